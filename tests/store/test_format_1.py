@@ -29,9 +29,12 @@ def test_a_stored_study_gives_its_recorded_estimates_and_carries_on(name, tmp_pa
     assert answers == recorded["answers"]
     for expected in recorded["estimates"]:
         result = study.estimate(**expected["arguments"])
-        for field in ("value", "low", "high", "n_labels"):
+        for field in ("value", "n_labels"):  # not the interval, which a release may improve
             wanted = math.nan if expected[field] is None else expected[field]
             assert getattr(result, field) == pytest.approx(wanted, rel=1e-6, nan_ok=True)
+        assert math.isnan(result.low) == (expected["low"] is None)
+        assert not result.value < result.low
+        assert not result.value > result.high
 
     before = study.status()
     answer(study, np.array(recorded["truth"]), 50, batch=25)
