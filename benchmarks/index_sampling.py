@@ -15,9 +15,9 @@ import fewlabels as fl
 from benchmarks.enlarge import true_labels
 from fewlabels.methods import partitions
 from fewlabels.methods.hashing.codes import hash_rows
-from fewlabels.pool.index_folder import FolderIndex
-from fewlabels.pool.index_format import Folder, read_rows
-from fewlabels.pool.outputs import read_outputs
+from fewlabels.pool.index.folder import FolderIndex
+from fewlabels.pool.index.format import Folder, read_rows
+from fewlabels.pool.roles.outputs import read_outputs
 from fewlabels.study.fresh_rows import feature_builder
 
 LABELS = (100, 300, 500, 1000)  # the strata are taken as they stand after so many

@@ -24,9 +24,9 @@ from fewlabels.inference.difference import Difference
 from fewlabels.inference.metrics import bind
 from fewlabels.methods.auto import Auto
 from fewlabels.methods.base import Task
-from fewlabels.pool.features import build_features
-from fewlabels.pool.outputs import read_hint, read_outputs
+from fewlabels.pool.features.build import build_features
 from fewlabels.pool.request import PoolRequest
+from fewlabels.pool.roles.outputs import read_hint, read_outputs
 from fewlabels.pool.sample import sample_pool
 from fewlabels.records import Outputs
 

@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 
 import fewlabels as fl
-from fewlabels.pool import index_shuffle
+from fewlabels.pool.index import shuffle
 
 
 def small_files(n_bytes):
     """Makes a small pool take the path of a large one: several spills and several files."""
-    return mock.patch.object(index_shuffle, "FILE_BYTES", n_bytes)
+    return mock.patch.object(shuffle, "FILE_BYTES", n_bytes)
 
 
 def build(pool, folder, file_bytes=30_000, **options):

@@ -8,8 +8,8 @@ from fewlabels.errors import FewlabelsError
 if TYPE_CHECKING:
     from fewlabels.exchange.sheets import ask as ask
     from fewlabels.exchange.sheets import tell as tell
-    from fewlabels.pool.index_build import index as index
-    from fewlabels.pool.index_protocol import Index as Index
+    from fewlabels.pool.index.build import index as index
+    from fewlabels.pool.index.protocol import Index as Index
     from fewlabels.records import Estimate as Estimate
     from fewlabels.reporting.plots import plot as plot
     from fewlabels.reporting.report import report as report
@@ -31,8 +31,8 @@ _MODULES = {
     "label": "web.server",
     "report": "reporting.report",
     "plot": "reporting.plots",
-    "index": "pool.index_build",
-    "Index": "pool.index_protocol",
+    "index": "pool.index.build",
+    "Index": "pool.index.protocol",
 }
 __all__ = ["FewlabelsError"]
 __all__ += list(_MODULES)

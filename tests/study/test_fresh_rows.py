@@ -8,8 +8,8 @@ import pytest
 import fewlabels as fl
 from fewlabels.methods import partitions
 from fewlabels.methods.hashing.codes import hash_rows
-from fewlabels.pool import rescan
-from fewlabels.pool.outputs import read_outputs
+from fewlabels.pool.roles.outputs import read_outputs
+from fewlabels.pool.sampling import rescan
 from fewlabels.records import CERTAIN
 from fewlabels.study import fitting
 from fewlabels.study.fresh_rows import feature_builder

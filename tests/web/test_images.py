@@ -1,6 +1,6 @@
 import pytest
 
-from fewlabels.pool.images import data_uri
+from fewlabels.values.images import data_uri
 from fewlabels.web.images import Images, thumbnail
 from tests.web.site import png
 

@@ -29,7 +29,7 @@ def index(
     decimal: options.Decimal = None,
 ) -> None:
     """Copy a large pool into an index, from which studies start with no scan."""
-    from fewlabels.pool.files import public_name
+    from fewlabels.pool.sources.files import public_name
 
     built = fl.index(
         pool,

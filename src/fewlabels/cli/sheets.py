@@ -114,7 +114,7 @@ def _print_csv(table: pa.Table) -> None:
 
 
 def _has_images(sheet: pa.Table) -> bool:
-    from fewlabels.pool.images import image_uri
+    from fewlabels.values.images import image_uri
 
     return any(map(image_uri, sheet.slice(0, 1).to_pylist()[0].values()))
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from fewlabels.pool.display import Scalar, as_scalar
-from fewlabels.pool.values import fold
+from fewlabels.values.display import Scalar, as_scalar
+from fewlabels.values.text import fold
 
 KEY, LABEL = "key", "label"
 ANNOTATION = "annotation_id"  # the column by which an export of Label Studio is known

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fewlabels.exchange.cells import cell, guarded
-from fewlabels.pool.display import as_json, column_values
-from fewlabels.pool.images import data_uri
 from fewlabels.records import Label
+from fewlabels.values.display import as_json, column_values
+from fewlabels.values.images import data_uri
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 

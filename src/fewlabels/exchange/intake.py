@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from fewlabels.exchange.matching import Matcher, looks_like_key
 from fewlabels.exchange.returned import Returned
 from fewlabels.exchange.votes import settle
-from fewlabels.pool.values import listed
 from fewlabels.study.answers import Answer, code_label, is_blank
 from fewlabels.study.ledger import Ledger
+from fewlabels.values.text import listed
 
 
 @dataclass(frozen=True)

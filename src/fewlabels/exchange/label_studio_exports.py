@@ -12,12 +12,12 @@ import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL
-from fewlabels.pool import limits
-from fewlabels.pool.files import list_files, reading
-from fewlabels.pool.tables import UserTable
-from fewlabels.pool.text_rows import refuse_large
-from fewlabels.pool.values import as_text, quoted
+from fewlabels.pool.sources.files import list_files, reading
+from fewlabels.pool.sources.tables import UserTable
+from fewlabels.pool.sources.text_rows import refuse_large
 from fewlabels.study.answers import NOTHING_RECORDED
+from fewlabels.values import limits
+from fewlabels.values.text import as_text, quoted
 
 UNSURE = "cant_tell"  # the control beside a regression's number
 

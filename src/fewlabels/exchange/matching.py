@@ -10,11 +10,11 @@ from typing import Any
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.exchange.cells import unguarded
-from fewlabels.pool.values import as_text, fold, quoted
 from fewlabels.store import draws
 from fewlabels.study.answers import NOTHING_RECORDED, row_of_id
 from fewlabels.study.keys import LETTERS
 from fewlabels.study.ledger import Ledger
+from fewlabels.values.text import as_text, fold, quoted
 
 _KEY = re.compile(f"[{LETTERS}]{{5}}-[{LETTERS}]{{4,}}")
 _NUMBER = re.compile(r"[+-]?[0-9]{1,40}([.,][0-9]{1,40})?(e[+-]?[0-9]{1,2})?")

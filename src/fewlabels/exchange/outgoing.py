@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from fewlabels.exchange.cells import KEY, LABEL, free_names
-from fewlabels.pool.values import texts
 from fewlabels.store import draws
 from fewlabels.store.draws import DrawRecord
 from fewlabels.study import queue
-from fewlabels.study.arguments import whole_number
 from fewlabels.study.ledger import Ledger
+from fewlabels.values.arguments import whole_number
+from fewlabels.values.text import texts
 
 USUAL_ROWS = 50
 

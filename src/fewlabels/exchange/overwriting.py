@@ -9,11 +9,11 @@ from fewlabels.exchange.cells import KEY
 from fewlabels.exchange.intake import take_in
 from fewlabels.exchange.outgoing import sheet_of
 from fewlabels.exchange.returned import read_returned
-from fewlabels.pool.tables import read_table
-from fewlabels.pool.values import find_name, fold
+from fewlabels.pool.sources.tables import read_table
 from fewlabels.store import events
 from fewlabels.study.answers import NOTHING_RECORDED
 from fewlabels.study.ledger import Ledger
+from fewlabels.values.text import find_name, fold
 
 
 def _has_content(path: Path) -> bool:

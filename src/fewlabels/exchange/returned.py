@@ -12,8 +12,12 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL, free_names, unguarded
 from fewlabels.exchange.label_studio_exports import UNSURE, annotation_labels, read_json_list
 from fewlabels.exchange.matching import looks_like_key
-from fewlabels.pool.tables import UserTable, read_table
-from fewlabels.pool.values import (
+from fewlabels.pool.sources.tables import UserTable, read_table
+from fewlabels.records import Label, Roles
+from fewlabels.store.settings import Settings
+from fewlabels.study.answers import CANT_TELL, NOTHING_RECORDED, is_blank
+from fewlabels.study.seed_files import label_cells
+from fewlabels.values.text import (
     EITHER_MARK,
     as_text,
     decimal_mark,
@@ -22,10 +26,6 @@ from fewlabels.pool.values import (
     match_class,
     quoted,
 )
-from fewlabels.records import Label, Roles
-from fewlabels.store.settings import Settings
-from fewlabels.study.answers import CANT_TELL, NOTHING_RECORDED, is_blank
-from fewlabels.study.seed_files import label_cells
 
 _CANT_TELL_WORDS = ("can't tell", "can\u2019t tell", "cant tell", "cannot tell", CANT_TELL)
 

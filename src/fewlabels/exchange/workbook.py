@@ -11,10 +11,10 @@ import xlsxwriter
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.exchange.cells import LABEL, cell
-from fewlabels.pool.display import Scalar, column_values
-from fewlabels.pool.values import as_text
 from fewlabels.records import Label
 from fewlabels.study.answers import CANT_TELL
+from fewlabels.values.display import Scalar, column_values
+from fewlabels.values.text import as_text
 
 WIDEST_COLUMN = 80
 LINE_HEIGHT, TALLEST_ROW = 15, 405  # in points; Excel allows 409

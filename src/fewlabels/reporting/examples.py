@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewlabels.pool.display import as_words, column_values
-from fewlabels.pool.images import image_uri
-from fewlabels.pool.values import as_text
 from fewlabels.records import Outputs
 from fewlabels.study.ledger import Ledger
+from fewlabels.values.display import as_words, column_values
+from fewlabels.values.images import image_uri
+from fewlabels.values.text import as_text
 
 MOST_FIELDS = 12
 LONGEST_TEXT = 400

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 
-from fewlabels.pool.values import listed, texts
 from fewlabels.store import draws
 from fewlabels.study.ledger import Ledger
+from fewlabels.values.text import listed, texts
 
 MOST_IDS = 30
 

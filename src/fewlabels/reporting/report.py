@@ -17,10 +17,10 @@ from fewlabels.reporting.page import render
 from fewlabels.reporting.snapshot import snapshot
 from fewlabels.store import events
 from fewlabels.store.output_files import output_path, write_whole
-from fewlabels.study.arguments import as_list, whole_number
 from fewlabels.study.estimates import checked_level
 from fewlabels.study.opening import opened
 from fewlabels.study.study import Study
+from fewlabels.values.arguments import as_list, whole_number
 
 
 def report(

@@ -14,13 +14,13 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.inference.measure import Measure
 from fewlabels.pool.request import PoolSample
 from fewlabels.pool.sample import sample_pool
-from fewlabels.pool.values import as_text, match_class, parse_label, quoted, texts
 from fewlabels.records import Floats, Tally
 from fewlabels.study.answers import CANT_TELL, code_label
 from fewlabels.study.create import Plan, build_study
 from fewlabels.study.measures import make_measure
 from fewlabels.study.seed_files import labels_from_table
 from fewlabels.study.study import Study
+from fewlabels.values.text import as_text, match_class, parse_label, quoted, texts
 
 MOST_POOL_ROWS = 20_000_000
 BATCH_SIZE = 10

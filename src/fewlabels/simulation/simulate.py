@@ -14,9 +14,9 @@ from fewlabels.methods.registry import make_method
 from fewlabels.records import Floats
 from fewlabels.simulation.experiment import Experiment
 from fewlabels.simulation.summary import summarise
-from fewlabels.study.arguments import as_list, whole_number
 from fewlabels.study.create import create_study, make_plan
 from fewlabels.study.estimates import checked_level
+from fewlabels.values.arguments import as_list, whole_number
 
 USUAL_BUDGETS = (50, 100, 250, 500, 1000, 2500, 5000)
 RANDOM_REPEATS = 4000

@@ -12,11 +12,9 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.columns import CellError, from_codes, refuse_first, to_codes, to_numbers
-from fewlabels.pool.outputs import describe_model
-from fewlabels.pool.roles import PROBA
-from fewlabels.pool.survey import predicted_amounts, predicted_classes
-from fewlabels.pool.values import as_text, find_name, fold, listed, match_class, quoted
+from fewlabels.pool.roles.finding import PROBA
+from fewlabels.pool.roles.outputs import describe_model
+from fewlabels.pool.sampling.survey import predicted_amounts, predicted_classes
 from fewlabels.records import Codes, Ints, Label, ModelColumns, ScoreKind
 from fewlabels.store import rows
 from fewlabels.store.settings import write_settings
@@ -25,6 +23,8 @@ from fewlabels.study.differences import model_names
 from fewlabels.study.ledger import Ledger
 from fewlabels.study.model_files import ModelRows, read_model_rows
 from fewlabels.study.targets import study_column, targets
+from fewlabels.values.columns import CellError, from_codes, refuse_first, to_codes, to_numbers
+from fewlabels.values.text import as_text, find_name, fold, listed, match_class, quoted
 
 
 def add_model(

@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.limits import MAX_CLASSES
-from fewlabels.pool.values import as_text, listed, match_class, parse_label, parse_number, quoted
 from fewlabels.records import Label
 from fewlabels.store import draws, events
 from fewlabels.store.settings import write_settings
-from fewlabels.study.arguments import as_list
 from fewlabels.study.ledger import Ledger
 from fewlabels.study.queue import shows_outputs
 from fewlabels.study.targets import targets
+from fewlabels.values.arguments import as_list
+from fewlabels.values.limits import MAX_CLASSES
+from fewlabels.values.text import as_text, listed, match_class, parse_label, parse_number, quoted
 
 CANT_TELL = "?"
 LARGEST_VALUE = 1e30  # past this, the variance of a squared error is out of a float's range

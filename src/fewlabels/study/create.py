@@ -21,7 +21,13 @@ from fewlabels.records import Label, ScoreKind
 from fewlabels.store import designs, rows
 from fewlabels.store.database import Database, require_free
 from fewlabels.store.settings import Settings, write_settings
-from fewlabels.study.arguments import (
+from fewlabels.study.keys import new_code
+from fewlabels.study.ledger import Ledger
+from fewlabels.study.seed_files import GivenLabels, labels_from_table
+from fewlabels.study.seeds import add_seed_labels
+from fewlabels.study.study import Study
+from fewlabels.study.targets import targets
+from fewlabels.values.arguments import (
     ONE_COLUMN,
     as_list,
     column_names,
@@ -29,12 +35,6 @@ from fewlabels.study.arguments import (
     study_path,
     whole_number,
 )
-from fewlabels.study.keys import new_code
-from fewlabels.study.ledger import Ledger
-from fewlabels.study.seed_files import GivenLabels, labels_from_table
-from fewlabels.study.seeds import add_seed_labels
-from fewlabels.study.study import Study
-from fewlabels.study.targets import targets
 
 
 @dataclass(frozen=True)

@@ -23,22 +23,21 @@ from fewlabels.methods.base import Method, Task
 from fewlabels.methods.hashing.codes import hash_rows
 from fewlabels.methods.slogistic import SignedLogistic
 from fewlabels.methods.stored_state import State
-from fewlabels.pool.features import build_features
-from fewlabels.pool.frame_table import refuse_duplicates
-from fewlabels.pool.gather import Rows
-from fewlabels.pool.index_sources import (
+from fewlabels.pool.features.build import build_features
+from fewlabels.pool.index.sources import (
     FIRST_SAMPLE,
     SMALL_FRAME_ROWS,
     IndexSource,
-    OutOfReach,
     as_pool,
     reopen_index,
 )
-from fewlabels.pool.later_rows import RowShape
-from fewlabels.pool.outputs import read_outputs
 from fewlabels.pool.request import FoundRows
-from fewlabels.pool.rescan import Rescan, reopen_pool
-from fewlabels.pool.values import listed, quoted, texts
+from fewlabels.pool.roles.outputs import read_outputs
+from fewlabels.pool.sampling.frame_table import refuse_duplicates
+from fewlabels.pool.sampling.gather import Rows
+from fewlabels.pool.sampling.later_rows import RowShape
+from fewlabels.pool.sampling.origin import OutOfReach
+from fewlabels.pool.sampling.rescan import Rescan, reopen_pool
 from fewlabels.records import (
     CERTAIN,
     OUTSIDE,
@@ -54,6 +53,7 @@ from fewlabels.records import (
 from fewlabels.store import designs, draws, events, rows
 from fewlabels.store.settings import write_settings
 from fewlabels.study.ledger import Ledger
+from fewlabels.values.text import listed, quoted, texts
 
 _GROWTH = 1.2  # of the labels from one frame to the next, since every fit covers all rows read
 

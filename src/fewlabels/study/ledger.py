@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.inference.totals import Evidence
-from fewlabels.pool.outputs import read_hint, read_outputs, read_weight
-from fewlabels.pool.values import as_text, parse_label, texts
+from fewlabels.pool.roles.outputs import read_hint, read_outputs, read_weight
 from fewlabels.records import Features, Fit, Floats, Frame, History, Ints, Label, Outputs
 from fewlabels.store import designs, draws, events, rows
 from fewlabels.store.database import Database
 from fewlabels.store.settings import Settings, parse_settings
+from fewlabels.values.text import as_text, parse_label, texts
 
 T = TypeVar("T")
 CACHED_FITS = 40
@@ -122,7 +122,7 @@ class Ledger:
         return self._from_rows("hint", lambda: read_hint(self.column(name), classes), classes)
 
     def features(self) -> Features:
-        from fewlabels.pool.features import build_features
+        from fewlabels.pool.features.build import build_features
 
         def build() -> Features:
             n_rows, first = self.n_rows, rows.count_first_rows(self.database)

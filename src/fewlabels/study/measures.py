@@ -8,9 +8,9 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.inference.measure import Measure
 from fewlabels.inference.metrics import bind
 from fewlabels.inference.row_means import UserFunction, user_metric
-from fewlabels.pool.values import find_name, listed, match_class
 from fewlabels.records import Bools, Tally
 from fewlabels.study.ledger import Ledger
+from fewlabels.values.text import find_name, listed, match_class
 
 MetricArgument = str | UserFunction | None
 

@@ -11,13 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.parts import Part, Pool, open_pool
-from fewlabels.pool.roles import PROBA
-from fewlabels.pool.scan import Batches, Scanner
-from fewlabels.pool.values import fold, listed, quoted, texts
+from fewlabels.pool.roles.finding import PROBA
+from fewlabels.pool.sources.parts import Part, Pool, open_pool
+from fewlabels.pool.sources.scan import Batches, Scanner
 from fewlabels.records import Ints
 from fewlabels.store import rows
 from fewlabels.study.ledger import Ledger
+from fewlabels.values.text import fold, listed, quoted, texts
 
 
 @dataclass(frozen=True)

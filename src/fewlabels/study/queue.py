@@ -13,10 +13,10 @@ from fewlabels.inference.drawing import draw_round
 from fewlabels.records import Bools
 from fewlabels.store import designs, draws, events
 from fewlabels.store.draws import DrawRecord
-from fewlabels.study.arguments import whole_number
 from fewlabels.study.fitting import DRAW_STREAM, refit, study_method
 from fewlabels.study.keys import row_key
 from fewlabels.study.ledger import Ledger
+from fewlabels.values.arguments import whole_number
 
 
 def hand_out(

@@ -11,13 +11,13 @@ import pyarrow as pa
 from fewlabels.errors import FewlabelsError
 from fewlabels.records import Estimate
 from fewlabels.study.answers import NOTHING_RECORDED, Answer, code_label, paired, record
-from fewlabels.study.arguments import whole_number
 from fewlabels.study.differences import read_subject
 from fewlabels.study.forecast import checked_margin, is_within
 from fewlabels.study.gates import check
 from fewlabels.study.ledger import Ledger
 from fewlabels.study.queue import hand_out, hold, queue_length, visible_rows
 from fewlabels.study.slices import estimate_subject
+from fewlabels.values.arguments import whole_number
 
 Labeler = Callable[[pa.Table], Any]
 LEASE_SECONDS = 3600  # after which the rows of a run that was killed return to the queue

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.tables import UserTable, read_table
+from fewlabels.pool.sources.tables import UserTable, read_table
 from fewlabels.study.answers import CANT_TELL, is_blank, paired
 
 

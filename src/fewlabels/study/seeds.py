@@ -10,11 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.conform import conform_rows
-from fewlabels.pool.outputs import read_outputs
 from fewlabels.pool.request import FoundRows
-from fewlabels.pool.sample import find_rows
-from fewlabels.pool.values import as_text, texts
+from fewlabels.pool.roles.outputs import read_outputs
+from fewlabels.pool.sampling.conform import conform_rows
+from fewlabels.pool.sampling.lookup import find_rows
 from fewlabels.records import CERTAIN, Frame, ModelColumns
 from fewlabels.store import designs, draws, rows
 from fewlabels.study.answers import (
@@ -30,6 +29,7 @@ from fewlabels.study.fresh_rows import find_in_index
 from fewlabels.study.ledger import Ledger
 from fewlabels.study.seed_files import GivenLabels
 from fewlabels.study.vouched import count_as_round
+from fewlabels.values.text import as_text, texts
 
 _ID_LIKE = re.compile(r"(?i:(^|[\W_])(id|key|index|no|nr|number)$|^id[\W_]|^uu?id$)|[a-z]I[Dd]$")
 

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.columns import distinct, infer_type, is_number, plain_type
-from fewlabels.pool.values import texts
 from fewlabels.records import Floats, Ints
+from fewlabels.values.columns import distinct, infer_type, is_number, plain_type
+from fewlabels.values.text import texts
 
 MOST_SLICES = 50  # beside the missing values
 MOST_UNBINNED = 20  # numbers with more distinct values than this are binned

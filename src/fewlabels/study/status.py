@@ -8,10 +8,10 @@ from html import escape
 
 import numpy as np
 
-from fewlabels.pool.values import listed
 from fewlabels.records import Label
 from fewlabels.store import draws
 from fewlabels.study.ledger import Ledger
+from fewlabels.values.text import listed
 
 
 @dataclass(frozen=True, kw_only=True)

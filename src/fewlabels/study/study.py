@@ -22,13 +22,13 @@ from fewlabels.study import (
     slices,
 )
 from fewlabels.study.answers import Receipt
-from fewlabels.study.arguments import as_list
 from fewlabels.study.forecast import Forecast, forecast
 from fewlabels.study.gates import Check, check
 from fewlabels.study.ledger import Ledger
 from fewlabels.study.measures import MetricArgument, make_measure
 from fewlabels.study.status import Status, status
 from fewlabels.study.thresholds import threshold_table
+from fewlabels.values.arguments import as_list
 
 
 class Study:

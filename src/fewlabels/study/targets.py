@@ -6,13 +6,13 @@ import numpy as np
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference.measure import Measure
-from fewlabels.pool.values import find_name, listed
 from fewlabels.records import Bools
 from fewlabels.store import designs, rows
 from fewlabels.study.differences import make_difference, model_names
 from fewlabels.study.ledger import Ledger
 from fewlabels.study.measures import make_measure
 from fewlabels.study.slicing import Bins, Slices, cut
+from fewlabels.values.text import find_name, listed
 
 
 def targets(ledger: Ledger) -> tuple[Measure, ...]:

@@ -12,10 +12,10 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.inference import estimation
 from fewlabels.inference.metrics import bind
 from fewlabels.records import Floats, Label, Outputs
-from fewlabels.study.arguments import as_list
 from fewlabels.study.estimates import checked_level
 from fewlabels.study.ledger import Ledger
 from fewlabels.study.measures import model_index, positive_class
+from fewlabels.values.arguments import as_list
 
 MOST_THRESHOLDS = 200
 METRICS = ("precision", "recall", "f1")

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.values import as_text, match_class, parse_number, quoted
 from fewlabels.store import draws, events
 from fewlabels.store.events import Event
 from fewlabels.study import answers, queue
 from fewlabels.study.ledger import Ledger
+from fewlabels.values.text import as_text, match_class, parse_number, quoted
 from fewlabels.web import queries, tickets
 from fewlabels.web.fields import RowViews
 from fewlabels.web.tickets import NotYours

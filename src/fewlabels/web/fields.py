@@ -8,8 +8,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabels.pool.values import as_text, is_text
 from fewlabels.study.ledger import Ledger
+from fewlabels.values.text import as_text, is_text
 from fewlabels.web.images import URL, Images, Picture, thumbnail
 
 SUMMARY_LENGTH = 160

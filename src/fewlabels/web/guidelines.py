@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.files import list_files, reading
-from fewlabels.pool.text_rows import find_encoding
+from fewlabels.pool.sources.files import list_files, reading
+from fewlabels.pool.sources.text_rows import find_encoding
 
 MAX_BYTES = 1 << 20
 

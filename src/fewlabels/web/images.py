@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 
 from PIL import Image, ImageOps
 
-from fewlabels.pool.images import data_uri, image_type
-from fewlabels.pool.limits import MAX_CELL_BYTES
+from fewlabels.values.images import data_uri, image_type
+from fewlabels.values.limits import MAX_CELL_BYTES
 
 THUMBNAIL_SIZE = (96, 96)
 

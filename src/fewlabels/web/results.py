@@ -7,13 +7,13 @@ from typing import Any
 
 from fewlabels.inference.measure import Measure
 from fewlabels.inference.totals import Evidence
-from fewlabels.pool.values import as_text
 from fewlabels.records import Estimate
 from fewlabels.reporting.convergence import Point, convergence
 from fewlabels.store import draws, events
 from fewlabels.study import estimates
 from fewlabels.study.ledger import Ledger
 from fewlabels.study.measures import make_measure
+from fewlabels.values.text import as_text
 
 CONFIDENCE_LEVEL = 0.95
 CURVE_GROWTH = 1.1

@@ -13,8 +13,8 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.values import as_text
 from fewlabels.study.answers import add_classes
+from fewlabels.values.text import as_text
 from fewlabels.web.desk import Desk, Json
 from fewlabels.web.tickets import NotYours
 from fewlabels.web.worker import WorkerFailed

@@ -20,9 +20,9 @@ import uvicorn
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.store.database import Database
-from fewlabels.study.arguments import as_list, study_path, whole_number
 from fewlabels.study.ledger import Ledger
 from fewlabels.study.study import Study
+from fewlabels.values.arguments import as_list, study_path, whole_number
 from fewlabels.web.desk import LEASE_SECONDS, Desk
 from fewlabels.web.fields import RowViews
 from fewlabels.web.guard import LOOPBACK_NAMES, Access, Guard, host_name

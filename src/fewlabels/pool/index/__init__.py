@@ -1,0 +1,1 @@
+"""Building an index, and reading frames from one with no scan."""

@@ -1,0 +1,147 @@
+"""Reading samples, and rows by their ids, from an index folder."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.fs as pafs
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.pool.index.format import (
+    MANIFEST,
+    POSITION,
+    SCHEMA,
+    Folder,
+    RowFile,
+    parse_manifest,
+    read_ids,
+    read_rows,
+)
+from fewlabels.pool.sampling.survey import integers_among
+from fewlabels.pool.sources.files import reading
+from fewlabels.records import Ints
+from fewlabels.values.text import texts
+
+Run = tuple[int, int]  # in the order of all the index's rows: the first, and one past the last
+
+_THREADS = 8  # they mostly wait for an object store
+_RUNS_PER_TASK = 16
+
+
+class FolderIndex:
+    """The `Index` that `index` writes. Opening it checks the sizes of its files."""
+
+    def __init__(self, folder: Folder, manifest: bytes) -> None:
+        self.folder, self.manifest = folder, parse_manifest(manifest, folder)
+        with reading(f"{folder.name}/{SCHEMA}"):
+            stored = folder.read(SCHEMA, self.manifest.schema_checksum)
+            self.schema = pa.ipc.read_schema(pa.py_buffer(stored))
+        self._partition_starts = np.cumsum([0, *self.manifest.sizes])
+        self._file_starts = np.cumsum([0, *(file.rows for file in self.manifest.files)])
+
+    @classmethod
+    def find(cls, folder: Folder) -> FolderIndex | None:
+        """None if the folder is no index."""
+        with reading(folder.name):
+            if folder.filesystem.get_file_info(folder.path).type != pafs.FileType.Directory:
+                return None
+            marks = folder.filesystem.get_file_info([folder.file(MANIFEST), folder.file(SCHEMA)])
+        if marks[0].is_file:
+            return cls(folder, folder.read(MANIFEST))
+        if marks[1].is_file:
+            raise FewlabelsError(
+                f"{folder.name}: this index is unfinished, as it has no {MANIFEST}. "
+                "Wait for its build to end, or delete the folder and build it again."
+            )
+        return None
+
+    def __repr__(self) -> str:
+        sizes = [size for size in self.manifest.sizes if size]
+        n_rows = sum(sizes)
+        return (
+            f"<Index {self.folder.name}: {n_rows:,} rows in {len(sizes):,} "
+            f"partition{'s' * (len(sizes) > 1)}, the largest with {max(sizes) / n_rows:.1%}>"
+        )
+
+    def partition_sizes(self) -> Sequence[int]:
+        return tuple(self.manifest.sizes)
+
+    def sample(self, partition: int, n: int, rng: np.random.Generator) -> pa.Table:
+        sizes = self.manifest.sizes
+        if not (0 <= partition < len(sizes) and 0 < n <= sizes[partition]):
+            raise FewlabelsError(
+                f"{self.folder.name}: partition {partition} cannot give {n} rows. "
+                "Go by partition_sizes()."
+            )
+        rows = self.sample_each(n * (np.arange(len(sizes)) == partition), rng)
+        if self.manifest.id is None:
+            rows = rows.add_column(0, "id", rows[POSITION])
+        return rows.drop_columns(POSITION)
+
+    def sample_each(self, counts: Ints, rng: np.random.Generator) -> pa.Table:
+        """So many rows of each partition, in the partitions' order.
+
+        A run from a random start that wraps round gives every row the same chance, whatever
+        the order. As the order is random, it is also as precise as a simple random sample.
+        """
+        runs: list[Run] = []
+        for partition in np.flatnonzero(counts):
+            first, end = self._partition_starts[partition : partition + 2].tolist()
+            start = int(rng.integers(first, end))
+            stop = start + int(counts[partition])
+            runs += [(start, min(stop, end)), (first, first + max(stop - end, 0))]
+        return self._read(runs)
+
+    def find_ids(self, ids: Sequence[str]) -> tuple[pa.Table, Ints]:
+        """The rows with these ids, and their partitions. It reads every id, and no other column."""
+        as_texts, as_integers = pa.array(ids, pa.string()), pa.array(integers_among(ids), "int64")
+
+        def search(file: RowFile) -> Ints:
+            stored = read_ids(self.folder, file)
+            if pa.types.is_integer(stored.type) and stored.type != pa.uint64():
+                return np.flatnonzero(pc.is_in(stored.cast(pa.int64()), as_integers))
+            return np.flatnonzero(pc.is_in(texts(stored), as_texts))
+
+        with ThreadPoolExecutor(min(_THREADS, pa.cpu_count())) as threads:
+            found = threads.map(search, self.manifest.files)
+            starts = self._file_starts[:-1]
+            rows = np.concatenate([at + rows for at, rows in zip(starts, found, strict=True)])
+        partitions = np.searchsorted(self._partition_starts, rows, "right") - 1
+        return self._read([(row, row + 1) for row in rows.tolist()]), partitions
+
+    def _read(self, runs: Sequence[Run]) -> pa.Table:
+        pieces = [piece for run in runs for piece in self._by_file(*run)]
+        in_file: dict[int, list[Run]] = defaultdict(list)
+        for number, run in pieces:
+            in_file[number].append(run)
+        tasks = [
+            (number, its_runs[i : i + _RUNS_PER_TASK])
+            for number, its_runs in in_file.items()
+            for i in range(0, len(its_runs), _RUNS_PER_TASK)
+        ]
+
+        def read(task: tuple[int, list[Run]]) -> list[pa.Table]:
+            return read_rows(self.folder, self.manifest.files[task[0]], self.schema, task[1])
+
+        with ThreadPoolExecutor(_THREADS) as threads:
+            tables = {
+                (number, run): table
+                for (number, its_runs), read_tables in zip(
+                    tasks, threads.map(read, tasks), strict=True
+                )
+                for run, table in zip(its_runs, read_tables, strict=True)
+            }
+        ordered = [pa.Table.from_batches([], self.schema), *(tables[piece] for piece in pieces)]
+        return pa.concat_tables(ordered).combine_chunks()
+
+    def _by_file(self, start: int, stop: int) -> Iterator[tuple[int, Run]]:
+        while start < stop:
+            number = int(np.searchsorted(self._file_starts, start, "right")) - 1
+            first, end = self._file_starts[number : number + 2].tolist()
+            yield number, (start - first, min(stop, end) - first)
+            start = end

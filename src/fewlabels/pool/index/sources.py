@@ -1,0 +1,233 @@
+"""An index folder, or a user's own index, as a study reads either."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.pool.index.folder import FolderIndex
+from fewlabels.pool.index.format import MANIFEST, POSITION, Folder
+from fewlabels.pool.index.protocol import Index
+from fewlabels.pool.sampling.gather import Rows
+from fewlabels.pool.sampling.origin import OutOfReach
+from fewlabels.pool.sources.files import public_name
+from fewlabels.pool.sources.parts import Part, Pool, open_pool
+from fewlabels.records import Ints
+from fewlabels.values.columns import ARROW_ERRORS, as_table
+from fewlabels.values.text import find_name, listed, quoted, texts
+
+FIRST_SAMPLE = 1  # sample 0 is a scan's, which alone is sure to hold every predicted class
+SMALL_FRAME_ROWS = 5_000  # the default for a method that reads the index again as it learns
+_PROBE_ROWS = 32
+
+
+class IndexSource(ABC):
+    """The rows that it gives have an id column, and their partitions as their strata."""
+
+    name: str
+    address: str | None = None
+    sizes: Ints
+    digest: str  # tells a changed index
+    untyped: frozenset[str] = frozenset()
+    decimal: str | None = None
+    finds_ids = False
+
+    @abstractmethod
+    def read(self, counts: Ints, rng: np.random.Generator) -> Rows:
+        """A uniform sample of so many rows of each partition."""
+
+    @abstractmethod
+    def with_id(self, id_: str | None) -> IndexSource:
+        """With the id column that the user named, if any."""
+
+    @abstractmethod
+    def row_bytes(self) -> float: ...
+
+    @abstractmethod
+    def changed(self) -> FewlabelsError: ...
+
+    def find(self, ids: Sequence[str]) -> Rows:
+        raise NotImplementedError
+
+    def place(self, position: int, id_: Any) -> str:
+        return f"{self.name}, id {quoted(id_)}"
+
+
+class _Stored(IndexSource):
+    def __init__(self, index: FolderIndex, id_: str | None) -> None:
+        self._index, manifest = index, index.manifest
+        self.name, self.address = index.folder.name, index.folder.address
+        self.sizes, self.digest = np.array(manifest.sizes, np.int64), manifest.digest()
+        self._id = find_name(id_, index.schema.names) if id_ else manifest.id
+        # Ids stay as typed: a sample cannot tell that they would all read back from integers.
+        self.untyped = frozenset(manifest.untyped) - {self._id}
+        self.decimal, self.finds_ids = manifest.decimal, self._id == manifest.id
+
+    def with_id(self, id_: str | None) -> IndexSource:
+        return _Stored(self._index, id_)
+
+    def read(self, counts: Ints, rng: np.random.Generator) -> Rows:
+        partitions = np.repeat(np.arange(len(counts)), counts)
+        return self._rows(self._index.sample_each(counts, rng), partitions)
+
+    def find(self, ids: Sequence[str]) -> Rows:
+        return self._rows(*self._index.find_ids(ids))
+
+    def _rows(self, table: pa.Table, partitions: Ints) -> Rows:
+        if self._id is None and "id" not in table.column_names:
+            table = table.add_column(0, "id", table[POSITION])
+        return Rows(table.drop_columns(POSITION), table[POSITION].to_numpy(), partitions)
+
+    def row_bytes(self) -> float:
+        return sum(file.bytes for file in self._index.manifest.files) / int(self.sizes.sum())
+
+    def place(self, position: int, id_: Any) -> str:
+        return f"{self.name}, row {position + 1} of its pool (id {quoted(id_)})"
+
+    def changed(self) -> FewlabelsError:
+        return FewlabelsError(
+            f"{self.name}/{MANIFEST}: this is not the index that the study was made from. "
+            "Restore that one, or build it again from the same pool with the same options."
+        )
+
+
+class _Own(IndexSource):
+    def __init__(self, index: Index, id_: str | None) -> None:
+        self._index, self._id = index, id_ or "id"
+        self.name = f"the index {type(index).__name__}"
+        sizes = np.asarray(list(index.partition_sizes()))
+        if sizes.ndim != 1 or sizes.dtype.kind not in "iu" or sizes.min() < 0 or not sizes.any():
+            raise FewlabelsError(
+                f"{self.name}: partition_sizes() gave [{listed(sizes.tolist())}]. "
+                "Return a whole number of rows for each partition, and not all 0."
+            )
+        self.sizes = sizes.astype(np.int64)
+        self.digest = hashlib.sha256(self.sizes.astype("<i8").tobytes()).hexdigest()
+
+    def with_id(self, id_: str | None) -> IndexSource:
+        return _Own(self._index, id_)
+
+    def read(self, counts: Ints, rng: np.random.Generator) -> Rows:
+        samples = [self._sample(u, n, rng) for u, n in enumerate(counts.tolist()) if n]
+        try:
+            table = pa.concat_tables(samples, promote_options="permissive")
+        except ARROW_ERRORS as error:
+            raise FewlabelsError(
+                f"{self.name}: its partitions' columns disagree ({error}). Give them one schema."
+            ) from error
+        # Such rows have no position, so a hash of the id stands in for one.
+        ids = texts(table[find_name(self._id, table.column_names)]).to_pylist()
+        if len(set(ids)) < len(ids):
+            raise FewlabelsError(
+                f"{self.name}: id {quoted(Counter(ids).most_common(1)[0][0])} is in two "
+                "partitions. Put every row in one partition, and give it an id of its own."
+            )
+        hashes = b"".join(hashlib.blake2b(id_.encode(), digest_size=8).digest() for id_ in ids)
+        positions = (np.frombuffer(hashes, "<u8") >> np.uint64(1)).astype(np.int64)
+        return Rows(table, positions, np.repeat(np.arange(len(counts)), counts))
+
+    def _sample(self, partition: int, n: int, rng: np.random.Generator) -> pa.Table:
+        table, call = as_table(self._index.sample(partition, n, rng)), f"sample({partition}, {n})"
+        if (id_ := find_name(self._id, table.column_names)) is None:
+            raise FewlabelsError(
+                f'{self.name}: {call} has no column "{self._id}". Return the rows\' ids, and name '
+                "their column with id=."
+            )
+        n_distinct = len(texts(table[id_]).unique())
+        if not table.num_rows == n_distinct == n:
+            raise FewlabelsError(
+                f"{self.name}: {call} gave {table.num_rows:,} rows with {n_distinct:,} different "
+                "ids. Return as many rows as asked for, drawn without replacement."
+            )
+        return table
+
+    def row_bytes(self) -> float:
+        n = min(int(self.sizes.max()), _PROBE_ROWS)
+        return float(self._sample(int(self.sizes.argmax()), n, np.random.default_rng(0)).nbytes) / n
+
+    def changed(self) -> FewlabelsError:
+        return FewlabelsError(
+            f"{self.name}: its partitions' sizes have changed since the study was made. "
+            "Restore them, or reopen the study with load_study to go on without the index."
+        )
+
+
+def open_index(source: Any, id_: str | None = None) -> IndexSource | None:
+    """None if the source is no index. `id_` is the id column, if the user named it."""
+    if isinstance(source, FolderIndex):
+        source = FolderIndex.find(source.folder) or source  # it may have changed since
+    elif isinstance(source, str | os.PathLike):
+        source = FolderIndex.find(Folder.at(source))
+    if isinstance(source, FolderIndex):
+        return _Stored(source, id_)
+    return _Own(source, id_) if isinstance(source, Index) else None
+
+
+def reopen_index(source: Any, origin: Mapping[str, Any], id_: str) -> IndexSource:
+    """The index that a study was made from. None is where it was at first."""
+    source = origin["source"] if source is None else source
+    if source is None:
+        raise OutOfReach("The index was an object in the process that made the study.")
+    if isinstance(source, str | os.PathLike | FolderIndex):
+        try:
+            folder = source.folder if isinstance(source, FolderIndex) else Folder.at(source)
+            manifest = folder.read(MANIFEST)
+        except FewlabelsError as error:
+            raise OutOfReach(f"The index at {_name_of(source)} is out of reach.") from error
+        index: IndexSource | None = _Stored(FolderIndex(folder, manifest), id_)
+    else:
+        index = open_index(source, id_)
+    if index is None:
+        raise FewlabelsError("The study was made from an index. Give that index as pool=.")
+    if index.digest != origin["digest"]:
+        raise index.changed()
+    return index
+
+
+def _name_of(source: str | os.PathLike[str] | FolderIndex) -> str:
+    return source.folder.name if isinstance(source, FolderIndex) else public_name(source)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ReadPart(Part):
+    """Rows in memory, which messages trace back to the index."""
+
+    index: IndexSource
+    positions: Ints
+    ids: pa.ChunkedArray | None
+    mark: str | None
+
+    @property
+    def name(self) -> str:
+        return self.index.name
+
+    @property
+    def decimal(self) -> str | None:
+        return self.mark
+
+    def place(self, row: int) -> str:
+        row += self.start
+        return self.index.place(int(self.positions[row]), self.ids and self.ids[row])
+
+
+def as_pool(rows: Rows, index: IndexSource, id_: str | None, decimal: str | None) -> Pool:
+    pool = open_pool(rows.table)
+    found = pool.find(id_ or "id")
+    ids = found and rows.table.column(pool.parts[0].columns[found])
+    traced: dict[str, Any] = {
+        "index": index,
+        "positions": rows.positions,
+        "ids": ids,
+        "mark": decimal,
+    }
+    parts = tuple(_ReadPart(**vars(part), **traced) for part in pool.parts)
+    return replace(pool, name=index.name, untyped=index.untyped, parts=parts)

@@ -1,0 +1,205 @@
+"""The classes of a study, from the pool's predictions and the user's arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.pool.request import PoolRequest
+from fewlabels.pool.roles.finding import PROBA
+from fewlabels.records import Label
+from fewlabels.values import limits
+from fewlabels.values.text import (
+    NO_NUMBER,
+    as_text,
+    fold,
+    listed,
+    match_class,
+    meaning_of,
+    parse_label,
+    parse_number,
+    quoted,
+)
+
+_NEVER_A_CLASS = ("nan", "null", "#n/a", "<na>", "\\n")
+_MOST_FRACTIONAL = 20  # half-star ratings are classes; more such values are scores or amounts
+
+
+def too_many_classes(place: str) -> FewlabelsError:
+    return FewlabelsError(
+        f"{place}: there are more classes than the limit of {limits.MAX_CLASSES:,}. If the "
+        "predictions are amounts, choose a regression metric such as mae; if they are scores, "
+        "give them as score= with threshold=."
+    )
+
+
+def find_classes(
+    predicted: Mapping[Label, int],
+    n_rows: Mapping[str, int],
+    untyped: bool,
+    proba: Sequence[str],
+    request: PoolRequest,
+    place: Callable[[int], str],
+) -> tuple[tuple[Label, ...], int | None, list[str]]:
+    """The classes, the positive one, and notes. `predicted` has each value's first position."""
+    notes: list[str] = []
+    if request.classes is not None:
+        classes = _given(request.classes, predicted, place)
+    else:
+        classes, notes = _one_spelling_each(_typed(predicted, untyped, place), n_rows)
+        _add_from_columns(classes, [name[len(PROBA) :] for name in proba])
+        if request.threshold is not None and not classes:
+            classes = [_binary_positive(request.pos_label)]
+        _add_partner(classes, request.pos_label)
+        predicted_classes = listed(classes)
+        if request.pos_label is not None and _add(classes, request.pos_label):
+            if len(classes) > 2:
+                raise FewlabelsError(
+                    f"pos_label {quoted(request.pos_label)} is not one of the predicted classes "
+                    f"({predicted_classes}). Correct it, or list it in classes= (--classes)."
+                )
+            notes.append(f"The model never predicts pos_label {quoted(request.pos_label)}.")
+        classes.sort(key=_order)
+    if len(classes) > limits.MAX_CLASSES:
+        raise too_many_classes("classes" if request.classes else place(0))
+    if request.threshold is not None and len(classes) != 2:
+        raise FewlabelsError(
+            f"A threshold parts two classes, but the classes are {listed(classes)}. "
+            "Name the two with classes= (--classes)."
+        )
+    return tuple(classes), _positive(classes, request), notes
+
+
+def _given(
+    given: Sequence[Label], predicted: Mapping[Label, int], place: Callable[[int], str]
+) -> list[Label]:
+    classes = [label.strip() if isinstance(label, str) else _plain(label) for label in given]
+    names = [as_text(label) for label in classes]
+    if not names or "" in names or len(set(names)) < len(names):
+        raise FewlabelsError(f"classes is [{listed(classes)}]. Name each class once.")
+    known = set(names)
+    for value, position in predicted.items():
+        if as_text(value) not in known and match_class(value, classes) is None:
+            raise FewlabelsError(
+                f"{place(position)}: prediction {quoted(value)} is not one of the classes "
+                f"({listed(classes)}). Correct it, or add it to classes= (--classes)."
+            )
+    return classes
+
+
+def _plain(value: Label) -> Label:
+    return value if isinstance(value, str) else parse_label(value)
+
+
+def _stands_for_missing(value: Label, place: str) -> FewlabelsError:
+    return FewlabelsError(
+        f"{place}: prediction {quoted(value)} seems to stand for a missing one. "
+        "Fill it in or remove the row; if it is a class, list it in classes= (--classes)."
+    )
+
+
+def _typed(
+    predicted: Mapping[Label, int], untyped: bool, place: Callable[[int], str]
+) -> list[Label]:
+    values: list[Label] = [as_text(v) if isinstance(v, str) else _plain(v) for v in predicted]
+    if untyped:
+        parsed = [parse_label(value) for value in values]
+        left = {i: label for i, label in enumerate(parsed) if isinstance(label, str)}
+        if not left:
+            values = parsed
+        elif len(left) < len(parsed) and all(fold(text) in NO_NUMBER for text in left.values()):
+            value, position = list(predicted.items())[min(left)]
+            raise _stands_for_missing(value, place(position))
+    for value, position in predicted.items():  # "NA" and "None" may well be classes
+        if isinstance(value, str) and fold(value) in _NEVER_A_CLASS:
+            raise _stands_for_missing(value, place(position))
+    fractional = [v for v in values if (parse_number(v, ".") or 0) % 1]
+    if len(fractional) > _MOST_FRACTIONAL and len(values) - len(fractional) < len(fractional):
+        raise FewlabelsError(
+            f"{place(0)}: the predictions ({listed(fractional, 3)}) do not look like classes. If "
+            "they are amounts, choose a regression metric such as mae; if they are scores, give "
+            "them as score= with threshold=; if they are classes, list them in classes=."
+        )
+    if len({isinstance(value, str) for value in values}) > 1:  # two models, typed differently
+        values = [as_text(value) for value in values]
+    return list(dict.fromkeys(values))
+
+
+def _add(classes: list[Label], value: Label, *, from_text: bool = False) -> bool:
+    """Adds a class of the others' type, unless it is there."""
+    if not as_text(value) or value in classes or match_class(value, classes) is not None:
+        return False
+    label = parse_label(value)
+    if classes and isinstance(classes[0], str):
+        label = as_text(value)
+    elif classes and isinstance(label, str):
+        if from_text:  # proba_max beside classes that are numbers
+            return False
+        classes[:] = [as_text(other) for other in classes]
+    elif classes and isinstance(classes[0], bool) and label in (0, 1):
+        label = bool(label)
+    classes.append(label)
+    return True
+
+
+def _add_from_columns(classes: list[Label], names: Sequence[str]) -> None:
+    """Names such as "max" and "mean" are no classes: one at least must be a predicted one."""
+    known = {as_text(label) for label in classes}
+    if not classes or any(match_class(name, classes) is not None for name in names):
+        for name in names:
+            if name not in known:
+                _add(classes, name, from_text=True)
+
+
+def _add_partner(classes: list[Label], pos_label: Label | None) -> None:
+    """A lone 0, 1, true or false implies the other."""
+    if len(classes) == 1 and (lone := parse_label(classes[0])) in (0, 1):
+        partner = (not lone) if isinstance(lone, bool) else 1 - int(lone)
+        if pos_label is None or parse_label(pos_label) in (0, 1):
+            _add(classes, partner)
+
+
+def _binary_positive(pos_label: Label | None) -> Label:
+    return 1 if pos_label is None else parse_label(pos_label)
+
+
+def _order(label: Label) -> tuple[float, str]:
+    """Numbers by value, also when they are text, so that a file's format changes no code."""
+    number = label if not isinstance(label, str) else parse_number(label, ".")
+    return (float("inf") if number is None else number), as_text(label)
+
+
+def _one_spelling_each(
+    classes: Sequence[Label], n_rows: Mapping[str, int]
+) -> tuple[list[Label], list[str]]:
+    """Of "Spam" and "spam", the commoner. Single letters, as in reading print, stay apart."""
+    kept: dict[Label, Label] = {}
+    notes: list[str] = []
+    for label in sorted(classes, key=lambda label: -n_rows.get(as_text(label), 0)):
+        is_word = isinstance(label, str) and len(label) > 1 and parse_number(label, ".") is None
+        first = kept.setdefault(meaning_of(str(label)) if is_word else label, label)
+        if first != label and not notes:
+            notes.append(
+                f"Predictions such as {quoted(label)} are read as {quoted(first)}. "
+                "If they are two classes, list every class with classes= (--classes)."
+            )
+    return list(kept.values()), notes
+
+
+def _positive(classes: Sequence[Label], request: PoolRequest) -> int | None:
+    if request.pos_label is not None:
+        if (positive := match_class(request.pos_label, classes)) is None:
+            raise FewlabelsError(
+                f"pos_label {quoted(request.pos_label)} is not one of the classes "
+                f"({listed(classes)}). Correct it, or add it to classes= (--classes)."
+            )
+        return positive
+    labels = [meaning_of(as_text(label)) for label in classes]
+    if len(labels) == 2 and set(labels) in ({0, 1}, {-1, 1}):
+        return labels.index(1)
+    if request.threshold is not None:
+        raise FewlabelsError(
+            f"The threshold needs to know which of {listed(classes)} a high score stands for. "
+            "Name it with pos_label= (--pos-label)."
+        )
+    return None

@@ -1,0 +1,201 @@
+"""Which column of a pool is for what."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+import pyarrow as pa
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.pool.request import PoolRequest
+from fewlabels.pool.sources.parts import Pool
+from fewlabels.pool.sources.text_files import Needed
+from fewlabels.records import ScoreKind
+from fewlabels.values.columns import is_embedding
+from fewlabels.values.text import fold, listed
+
+PROBA = "proba_"
+
+_MANY_COMPONENTS = 8
+_OUTPUT = re.compile(
+    r"(model_)?(predictions?|predicted|preds?|y_?pred|y_?hat|y_?score|y_?proba?|logits?|probas?"
+    r"|probs?|probability|probabilities|confidence)(_.*|[0-9]*)|.*_(prediction|pred|proba)"
+    r"|(model_)?score(_?[0-9]+|_[a-z]|_v[0-9]+)?"
+)
+_TRUTH = re.compile(
+    r"labels?|y_?true|truth|gt|gold|annotation|(is_)?correct|ground_?truth(_.*)?"
+    r"|(true|actual|gold|human|correct|gt)_(label|class|value|category|answer)s?"
+)
+_MAYBE_TRUTH = re.compile(r"target|y|actual|class|category|outcome|answer|true_.*|actual_.*")
+_EMBEDDING = re.compile(
+    r"(?i)(pca?|svd|emb|embedding|dim|vec|vector|component|umap|latent)\W?_?[0-9]+"
+)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The pool's columns that are read, by their real names."""
+
+    id: str | None
+    predictions: tuple[str, ...]  # when `made` is set, the first is not in the pool
+    made: bool  # the main predictions come from a threshold, or from running the model
+    score: str | None
+    proba: tuple[str, ...]
+    weight: str | None
+    hint: str | None
+    features: tuple[str, ...] | None
+    show: tuple[str, ...] | None
+    keep: tuple[str, ...]
+    others: tuple[str, ...]  # those that the defaults for features and show are taken from
+
+    @property
+    def stored_predictions(self) -> tuple[str, ...]:
+        return self.predictions[self.made :]
+
+    def to_read(self) -> list[str]:
+        single = [self.id, *self.stored_predictions, self.score, self.weight, self.hint]
+        names = [*single, *self.proba, *(self.features or ()), *(self.show or ()), *self.keep]
+        if self.features is None or self.show is None:
+            names += self.others
+        return [name for name in dict.fromkeys(names) if name is not None]
+
+
+def header_needs(request: PoolRequest) -> Needed:
+    """The names by which the header of a text file is told from a title above it."""
+    if request.model is not None:
+        return [[request.id or "id"], request.features or ()]
+    if request.threshold is not None:
+        return [[request.score or "score"]]
+    return [request.predictions[:1] or ["prediction"]]
+
+
+def find_columns(pool: Pool, request: PoolRequest) -> Columns:
+    _check_options(request)
+    real = {fold(name): name for name in reversed(pool.schema.names)}
+    exact = set(pool.schema.names)
+
+    def need(name: str, option: str) -> str:
+        if name not in exact and fold(name) not in real:
+            raise FewlabelsError(
+                f'{pool.name}: there is no column "{name}"; it has '
+                f"{listed(pool.schema.names, 30)}. Name the right one with {option}= (--{option})."
+                + (" Or make predictions from a score with --threshold." * (option == "prediction"))
+            )
+        return name if name in exact else real[fold(name)]
+
+    def one(name: str | None, option: str) -> str | None:
+        return None if name is None else need(name, option)
+
+    def several(names: Sequence[str], option: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(need(name, option) for name in names))
+
+    made = request.model is not None or request.threshold is not None
+    main, *rest = request.predictions or ["prediction"]
+    if made and request.predictions and pool.find(main):
+        raise FewlabelsError(
+            f'{pool.name}: the predictions cannot come both from column "{main}" and from a '
+            "threshold or a model. Give only one of them."
+        )
+    main = (pool.find(main) or main) if made else need(main, "prediction")
+    predictions = tuple(dict.fromkeys([main, *several(rest, "prediction")]))
+    score = one(request.score, "score")
+    proba = tuple(name for name in pool.schema.names if name.lower().startswith(PROBA))
+    stale: set[str | None] = set()
+    if request.model is not None:  # any outputs that the pool has are another model's
+        stale, score, proba = {pool.find("score"), *proba}, None, ()
+    elif request.threshold is not None:
+        score = score or need("score", "score")
+    elif score is None and not request.regression:
+        claimed = [*predictions, *(request.features or ()), request.weight or ""]
+        score = None if "score" in map(fold, claimed) else pool.find("score")
+    if request.regression:
+        proba = ()
+    id_ = one(request.id, "id") or pool.find("id")
+    weight, hint = one(request.weight, "weight"), one(request.hint, "hint")
+    if id_ is not None and id_ in (*predictions, score, weight, hint):
+        raise FewlabelsError(
+            f'{pool.name}: "{id_}" is the id and has another role too. Give it one.'
+        )
+    taken = {id_, *predictions, score, *proba, weight, hint, *stale}
+    return Columns(
+        id=id_,
+        predictions=predictions,
+        made=made,
+        score=score,
+        proba=proba,
+        weight=weight,
+        hint=hint,
+        features=None if request.features is None else several(request.features, "features"),
+        show=None if request.show is None else several(request.show, "show"),
+        keep=several(request.keep, "keep"),
+        others=tuple(name for name in pool.schema.names if name not in taken),
+    )
+
+
+def _check_options(request: PoolRequest) -> None:
+    if request.score_kind not in (None, *get_args(ScoreKind)):
+        kinds = listed(get_args(ScoreKind))
+        raise FewlabelsError(f'score_kind is "{request.score_kind}". Give one of {kinds}.')
+    if request.frame_size is not None and request.frame_size < 1:
+        raise FewlabelsError(f"frame_size is {request.frame_size}. Give a number above 0.")
+    if request.threshold is not None and not math.isfinite(request.threshold):
+        raise FewlabelsError(f"threshold is {request.threshold}. Give a finite number.")
+    if request.regression and (request.threshold is not None or request.classes):
+        raise FewlabelsError("A regression has no threshold and no classes. Leave them out.")
+
+
+def component_families(names: Sequence[str]) -> list[list[str]]:
+    """Columns that are numbered like the components of one embedding: pc00, pc01 and so on."""
+    families: dict[str, list[str]] = {}
+    for name in names:
+        families.setdefault(re.sub(r"[0-9]+", "#", name), []).append(name)
+    return [family for family in families.values() if len(family) >= _MANY_COMPONENTS]
+
+
+def choose_visible(
+    table: pa.Table, columns: Columns, could_be_labels: Mapping[str, bool]
+) -> tuple[tuple[str, ...], tuple[str, ...], list[str]]:
+    """The features, the columns that a labeler sees, and notes on what was held back.
+
+    `could_be_labels` has the columns whose values would do as labels, and whether they go
+    closely with the predictions.
+    """
+    types = dict(zip(table.column_names, table.schema.types, strict=True))
+    others = [name for name in columns.others if name in types]
+    plain = {name: re.sub(r"[\s.-]+", "_", fold(name)) for name in others}
+    outputs = [name for name in others if _OUTPUT.fullmatch(plain[name])]
+    coordinate = "y" if "x" in plain.values() else None
+    named = [
+        name
+        for name, words in plain.items()
+        if _TRUTH.fullmatch(words)
+        or (name in could_be_labels and words != coordinate and _MAYBE_TRUTH.fullmatch(words))
+    ]
+    alike = [name for name, close in could_be_labels.items() if close and name not in outputs]
+    truths = list(dict.fromkeys([*named, *alike]))
+    unused = {*named, *(name for name in others if plain[name] == "unnamed:_0")}  # pandas' index
+    features, show, notes = columns.features, columns.show, []
+    if features is None:
+        features = tuple(name for name in others if name not in unused)
+    if show is None:
+        hidden = {*outputs, *truths, *unused, *(n for n in others if is_embedding(types[n]))}
+        for family in component_families([n for n in others if pa.types.is_floating(types[n])]):
+            if len(family) >= 4 * _MANY_COMPONENTS or _EMBEDDING.fullmatch(family[0]):
+                hidden.update(family)
+        show = tuple(name for name in others if name not in hidden)
+    for name in truths:
+        seen = "see" if name in show else "do not see"
+        notes.append(
+            f'Column "{name}" looks like the true label, and labelers {seen} it. If it is the '
+            "label, give its known values as seed labels; show= (--show) sets what labelers see."
+        )
+    if unseen := [name for name in outputs if name not in show and columns.show is None]:
+        notes.append(
+            f"Labelers do not see {listed(unseen)}, named like a model's output. "
+            "show= (--show) sets what they see."
+        )
+    return features, tuple(name for name in show if name != columns.id), notes

@@ -1,0 +1,91 @@
+"""A model's outputs, hints and weights, from a frame's columns to arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.pool.roles.scores import describe_score, finite_range, proba_scale
+from fewlabels.records import Codes, Floats, Label, ModelColumns, Outputs, ScoreKind
+from fewlabels.values.columns import to_codes, to_numbers
+from fewlabels.values.text import listed, quoted
+
+ColumnOf = Callable[[str], pa.ChunkedArray]
+
+
+def read_outputs(column: ColumnOf, model: ModelColumns, classes: Sequence[Label]) -> Outputs:
+    score = None
+    if model.score is not None:
+        score = to_numbers(column(model.score)) / model.score_scale
+        low, high = 0.0, 1.0
+        if model.score_kind == "margin":  # an infinite margin becomes the widest finite one
+            low, high = finite_range(score)
+            low, high = min(low, -1.0), max(high, 1.0)
+        score = np.clip(score, low, high)
+    return Outputs(
+        name=model.prediction,
+        prediction=_predictions(column(model.prediction), model.prediction, classes),
+        score=score,
+        score_kind=model.score_kind,
+        score_class=model.score_class,
+        proba=_probabilities(column, model.proba, len(classes)) if model.proba else None,
+    )
+
+
+def _predictions(column: pa.ChunkedArray, name: str, classes: Sequence[Label]) -> Codes:
+    if not classes:
+        return to_numbers(column).astype(np.float64)
+    codes = to_codes(column, classes)
+    if (codes < 0).any():
+        raise FewlabelsError(
+            f'Column "{name}": prediction {quoted(column[int(codes.argmin())])} is not one of the '
+            f"classes ({listed(classes)}). Correct it."
+        )
+    return codes
+
+
+def _probabilities(column: ColumnOf, names: Sequence[str | None], n_classes: int) -> Floats:
+    """(classes, rows), NaN where a value is missing. Classes with no column share what is left."""
+    given = {code: to_numbers(column(name)) for code, name in enumerate(names) if name is not None}
+    dtype = np.result_type(*{values.dtype for values in given.values()})
+    proba = np.zeros((n_classes, len(next(iter(given.values())))), dtype)
+    while given:
+        code, proba[code] = given.popitem()
+    proba /= proba_scale(finite_range(proba.ravel())[1])
+    np.clip(proba, 0, 1, out=proba)
+    if absent := [code for code, name in enumerate(names) if name is None]:
+        proba[absent] = np.maximum(1 - proba.sum(axis=0), 0) / len(absent)
+    return proba
+
+
+def read_hint(column: pa.ChunkedArray, classes: Sequence[Label]) -> Floats:
+    """Coded labels, NaN where the hint is absent or is no class."""
+    hint = to_codes(column, classes) if classes else to_numbers(column)
+    return np.where(hint >= 0 if classes else np.isfinite(hint), hint, np.nan).astype(np.float64)
+
+
+def read_weight(column: pa.ChunkedArray) -> Floats:
+    return np.nan_to_num(to_numbers(column).astype(np.float64))
+
+
+def describe_model(
+    table: pa.Table,
+    prediction: str,
+    score: str | None,
+    score_kind: ScoreKind | None,
+    classes: Sequence[Label],
+    positive: int | None,
+) -> ModelColumns:
+    """What a model's columns mean, for a model that is added to a study."""
+    codes = _predictions(table[prediction], prediction, classes)
+    if score is None:
+        return ModelColumns(prediction)
+    model = ModelColumns(prediction, score, score_kind)
+    kind, code, scale = describe_score(
+        model, to_numbers(table[score]), codes, len(classes), positive
+    )
+    return replace(model, score_kind=kind, score_class=code, score_scale=scale)

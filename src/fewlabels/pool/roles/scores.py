@@ -1,0 +1,127 @@
+"""What a model's scores mean, judged from their range and how they go with the predictions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.records import Floats, Ints, Label, ModelColumns, ScoreKind
+from fewlabels.values.columns import refuse_first
+from fewlabels.values.text import quoted
+
+_ROUNDING = 1e-4  # a probability may be this far outside [0, 1]
+_APART = 0.98  # the share of pairs in order, from which the score is what parts two classes
+
+
+def finite_range(score: Floats) -> tuple[float, float]:
+    """(inf, -inf) if no score is finite."""
+    if len(score) and np.isfinite(low := score.min()) and np.isfinite(high := score.max()):
+        return float(low), float(high)
+    finite = score[np.isfinite(score)]
+    return float(finite.min(initial=np.inf)), float(finite.max(initial=-np.inf))
+
+
+def describe_score(
+    model: ModelColumns,
+    score: Floats,
+    prediction: Ints,
+    n_classes: int,
+    positive: int | None,
+    span: tuple[float, float] | None = None,
+) -> tuple[ScoreKind, int | None, float]:
+    """The kind of score, the class that it speaks for, and its scale. `span` is the pool's."""
+    low, high = span or finite_range(score)
+    kind = model.score_kind
+    bounded = low >= -_ROUNDING and high <= 100 * (1 + _ROUNDING)
+    if kind in ("probability", "confidence") and not bounded:
+        raise FewlabelsError(
+            f'Column "{model.score}" runs from {low:g} to {high:g}, so it is no {kind}. '
+            'Correct the scores, or give score_kind="margin" (--score-kind margin).'
+        )
+    # Sizes of margins are positive too, but seldom reach as far as percentages do.
+    if kind is None and (not bounded or 1 + _ROUNDING < high <= 50 or not n_classes):
+        kind = "margin"
+    scale = 100.0 if kind != "margin" and high > 1 + _ROUNDING else 1.0
+    if not n_classes or kind == "confidence":
+        return kind or "margin", None, scale
+    if model.threshold is not None:
+        return kind or "probability", positive, scale
+    known = ~np.isnan(score)
+    score, prediction = score[known] / scale, prediction[known]
+    present = np.flatnonzero(np.bincount(prediction))
+    if n_classes > 2 or not len(present):
+        if kind != "probability":
+            return kind or "confidence", None, scale
+        medians = [np.median(score[prediction == code]) for code in present]
+        return kind, int(present[np.argmax(medians)]) if medians else positive, scale
+    if len(present) == 1:
+        only = int(present[0])
+        if n_classes == 2 and np.median(score) < (0 if kind == "margin" else 0.5):
+            return kind or "probability", 1 - only, scale
+        if kind == "probability" or only == positive:
+            return kind or "probability", only, scale
+        return kind or "confidence", None, scale
+    in_order = _share_in_order(score[prediction == 0], score[prediction == 1])
+    higher, apart = int(in_order >= 0.5), max(in_order, 1 - in_order) >= _APART
+    if kind == "margin":
+        return kind, higher if apart or low < 0 else None, scale
+    # With two classes a confidence is at least a half. A few of them are apart by chance.
+    if kind is None and low / scale >= 0.5 and not (apart and np.bincount(prediction).min() >= 10):
+        return "confidence", None, scale
+    unclear = abs(in_order - 0.5) < 0.1 and positive is not None
+    return "probability", positive if unclear else higher, scale
+
+
+def _share_in_order(lower: Floats, upper: Floats) -> float:
+    """The area under the ROC curve."""
+    lower = np.sort(lower)
+    ranks = np.searchsorted(lower, upper, "left") + np.searchsorted(lower, upper, "right")
+    return float(ranks.mean() / (2 * len(lower)))
+
+
+def check_probabilities(columns: Mapping[str, Floats], complete: bool) -> list[str]:
+    """Refuses what is no probability. `complete` says that every class has a column."""
+    total, highest = np.zeros(1), 0.0
+    for name, values in columns.items():
+        refuse_first(
+            (values < -_ROUNDING) | (values > 100 * (1 + _ROUNDING)),
+            f'the value in "{name}" is no probability. Correct it, or rename the column.',
+        )
+        total, highest = total + values, max(highest, finite_range(values)[1])
+    scale = proba_scale(highest)
+    notes = ["The probabilities of the classes are read as percentages."] if scale > 1 else []
+    if complete and (n_off := int((np.abs(total / scale - 1) > 0.05).sum())):
+        notes.append(
+            f"The probabilities of the classes do not add up to 1 on {n_off:,} of the frame's "
+            "rows. They are used as they are."
+        )
+    return notes
+
+
+def proba_scale(highest: float) -> int:
+    return 100 if highest > 1.5 else 1
+
+
+def score_notes(
+    model: ModelColumns, score: Floats, classes: Sequence[Label], positive: int | None
+) -> list[str]:
+    name, notes = f'Column "{model.score}"', []
+    if model.score_scale == 100:
+        notes.append(f"{name} is read as percentages.")
+    if model.threshold is not None:
+        low, high = finite_range(score)
+        if not low < model.threshold <= high or (model.score_scale == 100 and model.threshold <= 1):
+            notes.append(
+                f"The threshold, {model.threshold:g}, is taken in the units of the scores, "
+                f"which run from {low:g} to {high:g}."
+            )
+    if model.score_class is not None and positive not in (None, model.score_class):
+        notes.append(
+            f"{name} is high for {quoted(classes[model.score_class])}, not for the positive class, "
+            "and is read that way."
+        )
+    if missing := int(np.isnan(score).sum()):
+        notes.append(f"{name} has no value on {missing:,} of the frame's rows.")
+    return notes

@@ -1,0 +1,1 @@
+"""Scanning a pool for a frame, and for rows that join a study later."""

@@ -1,0 +1,99 @@
+"""Brings rows that join a study later to the columns and types of its frame."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewlabels.pool.sampling.frame_table import by_threshold
+from fewlabels.pool.sampling.survey import predicted_amounts, predicted_classes
+from fewlabels.records import Label, ModelColumns, Roles
+from fewlabels.values.columns import (
+    CellError,
+    Column,
+    convert,
+    from_codes,
+    refuse_first,
+    to_codes,
+    to_numbers,
+)
+from fewlabels.values.text import find_name, fold, listed, quoted, texts
+
+
+def conform_rows(
+    table: pa.Table,
+    roles: Roles,
+    classes: Sequence[Label],
+    *,
+    like: pa.Schema,
+    place: str,
+    decimal: str | None = None,
+) -> pa.Table:
+    """Rows from outside the pool. A feature that is absent, or of another type, becomes null.
+
+    So does an id that the frame's type cannot hold, such as "old-7" beside integers.
+    """
+    try:
+        return conform(table, roles, classes, like, decimal)
+    except CellError as error:
+        id_ = find_name(roles.id, table.column_names)
+        row = f"id {quoted(table[id_][error.index])}" if id_ else f"data row {error.index + 1}"
+        raise error.at(f"{place}, {row}") from None
+
+
+def conform(
+    table: pa.Table, roles: Roles, classes: Sequence[Label], like: pa.Schema, decimal: str | None
+) -> pa.Table:
+    given = dict(zip(table.column_names, table.columns, strict=True))
+    folded = {fold(name): column for name, column in given.items()}
+    arrays = {name: given.get(name, folded.get(fold(name))) for name in like.names}
+    for model in roles.models:
+        for name in filter(None, [model.score, *model.proba, roles.weight]):
+            if arrays.get(name) is not None:
+                numbers = to_numbers(arrays[name], decimal, name=name)
+                arrays[name] = pa.array(numbers, from_pandas=True)
+        if arrays[model.prediction] is None and model is not roles.models[0]:
+            # Only rows outside the frame lack it, and they are in no estimate.
+            arrays[model.prediction] = arrays[roles.models[0].prediction]
+        elif table.num_rows:
+            arrays[model.prediction] = _predictions(arrays, model, classes, decimal)
+    columns = []
+    for field in like:
+        if (column := arrays[field.name]) is None:
+            columns.append(pa.nulls(table.num_rows, field.type))
+            continue
+        converted = convert(column, field.type, decimal)
+        if field.name == roles.id:  # "007" must not turn into another row's 7
+            converted = pc.if_else(pc.equal(texts(converted), texts(column)), converted, None)
+        columns.append(converted)
+    return pa.table(columns, schema=like)
+
+
+def _predictions(
+    arrays: Mapping[str, Column | None],
+    model: ModelColumns,
+    classes: Sequence[Label],
+    decimal: str | None,
+) -> Column:
+    name, column, score = model.prediction, arrays[model.prediction], arrays.get(model.score or "")
+    if model.threshold is not None and model.score_class is not None and score is not None:
+        refuse_first(np.isnan(to_numbers(score)), f'the score in "{model.score}" is missing.')
+        return by_threshold(score, model.threshold, classes, model.score_class)
+    if column is None:
+        needed = name if model.threshold is None else model.score
+        raise CellError(
+            0, f'a row from outside the pool needs its own "{needed}". Add that column.'
+        )
+    if not classes:
+        return pa.array(predicted_amounts(column, name, decimal))
+    predicted_classes(column, name)
+    codes = to_codes(column, classes)
+    refuse_first(
+        codes < 0,
+        f"prediction {quoted(column[int(codes.argmin())])} is not a class of this study "
+        f"({listed(classes)}). Correct it.",
+    )
+    return from_codes(codes, classes)

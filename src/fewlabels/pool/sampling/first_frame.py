@@ -1,0 +1,113 @@
+"""From a pool of any size to the frame that stands for it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.pool.request import PoolRequest, PoolSample, default_frame_size
+from fewlabels.pool.roles.finding import Columns, find_columns, header_needs
+from fewlabels.pool.sampling.frame_table import make_frame_table, number_columns
+from fewlabels.pool.sampling.gather import Gatherer, chance_for, smallest_hashes
+from fewlabels.pool.sampling.origin import describe_origin
+from fewlabels.pool.sampling.strata import allocate, choose_strata, lowest_of_top
+from fewlabels.pool.sampling.survey import Keys, Survey, Surveyor, integers_among
+from fewlabels.pool.sources.parts import Pool, open_pool
+from fewlabels.pool.sources.scan import Scanner, open_scanner
+from fewlabels.records import CERTAIN, Frame, Ints
+from fewlabels.values.text import texts
+
+_HEAVY = 4  # times the mean weight
+
+
+def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
+    """Counts the rows by their few key columns, then reads the other columns once.
+
+    With the strata's sizes known, the second step holds little more than the frame itself.
+    """
+    pool = open_pool(source, header_needs(request), request.decimal)
+    columns = find_columns(pool, request)
+    schema = in_pool_order(pool, columns.to_read())
+    keys = _keys(columns, request)
+    sought = texts(request.seed_ids).to_pylist()
+    frame_size = request.frame_size or default_frame_size(pool.row_bytes(schema))
+    with open_scanner(request.scheduler, request.progress) as scanner:
+        surveyor = Surveyor(keys, sought, columns.predictions[1:], columns.weight)
+        pool, survey, signatures = surveyor.survey(pool, scanner)
+        if columns.weight is not None:
+            survey = _with_heavy_rows_apart(surveyor, survey, pool, scanner, frame_size)
+        certain = positions_of(sought, keys, survey)
+        strata, sizes = None, np.array([survey.n_rows - len(certain)])
+        if sizes[0] > frame_size:
+            counts = dict(sorted(survey.counts.items()))
+            strata = choose_strata(counts, frame_size, request.regression)
+            sizes = strata.sizes(counts)
+        # Rows known by position alone are still in the counts, so there is room for them too.
+        counted = np.setdiff1d(certain, _apart(survey)) if strata else certain[:0]
+        spare = len(counted)
+        chance = chance_for(allocate(sizes, frame_size + spare) + spare, sizes)
+        lookup = strata.lookup() if strata else None
+        numbers = number_columns(columns, request.regression)
+        gatherer = Gatherer(keys, lookup, chance, certain, request.rng, numbers)
+        rows = gatherer.gather(pool, schema, scanner)
+    sizes -= np.bincount(rows.stratum[np.isin(rows.positions, counted)], minlength=len(sizes))
+    rows = smallest_hashes(rows, allocate(sizes, frame_size), certain, request.rng)
+    made = make_frame_table(rows.table, rows.positions, pool, columns, survey, request)
+    stratum = np.where(np.isin(rows.positions, certain), CERTAIN, rows.stratum).astype(np.int32)
+    origin = describe_origin(source, pool, signatures, keys, strata, request.decimal)
+    return PoolSample(
+        table=made.table,
+        positions=rows.positions,
+        frame=Frame.from_strata(stratum, sizes),
+        roles=made.roles,
+        classes=made.classes,
+        positive=made.positive,
+        origin=origin | {"model_was_run": request.model is not None},
+        notes=made.notes,
+    )
+
+
+def in_pool_order(pool: Pool, names: Sequence[str]) -> pa.Schema:
+    wanted = set(names)
+    return pool.select([name for name in pool.schema.names if name in wanted])
+
+
+def _keys(columns: Columns, request: PoolRequest) -> Keys:
+    return Keys(
+        id=columns.id,
+        prediction=None if columns.made else columns.predictions[0],
+        score=columns.score,
+        proba=() if columns.score else columns.proba,
+        threshold=request.threshold if request.model is None else None,
+        regression=request.regression,
+    )
+
+
+def _with_heavy_rows_apart(
+    surveyor: Surveyor, survey: Survey, pool: Pool, scanner: Scanner, frame_size: int
+) -> Survey:
+    """A frame that happened to miss the few rows with most of the weight could not know it."""
+    if not survey.total_weight:
+        raise FewlabelsError(
+            f'{pool.name}: every weight in "{surveyor.weight}" is 0. Give some row a weight.'
+        )
+    mean = survey.total_weight / survey.n_rows
+    heavy = max(lowest_of_top(survey.weight_counts, frame_size // 4), _HEAVY * mean)
+    if survey.n_rows <= frame_size or heavy >= lowest_of_top(survey.weight_counts, 0):
+        return survey
+    return replace(surveyor, heavy=heavy).survey(pool, scanner)[1]
+
+
+def _apart(survey: Survey) -> Ints:
+    return np.concatenate([np.zeros(0, np.int64), *survey.apart])
+
+
+def positions_of(ids: Sequence[str], keys: Keys, survey: Survey) -> Ints:
+    """Of the rows with these ids, and of any others that the survey set apart."""
+    positions = np.array([] if keys.id else integers_among(ids), np.int64)
+    return np.union1d(_apart(survey), positions[(positions >= 0) & (positions < survey.n_rows)])

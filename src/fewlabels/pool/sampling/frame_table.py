@@ -1,0 +1,230 @@
+"""From the rows that a scan kept to a frame's table: ids, types, classes and roles."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.pool.features.blocks import evenly
+from fewlabels.pool.request import PoolRequest
+from fewlabels.pool.roles.classes import find_classes
+from fewlabels.pool.roles.finding import PROBA, Columns, choose_visible
+from fewlabels.pool.roles.predict import run_model
+from fewlabels.pool.roles.scores import check_probabilities, describe_score, score_notes
+from fewlabels.pool.sampling.survey import Survey, predicted_amounts, predicted_classes
+from fewlabels.pool.sources.parts import Pool
+from fewlabels.records import Ints, Label, ModelColumns, Roles
+from fewlabels.values.columns import (
+    CellError,
+    Column,
+    distinct,
+    from_codes,
+    infer_type,
+    is_number,
+    to_codes,
+    to_numbers,
+)
+from fewlabels.values.text import (
+    as_text,
+    listed,
+    match_class,
+    not_a_number,
+    parse_number,
+    quoted,
+    texts,
+)
+
+Arrays = dict[str, Column]
+
+
+@dataclass(frozen=True)
+class FrameTable:
+    table: pa.Table
+    roles: Roles
+    classes: tuple[Label, ...]
+    positive: int | None
+    notes: tuple[str, ...]
+
+
+def number_columns(columns: Columns, regression: bool) -> tuple[str, ...]:
+    """The columns in which anything but a number is an error."""
+    amounts = columns.stored_predictions if regression else ()
+    return tuple(filter(None, [*amounts, columns.score, *columns.proba, columns.weight]))
+
+
+def make_frame_table(
+    table: pa.Table,
+    positions: Ints,
+    pool: Pool,
+    columns: Columns,
+    survey: Survey,
+    request: PoolRequest,
+) -> FrameTable:
+    """`table` has the columns as the pool stores them, but for `number_columns`."""
+    id_, main = columns.id or "id", columns.predictions[0]
+    arrays = _typed(table, positions, pool, columns, survey.integer_ids)
+    predicted, span = dict(survey.predicted), survey.span if columns.score else None
+    if request.model is not None:
+        inputs = columns.others if columns.features is None else columns.features
+        rows = pa.table({name: arrays[name] for name in (id_, *inputs)})
+        outputs, kind = run_model(request.model, rows, id_)
+        arrays |= dict(zip(outputs.column_names, outputs.columns, strict=True))
+        arrays[main] = arrays.pop("prediction")
+        score = "score" if "score" in outputs.column_names else None
+        proba = tuple(name for name in outputs.column_names if name.startswith(PROBA))
+        columns = replace(columns, score=score, proba=proba)
+        request = replace(request, score_kind=request.score_kind or kind)
+        predicted = _model_predictions(arrays, columns, request, pool, positions) | predicted
+    classes: tuple[Label, ...] = ()
+    positive, notes = None, list[str]()
+    if not request.regression:
+        n_rows = {name: int(count.sum()) for name, count in survey.counts.items()}
+        untyped = not pool.untyped.isdisjoint(columns.stored_predictions)
+        classes, positive, notes = find_classes(
+            predicted, n_rows, untyped, columns.proba, request, pool.place
+        )
+        if request.threshold is not None and columns.score and positive is not None:
+            arrays[main] = by_threshold(arrays[columns.score], request.threshold, classes, positive)
+        for name in columns.predictions:
+            arrays[name] = from_codes(to_codes(arrays[name], classes), classes)
+    model = ModelColumns(main, threshold=request.threshold)
+    if columns.score is not None:
+        model = replace(model, score=columns.score, score_kind=request.score_kind)
+        scores = to_numbers(arrays[columns.score])
+        codes = to_codes(arrays[main], classes) if classes else positions
+        kind, code, scale = describe_score(
+            model, scores, codes, len(classes), positive, span if classes else None
+        )
+        model = replace(model, score_kind=kind, score_class=code, score_scale=scale)
+        notes += score_notes(model, scores, classes, positive)
+    model = replace(model, proba=_proba_by_class(columns.proba, classes, notes))
+    try:
+        chances = {name: to_numbers(arrays[name]) for name in model.proba if name}
+        notes += check_probabilities(chances, bool(chances) and all(model.proba))
+    except CellError as error:
+        raise error.at(pool.place(positions[error.index])) from None
+    table = pa.table(arrays)
+    could_be_labels = _could_be_labels(table, columns, classes)
+    features, show, held_back = choose_visible(table, columns, could_be_labels)
+    notes += _ambiguous_numbers(table, pool, features)
+    models = (model, *(ModelColumns(name) for name in columns.predictions[1:]))
+    roles = Roles(id_, models, features, show, columns.keep, columns.weight, columns.hint)
+    used = {id_, *columns.predictions, model.score, *model.proba, roles.weight, roles.hint}
+    used |= {*features, *show, *roles.keep}
+    table = table.select([name for name in table.column_names if name in used])
+    return FrameTable(table.combine_chunks(), roles, classes, positive, (*notes, *held_back))
+
+
+def by_threshold(
+    score: pa.ChunkedArray, threshold: float, classes: Sequence[Label], positive: int
+) -> pa.Array:
+    return from_codes(np.where(to_numbers(score) >= threshold, positive, 1 - positive), classes)
+
+
+def refuse_duplicates(ids: pa.ChunkedArray, positions: Ints, pool: Pool) -> None:
+    values, index = distinct(ids if pa.types.is_integer(ids.type) else texts(ids))
+    if len(values) < len(index):
+        again = int(np.argmax(index != np.arange(len(index))))
+        raise FewlabelsError(
+            f"{pool.place(positions[again])}: id {quoted(ids[again])} is also that of "
+            f"{pool.place(positions[index[again]])}. Give every row an id of its own, or name "
+            "another column with id= (--id)."
+        )
+
+
+def _typed(
+    table: pa.Table, positions: Ints, pool: Pool, columns: Columns, integer_ids: bool
+) -> Arrays:
+    arrays: Arrays = {} if columns.id else {"id": pa.array(positions, pa.int64())}
+    labels = (*columns.predictions, columns.hint)
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if name == columns.id:
+            refuse_duplicates(column, positions, pool)
+            if name in pool.untyped:
+                column = texts(column).cast(pa.int64() if integer_ids else pa.string())
+        elif name in pool.untyped and name not in labels and column.type == pa.string():
+            column = infer_type(column, pool.parts[0].decimal)
+        arrays[name] = column
+    return arrays
+
+
+def _model_predictions(
+    arrays: Arrays, columns: Columns, request: PoolRequest, pool: Pool, positions: Ints
+) -> dict[Label, int]:
+    """Checks what the model returned, and gives each predicted class's first position."""
+    main = columns.predictions[0]
+    if request.threshold is not None and columns.score is None:
+        raise FewlabelsError(
+            "The model gives no score to compare with the threshold. Leave it out."
+        )
+    try:
+        if request.regression:
+            arrays[main] = pa.array(predicted_amounts(arrays[main], "model", None))
+            return {}
+        values, index = predicted_classes(arrays[main], "model")
+    except CellError as error:
+        raise error.at(pool.place(positions[error.index])) from None
+    firsts = positions[np.unique(index, return_index=True)[1]]
+    return dict(zip(values.to_pylist(), firsts.tolist(), strict=True))
+
+
+def _proba_by_class(
+    names: Sequence[str], classes: Sequence[Label], notes: list[str]
+) -> tuple[str | None, ...]:
+    by_class: dict[int | None, str] = {}
+    exact = {as_text(label): code for code, label in enumerate(classes)}
+    for name in names:
+        label = name[len(PROBA) :]
+        by_class.setdefault(exact[label] if label in exact else match_class(label, classes), name)
+    proba = tuple(by_class.get(code) for code in range(len(classes)))
+    if unused := sorted(set(names) - set(proba)):
+        notes.append(f"Not used, as no class goes by the name: {listed(unused)}.")
+    if any(proba) and proba.count(None) > 1:
+        notes.append(
+            f"{proba.count(None)} classes have no {PROBA} column. They share what the others leave."
+        )
+    return proba if any(proba) else ()
+
+
+def _could_be_labels(
+    table: pa.Table, columns: Columns, classes: Sequence[Label]
+) -> dict[str, bool]:
+    """The columns whose values would do as labels, and whether they agree with the predictions."""
+    arrays = dict(zip(table.column_names, table.columns, strict=True))
+    others = {name: arrays[name] for name in columns.others if name in arrays}
+    if not classes:
+        return {name: False for name, column in others.items() if is_number(column.type)}
+    rows, found = evenly(table.num_rows, 2_000), {}
+    prediction = to_codes(arrays[columns.predictions[0]].take(rows), classes)
+    for name, column in others.items():
+        if is_number(column.type) or column.type in (pa.string(), pa.bool_()):
+            column = column.take(rows)
+            filled = ~column.is_null(nan_is_null=True).to_numpy()
+            values = column.filter(filled)
+            if 0 < len(values.unique()) <= 2 * len(classes):
+                codes = to_codes(values, classes)
+                if (codes >= 0).mean() > 0.5:
+                    found[name] = _agree(codes, prediction[filled], len(classes))
+    return found
+
+
+def _agree(codes: Ints, prediction: Ints, n_classes: int) -> bool:
+    """Whether Cohen's kappa is above a half."""
+    shares = [np.bincount(c + 1, minlength=n_classes + 1) / len(c) for c in (codes, prediction)]
+    by_chance = shares[0] @ shares[1]
+    return len(codes) >= 20 and bool((codes == prediction).mean() > (1 + by_chance) / 2)
+
+
+def _ambiguous_numbers(table: pa.Table, pool: Pool, features: Sequence[str]) -> list[str]:
+    notes = []
+    for name in features:
+        if name in pool.untyped and table[name].type == pa.string():
+            cells = [cell for cell in texts(table[name][:200]).to_pylist() if cell]
+            unclear = [c for c in cells if parse_number(c, pool.parts[0].decimal) is None]
+            if unclear and all(parse_number(cell, ".") is not None for cell in unclear):
+                notes.append(f'Column "{name}" is read as text: {not_a_number(unclear[0])}')
+    return notes

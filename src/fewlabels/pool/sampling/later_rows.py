@@ -1,0 +1,81 @@
+"""Pool rows that a study reads after its first frame: checked, predicted and typed like it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.pool.roles.predict import run_model
+from fewlabels.pool.sampling.conform import conform
+from fewlabels.pool.sampling.survey import checked_weights, predicted_classes
+from fewlabels.records import Label, Roles
+from fewlabels.values.columns import CellError, convert, refuse_first
+from fewlabels.values.text import as_text, match_class, parse_label, texts
+
+
+@dataclass(frozen=True)
+class RowShape:
+    """What a study's rows are like."""
+
+    roles: Roles
+    classes: tuple[Label, ...]
+    like: pa.Schema
+    decimal: str | None
+    model: Any  # to run on the rows, if the first frame's predictions came from it
+    may_add_classes: bool
+
+    def to_read(self) -> list[str]:
+        """The columns that the pool must have, beside the id."""
+        main = self.roles.models[0]
+        made: Sequence[str | None] = [main.prediction] * (main.threshold is not None)
+        if self.model is not None:
+            made = [main.prediction, main.score, *main.proba]
+        scores = [main.score] * (self.model is None)
+        names = dict.fromkeys(filter(None, [*self.like.names, *scores]))
+        return [name for name in names if name not in (self.roles.id, *made)]
+
+    def apply(self, table: pa.Table, place: Callable[[int], str]) -> tuple[pa.Table, RowShape]:
+        """The rows as the study stores them, and the shape with any class that is new in them."""
+        try:
+            table = table if self.model is None else self._predicted(table)
+            shape = replace(self, classes=self._classes_with(table))
+            table = conform(table, self.roles, shape.classes, self.like, self.decimal)
+            self._check(table)
+        except CellError as error:
+            raise error.at(place(error.index)) from None
+        return table, shape
+
+    def _predicted(self, table: pa.Table) -> pa.Table:
+        roles, main = self.roles, self.roles.models[0]
+        inputs = {
+            name: convert(table[name], self.like.field(name).type, self.decimal)
+            for name in (roles.id, *roles.features)
+        }
+        outputs, _ = run_model(self.model, pa.table(inputs), roles.id)
+        arrays = {name: table[name] for name in (roles.id, *self.to_read())}
+        arrays |= dict(zip(outputs.column_names, outputs.columns, strict=True))
+        arrays[main.prediction] = arrays.pop("prediction")
+        return pa.table(arrays)
+
+    def _classes_with(self, table: pa.Table) -> tuple[Label, ...]:
+        """A sample may have missed a class that the model seldom predicts."""
+        classes = self.classes
+        for model in self.roles.models if classes and self.may_add_classes else ():
+            if model.threshold is None:
+                values, _ = predicted_classes(table[model.prediction], model.prediction)
+                for text in texts(values).to_pylist():
+                    if match_class(text, classes) is None:
+                        label = as_text(text) if isinstance(classes[0], str) else parse_label(text)
+                        classes += (label,) * (type(label) is type(classes[0]))
+        return classes
+
+    def _check(self, table: pa.Table) -> None:
+        roles = self.roles
+        blank = np.asarray(texts(table[roles.id])) == ""
+        refuse_first(blank, f'the id in "{roles.id}" is missing, or not of the other ids\' type.')
+        if roles.weight is not None:
+            checked_weights(table[roles.weight], roles.weight, None)

@@ -1,0 +1,270 @@
+"""The first step of a scan: check the ids and the model's columns, and count the rows by bin."""
+
+from __future__ import annotations
+
+import re
+import zlib
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.pool.roles.classes import too_many_classes
+from fewlabels.pool.roles.scores import finite_range
+from fewlabels.pool.sampling.strata import N_BINS, bins_of
+from fewlabels.pool.sources.parts import Part, Pool
+from fewlabels.pool.sources.scan import Batches, Scanner
+from fewlabels.records import Bools, Floats, Ints, Label
+from fewlabels.values import limits
+from fewlabels.values.columns import CellError, all_match, distinct, refuse_first, to_numbers
+from fewlabels.values.text import INTEGER, is_text, text_list, texts
+
+_SIGNED_EVERY = 1 << 12  # a file's first ids enter its signature, and then one in this many
+
+
+@dataclass(frozen=True)
+class Keys:
+    """The columns that say which row a row is, and which stratum it is in."""
+
+    id: str | None
+    prediction: str | None  # None if it is made from the threshold, or not known yet
+    score: str | None
+    proba: Sequence[str]  # their largest stands in for a score that the pool lacks
+    threshold: float | None
+    regression: bool
+
+    def names(self) -> list[str]:
+        return [name for name in (self.id, self.prediction, self.score, *self.proba) if name]
+
+    def read(
+        self, batch: pa.RecordBatch, decimal: str | None
+    ) -> tuple[pa.Array, Ints, Floats | None]:
+        """The distinct predictions, each row's index among them, and the number to band by."""
+        score = None
+        if self.score is not None:
+            score = to_numbers(batch[self.score], decimal, name=self.score)
+        for name in self.proba:
+            chance = to_numbers(batch[name], decimal, name=name)
+            score = chance if score is None else np.fmax(score, chance)
+        if self.threshold is not None and score is not None:
+            missing = (
+                f'the score in "{self.score}" is missing, so the threshold gives no prediction'
+            )
+            refuse_first(np.isnan(score), f"{missing}. Fill it in, or remove the row.")
+            return pa.array([False, True]), (score >= self.threshold).astype(np.int32), score
+        if self.prediction is not None and not self.regression:
+            return *predicted_classes(batch[self.prediction], self.prediction), score
+        if self.prediction is not None:
+            score = predicted_amounts(batch[self.prediction], self.prediction, decimal)
+        return pa.array([""]), np.zeros(batch.num_rows, np.int32), score
+
+
+def predicted_classes(column: pa.Array, name: str) -> tuple[pa.Array, Ints]:
+    if pa.types.is_nested(column.type):
+        raise CellError(0, f'column "{name}" holds {column.type}. Give one prediction a row.')
+    if pa.types.is_signed_integer(column.type) and not column.null_count and len(column):
+        numbers = column.to_numpy()
+        low, high = int(numbers.min()), int(numbers.max())
+        if high - low < limits.MAX_CLASSES:  # several times faster than hashing
+            index = np.subtract(numbers, low, dtype=np.intp) if low else numbers
+            present = np.bincount(index) > 0 if high - low > 1 else np.ones(high - low + 1, bool)
+            index = index if present.all() else (np.cumsum(present) - 1).take(index)
+            return pa.array(np.flatnonzero(present) + low), index
+    values, index = distinct(column)
+    if (blank := pc.equal(texts(values), "")).true_count:
+        refuse_first(blank.to_numpy(zero_copy_only=False)[index], _no_prediction(name))
+    return values, index
+
+
+def predicted_amounts(column: pa.Array, name: str, decimal: str | None) -> Floats:
+    amounts = to_numbers(column, decimal, name=name)
+    refuse_first(np.isnan(amounts), _no_prediction(name))
+    refuse_first(np.isinf(amounts), f'the prediction in "{name}" is infinite. Correct it.')
+    return amounts
+
+
+def checked_weights(column: pa.Array, name: str, decimal: str | None) -> Floats:
+    weight = to_numbers(column, decimal, name=name)
+    problem = f'the weight in "{name}" is missing, negative or infinite. Give a number, 0 or more.'
+    refuse_first(~(weight >= 0) | np.isinf(weight), problem)
+    return weight
+
+
+def _no_prediction(name: str) -> str:
+    return f'the prediction in "{name}" is missing. Fill it in, or remove the row.'
+
+
+@dataclass
+class Survey:
+    """What some rows hold. Positions count from the first of them."""
+
+    n_rows: int = 0
+    counts: dict[str, Ints] = field(default_factory=dict)  # by the main prediction and bin
+    predicted: dict[Label, int] = field(default_factory=dict)  # each value's first position
+    span: tuple[float, float] = (np.inf, -np.inf)  # of the finite scores
+    total_weight: float = 0.0
+    weight_counts: Ints = field(default_factory=lambda: np.zeros(N_BINS, np.int64))  # by bin
+    integer_ids: bool = True  # whether every id that is text reads back from an integer
+    apart: list[Ints] = field(default_factory=list)  # positions of the rows that are in no count
+    signature: int = 0  # of ids, predictions and bins: tells a changed file
+
+    def add(self, later: Survey) -> None:
+        for key, count in later.counts.items():
+            self.counts[key] = self.counts[key] + count if key in self.counts else count
+        for value, position in later.predicted.items():
+            self.predicted.setdefault(value, self.n_rows + position)
+        self.span = min(self.span[0], later.span[0]), max(self.span[1], later.span[1])
+        self.total_weight += later.total_weight
+        self.weight_counts += later.weight_counts
+        self.integer_ids &= later.integer_ids
+        self.apart += [self.n_rows + positions for positions in later.apart]
+        self.signature = (self.signature + later.signature) % 2**64
+        self.n_rows += later.n_rows
+
+
+@dataclass(frozen=True)
+class Surveyor:
+    keys: Keys
+    sought: Sequence[str] = ()  # ids whose rows are set apart
+    other_predictions: Sequence[str] = ()
+    weight: str | None = None
+    heavy: float = np.inf  # rows of this weight or more are set apart too
+
+    def survey(self, pool: Pool, scanner: Scanner) -> tuple[Pool, Survey, dict[str, int]]:
+        """The pool with its parts counted, what it holds, and each file's signature."""
+        names = [*self.keys.names(), *self.other_predictions, *filter(None, [self.weight])]
+        total, n_rows = Survey(), []
+        signatures: dict[str, int] = {}
+        schema = pool.select(names)
+        with closing(scanner.map(self._survey_part, pool, schema, "Counting")) as results:
+            for survey, part in zip(results, pool.parts, strict=True):
+                total.add(survey)
+                n_rows.append(survey.n_rows)
+                signatures[part.name] = (signatures.get(part.name, 0) + survey.signature) % 2**64
+                if len(total.predicted) > limits.MAX_CLASSES:
+                    raise too_many_classes(part.name)
+        if not total.n_rows:
+            raise FewlabelsError(f"{pool.name}: it has no rows. Give a pool with at least one.")
+        return pool.counted(n_rows), total, signatures
+
+    def _survey_part(self, part: Part, batches: Batches) -> Survey:
+        total = Survey()
+        for start, batch in batches:
+            try:
+                total.add(self._survey_batch(batch, part, part.first_in_file + start, total))
+            except CellError as error:
+                raise error.at(part.place(start + error.index)) from None
+            if len(total.predicted) > limits.MAX_CLASSES:
+                raise too_many_classes(part.name)
+        return total
+
+    def _survey_batch(
+        self, batch: pa.RecordBatch, part: Part, first: int, so_far: Survey
+    ) -> Survey:
+        found = Survey(batch.num_rows)
+        values, index, score = self.keys.read(batch, part.decimal)
+        if self.keys.prediction and not self.keys.regression:
+            _note_classes(values, index, found, so_far, part)
+        for name in self.other_predictions:
+            if self.keys.regression:
+                predicted_amounts(batch[name], name, part.decimal)
+            else:
+                _note_classes(*predicted_classes(batch[name], name), found, so_far, part)
+        names, cells = text_list(values), index * np.intp(N_BINS)
+        if score is not None:
+            cells += bins_of(score)
+            found.span = finite_range(score)
+        counts = np.bincount(cells, minlength=len(names) * N_BINS)
+        apart, ids = np.zeros(batch.num_rows, bool), None
+        if self.weight is not None:
+            apart |= self._check_weights(batch[self.weight], part, found) >= self.heavy
+        if self.keys.id is not None:
+            ids = self._check_ids(batch[self.keys.id], found)
+            if self.sought:
+                apart |= self._is_sought(ids)
+        found.signature = _signature(names, cells, counts, ids, first)
+        if apart.any():
+            found.apart = [np.flatnonzero(apart)]
+            counts -= np.bincount(cells[apart], minlength=len(counts))
+        for name, count in zip(names, counts.reshape(-1, N_BINS), strict=True):
+            found.counts[name] = found.counts.get(name, 0) + count
+        return found
+
+    def _check_weights(self, column: pa.Array, part: Part, found: Survey) -> Floats:
+        weight = checked_weights(column, str(self.weight), part.decimal)
+        found.total_weight = float(weight.sum())
+        found.weight_counts += np.bincount(bins_of(weight), minlength=N_BINS)
+        return weight
+
+    def _check_ids(self, ids: pa.Array, found: Survey) -> pa.Array:
+        """The ids as integers or as text."""
+        if not pa.types.is_integer(ids.type):
+            ids = texts(ids)
+            found.integer_ids = all_match(ids[:1], INTEGER) and all_match(ids, INTEGER)
+        missing = pc.equal(ids, "") if is_text(ids.type) else ids.is_null()
+        if missing.true_count:
+            problem = f'the id in "{self.keys.id}" is missing. Give the row one, or remove it.'
+            refuse_first(missing.to_numpy(zero_copy_only=False), problem)
+        return ids
+
+    def _is_sought(self, ids: pa.Array) -> Bools:
+        if is_text(ids.type) or ids.type == pa.uint64():
+            found = pc.is_in(texts(ids), self._sought_texts)
+        else:
+            found = pc.is_in(ids.cast(pa.int64()), self._sought_integers)
+        return np.asarray(found.to_numpy(zero_copy_only=False))
+
+    @cached_property
+    def _sought_texts(self) -> pa.Array:
+        return pa.array(self.sought, pa.string())
+
+    @cached_property
+    def _sought_integers(self) -> pa.Array:
+        return pa.array(integers_among(self.sought), pa.int64())
+
+
+def _note_classes(values: pa.Array, index: Ints, found: Survey, so_far: Survey, part: Part) -> None:
+    if len(values) > limits.MAX_CLASSES:
+        raise too_many_classes(part.name)
+    labels: Sequence[Label] = text_list(values)
+    if pa.types.is_floating(values.type):  # by way of text, since a 32-bit 0.1 is no 0.1
+        labels = [float(label) for label in labels]
+    elif pa.types.is_integer(values.type) or pa.types.is_boolean(values.type):
+        labels = values.to_pylist()
+    if not so_far.predicted.keys() >= set(labels):
+        for label, first in zip(labels, np.unique(index, return_index=True)[1], strict=True):
+            found.predicted.setdefault(label, int(first))
+
+
+def integers_among(ids: Sequence[str]) -> list[int]:
+    matches = (re.fullmatch(r"(0|-?[1-9][0-9]{0,18})(\.0)?", text) for text in ids)
+    whole = [int(match[1]) for match in matches if match]
+    return [number for number in whole if -(2**63) <= number < 2**63]
+
+
+def _signature(
+    names: Sequence[str], cells: Ints, counts: Ints, ids: pa.Array | None, first: int
+) -> int:
+    """A sum over rows, so that it is the same however a file is cut into batches.
+
+    Every row adds its prediction and bin. Some add their place and id too, which tells the order.
+    """
+    marks = np.outer(_checksums(names) + 1, np.arange(1, N_BINS + 1, dtype=np.uint64)).ravel()
+    signed = np.union1d(
+        np.arange(min(len(cells), _SIGNED_EVERY - first)),
+        np.arange(-first % _SIGNED_EVERY, len(cells), _SIGNED_EVERY),
+    )
+    placed = marks[cells[signed]]
+    if ids is not None:
+        placed += _checksums(text_list(ids.take(signed)))
+    places = (first + 1 + signed).astype(np.uint64)
+    return (int(marks @ counts.astype(np.uint64)) + int(placed @ places)) % 2**64
+
+
+def _checksums(names: Sequence[str]) -> Ints:
+    return np.array([zlib.crc32(name.encode()) for name in names], np.uint64)

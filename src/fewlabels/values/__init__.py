@@ -1,0 +1,1 @@
+"""What users write and pass in: ids, numbers, whole columns and arguments."""
