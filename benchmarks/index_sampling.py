@@ -13,8 +13,8 @@ import numpy as np
 
 import fewlabels as fl
 from benchmarks.enlarge import true_labels
-from fewlabels.methods import partitions
-from fewlabels.methods.hashing.codes import hash_rows
+from fewlabels.methods.papers.hashing.codes import hash_rows
+from fewlabels.methods.papers.stratified import partitions
 from fewlabels.pool.index.folder import FolderIndex
 from fewlabels.pool.index.format import Folder, read_rows
 from fewlabels.pool.roles.outputs import read_outputs

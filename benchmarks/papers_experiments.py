@@ -14,11 +14,11 @@ import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
 from fewlabels.inference.drawing import draw_round
-from fewlabels.methods import stratified
-from fewlabels.methods.feature_vector import FeatureVector
-from fewlabels.methods.hashing.codes import code_of, stratification_error
+from fewlabels.methods.papers.feature_vector import FeatureVector
+from fewlabels.methods.papers.hashing.codes import code_of, stratification_error
+from fewlabels.methods.papers.row_accuracy import select
+from fewlabels.methods.papers.stratified import loop as stratified
 from fewlabels.methods.registry import make_method
-from fewlabels.methods.row_accuracy import select
 from fewlabels.records import History, Labels, Round
 from fewlabels.simulation.experiment import Experiment
 from fewlabels.study.create import make_plan

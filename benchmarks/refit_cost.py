@@ -14,7 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fewlabels.inference.metrics import bind
-from fewlabels.methods.auto import Auto
+from fewlabels.methods.auto.method import Auto
 from fewlabels.methods.base import Task
 from fewlabels.records import Features, Frame, Labels, Outputs
 

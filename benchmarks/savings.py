@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.computed_variance import NO_SEEDS, play, saving
 from fewlabels.inference.difference import Difference
 from fewlabels.inference.metrics import bind
-from fewlabels.methods.auto import Auto
+from fewlabels.methods.auto.method import Auto
 from fewlabels.methods.base import Task
 from fewlabels.pool.features.build import build_features
 from fewlabels.pool.request import PoolRequest

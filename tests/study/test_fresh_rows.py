@@ -6,8 +6,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import fewlabels as fl
-from fewlabels.methods import partitions
-from fewlabels.methods.hashing.codes import hash_rows
+from fewlabels.methods.papers.hashing.codes import hash_rows
+from fewlabels.methods.papers.stratified import partitions
 from fewlabels.pool.roles.outputs import read_outputs
 from fewlabels.pool.sampling import rescan
 from fewlabels.records import CERTAIN

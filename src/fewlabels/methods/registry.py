@@ -13,14 +13,14 @@ from fewlabels.methods.base import Method
 
 # Each name with its module and class. Only the chosen module is imported.
 METHODS = {
-    "auto": ("auto", "Auto"),
+    "auto": ("auto.method", "Auto"),
     "random": ("random", "Random"),
-    "slogistic": ("slogistic", "SignedLogistic"),
-    "seqproj": ("seqproj", "SequentialProjection"),
-    "bre": ("bre", "BinaryReconstruction"),
-    "score-bins": ("score_bins", "ScoreBins"),
-    "proposal": ("proposal", "Proposal"),
-    "active-f": ("active_f", "ActiveF"),
+    "slogistic": ("papers.stratified.slogistic", "SignedLogistic"),
+    "seqproj": ("papers.stratified.seqproj", "SequentialProjection"),
+    "bre": ("papers.stratified.bre", "BinaryReconstruction"),
+    "score-bins": ("papers.stratified.score_bins", "ScoreBins"),
+    "proposal": ("papers.importance.proposal", "Proposal"),
+    "active-f": ("papers.importance.active_f", "ActiveF"),
 }
 
 # An option means the same in every method that has it: its type, lowest and highest value.

@@ -18,11 +18,11 @@ import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference.design import spread
-from fewlabels.methods import partitions
 from fewlabels.methods.base import Method, Task
-from fewlabels.methods.hashing.codes import hash_rows
-from fewlabels.methods.slogistic import SignedLogistic
-from fewlabels.methods.stored_state import State
+from fewlabels.methods.papers.hashing.codes import hash_rows
+from fewlabels.methods.papers.stored_state import State
+from fewlabels.methods.papers.stratified import partitions
+from fewlabels.methods.papers.stratified.slogistic import SignedLogistic
 from fewlabels.pool.features.build import build_features
 from fewlabels.pool.index.sources import (
     FIRST_SAMPLE,

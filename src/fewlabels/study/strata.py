@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.methods.base import Task
-from fewlabels.methods.feature_vector import stated_log_odds
-from fewlabels.methods.row_accuracy import accuracies, relevant_rows, row_accuracy, select
-from fewlabels.methods.stored_state import latest_state
-from fewlabels.methods.stratified import Stratified, held_out_labels
-from fewlabels.methods.stratum_means import Cells, stratum_moments
+from fewlabels.methods.papers.feature_vector import stated_log_odds
+from fewlabels.methods.papers.row_accuracy import accuracies, relevant_rows, row_accuracy, select
+from fewlabels.methods.papers.stored_state import latest_state
+from fewlabels.methods.papers.stratified.loop import Stratified, held_out_labels
+from fewlabels.methods.papers.stratified.stratum_means import Cells, stratum_moments
 from fewlabels.records import Floats, Ints, Label
 from fewlabels.study.fitting import study_method, study_task
 from fewlabels.study.ledger import Ledger

@@ -1,0 +1,133 @@
+"""Beliefs about classes: the predictors and the learners' guesses, weighed on held-out labels."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fewlabels.inference.design import class_beliefs
+from fewlabels.methods.auto import learners
+from fewlabels.methods.auto.cache import cached
+from fewlabels.methods.auto.predictors import Predictors
+from fewlabels.methods.auto.stack import Posterior, Prior, softmax, weigh
+from fewlabels.methods.base import Task
+from fewlabels.records import Beliefs, Floats, Ints
+
+Readings = list[tuple[float, list[Prior]]]
+
+MOST_CELLS = 2**19  # classes times labels
+MOST_CLASS_TERMS = 12
+FEWEST_TO_LEARN = 15
+LEARNER_PRIOR = Prior(1.0, 3.0, never_negative=True)
+NEGLIGIBLE = 0.1  # a learner that moves the logits by less is not worth running on every row
+MIN_POSTERIOR = 0.01
+# Three readings of the score: it means what it says, it means nothing, it is backwards. Each has
+# its prior chance, and priors that replace those of the first few predictors.
+READINGS: Readings = [
+    (0.85, []),
+    (0.12, [Prior(0, 0.1), Prior(0, 0.05), Prior(1, 1.5)]),
+    (0.03, [Prior(-0.5, 0.6), Prior(0, 0.2), Prior(1, 3)]),
+]
+CLASS, NEW_CLASS = Prior(0, 0.5), Prior(0, 2.5)
+BINARY_CLASS = Prior(0, 1.0)  # such models are often trained with class weights
+# With very rare positives, the many rows with tiny scores would swallow the budget, and no sample
+# can say how far to trust those scores. So they are taken to be sharper than they look.
+RARE_READINGS: Readings = [
+    (0.98, [Prior(0.9, 0.2), Prior(0.7, 0.1)]),
+    (0.02, [Prior(0, 0.01), Prior(0, 0.01)]),
+]
+
+
+def believe_classes(task: Task, rows: Ints, values: Floats, rare: bool, hedged: bool) -> Beliefs:
+    """`rows` and their labels come in random order, so that any prefix can stand for them."""
+    if task.n_classes == 1:
+        return Beliefs(np.zeros((1, 1), np.int16), np.ones((1, task.n_rows), np.float32))
+    predictors, prediction = cached(task, Predictors), task.outputs.prediction
+    most = max(MOST_CELLS // task.n_classes, 1000)
+    rows, labels = rows[:most], values[:most].astype(np.intp)
+    taught = _teach(predictors, rows, labels)
+    terms = _ClassTerms(predictors, labels)
+    offset, *fixed = predictors.at(rows)
+    held_out = [learner.held_out for learner in taught]
+    evidence = np.array([*fixed, *held_out, *terms.at(prediction[rows])], dtype=np.float64)
+    priors = [*predictors.priors, *[LEARNER_PRIOR] * len(taught), *terms.priors]
+    readings = (RARE_READINGS if rare else READINGS)[: None if hedged else 1]
+    chances, weights = _weigh_readings(readings, evidence, offset, labels, priors)
+    if rare:  # a mixture would give the tail the most doubtful reading's misses
+        chances, weights = np.ones(1), (chances @ weights)[None]
+    on_labeled = offset + np.tensordot(weights, evidence, 1)
+    of_predictors, of_learners, of_terms = np.split(
+        weights.astype(np.float32), np.cumsum([len(fixed), len(taught)]), axis=1
+    )
+    useful = [
+        (weight, learner)
+        for weight, learner in zip(of_learners.T, taught, strict=True)
+        if chances @ weight * np.ptp(learner.held_out, axis=1).max() > NEGLIGIBLE
+    ]
+
+    parts = []
+    for block in predictors.blocks():
+        given = predictors.at(block)
+        logits = given[0] + np.einsum("rj,jkn->rkn", of_predictors, given[1:])
+        terms.add(logits, of_terms, prediction[block])
+        for weight, learner in useful:
+            logits += weight[:, None, None] * learner.guess(block)
+        inside = (block.start <= rows) & (rows < block.stop)
+        logits[:, :, rows[inside] - block.start] = on_labeled[:, :, inside]
+        mixture = sum(float(c) * softmax(z) for c, z in zip(chances, logits, strict=True))
+        parts.append(class_beliefs(np.asarray(mixture), prediction[block]))
+    shared = len(parts[0].labels) == task.n_classes
+    candidates = parts[0].labels if shared else np.hstack([part.labels for part in parts])
+    return Beliefs(candidates, np.hstack([part.probability for part in parts]))
+
+
+def _teach(predictors: Predictors, rows: Ints, labels: Ints) -> list[learners.Learner]:
+    if predictors.points is None or predictors.graph is None or len(rows) < FEWEST_TO_LEARN:
+        return []
+    targets = (labels == predictors.classes) - predictors.share[:, None]
+    return [
+        learners.by_distance(predictors.points, rows, targets),
+        learners.by_graph(predictors.graph, rows, targets),
+    ]
+
+
+def _weigh_readings(
+    readings: Readings, evidence: Floats, offset: Floats, labels: Ints, priors: list[Prior]
+) -> tuple[Floats, Floats]:
+    """The chance of each reading of the score that is still credible, and its weights."""
+    fits: list[Posterior] = []
+    for _, changed in readings:
+        reading = [*changed, *priors[len(changed) :]]
+        start = fits[-1].weights if fits and len(labels) else None
+        fits.append(weigh(evidence, offset, labels, reading, start))
+    odds = np.log([chance for chance, _ in readings]) + [fit.log_evidence for fit in fits]
+    chances = softmax(odds)
+    credible = chances > MIN_POSTERIOR
+    return softmax(odds[credible]), np.array([fit.weights for fit in fits])[credible]
+
+
+class _ClassTerms:
+    """For the commonest labels: how likely the class is, and how far its predictions hold."""
+
+    def __init__(self, predictors: Predictors, labels: Ints) -> None:
+        self._classes = predictors.classes
+        counts = np.bincount(labels, minlength=len(predictors.classes))
+        self._common = np.argsort(-counts, kind="stable")[:MOST_CLASS_TERMS]
+        if len(counts) > 10 * MOST_CLASS_TERMS:  # too few of the classes to be worth the time
+            self._common = self._common[:0]
+        # With two classes, the other terms already span these.
+        self._predicted = self._common if len(counts) > 2 else self._common[:0]
+        usual = CLASS if len(counts) > 2 else BINARY_CLASS
+        self.priors = [NEW_CLASS if predictors.never_predicted[c] else usual for c in self._common]
+        self.priors += [CLASS] * len(self._predicted)
+
+    def at(self, prediction: Ints) -> list[Floats]:
+        everywhere = np.ones(len(prediction))
+        return [(self._classes == c) * everywhere for c in self._common] + [
+            (self._classes == c) * everywhere * (prediction == c) for c in self._predicted
+        ]
+
+    def add(self, logits: Floats, weights: Floats, prediction: Ints) -> None:
+        of_common, of_predicted = np.split(weights, [len(self._common)], axis=1)
+        logits[:, self._common] += of_common[:, :, None]
+        for code, weight in zip(self._predicted, of_predicted.T, strict=True):
+            logits[:, code] += weight[:, None] * (prediction == code)

@@ -1,0 +1,1 @@
+"""The methods of Katariya et al. and of Sawade et al."""

@@ -1,0 +1,100 @@
+"""F(x, C(x)) of Katariya et al., section III: a row's features and what the model made of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewlabels.methods.base import Task
+from fewlabels.methods.papers.stored_state import State
+from fewlabels.records import Features, Floats, Ints, Outputs
+
+_MOST_CLASS_COLUMNS = 20  # rarer predictions are told apart by their prior alone
+_ROWS_AT_ONCE = 16_384
+_NEAREST_TO_CERTAIN = 1e-7
+
+
+def log_odds(chance: Floats) -> Floats:
+    chance = np.clip(chance.astype(np.float64), _NEAREST_TO_CERTAIN, 1 - _NEAREST_TO_CERTAIN)
+    odds: Floats = np.log(chance) - np.log1p(-chance)
+    return odds
+
+
+def stated_log_odds(outputs: Outputs) -> Floats | None:
+    """Of each prediction being right, by the model's score. A missing score gets the median."""
+    confidence = outputs.confidence()
+    if confidence is None or np.isnan(confidence).all():
+        return None
+    if outputs.score_kind == "margin" and outputs.score is not None:
+        # Straight from the margin, as the confidence of a large one rounds to 1.
+        odds = np.copysign(2.0 * outputs.score.astype(np.float64), confidence - 0.5)
+    else:
+        odds = log_odds(confidence)
+    filled: Floats = np.where(np.isnan(odds), np.nanmedian(odds), odds)
+    return filled
+
+
+@dataclass(frozen=True)
+class FeatureVector:
+    """What was measured on the frame, so that any other row gets the same vector."""
+
+    class_prior: Floats  # each class's share of the predictions; empty in a regression
+    output_centre: Floats
+    output_scale: Floats
+
+    @classmethod
+    def measure(cls, task: Task) -> FeatureVector:
+        prior: Floats = np.empty(0)
+        if task.n_classes:
+            d = task.frame.d
+            prior = np.bincount(task.outputs.prediction, d, task.n_classes) / d.sum()
+        columns = _output_columns(task.features(), task.outputs, prior)
+        scale = columns.std(0, dtype=np.float64)
+        centre = columns.mean(0, dtype=np.float64)
+        return cls(prior, centre, np.where(scale > 1e-6 * np.abs(centre), scale, 1.0))
+
+    @classmethod
+    def from_state(cls, state: State) -> FeatureVector:
+        return cls(*(state[field.name] for field in fields(cls)))
+
+    def to_state(self) -> State:
+        return dict(vars(self))
+
+    def of_outputs(self, features: Features, outputs: Outputs) -> Floats:
+        """The standardised columns that follow the features, for every row."""
+        columns = _output_columns(features, outputs, self.class_prior)
+        columns -= self.output_centre
+        columns /= self.output_scale
+        return columns
+
+    def of_rows(self, features: Features, outputs: Outputs, rows: Ints) -> Floats:
+        return np.hstack([features.values[rows], self.of_outputs(features, outputs)[rows]])
+
+    def project(self, features: Features, outputs: Outputs, planes: Floats) -> Floats:
+        """`w . f` of every row and hyperplane, whose last entry is its bias: (rows, planes)."""
+        columns = self.of_outputs(features, outputs)
+        projected = np.empty((len(columns), len(planes)))
+        for start in range(0, len(columns), _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            vectors = np.hstack([features.values[part], columns[part]], dtype=np.float64)
+            projected[part] = vectors @ planes[:, :-1].T + planes[:, -1]
+        return projected
+
+
+def _output_columns(features: Features, outputs: Outputs, class_prior: Floats) -> Floats:
+    prediction, odds = outputs.prediction, stated_log_odds(outputs)
+    columns: list[NDArray[Any]] = [
+        features.missing_share,
+        np.zeros(len(prediction)) if odds is None else odds,
+    ]
+    if len(class_prior):
+        # A class added since the prior was measured has the prior 0.
+        columns.append(np.append(class_prior, 0).take(prediction, mode="clip"))
+        commonest = np.argsort(-class_prior, kind="stable")[:_MOST_CLASS_COLUMNS]
+        columns += [prediction == code for code in commonest]
+    else:
+        columns.append(prediction)
+    return np.stack(columns, axis=1, dtype=np.float32)

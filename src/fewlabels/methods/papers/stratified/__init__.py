@@ -1,0 +1,1 @@
+"""Katariya et al.'s stratified loop, with each way of making strata."""
