@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabels.inference.drawing import draw_round
-from fewlabels.inference.measure import ALL
+from fewlabels.metrics.measure import ALL
 from fewlabels.records import Beliefs, Labels, Tally
 
 NO_SEEDS = np.zeros(0, np.intp)

@@ -20,10 +20,10 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 from benchmarks import decisions_tables as tables
+from fewlabels.analysis.targets import study_slices
 from fewlabels.simulation.experiment import Experiment
 from fewlabels.study.create import make_plan
-from fewlabels.study.queue import queue_length
-from fewlabels.study.targets import study_slices
+from fewlabels.study.labeling.queue import queue_length
 
 RUNS = Path(__file__).parent / "runs" / "decisions"
 BATCH, TRAINING_ROWS = 25, 10_000
@@ -100,7 +100,7 @@ class Case:
         return len(rows)
 
     def slices(self, study, column):
-        index, prediction = study_slices(study._ledger, column).of_row, self.pool["prediction"]
+        index, prediction = study_slices(study._file, column).of_row, self.pool["prediction"]
         return [
             reading(result, self.score("accuracy", prediction.to_numpy(), index == number))
             for number, result in enumerate(study.estimate_by(column))
@@ -170,7 +170,7 @@ def forecast_study(case, rng, margins=(0.02, 0.01)):
     forecasts = [n + study.forecast(margin=margin).n_more for margin in margins]
     path = []
     while not path or path[-1][1] > min(margins):
-        n += case.label(study, queue_length(study._ledger) or BATCH) if path else 0
+        n += case.label(study, queue_length(study._file) or BATCH) if path else 0
         result = study.estimate()
         path.append((n, (result.high - result.low) / 2))
     counts, reach = np.log(path).T

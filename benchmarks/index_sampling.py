@@ -18,7 +18,7 @@ from fewlabels.methods.papers.stratified import partitions
 from fewlabels.pool.index.folder import FolderIndex
 from fewlabels.pool.index.format import Folder, read_rows
 from fewlabels.pool.roles.outputs import read_outputs
-from fewlabels.study.fresh_rows import feature_builder
+from fewlabels.study.reframing import feature_builder
 
 LABELS = (100, 300, 500, 1000)  # the strata are taken as they stand after so many
 BUDGETS = (500, 1000, 2500, 5000, 10_000, 20_000)
@@ -95,14 +95,14 @@ class Strata:
 
 def learn_and_scan(folder: Path, source: Path) -> list[Strata]:
     study, states = fl.create_study(None, folder, method="slogistic", rng=0), []
-    ledger = study._ledger
+    file = study._file
     for n_labels in range(0, max(LABELS) + 1, 100):
         ids = study.ask(100)["id"].to_numpy()
         if n_labels in LABELS:
-            states.append(ledger.fit(ledger.history().latest_fit).state)
+            states.append(file.fit(file.history().latest_fit).state)
         study.tell(ids, true_labels(source, ids))
-    index, features_of = FolderIndex.find(Folder.at(folder)), feature_builder(ledger)
-    settings, pieces = ledger.settings, []
+    index, features_of = FolderIndex.find(Folder.at(folder)), feature_builder(file)
+    settings, pieces = file.settings, []
     for file in index.manifest.files:
         [table] = read_rows(index.folder, file, index.schema, [(0, file.rows)])
         outputs = read_outputs(table.column, settings.roles.models[0], settings.classes)

@@ -111,8 +111,8 @@ def main() -> None:
             load = os.getloadavg()[0]
             stop.set()
             owner.join()
-        rounds, status = study._ledger.history().rounds, study.status()
-        n_fits = designs.latest_fit(study._ledger.database).number + 1
+        rounds, status = study._file.history().rounds, study.status()
+        n_fits = designs.latest_fit(study._file.database).number + 1
         size = path.stat().st_size
 
     print(f"{status.n_frame_rows:,} frame rows, {status.n_labels:,} labels at the end")

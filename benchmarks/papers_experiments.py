@@ -140,18 +140,18 @@ def speed(folder, data, size, repeat):
         return
     pool, truth, _ = read_pool(folder, data)
     with Experiment(pool, truth, make_plan(rng=0)).new_study("random", 0) as study:
-        task = study_task(study._ledger)
-        right = _true_codes(study._ledger, truth) == task.outputs.prediction
+        task = study_task(study._file)
+        right = _true_codes(study._file, truth) == task.outputs.prediction
         rows = np.random.default_rng(repeat).permutation(task.n_rows)
         x = FeatureVector.measure(task).of_rows(task.features(), task.outputs, rows)
     for method in HASHERS:
         yield _learn(method, x, right[rows].astype(float), size, repeat)
 
 
-def _true_codes(ledger, truth):
+def _true_codes(file, truth):
     label_of = dict(zip(truth["id"].to_pylist(), truth["label"].to_pylist(), strict=True))
-    code_of_class = {label: code for code, label in enumerate(ledger.settings.classes)}
-    return np.array([code_of_class[label_of[id_]] for id_ in ledger.column("id").to_pylist()])
+    code_of_class = {label: code for code, label in enumerate(file.settings.classes)}
+    return np.array([code_of_class[label_of[id_]] for id_ in file.column("id").to_pylist()])
 
 
 def _learn(method, x, right, size, repeat):
@@ -198,7 +198,7 @@ def classes(folder, pool, code, metric):
     experiment = Experiment(table, truth, make_plan(metric=metric, pos_label=label, rng=0))
     true_value = experiment.true_value(experiment.measure(metric))
     with experiment.new_study("random", 0) as study:
-        task, values = study_task(study._ledger), _true_codes(study._ledger, truth)
+        task, values = study_task(study._file), _true_codes(study._file, truth)
     none, rng = _labels(np.empty(0, int), values), np.random.default_rng(code)
     for name in ("random", "proposal", "active-f"):
         method = make_method(name, {})

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from fewlabels.inference.metrics import bind
 from fewlabels.methods.auto.method import Auto
 from fewlabels.methods.base import Task
+from fewlabels.metrics.registry import bind
 from fewlabels.records import Features, Frame, Labels, Outputs
 
 

@@ -20,10 +20,10 @@ import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
 from benchmarks.computed_variance import NO_SEEDS, play, saving
-from fewlabels.inference.difference import Difference
-from fewlabels.inference.metrics import bind
 from fewlabels.methods.auto.method import Auto
 from fewlabels.methods.base import Task
+from fewlabels.metrics.difference import Difference
+from fewlabels.metrics.registry import bind
 from fewlabels.pool.features.build import build_features
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.roles.outputs import read_hint, read_outputs

@@ -7,11 +7,11 @@ from pathlib import Path
 from typer.main import get_command
 
 import fewlabels as fl
+from fewlabels.analysis.forecast import Forecast
+from fewlabels.analysis.gates import Check
+from fewlabels.analysis.status import Status
 from fewlabels.cli.app import app
-from fewlabels.study.answers import Receipt
-from fewlabels.study.forecast import Forecast
-from fewlabels.study.gates import Check
-from fewlabels.study.status import Status
+from fewlabels.study.labeling.answers import Receipt
 
 HEADER = "<!-- Written by `python -m docs.reference`: edit the code, not this page. -->"
 EXIT_CODES = """\

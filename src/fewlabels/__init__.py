@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from fewlabels.reporting.report import report as report
     from fewlabels.simulation.simulate import simulate as simulate
     from fewlabels.study.create import create_study as create_study
-    from fewlabels.study.create import load_study as load_study
     from fewlabels.study.study import Study as Study
+    from fewlabels.study.study import load_study as load_study
     from fewlabels.web.server import label as label
 
 # Imported at first use, so that the command line answers --help without loading NumPy.
@@ -24,7 +24,7 @@ _MODULES = {
     "Estimate": "records",
     "Study": "study.study",
     "create_study": "study.create",
-    "load_study": "study.create",
+    "load_study": "study.study",
     "simulate": "simulation.simulate",
     "ask": "exchange.sheets",
     "tell": "exchange.sheets",

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 import fewlabels as fl
-from fewlabels.study import queue
+from fewlabels.study.labeling import queue
 from tests.exchange.sheet_tools import ask_ids, fill, read_rows, recorded, small_study, write_rows
 from tests.pools import binary_pool
 
@@ -209,7 +209,7 @@ def test_outstanding_rows_can_be_had_by_labeler(tmp_path):
 
 def test_a_lent_row_that_goes_into_a_sheet_does_not_return_to_the_queue(tmp_path):
     study = small_study()
-    queue.hand_out(study._ledger, 1, labeler="page", lease=0)
+    queue.hand_out(study._file, 1, labeler="page", lease=0)
     (taken,) = ask_ids(study, tmp_path / "batch.csv", None, outstanding=True)
     assert taken not in study.ask(30)["id"].to_pylist()
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 import fewlabels as fl
+from fewlabels.analysis.measures import make_measure
 from fewlabels.methods.base import Method
 from fewlabels.records import Beliefs, Fit, Tally
 from fewlabels.simulation.experiment import Experiment
 from fewlabels.study import fitting
 from fewlabels.study.create import make_plan
-from fewlabels.study.measures import make_measure
 from tests.pools import answer, binary_pool, truth_table
 
 POOL, TRUTH = binary_pool(300)
@@ -95,7 +95,7 @@ def test_totals_are_unbiased(labeling, frame_size):
     for rng in range(REPEATS):
         study = experiment.new_study("auto", rng)
         labeling(study)
-        totals.append(make_measure(study._ledger, "f1").sum(study._ledger.evidence().tallies))
+        totals.append(make_measure(study._file, "f1").sum(study._file.evidence().tallies))
     errors = np.array(totals) - expected
     assert (np.abs(errors.mean(0)) <= 3.5 * errors.std(0) / np.sqrt(REPEATS) + 1e-6).all()
 

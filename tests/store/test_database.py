@@ -8,7 +8,7 @@ import pytest
 
 import fewlabels as fl
 from fewlabels.store.database import Database
-from fewlabels.study.ledger import Ledger
+from fewlabels.study.file import StudyFile
 from tests.pools import answer, binary_pool
 
 POOL, TRUTH = binary_pool(500)
@@ -62,11 +62,13 @@ def test_fits_that_no_round_used_do_not_pile_up(path):
     study = fl.load_study(path)
     for row in range(10):
         study.add_labels([row], [1 - TRUTH[row]])
-    assert study._ledger.database.value("SELECT count(*) FROM fit") <= 4
+    assert study._file.database.value("SELECT count(*) FROM fit") <= 4
 
 
 def test_a_read_only_study_gives_estimates_and_refuses_answers(path):
-    study = fl.Study(Ledger(Database(path, "ro")))  # as SQLite opens one; root ignores file modes
+    study = fl.Study(
+        StudyFile(Database(path, "ro"))
+    )  # as SQLite opens one; root ignores file modes
     assert study.estimate().n_labels == 30
     with pytest.raises(fl.FewlabelsError, match="read-only"):
         study.ask(5)

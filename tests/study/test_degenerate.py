@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import fewlabels as fl
-from fewlabels.inference.metrics import METRICS, is_regression
+from fewlabels.metrics.registry import METRICS, is_regression
 from tests.pools import answer, binary_pool
 
 N = 400

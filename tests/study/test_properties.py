@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 import fewlabels as fl
-from fewlabels.study.answers import undo
+from fewlabels.study.labeling.answers import undo
 from tests.pools import binary_pool
 
 N = 60
@@ -67,7 +67,7 @@ class StudyMachine(RuleBasedStateMachine):
     @rule(data=st.data())
     def undo(self, data):
         row = data.draw(st.sampled_from(sorted(self.asked & set(self.answers))))
-        undo(self.study._ledger, row, None)
+        undo(self.study._file, row, None)
         del self.answers[row]
         self.undone.add(row)
 
@@ -90,7 +90,7 @@ class StudyMachine(RuleBasedStateMachine):
 
     @invariant()
     def every_open_row_had_a_chance_that_can_be_rebuilt(self):
-        history = self.study._ledger.history()
+        history = self.study._file.history()
         for round_ in history.rounds:
             chance = np.minimum(1, round_.scale * history.fit(round_.fit).weights.astype(float))
             assert np.array_equal(chance[round_.rows], round_.probability)

@@ -26,7 +26,7 @@ def make_study(tmp_path, stack):
         options = {"method": "random", "rng": 0, "features": [], **options}
         study = fl.create_study(path, messages() if pool is None else pool, **options)
         stack.enter_context(study)
-        refit(study._ledger)
+        refit(study._file)
         return study
 
     return make

@@ -32,11 +32,11 @@ def png(size=(8, 6)):
 
 def log_of(study):
     """Every event as (id, kind, label, labeler), read from the file."""
-    ledger = study._ledger
-    ids = ledger.column("id")
+    file = study._file
+    ids = file.column("id")
     return [
-        (str(ids[event.row]), event.kind, ledger.label(event.value), event.labeler)
-        for event in events.read_events(ledger.database)
+        (str(ids[event.row]), event.kind, file.label(event.value), event.labeler)
+        for event in events.read_events(file.database)
     ]
 
 

@@ -110,7 +110,7 @@ def test_a_lost_connection_is_shown_and_nothing_is_lost_or_doubled(serve, visit)
 def test_an_open_page_keeps_its_row_and_pauses_once_it_is_lost(serve, visit):
     site = serve(lease=6)
     page = visit(site.links.labeling)
-    mine, database = shown_id(page), site.study._ledger.database
+    mine, database = shown_id(page), site.study._file.database
     expiry = database.value("SELECT max(expires_at) FROM draw")
     while database.value("SELECT max(expires_at) FROM draw") == expiry:
         with page.expect_response("**/api/renew"):

@@ -12,7 +12,7 @@ from tests.pools import answer, binary_pool, regression_pool
 def test_the_figures_are_the_librarys_own_as_labels_arrive(make_study):
     pool, truth = binary_pool(400)
     study = make_study(pool, metric="f1")
-    view = Results(study._ledger)
+    view = Results(study._file)
     empty = view()
     assert (empty["estimates"][0]["value"], empty["confusion"]) == (None, [])
     json.dumps(empty, allow_nan=False)
@@ -43,7 +43,7 @@ def test_a_regression_has_no_matrix(make_study):
     pool, truth = regression_pool(100)
     study = make_study(pool, metric="mae")
     answer(study, truth, 10)
-    shown = Results(study._ledger)()
+    shown = Results(study._file)()
     assert shown["confusion"] == []
     assert shown["estimates"][0]["value"] == study.estimate().value
 
@@ -52,7 +52,7 @@ def test_answers_can_be_saved_while_results_are_worked_out(make_study, monkeypat
     pool, truth = binary_pool(100)
     study = make_study(pool)
     answer(study, truth, 10)
-    other, calls = sqlite3.connect(study._ledger.database.path, timeout=0), []
+    other, calls = sqlite3.connect(study._file.database.path, timeout=0), []
 
     def locking_first(function):
         def call(*arguments):
@@ -64,6 +64,6 @@ def test_answers_can_be_saved_while_results_are_worked_out(make_study, monkeypat
 
     monkeypatch.setattr(estimation, "estimate", locking_first(estimation.estimate))
     monkeypatch.setattr(results, "Evidence", locking_first(results.Evidence))
-    Results(study._ledger)()
+    Results(study._file)()
     other.close()
     assert len(set(calls)) == 2

@@ -23,7 +23,7 @@ from tests.web.site import log_of, messages
 def test_no_acknowledged_answer_is_lost_when_the_server_is_killed(make_study, stack):
     study = make_study(messages(2000))
     study.close()
-    path, rng = study._ledger.database.path, random.Random(0)
+    path, rng = study._file.database.path, random.Random(0)
     client = stack.enter_context(httpx.Client(trust_env=False, verify=False, timeout=60))
     acknowledged, unsent = [], None
 
@@ -67,7 +67,7 @@ def test_an_answer_that_cannot_be_written_is_not_acknowledged(serve, monkeypatch
     monkeypatch.setattr(database, "LOCK_WAIT_SECONDS", 0.01)
     site = serve()
     row = site.row()
-    with site.study._ledger.database.reading():
+    with site.study._file.database.reading():
         site.log()  # a reader lets the server write everything, and then not commit it
         assert "locked" in site.answer(row, "ham", status=503)["error"]
     assert site.log() == []

@@ -33,7 +33,7 @@ def estimate(
     json: options.Json = False,
 ) -> None:
     """Say how good the model is, with intervals."""
-    from fewlabels.study.estimates import usual_metrics
+    from fewlabels.analysis.estimates import usual_metrics
 
     opened, metrics = fl.load_study(study), options.listed(metric)
     if (by is not None) + per_class + confusion_matrix + (estimator != "default") > 1:
@@ -52,12 +52,12 @@ def estimate(
     elif by is not None:
         results = [
             one
-            for name in metrics or opened._ledger.settings.metrics
+            for name in metrics or opened._file.settings.metrics
             for one in opened.estimate_by(by, name, bins=edges, pos_label=pos_label, **shared)
         ]
     else:
         results = [
             opened.estimate(name, pos_label=pos_label, estimator=cast(Any, estimator), **shared)
-            for name in metrics or usual_metrics(opened._ledger)
+            for name in metrics or usual_metrics(opened._file)
         ]
     print_estimates(results, json)

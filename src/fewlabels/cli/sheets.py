@@ -41,7 +41,7 @@ def ask(
     opened = fl.load_study(study)
     n_earlier = 0 if outstanding else opened.status().n_outstanding
     if output is None:
-        sheet = draw_sheet(opened._ledger, n, outstanding, labeler, blind)
+        sheet = draw_sheet(opened._file, n, outstanding, labeler, blind)
         _print_csv(sheet)
     else:
         sheet = fl.ask(opened, output, n, outstanding=outstanding, labeler=labeler, blind=blind)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from fewlabels.exchange.matching import Matcher, looks_like_key
 from fewlabels.exchange.returned import Returned
 from fewlabels.exchange.votes import settle
-from fewlabels.study.answers import Answer, code_label, is_blank
-from fewlabels.study.ledger import Ledger
+from fewlabels.study.file import StudyFile
+from fewlabels.study.labeling.answers import Answer, code_label, is_blank
 from fewlabels.values.text import listed
 
 
@@ -19,9 +19,9 @@ class Intake:
     rows: set[int]  # all that the file names, with a label or without
 
 
-def take_in(ledger: Ledger, returned: Returned, labeler: str | None = None) -> Intake:
+def take_in(file: StudyFile, returned: Returned, labeler: str | None = None) -> Intake:
     """An answer is `labeler`'s, or its annotator's, or else that of whoever was given the row."""
-    matcher, classes = Matcher(ledger), ledger.settings.classes
+    matcher, classes = Matcher(file), file.settings.classes
     given, rows = [], set()
     for key, id_, label, place, annotator in returned.entries:
         if is_blank(label) and not looks_like_key(key):
@@ -38,11 +38,11 @@ def take_in(ledger: Ledger, returned: Returned, labeler: str | None = None) -> I
     return Intake(given, ties, rows)
 
 
-def intake_notes(ledger: Ledger, intake: Intake, name: str) -> list[str]:
+def intake_notes(file: StudyFile, intake: Intake, name: str) -> list[str]:
     """Call once the answers are recorded."""
-    standing, notes = ledger.replay().standing, []
+    standing, notes = file.replay().standing, []
     for votes in intake.ties:
-        said = listed(["can't tell" if v.value is None else ledger.label(v.value) for v in votes])
+        said = listed(["can't tell" if v.value is None else file.label(v.value) for v in votes])
         outcome = "keeps its earlier answer" if votes[0].row in standing else "stays unanswered"
         notes.append(
             f"{votes[0].place}: the annotations are tied ({said}), so the row {outcome}. "

@@ -15,7 +15,7 @@ from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL
 from fewlabels.pool.sources.files import list_files, reading
 from fewlabels.pool.sources.tables import UserTable
 from fewlabels.pool.sources.text_rows import refuse_large
-from fewlabels.study.answers import NOTHING_RECORDED
+from fewlabels.study.labeling.answers import NOTHING_RECORDED
 from fewlabels.values import limits
 from fewlabels.values.text import as_text, quoted
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL, free_names
 from fewlabels.exchange.label_studio_exports import UNSURE
 from fewlabels.records import Label
-from fewlabels.study.answers import CANT_TELL
+from fewlabels.study.labeling.answers import CANT_TELL
 from fewlabels.values.display import as_words, column_values
 from fewlabels.values.images import image_uri
 from fewlabels.values.text import as_text, is_text, match_class

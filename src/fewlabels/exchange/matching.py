@@ -11,9 +11,9 @@ from typing import Any
 from fewlabels.errors import FewlabelsError
 from fewlabels.exchange.cells import unguarded
 from fewlabels.store import draws
-from fewlabels.study.answers import NOTHING_RECORDED, row_of_id
-from fewlabels.study.keys import LETTERS
-from fewlabels.study.ledger import Ledger
+from fewlabels.study.file import StudyFile
+from fewlabels.study.labeling.answers import NOTHING_RECORDED, row_of_id
+from fewlabels.study.labeling.keys import LETTERS
 from fewlabels.values.text import as_text, fold, quoted
 
 _KEY = re.compile(f"[{LETTERS}]{{5}}-[{LETTERS}]{{4,}}")
@@ -27,11 +27,11 @@ def looks_like_key(text: str) -> bool:
 class Matcher:
     """Knows the rows that have been handed out."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self._draws = {d.row: d for d in draws.read_draws(ledger.database) if d.state == "shown"}
+    def __init__(self, file: StudyFile) -> None:
+        self._file = file
+        self._draws = {d.row: d for d in draws.read_draws(file.database) if d.state == "shown"}
         self._rows = {draw.key: row for row, draw in self._draws.items()}
-        ids = ledger.take(list(self._draws), [ledger.settings.roles.id]).column(0)
+        ids = file.take(list(self._draws), [file.settings.roles.id]).column(0)
         self._ids = dict(zip(self._draws, map(as_text, ids), strict=True))
 
     def row(self, key: str, id_: Any, place: str) -> int:
@@ -42,8 +42,8 @@ class Matcher:
                 "Restore the row's key, or remove the label."
             )
         if not key:
-            known = as_text(id_) in self._ledger.rows_by_id()
-            return row_of_id(self._ledger, id_ if known else unguarded(id_), place)
+            known = as_text(id_) in self._file.rows_by_id()
+            return row_of_id(self._file, id_ if known else unguarded(id_), place)
         row = self._rows.get(fold(key))
         if row is None:
             raise FewlabelsError(f"{place}: key {quoted(key)} {self._unknown(fold(key))}")
@@ -71,7 +71,7 @@ class Matcher:
         return set(map(_essence, self._ids.values())) - {""}
 
     def _unknown(self, key: str) -> str:
-        code = self._ledger.settings.code
+        code = self._file.settings.code
         if looks_like_key(key) and not key.startswith(code):
             return (
                 f'is from another study: this one\'s keys begin with "{code}". '

@@ -9,8 +9,8 @@ import pyarrow as pa
 from fewlabels.exchange.cells import KEY, LABEL, free_names
 from fewlabels.store import draws
 from fewlabels.store.draws import DrawRecord
-from fewlabels.study import queue
-from fewlabels.study.ledger import Ledger
+from fewlabels.study.file import StudyFile
+from fewlabels.study.labeling import queue
 from fewlabels.values.arguments import whole_number
 from fewlabels.values.text import texts
 
@@ -18,18 +18,18 @@ USUAL_ROWS = 50
 
 
 def draw_sheet(
-    ledger: Ledger, n: int | None, outstanding: bool, labeler: str | None, blind: bool
+    file: StudyFile, n: int | None, outstanding: bool, labeler: str | None, blind: bool
 ) -> pa.Table:
     if outstanding:
-        handed = _hand_out_again(ledger, n, labeler, blind)
+        handed = _hand_out_again(file, n, labeler, blind)
     else:
         n = USUAL_ROWS if n is None else n
-        handed = queue.hand_out(ledger, n, labeler=labeler, blind=blind)
-    return sheet_of(ledger, handed, blind)
+        handed = queue.hand_out(file, n, labeler=labeler, blind=blind)
+    return sheet_of(file, handed, blind)
 
 
-def sheet_of(ledger: Ledger, handed: Sequence[DrawRecord], blind: bool) -> pa.Table:
-    rows = queue.visible_rows(ledger, [draw.row for draw in handed], blind)
+def sheet_of(file: StudyFile, handed: Sequence[DrawRecord], blind: bool) -> pa.Table:
+    rows = queue.visible_rows(file, [draw.row for draw in handed], blind)
     keys = pa.array([draw.key for draw in handed], pa.string())
     ids, *shown = rows.columns
     if not pa.types.is_integer(ids.type):
@@ -39,9 +39,9 @@ def sheet_of(ledger: Ledger, handed: Sequence[DrawRecord], blind: bool) -> pa.Ta
 
 
 def _hand_out_again(
-    ledger: Ledger, n: int | None, labeler: str | None, blind: bool
+    file: StudyFile, n: int | None, labeler: str | None, blind: bool
 ) -> list[DrawRecord]:
-    database = ledger.database
+    database = file.database
     most = None if n is None else whole_number(n, "The number of rows")
     with database.reading():
         out = [draw for draw in draws.outstanding(database) if labeler in (None, draw.holder)][

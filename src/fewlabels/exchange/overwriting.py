@@ -11,8 +11,8 @@ from fewlabels.exchange.outgoing import sheet_of
 from fewlabels.exchange.returned import read_returned
 from fewlabels.pool.sources.tables import read_table
 from fewlabels.store import events
-from fewlabels.study.answers import NOTHING_RECORDED
-from fewlabels.study.ledger import Ledger
+from fewlabels.study.file import StudyFile
+from fewlabels.study.labeling.answers import NOTHING_RECORDED
 from fewlabels.values.text import find_name, fold
 
 
@@ -20,33 +20,33 @@ def _has_content(path: Path) -> bool:
     return path.exists() and path.stat().st_size > 0
 
 
-def require_spent(ledger: Ledger, path: Path) -> None:
+def require_spent(file: StudyFile, path: Path) -> None:
     """Passes a sheet of this study in which every label has been recorded."""
-    if _has_content(path) and (reason := _reason_to_keep(ledger, path)):
+    if _has_content(path) and (reason := _reason_to_keep(file, path)):
         raise FewlabelsError(f"{path} {reason}, or write to another name. The file is unchanged.")
 
 
-def _reason_to_keep(ledger: Ledger, path: Path) -> str | None:
+def _reason_to_keep(file: StudyFile, path: Path) -> str | None:
     # The marks that Excel and LibreOffice leave beside a file that they have open.
     if any(path.with_name(n).exists() for n in (f"~${path.name}", f".~lock.{path.name}#")):
         return "is open in a spreadsheet, which may hold unsaved labels. Save, close and tell it"
     try:
-        returned = read_returned(path, ledger.settings)
-        intake = take_in(ledger, returned)
+        returned = read_returned(path, file.settings)
+        intake = take_in(file, returned)
     except FewlabelsError as error:
         cause = str(error).split("\n")[0].removesuffix(f" {NOTHING_RECORDED}").rstrip(".")
         return f"exists, and may hold labels not yet told ({cause}). Move it away"
     columns = set(map(fold, returned.columns))
     if returned.entries and (KEY not in columns or not intake.rows):
         return "exists, and is not a sheet of this study. Move it away"
-    told = {(e.row, e.value) for e in events.read_events(ledger.database) if e.kind != "undo"}
+    told = {(e.row, e.value) for e in events.read_events(file.database) if e.kind != "undo"}
     untold = sum((answer.row, answer.value) not in told for answer in intake.answers)
     if untold or intake.ties:
         return f"holds labels not yet told ({untold + len(intake.ties):,}). Tell it first"
-    own = sheet_of(ledger, [], blind=False).column_names
+    own = sheet_of(file, [], blind=False).column_names
     read = {find_name(name, returned.columns) for name in own}
     added = [name for name in returned.columns if name not in read]
-    if added and not returned.is_annotations and intake.rows - ledger.replay().standing.keys():
+    if added and not returned.is_annotations and intake.rows - file.replay().standing.keys():
         column = f'"{added[0]}"' if added[0] else "with no heading"
         return (
             f"has unanswered rows, and an added column {column} that may hold their labels. "

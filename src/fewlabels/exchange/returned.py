@@ -15,8 +15,8 @@ from fewlabels.exchange.matching import looks_like_key
 from fewlabels.pool.sources.tables import UserTable, read_table
 from fewlabels.records import Label, Roles
 from fewlabels.store.settings import Settings
-from fewlabels.study.answers import CANT_TELL, NOTHING_RECORDED, is_blank
-from fewlabels.study.seed_files import label_cells
+from fewlabels.study.additions.seed_files import label_cells
+from fewlabels.study.labeling.answers import CANT_TELL, NOTHING_RECORDED, is_blank
 from fewlabels.values.text import (
     EITHER_MARK,
     as_text,

@@ -17,11 +17,10 @@ from fewlabels.exchange.outgoing import draw_sheet
 from fewlabels.exchange.overwriting import require_old_export, require_spent
 from fewlabels.exchange.returned import read_returned
 from fewlabels.store.output_files import output_path, require_writable, write_whole
-from fewlabels.study import answers, queue
-from fewlabels.study.answers import Receipt
-from fewlabels.study.ledger import Ledger
-from fewlabels.study.opening import opened
-from fewlabels.study.study import Study
+from fewlabels.study.file import StudyFile
+from fewlabels.study.labeling import answers, queue
+from fewlabels.study.labeling.answers import Receipt
+from fewlabels.study.study import Study, opened
 
 TASKS = ".json"
 
@@ -55,12 +54,12 @@ def ask(
     if path.suffix.lower() == TASKS:
         require_writable(config_path(path))
     with opened(study) as study:
-        ledger = study._ledger
-        require_spent(ledger, path)
-        sheet = draw_sheet(ledger, n, outstanding, labeler, blind)
+        file = study._file
+        require_spent(file, path)
+        sheet = draw_sheet(file, n, outstanding, labeler, blind)
         try:
-            require_spent(ledger, path)  # it may have been saved during a long fit
-            _write_sheet(ledger, sheet, path)
+            require_spent(file, path)  # it may have been saved during a long fit
+            _write_sheet(file, sheet, path)
         except FewlabelsError as error:
             raise FewlabelsError(
                 f"{error}\nThe rows are drawn: --outstanding (outstanding=True) gives them again."
@@ -95,13 +94,13 @@ def tell(
         How many answers were `new`, `corrected` and `unchanged`, with `notes` on the exceptions.
     """
     with opened(study) as study:
-        ledger = study._ledger
-        returned = read_returned(path, ledger.settings, decimal)
-        with ledger.database.writing():
-            answers.add_classes(ledger, new_classes)
-            intake = take_in(ledger, returned, labeler)
-            receipt = answers.record(ledger, intake.answers, keep_corrections=not overwrite)
-            notes = intake_notes(ledger, intake, returned.name)
+        file = study._file
+        returned = read_returned(path, file.settings, decimal)
+        with file.database.writing():
+            answers.add_classes(file, new_classes)
+            intake = take_in(file, returned, labeler)
+            receipt = answers.record(file, intake.answers, keep_corrections=not overwrite)
+            notes = intake_notes(file, intake, returned.name)
     return replace(receipt, notes=(*receipt.notes, *notes))
 
 
@@ -115,13 +114,13 @@ def config_path(tasks: Path) -> Path:
     return tasks.with_suffix(".config.xml")
 
 
-def _write_sheet(ledger: Ledger, sheet: pa.Table, path: Path) -> None:
-    suffix, classes = path.suffix.lower(), ledger.settings.classes
+def _write_sheet(file: StudyFile, sheet: pa.Table, path: Path) -> None:
+    suffix, classes = path.suffix.lower(), file.settings.classes
     if suffix != TASKS:
         write_whole(path, formats.table_bytes(sheet, suffix, classes))
         return
-    names = queue.visible_rows(ledger, []).column_names
-    images = [index for index, name in enumerate(names) if holds_images(ledger.column(name))]
+    names = queue.visible_rows(file, []).column_names
+    images = [index for index, name in enumerate(names) if holds_images(file.column(name))]
     tasks, config = tasks_and_config(sheet, classes, images)
     write_whole(config_path(path), config)
     write_whole(path, tasks)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
-from fewlabels.study.answers import Answer
+from fewlabels.study.labeling.answers import Answer
 
 
 def settle(votes: Sequence[Answer], regression: bool) -> tuple[list[Answer], list[list[Answer]]]:

@@ -12,7 +12,7 @@ import xlsxwriter
 from fewlabels.errors import FewlabelsError
 from fewlabels.exchange.cells import LABEL, cell
 from fewlabels.records import Label
-from fewlabels.study.answers import CANT_TELL
+from fewlabels.study.labeling.answers import CANT_TELL
 from fewlabels.values.display import Scalar, column_values
 from fewlabels.values.text import as_text
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewlabels.inference.measure import ALL, Measure, Rows
+from fewlabels.metrics.measure import ALL, Measure, Rows
 from fewlabels.records import Beliefs, Floats, Ints, Tally
 
 MOST_CANDIDATES = 10

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewlabels.inference.measure import Measure
 from fewlabels.inference.notes import (
     extremes,
     heavy_tail_notes,
@@ -16,6 +15,7 @@ from fewlabels.inference.notes import (
 )
 from fewlabels.inference.totals import Evidence
 from fewlabels.inference.uncertainty import assess, critical_value
+from fewlabels.metrics.measure import Measure
 from fewlabels.records import RANDOM_NOTE, Estimate, Floats, Tally
 
 FEW_LABELS = 20

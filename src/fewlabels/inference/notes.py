@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from fewlabels.inference.measure import Measure
 from fewlabels.inference.totals import Evidence
 from fewlabels.inference.uncertainty import largest_effect, surprising_error
+from fewlabels.metrics.measure import Measure
 from fewlabels.records import Floats, Ints, Tally
 
 HEAVY_SHARE = 0.1  # of a loss, resting on one row

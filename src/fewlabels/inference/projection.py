@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewlabels.inference.measure import Measure
 from fewlabels.inference.totals import Evidence, FrameShare
 from fewlabels.inference.uncertainty import Uncertainty, assess
+from fewlabels.metrics.measure import Measure
 from fewlabels.records import Beliefs, Fit, Floats, History
 
 GROWTH = 0.1  # of the labels, from one imagined round to the next

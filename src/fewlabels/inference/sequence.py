@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabels.inference.estimation import estimated_totals, possible_range
-from fewlabels.inference.measure import Measure
 from fewlabels.inference.totals import Evidence, with_answers
 from fewlabels.inference.uncertainty import assess
+from fewlabels.metrics.measure import Measure
 from fewlabels.records import Bools, Floats, History, Ints, Round
 
 MIXTURE_LABELS = 50  # the mixture's scale: the bounds are tightest at about 7 times this

@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fewlabels.inference.measure import ALL, Measure
+from fewlabels.metrics.measure import ALL, Measure
 from fewlabels.records import (
     Beliefs,
     Bools,

@@ -8,8 +8,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fewlabels.inference.measure import Measure
 from fewlabels.inference.totals import Evidence, FrameShare
+from fewlabels.metrics.measure import Measure
 from fewlabels.records import Floats
 
 SURPRISE = 0.6  # the share of one unseen error's effect that the interval allows for

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.inference.measure import Measure
+from fewlabels.metrics.measure import Measure
 from fewlabels.records import Features, Fit, Floats, Frame, History, Labels, Outputs
 
 

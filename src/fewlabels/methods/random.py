@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewlabels.inference.measure import Measure
 from fewlabels.methods.base import Method, Published, Task
+from fewlabels.metrics.measure import Measure
 from fewlabels.records import Beliefs, Fit, History, Labels, Tally
 
 

@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from fewlabels.analysis.estimates import CELLS_WITH_INTERVALS, usual_metrics
+from fewlabels.analysis.measures import make_measure
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference.estimation import FEW_LABELS
-from fewlabels.inference.measure import Measure
+from fewlabels.metrics.measure import Measure
 from fewlabels.records import Estimate, Label, Tally
 from fewlabels.reporting.wording import verdict_on_difference
 from fewlabels.store import draws
-from fewlabels.study.estimates import CELLS_WITH_INTERVALS, usual_metrics
-from fewlabels.study.measures import make_measure
 from fewlabels.study.study import Study
 
 MOST_CLASSES = 30
@@ -72,16 +72,16 @@ class Findings:
 
     def measure(self, metric: str) -> Measure:
         return make_measure(
-            self.study._ledger, metric, pos_label=self.pos_label, beta=self.beta, model=self.model
+            self.study._file, metric, pos_label=self.pos_label, beta=self.beta, model=self.model
         )
 
     def metrics(self) -> list[MetricRow]:
-        ledger = self.study._ledger
-        labels = ledger.replay().labels()
-        is_seed = labels.is_seed & ~np.isin(labels.rows, draws.vouched_rows(ledger.database))
+        file = self.study._file
+        labels = file.replay().labels()
+        is_seed = labels.is_seed & ~np.isin(labels.rows, draws.random_sample_rows(file.database))
         seeds = Tally.of(labels.rows[is_seed], labels.values[is_seed])
         rows = []
-        for name in dict.fromkeys([self.metric, *usual_metrics(ledger)]):
+        for name in dict.fromkeys([self.metric, *usual_metrics(file)]):
             measure = self.measure(name)
             naive = measure.value(measure.totals(seeds)) if seeds.labels.size else math.nan
             rows.append(MetricRow(self.study.estimate(name, **self.options), naive))
@@ -90,7 +90,7 @@ class Findings:
     def comparisons(self) -> tuple[list[Comparison], list[tuple[str, str]]]:
         """Each later model against the first; and those that cannot be, with the reason."""
         study, rows, left_out = self.study, [], []
-        first, *later = (model.prediction for model in study._ledger.settings.roles.models)
+        first, *later = (model.prediction for model in study._file.settings.roles.models)
         for name in later:
             options = {**self.options, "model": name}
             try:
@@ -106,7 +106,7 @@ class Findings:
 
     def slices(self, columns: Sequence[str]) -> dict[str, list[Estimate]]:
         """Of these columns and the one aimed at; by default also of those kept for slices."""
-        settings = self.study._ledger.settings
+        settings = self.study._file.settings
         named = dict.fromkeys(filter(None, [*columns, settings.aim_by]))
         found = {name: self.study.estimate_by(name, self.metric, **self.options) for name in named}
         for name in () if columns else settings.roles.keep[:MOST_KEPT_COLUMNS]:
@@ -117,7 +117,7 @@ class Findings:
 
     def confusion(self) -> dict[str, Any]:
         """A `grid` of true classes by predictions or, with many classes, the `commonest` errors."""
-        classes = self.study._ledger.settings.classes
+        classes = self.study._file.settings.classes
         table = self.study.confusion_matrix(
             model=self.model, confidence_level=self.confidence_level
         )
@@ -129,15 +129,15 @@ class Findings:
 
     def per_class(self) -> list[ClassRow]:
         """Of the classes with most labels."""
-        ledger = self.study._ledger
-        classes, labels = ledger.settings.classes, ledger.evidence().known.labels[0]
+        file = self.study._file
+        classes, labels = file.settings.classes, file.evidence().known.labels[0]
         counts = np.bincount(labels.astype(int), minlength=len(classes))
         rows = []
         for code in np.sort(np.argsort(-counts, kind="stable")[:MOST_CLASSES]).tolist():
             options = {**self.options, "pos_label": classes[code]}
             estimates = [self.study.estimate(name, **options) for name in PER_CLASS]
-            recall = make_measure(ledger, "recall", pos_label=classes[code], model=self.model)
-            is_rare = recall.rare_tail(ledger.frame().d) is not None and not _are_exact(estimates)
+            recall = make_measure(file, "recall", pos_label=classes[code], model=self.model)
+            is_rare = recall.rare_tail(file.frame().d) is not None and not _are_exact(estimates)
             rows.append(ClassRow(classes[code], int(counts[code]), estimates, is_rare))
         return rows
 

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from fewlabels.store import draws
-from fewlabels.study.ledger import Ledger
+from fewlabels.study.file import StudyFile
 from fewlabels.values.text import listed, texts
 
 MOST_IDS = 30
@@ -15,7 +15,7 @@ MOST_IDS = 30
 @dataclass(frozen=True)
 class Labeling:
     n_drawn: int  # with a label
-    n_vouched: int
+    n_random_sample: int
     n_seed: int  # the others
     n_cant_tell: int
     n_outstanding: int
@@ -26,25 +26,25 @@ class Labeling:
     labelers: str
 
 
-def describe_labeling(ledger: Ledger) -> Labeling:
-    replay = ledger.replay()
+def describe_labeling(file: StudyFile) -> Labeling:
+    replay = file.replay()
     labels, standing = replay.labels(), replay.standing
     usable, seeds = labels.usable(), set(labels.rows[labels.is_seed].tolist())
     drawn = [event for row, event in standing.items() if row not in seeds]
     unsure = [row for row, event in standing.items() if event.value is None]
-    out = [draw.row for draw in draws.outstanding(ledger.database)]
-    vouched = draws.vouched_rows(ledger.database)
-    n_vouched = len(set(vouched) & set(usable.rows[usable.is_seed].tolist()))
+    out = [draw.row for draw in draws.outstanding(file.database)]
+    random_sample = draws.random_sample_rows(file.database)
+    n_random_sample = len(set(random_sample) & set(usable.rows[usable.is_seed].tolist()))
     by_name = Counter(event.labeler for event in drawn if event.labeler).most_common()
 
     def ids(rows: list[int]) -> str:
-        column = ledger.take(rows, [ledger.settings.roles.id]).column(0)
+        column = file.take(rows, [file.settings.roles.id]).column(0)
         return listed(texts(column).to_pylist(), MOST_IDS)
 
     return Labeling(
         n_drawn=int((~usable.is_seed).sum()),
-        n_vouched=n_vouched,
-        n_seed=int(usable.is_seed.sum()) - n_vouched,
+        n_random_sample=n_random_sample,
+        n_seed=int(usable.is_seed.sum()) - n_random_sample,
         n_cant_tell=len(unsure),
         n_outstanding=len(out),
         n_corrected=sum(event.kind == "correction" for event in standing.values()),

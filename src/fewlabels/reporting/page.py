@@ -12,9 +12,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from fewlabels.analysis.estimates import CELLS_WITH_INTERVALS
 from fewlabels.records import Estimate
 from fewlabels.reporting import plots, wording
-from fewlabels.study.estimates import CELLS_WITH_INTERVALS
 
 
 def render(**contents: Any) -> str:

@@ -13,14 +13,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from fewlabels.analysis.convergence import Point, convergence
+from fewlabels.analysis.differences import make_subject
+from fewlabels.analysis.estimates import checked_level
+from fewlabels.analysis.measures import MetricArgument
 from fewlabels.records import Label
-from fewlabels.reporting.convergence import Point, convergence
 from fewlabels.reporting.snapshot import snapshot
-from fewlabels.study.differences import make_subject
-from fewlabels.study.estimates import checked_level
-from fewlabels.study.measures import MetricArgument
-from fewlabels.study.opening import opened
-from fewlabels.study.study import Study
+from fewlabels.study.study import Study, opened
 
 BLUE, ORANGE, GREEN, GREY = "#1f5fa8", "#c25e00", "#1d7a5a", "#5c6673"
 _THRESHOLD_LINES = {"precision": (BLUE, "--"), "recall": (ORANGE, ":"), "f1": (GREEN, "-")}
@@ -63,9 +62,9 @@ def plot(
     level = checked_level(confidence_level)
     with opened(study) as original, snapshot(original) as study:
         measure = make_subject(
-            study._ledger, metric, pos_label=pos_label, beta=beta, model=model, baseline=baseline
+            study._file, metric, pos_label=pos_label, beta=beta, model=model, baseline=baseline
         )
-        points = convergence(study._ledger, measure, level)
+        points = convergence(study._file, measure, level)
     return plot_convergence(
         points, f"difference in {measure.name}" if baseline else measure.name, ax
     )

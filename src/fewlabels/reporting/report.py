@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
+from fewlabels.analysis.convergence import convergence
+from fewlabels.analysis.estimates import checked_level
 from fewlabels.records import Label
-from fewlabels.reporting.convergence import convergence
 from fewlabels.reporting.examples import error_examples
 from fewlabels.reporting.findings import Findings
 from fewlabels.reporting.labeling import describe_labeling
@@ -17,9 +18,7 @@ from fewlabels.reporting.page import render
 from fewlabels.reporting.snapshot import snapshot
 from fewlabels.store import events
 from fewlabels.store.output_files import output_path, write_whole
-from fewlabels.study.estimates import checked_level
-from fewlabels.study.opening import opened
-from fewlabels.study.study import Study
+from fewlabels.study.study import Study, opened
 from fewlabels.values.arguments import as_list, whole_number
 
 
@@ -60,7 +59,7 @@ def report(
     path, level = output_path(path, (".html", ".htm")), checked_level(confidence_level)
     examples = whole_number(examples, "The number of examples")
     with opened(study) as original, snapshot(original) as study:
-        file, metric = original._ledger.database.path, metric or study._ledger.settings.metrics[0]
+        file, metric = original._file.database.path, metric or study._file.settings.metrics[0]
         findings, gate, forecast = (
             Findings(study, metric, pos_label, beta, model, level),
             None,
@@ -82,28 +81,28 @@ def report(
 
 
 def _contents(findings: Findings, by: Sequence[str], n_examples: int) -> dict[str, Any]:
-    study, ledger = findings.study, findings.study._ledger
-    measure, evidence = findings.measure(findings.metric), ledger.evidence()
+    study, file = findings.study, findings.study._file
+    measure, evidence = findings.measure(findings.metric), file.evidence()
     # With seed labels alone, the finer figures would be guesses that look like measurements.
     is_measured = bool(evidence.shares and evidence.known.labels.size)
-    has_classes = is_measured and bool(ledger.settings.classes)
+    has_classes = is_measured and bool(file.settings.classes)
     comparisons, not_compared = findings.comparisons()
     return {
         "slices": findings.slices(by),
         "metrics": findings.metrics(),
         "comparisons": comparisons,
         "not_compared": not_compared,
-        "points": convergence(ledger, measure, findings.confidence_level),
+        "points": convergence(file, measure, findings.confidence_level),
         "confusion": findings.confusion() if has_classes else None,
         "per_class": findings.per_class() if has_classes else [],
         "thresholds": findings.thresholds() if has_classes else None,
-        "examples": error_examples(ledger, measure.outputs, n_examples),
-        "labeling": describe_labeling(ledger),
+        "examples": error_examples(file, measure.outputs, n_examples),
+        "labeling": describe_labeling(file),
         "is_measured": is_measured,
         "findings": findings,
         "status": study.status(),
-        "settings": ledger.settings,
-        "last_event": events.last_event(ledger.database),
+        "settings": file.settings,
+        "last_event": events.last_event(file.database),
         "version": version("fewlabels"),
         "now": datetime.now(UTC),
     }

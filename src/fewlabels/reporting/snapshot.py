@@ -7,14 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from fewlabels.study.create import load_study
-from fewlabels.study.study import Study
+from fewlabels.study.study import Study, load_study
 
 
 @contextmanager
 def snapshot(study: Study) -> Iterator[Study]:
     with TemporaryDirectory() as folder:
         path = Path(folder, "snapshot.study")
-        study._ledger.database.query("VACUUM INTO ?", str(path))
+        study._file.database.query("VACUUM INTO ?", str(path))
         with load_study(path) as copy:
             yield copy

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fewlabels.analysis.measures import make_measure
 from fewlabels.errors import FewlabelsError
-from fewlabels.inference.measure import Measure
+from fewlabels.metrics.measure import Measure
 from fewlabels.pool.request import PoolSample
 from fewlabels.pool.sample import sample_pool
 from fewlabels.records import Floats, Tally
-from fewlabels.study.answers import CANT_TELL, code_label
+from fewlabels.study.additions.seed_files import labels_from_table
 from fewlabels.study.create import Plan, build_study
-from fewlabels.study.measures import make_measure
-from fewlabels.study.seed_files import labels_from_table
+from fewlabels.study.labeling.answers import CANT_TELL, code_label
 from fewlabels.study.study import Study
 from fewlabels.values.text import as_text, match_class, parse_label, quoted, texts
 
@@ -100,7 +100,7 @@ class Experiment:
     def measure(self, metric: str, **options: Any) -> Measure:
         """A metric on the whole pool, for `true_value` and `random_values`."""
         plan = replace(self.plan, method="random", method_options={}, seeds=None)
-        return make_measure(build_study(None, self._everything, plan)._ledger, metric, **options)
+        return make_measure(build_study(None, self._everything, plan)._file, metric, **options)
 
     def true_value(self, measure: Measure) -> float:
         return measure.value(

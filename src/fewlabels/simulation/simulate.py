@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fewlabels.analysis.estimates import checked_level
 from fewlabels.errors import FewlabelsError
 from fewlabels.methods.registry import make_method
 from fewlabels.records import Floats
 from fewlabels.simulation.experiment import Experiment
 from fewlabels.simulation.summary import summarise
 from fewlabels.study.create import create_study, make_plan
-from fewlabels.study.estimates import checked_level
 from fewlabels.values.arguments import as_list, whole_number
 
 USUAL_BUDGETS = (50, 100, 250, 500, 1000, 2500, 5000)

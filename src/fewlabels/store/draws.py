@@ -39,7 +39,12 @@ def count_shown(database: Database) -> int:
 
 
 def write_round(
-    database: Database, frame: int, fit: int, draw: Draw, keys: Sequence[str], vouched: bool = False
+    database: Database,
+    frame: int,
+    fit: int,
+    draw: Draw,
+    keys: Sequence[str],
+    is_random_sample: bool = False,
 ) -> None:
     number = count_rounds(database)
     database.query(
@@ -49,14 +54,14 @@ def write_round(
             number,
             frame,
             fit,
-            0 if vouched else last_event(database),
+            0 if is_random_sample else last_event(database),
             draw.scale,
-            vouched,
+            is_random_sample,
             time.time(),
         ),
     )
     queue = zip(draw.rows.tolist(), draw.probability.tolist(), keys, strict=True)
-    state = "passed" if vouched else "queued"
+    state = "passed" if is_random_sample else "queued"
     database.each(
         "INSERT INTO draw (round, position, row, probability, key, state) "
         "VALUES (?, ?, ?, ?, ?, ?)",
@@ -64,7 +69,7 @@ def write_round(
     )
 
 
-def vouched_rows(database: Database) -> list[int]:
+def random_sample_rows(database: Database) -> list[int]:
     rows = database.query(
         "SELECT row FROM draw WHERE round IN (SELECT number FROM round WHERE vouched)"
     )
@@ -121,7 +126,7 @@ def read_rounds(
     for draw in read_draws(database):
         queues.setdefault(draw.round, []).append(draw)
     rounds, replay, applied = [], Replay(), 0
-    for number, frame, fit, last, scale, vouched in database.query(
+    for number, frame, fit, last, scale, is_random_sample in database.query(
         "SELECT number, frame, fit, last_event, scale, vouched FROM round ORDER BY number"
     ):
         if before is not None and last >= before:
@@ -134,7 +139,7 @@ def read_rounds(
             Round(
                 frame,
                 fit,
-                answered_before=np.fromiter(() if vouched else replay.standing, np.intp),
+                answered_before=np.fromiter(() if is_random_sample else replay.standing, np.intp),
                 scale=scale,
                 rows=np.array([draw.row for draw in queue]),
                 probability=np.array([draw.probability for draw in queue]),

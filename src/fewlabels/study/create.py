@@ -1,4 +1,4 @@
-"""Making a study from a pool, and opening one."""
+"""Making a study from a pool."""
 
 from __future__ import annotations
 
@@ -12,21 +12,21 @@ from typing import Any
 
 import numpy as np
 
+from fewlabels.analysis.targets import targets
 from fewlabels.errors import FewlabelsError
-from fewlabels.inference.metrics import find_metric, is_regression
 from fewlabels.methods.registry import make_method
+from fewlabels.metrics.registry import find_metric, is_regression
 from fewlabels.pool.request import PoolRequest, PoolSample
 from fewlabels.pool.sample import sample_pool
 from fewlabels.records import Label, ScoreKind
 from fewlabels.store import designs, rows
 from fewlabels.store.database import Database, require_free
 from fewlabels.store.settings import Settings, write_settings
-from fewlabels.study.keys import new_code
-from fewlabels.study.ledger import Ledger
-from fewlabels.study.seed_files import GivenLabels, labels_from_table
-from fewlabels.study.seeds import add_seed_labels
+from fewlabels.study.additions.seed_files import GivenLabels, labels_from_table
+from fewlabels.study.additions.seeds import add_seed_labels
+from fewlabels.study.file import StudyFile
+from fewlabels.study.labeling.keys import new_code
 from fewlabels.study.study import Study
-from fewlabels.study.targets import targets
 from fewlabels.values.arguments import (
     ONE_COLUMN,
     as_list,
@@ -118,16 +118,11 @@ def create_study(
         progress: Show a progress bar.
     """
     options = {name: value for name, value in locals().items() if name not in ("path", "pool")}
-    file = None if path is None else study_path(path)
-    if file is not None:
-        require_free(file)
+    location = None if path is None else study_path(path)
+    if location is not None:
+        require_free(location)
     plan = make_plan(**options)
-    return build_study(file, sample_pool(pool, plan.request), plan, pool=pool)
-
-
-def load_study(path: str | os.PathLike[str]) -> Study:
-    """Open a study file. The pool is not needed."""
-    return Study(Ledger(Database.open(study_path(path))))
+    return build_study(location, sample_pool(pool, plan.request), plan, pool=pool)
 
 
 def make_plan(
@@ -218,15 +213,13 @@ def build_study(
         write_settings(database, settings)
         rows.append_rows(database, sample.table, sample.positions)
         designs.write_frame(database, sample.frame)
-        ledger = Ledger(database, derived)
-        ledger.pool, ledger.model = at_hand
-        targets(ledger)  # refuses a metric that does not fit this pool
+        file = StudyFile(database, derived)
+        file.pool, file.model = at_hand
+        targets(file)  # refuses a metric that does not fit this pool
         if plan.seeds is not None:
-            receipt = add_seed_labels(
-                ledger, plan.seeds, random=plan.seeds_are_random, scanned=True
-            )
+            receipt = add_seed_labels(file, plan.seeds, random=plan.seeds_are_random, scanned=True)
             write_settings(database, replace(settings, notes=(*sample.notes, *receipt.notes)))
     if path is not None:
-        ledger = Ledger(Database.open(path))
-        ledger.pool, ledger.model = at_hand
-    return Study(ledger)
+        file = StudyFile(Database.open(path))
+        file.pool, file.model = at_hand
+    return Study(file)

@@ -6,63 +6,63 @@ from dataclasses import replace
 
 import numpy as np
 
+from fewlabels.analysis.targets import targets
 from fewlabels.methods.base import Method, Task
 from fewlabels.methods.registry import make_method
 from fewlabels.methods.threads import one_blas_thread
 from fewlabels.records import Features, Fit, Frame
 from fewlabels.store import designs, events
-from fewlabels.study.fresh_rows import read_fresh_frame, store_fresh_frame, wants_fresh_frame
-from fewlabels.study.ledger import Ledger
-from fewlabels.study.targets import targets
+from fewlabels.study.file import StudyFile
+from fewlabels.study.reframing import read_fresh_frame, store_fresh_frame, wants_fresh_frame
 
 FIT_STREAM, DRAW_STREAM = 0, 1
 
 
-def study_method(ledger: Ledger) -> Method:
-    return make_method(ledger.settings.method, ledger.settings.method_options)
+def study_method(file: StudyFile) -> Method:
+    return make_method(file.settings.method, file.settings.method_options)
 
 
-def study_task(ledger: Ledger) -> Task:
-    with ledger.database.reading():
-        settings, n_rows = ledger.settings, ledger.n_rows
+def study_task(file: StudyFile) -> Task:
+    with file.database.reading():
+        settings, n_rows = file.settings, file.n_rows
 
         def features() -> Features:  # another process may have added rows since
-            built = ledger.features()
+            built = file.features()
             return Features(built.values[:n_rows], built.names, built.missing_share[:n_rows])
 
         return Task(
-            tuple(map(ledger.outputs, range(len(settings.roles.models)))),
+            tuple(map(file.outputs, range(len(settings.roles.models)))),
             len(settings.classes),
-            ledger.frame(),
-            targets(ledger),
+            file.frame(),
+            targets(file),
             features,
-            ledger.hint(),
-            ledger.method_cache(),
+            file.hint(),
+            file.method_cache(),
         )
 
 
-def refit(ledger: Ledger, learned: Fit | None = None) -> None:
+def refit(file: StudyFile, learned: Fit | None = None) -> None:
     """Store a fit of the labels so far, unless there is one. Others can write meanwhile.
 
     A method may first want a new frame. It then goes on from the fit that it had `learned`.
     """
-    database = ledger.database
+    database = file.database
     with database.reading():
         frame, last = designs.count_frames(database) - 1, events.last_event(database)
         latest = designs.latest_fit(database)
         if latest and (latest.frame, latest.last_event) == (frame, last):
             return
-        task, labels = study_task(ledger), ledger.replay().labels()
-    previous = learned or (None if latest is None else ledger.fit(latest.number))
+        task, labels = study_task(file), file.replay().labels()
+    previous = learned or (None if latest is None else file.fit(latest.number))
     if previous and not previous.state:  # as the fit of a vouched random sample has none
         previous = None
-    method = study_method(ledger)
-    rng = np.random.default_rng([ledger.settings.rng, FIT_STREAM, frame, last])
+    method = study_method(file)
+    rng = np.random.default_rng([file.settings.rng, FIT_STREAM, frame, last])
     with one_blas_thread():
         fit = _checked(method.fit(task, labels, previous, rng), task.frame)
     fresh = None
     if learned is None and wants_fresh_frame(method, task, labels, previous, fit):
-        fresh = read_fresh_frame(ledger, method, task, labels, fit, rng)
+        fresh = read_fresh_frame(file, method, task, labels, fit, rng)
     try:
         with database.writing():
             if designs.latest_fit(database) != latest:
@@ -71,11 +71,11 @@ def refit(ledger: Ledger, learned: Fit | None = None) -> None:
                 designs.write_fit(database, fit, frame, last)
                 return
             if designs.count_frames(database) - 1 == frame:
-                store_fresh_frame(ledger, fresh)
+                store_fresh_frame(file, fresh)
     except BaseException:
-        ledger.forget()
+        file.forget()
         raise
-    refit(ledger, fit)
+    refit(file, fit)
 
 
 def _checked(fit: Fit, frame: Frame) -> Fit:

@@ -2,33 +2,28 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal, Self
 
 import pyarrow as pa
 
+from fewlabels.analysis import estimates, export, slices
+from fewlabels.analysis.forecast import Forecast, forecast
+from fewlabels.analysis.gates import Check, check
+from fewlabels.analysis.measures import MetricArgument, make_measure
+from fewlabels.analysis.status import Status, status
+from fewlabels.analysis.thresholds import threshold_table
 from fewlabels.errors import FewlabelsError
 from fewlabels.records import Estimate, Label, ScoreKind
 from fewlabels.store import draws
-from fewlabels.study import (
-    added_models,
-    answers,
-    audit,
-    estimates,
-    queue,
-    running,
-    seed_files,
-    seeds,
-    slices,
-)
-from fewlabels.study.answers import Receipt
-from fewlabels.study.forecast import Forecast, forecast
-from fewlabels.study.gates import Check, check
-from fewlabels.study.ledger import Ledger
-from fewlabels.study.measures import MetricArgument, make_measure
-from fewlabels.study.status import Status, status
-from fewlabels.study.thresholds import threshold_table
-from fewlabels.values.arguments import as_list
+from fewlabels.store.database import Database
+from fewlabels.study.additions import models, seed_files, seeds
+from fewlabels.study.file import StudyFile
+from fewlabels.study.labeling import answers, queue, running
+from fewlabels.study.labeling.answers import Receipt
+from fewlabels.values.arguments import as_list, study_path
 
 
 class Study:
@@ -37,8 +32,8 @@ class Study:
     What a method records is on disk when it returns. Threads and processes may share a study.
     """
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, file: StudyFile) -> None:
+        self._file = file
 
     def add_labels(
         self,
@@ -63,7 +58,7 @@ class Study:
             overwrite: Let a file bring back a label that has since been corrected.
             decimal: "." or ",": the decimal mark of a text file that leaves it in doubt.
         """
-        settings = self._ledger.settings
+        settings = self._file.settings
         if labels is None:
             given = seed_files.labels_from_table(
                 ids, settings.roles.id, not settings.classes, decimal
@@ -71,7 +66,7 @@ class Study:
         else:
             given = seed_files.labels_from_lists(ids, labels)
         return seeds.add_seed_labels(
-            self._ledger,
+            self._file,
             given,
             random=random,
             pool=pool,
@@ -85,13 +80,13 @@ class Study:
         Label them in the order given, and stop wherever you like. `blind=False` adds the model's
         prediction and score, which tends to inflate the measured accuracy.
         """
-        handed = queue.hand_out(self._ledger, n, labeler=labeler, blind=blind)
-        return queue.visible_rows(self._ledger, [draw.row for draw in handed], blind)
+        handed = queue.hand_out(self._file, n, labeler=labeler, blind=blind)
+        return queue.visible_rows(self._file, [draw.row for draw in handed], blind)
 
     def outstanding(self) -> pa.Table:
         """The rows that were asked for and have no answer yet."""
-        out = draws.outstanding(self._ledger.database)
-        return queue.visible_rows(self._ledger, [draw.row for draw in out])
+        out = draws.outstanding(self._file.database)
+        return queue.visible_rows(self._file, [draw.row for draw in out])
 
     def tell(
         self, ids: Any, labels: Any, *, labeler: str | None = None, new_classes: Any = ()
@@ -100,12 +95,12 @@ class Study:
 
         The label "?" is "can't tell". Another label for an answered row is a correction.
         """
-        return answers.tell(self._ledger, answers.paired(ids, labels), labeler, new_classes)
+        return answers.tell(self._file, answers.paired(ids, labels), labeler, new_classes)
 
     def cant_tell(self, ids: Any, *, labeler: str | None = None) -> Receipt:
         """Record that these rows cannot be labeled. Metrics then describe the rows that can."""
         pairs = [(id_, ...) for id_ in as_list(ids)]
-        return answers.tell(self._ledger, pairs, labeler, ())
+        return answers.tell(self._file, pairs, labeler, ())
 
     def run(
         self,
@@ -132,7 +127,7 @@ class Study:
             progress: Show a progress bar.
         """
         goal = running.Goal(margin, at_least, at_most, baseline)
-        return running.run(self._ledger, labeler, budget, batch_size, progress, goal)
+        return running.run(self._file, labeler, budget, batch_size, progress, goal)
 
     def estimate(
         self,
@@ -155,10 +150,10 @@ class Study:
             confidence_level: How often such an interval holds the true value.
             estimator: "published" gives the formula of the method's paper instead.
         """
-        ledger = self._ledger
-        with ledger.database.reading():
-            measure = make_measure(ledger, metric, pos_label=pos_label, beta=beta, model=model)
-            return estimates.estimate_measure(ledger, measure, confidence_level, estimator)
+        file = self._file
+        with file.database.reading():
+            measure = make_measure(file, metric, pos_label=pos_label, beta=beta, model=model)
+            return estimates.estimate_measure(file, measure, confidence_level, estimator)
 
     def estimate_by(
         self,
@@ -187,7 +182,7 @@ class Study:
             confidence_level: For each slice by itself.
         """
         about = {"pos_label": pos_label, "beta": beta, "model": model, "baseline": baseline}
-        return slices.estimate_by(self._ledger, column, metric, bins, confidence_level, **about)
+        return slices.estimate_by(self._file, column, metric, bins, confidence_level, **about)
 
     def estimate_per_class(
         self,
@@ -198,7 +193,7 @@ class Study:
         confidence_level: float = 0.95,
     ) -> list[Estimate]:
         """Precision, recall, F1 or the like for each class against the rest."""
-        return estimates.per_class(self._ledger, metric, beta, model, confidence_level)
+        return estimates.per_class(self._file, metric, beta, model, confidence_level)
 
     def confusion_matrix(
         self, *, model: str | None = None, confidence_level: float = 0.95
@@ -207,7 +202,7 @@ class Study:
 
         With more than 12 classes, it has only the 144 cells that most labels fell in.
         """
-        return estimates.confusion_matrix(self._ledger, model, confidence_level)
+        return estimates.confusion_matrix(self._file, model, confidence_level)
 
     def add_model(
         self,
@@ -237,8 +232,8 @@ class Study:
             aim_at_difference: From now on, spend labels on the difference between the models.
             decimal: "." or ",": the decimal mark of a text file that leaves it in doubt.
         """
-        return added_models.add_model(
-            self._ledger,
+        return models.add_model(
+            self._file,
             source,
             prediction=prediction,
             name=name,
@@ -266,7 +261,7 @@ class Study:
         accuracy favours the newest. The other arguments are as in `estimate`.
         """
         about = {"pos_label": pos_label, "beta": beta, "model": model, "baseline": baseline}
-        return slices.compare(self._ledger, metric, confidence_level, **about)
+        return slices.compare(self._file, metric, confidence_level, **about)
 
     def thresholds(
         self,
@@ -281,7 +276,7 @@ class Study:
         Each interval holds for its own threshold, so the best-looking row is a little flattered.
         The default is 0.05, 0.1 and so on to 0.95, or for margins some of their deciles.
         """
-        return threshold_table(self._ledger, thresholds, pos_label, model, confidence_level)
+        return threshold_table(self._file, thresholds, pos_label, model, confidence_level)
 
     def check(
         self,
@@ -309,7 +304,7 @@ class Study:
                 studies, however often you check, and one that meets it is ever failed as rarely.
         """
         about = {"pos_label": pos_label, "beta": beta, "model": model, "baseline": baseline}
-        return check(self._ledger, metric, at_least, at_most, confidence_level, **about)
+        return check(self._file, metric, at_least, at_most, confidence_level, **about)
 
     def forecast(
         self,
@@ -328,25 +323,25 @@ class Study:
         `estimate`.
         """
         about = {"pos_label": pos_label, "beta": beta, "model": model, "baseline": baseline}
-        return forecast(self._ledger, metric, margin, confidence_level, **about)
+        return forecast(self._file, metric, margin, confidence_level, **about)
 
     def strata(self) -> pa.Table:
         """A stratified method's strata: size, labels, accuracy, and what sets each apart."""
-        from fewlabels.study.strata import describe_strata
+        from fewlabels.analysis.strata import describe_strata
 
-        return describe_strata(self._ledger)
+        return describe_strata(self._file)
 
     def status(self) -> Status:
         """What the study understood of its pool, and how far the labeling has come."""
-        return status(self._ledger)
+        return status(self._file)
 
     def export(self) -> pa.Table:
         """Each seed label, and each draw with its round, probability, answer, labeler and time."""
-        return audit.audit_table(self._ledger)
+        return export.export_table(self._file)
 
     def close(self) -> None:
         """Let go of the file. Nothing is lost without it."""
-        self._ledger.database.close()
+        self._file.database.close()
 
     def __enter__(self) -> Self:
         return self
@@ -356,16 +351,25 @@ class Study:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process gets the same file, not a copy."""
-        from fewlabels.study.create import load_study
 
-        if (path := self._ledger.database.path) is None:
+        if (path := self._file.database.path) is None:
             raise FewlabelsError(
                 "A study in memory cannot be copied or sent to another process. Give it a path."
             )
         return load_study, (path.absolute(),)
 
     def __repr__(self) -> str:
-        return f"<Study {self._ledger.database.path or 'in memory'}>"
+        return f"<Study {self._file.database.path or 'in memory'}>"
 
     def _repr_html_(self) -> str:
         return self.estimate()._repr_html_() + self.status()._repr_html_()
+
+
+def load_study(path: str | os.PathLike[str]) -> Study:
+    """Open a study file. The pool is not needed."""
+    return Study(StudyFile(Database.open(study_path(path))))
+
+
+def opened(study: Study | str | os.PathLike[str]) -> AbstractContextManager[Study]:
+    """A file is closed again at the end of the block, and a Study is left open."""
+    return nullcontext(study) if isinstance(study, Study) else load_study(study)

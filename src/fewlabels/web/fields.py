@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabels.study.ledger import Ledger
+from fewlabels.study.file import StudyFile
 from fewlabels.values.text import as_text, is_text
 from fewlabels.web.images import URL, Images, Picture, thumbnail
 
@@ -18,17 +18,17 @@ SHORT = 40  # characters that fit a cell of the grid
 
 @dataclass(frozen=True)
 class RowViews:
-    ledger: Ledger
+    file: StudyFile
     images: Images
 
     def load(self) -> None:
         """Read the columns now, so that the first row does not wait for them."""
-        roles = self.ledger.settings.roles
+        roles = self.file.settings.roles
         for name in (roles.id, *roles.show):
-            self.ledger.column(name)
+            self.file.column(name)
 
     def full(self, row: int, blind: bool) -> dict[str, Any]:
-        roles = self.ledger.settings.roles
+        roles = self.file.settings.roles
         view = {"id": self._id(row), "fields": [self._field(name, row) for name in roles.show]}
         if blind:
             return view
@@ -38,7 +38,7 @@ class RowViews:
     def summary(self, row: int) -> dict[str, Any]:
         """Enough to know a row again in the history."""
         texts, small = [], None
-        for name in self.ledger.settings.roles.show:
+        for name in self.file.settings.roles.show:
             value = self._cell(name, row)
             if (picture := self.images.find(name, value)) is not None:
                 small = small or thumbnail(picture)
@@ -49,11 +49,11 @@ class RowViews:
         return {"id": self._id(row), "text": text[:SUMMARY_LENGTH], "image": small}
 
     def _id(self, row: int) -> str:
-        return as_text(self._cell(self.ledger.settings.roles.id, row))
+        return as_text(self._cell(self.file.settings.roles.id, row))
 
     def _cell(self, name: str, row: int) -> Any:
-        # Not Ledger.take, which joins a column's chunks: hundreds of megabytes of images.
-        cell = self.ledger.column(name)[row]
+        # Not StudyFile.take, which joins a column's chunks: hundreds of megabytes of images.
+        cell = self.file.column(name)[row]
         if pa.types.is_floating(cell.type) and cell.is_valid:
             return float(cell.cast(pa.string()).as_py())  # a float32's 0.1, not 0.10000000149
         try:
@@ -73,7 +73,7 @@ class RowViews:
 
     def _is_prose(self, name: str) -> bool:
         """So that a short message stands where the long ones do."""
-        sample = self.ledger.column(name).slice(0, 200)
+        sample = self.file.column(name).slice(0, 200)
         return is_text(sample.type) and (pc.mean(pc.binary_length(sample)).as_py() or 0) > SHORT
 
 

@@ -16,9 +16,9 @@ from itertools import pairwise
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.store import designs, events
-from fewlabels.study.ledger import Ledger
-from fewlabels.study.queue import next_round_size
-from fewlabels.web import queries
+from fewlabels.store import progress as queries
+from fewlabels.study.file import StudyFile
+from fewlabels.study.labeling.queue import next_round_size
 
 MARGIN = 1.5  # on the answers expected while a fit runs
 
@@ -26,8 +26,8 @@ logger = logging.getLogger("fewlabels")
 
 
 class Refits:
-    def __init__(self, ledger: Ledger, refit: Callable[[], None]) -> None:
-        self._ledger, self._refit = ledger, refit
+    def __init__(self, file: StudyFile, refit: Callable[[], None]) -> None:
+        self._file, self._refit = file, refit
         self._answer_times: deque[float] = deque(maxlen=10)
         self._fit_seconds = 3.0  # a guess, until one has been timed
         self._failed_at: int | None = None
@@ -53,7 +53,7 @@ class Refits:
             self._wake.clear()
             last_event = None
             try:
-                last_event = events.last_event(self._ledger.database)
+                last_event = events.last_event(self._file.database)
                 if self._is_due():
                     self._timed_refit()
             except FewlabelsError as error:
@@ -67,13 +67,13 @@ class Refits:
         self._fit_seconds = time.monotonic() - start
 
     def _is_due(self) -> bool:
-        database = self._ledger.database
+        database = self._file.database
         with database.reading():
             latest, last_event = designs.latest_fit(database), events.last_event(database)
             if latest is None or latest.frame != designs.count_frames(database) - 1:
                 return True
             n_queued = queries.count_queued(database)
-        half_round = math.ceil(next_round_size(self._ledger) / 2)
+        half_round = math.ceil(next_round_size(self._file) / 2)
         is_stale = last_event - max(latest.last_event, self._failed_at or 0) >= half_round
         return is_stale and n_queued <= min(self._answers_during_a_fit() + 1, half_round)
 

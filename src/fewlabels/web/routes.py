@@ -13,9 +13,9 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.study.answers import add_classes
+from fewlabels.study.labeling.answers import add_classes
 from fewlabels.values.text import as_text
-from fewlabels.web.desk import Desk, Json
+from fewlabels.web.session import Json, LabelingSession
 from fewlabels.web.tickets import NotYours
 from fewlabels.web.worker import WorkerFailed
 
@@ -34,24 +34,27 @@ OptionalText = Annotated[str | None, Body(embed=True)]
 
 
 def make_app(
-    desk: Desk, about: Json, on_answer: Callable[[], None], results: Callable[[], Json]
+    session: LabelingSession,
+    about: Json,
+    on_answer: Callable[[], None],
+    results: Callable[[], Json],
 ) -> FastAPI:
     """`about` is what the page is told beside the classes."""
     app = FastAPI(openapi_url=None, redirect_slashes=False, telemetry=_NO_TELEMETRY)
     _explain_errors(app)
     _add_pages(app)
-    ledger = desk.ledger
+    file = session.file
 
     @app.get("/api/study")
     def study() -> Json:
-        settings = ledger.settings
+        settings = file.settings
         classes = [as_text(label) for label in settings.classes]
-        return about | {"code": settings.code, "classes": classes, "lease": desk.lease}
+        return about | {"code": settings.code, "classes": classes, "lease": session.lease}
 
     @app.post("/api/row")
     def row(labeler: Text, ticket: OptionalText = None) -> Json:
         name = _checked_name(labeler)
-        return desk.current(name) if ticket is None else desk.revisit(name, ticket)
+        return session.current(name) if ticket is None else session.revisit(name, ticket)
 
     @app.post("/api/answer")
     def answer(
@@ -62,21 +65,21 @@ def make_app(
     ) -> Json:
         if (label is None) != cant_tell:
             raise FewlabelsError("Give either a label or cant_tell. Nothing was recorded.")
-        turn = desk.answer(_checked_name(labeler), ticket, label)
+        turn = session.answer(_checked_name(labeler), ticket, label)
         on_answer()
         return turn
 
     @app.post("/api/undo")
     def undo(labeler: Text, ticket: Text) -> Json:
-        return desk.undo(_checked_name(labeler), ticket)
+        return session.undo(_checked_name(labeler), ticket)
 
     @app.post("/api/renew")
     def renew(labeler: Text, ticket: OptionalText = None) -> Json:
-        return desk.renew(_checked_name(labeler), ticket)
+        return session.renew(_checked_name(labeler), ticket)
 
     @app.post("/api/history")
     def history(labeler: Text, offset: Annotated[int, Body(ge=0, lt=1 << 31)] = 0) -> Json:
-        return desk.history(_checked_name(labeler), offset)
+        return session.history(_checked_name(labeler), offset)
 
     @app.get("/api/results")
     def owner_results() -> Json:
@@ -86,8 +89,8 @@ def make_app(
     def new_class(name: Text) -> Json:
         if not name.strip().isprintable():
             raise FewlabelsError("A class's name cannot hold control characters.")
-        with ledger.database.writing():
-            add_classes(ledger, [name.strip()])
+        with file.database.writing():
+            add_classes(file, [name.strip()])
         return study()
 
     return app

@@ -20,16 +20,16 @@ import uvicorn
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.store.database import Database
-from fewlabels.study.ledger import Ledger
+from fewlabels.study.file import StudyFile
 from fewlabels.study.study import Study
 from fewlabels.values.arguments import as_list, study_path, whole_number
-from fewlabels.web.desk import LEASE_SECONDS, Desk
 from fewlabels.web.fields import RowViews
 from fewlabels.web.guard import LOOPBACK_NAMES, Access, Guard, host_name
 from fewlabels.web.guidelines import read_guidelines
 from fewlabels.web.images import Images
 from fewlabels.web.refits import Refits
 from fewlabels.web.routes import make_app
+from fewlabels.web.session import LEASE_SECONDS, LabelingSession
 from fewlabels.web.worker import Worker
 
 # The same port each time, where possible, lets open pages carry on after a restart.
@@ -113,17 +113,19 @@ def serving(
     proxies = as_list(allow_host)
     access = make_access(host, token, proxies, image_urls)
     with ExitStack() as stack:
-        ledger = Ledger(Database.open(path))
-        stack.callback(ledger.database.close)
+        file = StudyFile(Database.open(path))
+        stack.callback(file.database.close)
         listener = stack.enter_context(_listen(host, port))
-        views = RowViews(ledger, Images(folder, image_urls))
+        views = RowViews(file, Images(folder, image_urls))
         views.load()
         fitter, estimator = Worker(path, "refit"), Worker(path, "results")
-        refits = Refits(ledger, fitter)
-        stack.callback(_end_workers, ledger.database, fitter, estimator)
+        refits = Refits(file, fitter)
+        stack.callback(_end_workers, file.database, fitter, estimator)
         stack.callback(refits.close)
         refits.start()
-        app = make_app(Desk(ledger, views, blind, lease), about, refits.note_answer, estimator)
+        app = make_app(
+            LabelingSession(file, views, blind, lease), about, refits.note_answer, estimator
+        )
         stack.enter_context(_running(Guard(app, access), listener))
         stack.callback(estimator.close)  # first, or the server would wait for its reply
         address = f"http://{_link_name(host)}:{listener.getsockname()[1]}"
@@ -145,7 +147,7 @@ def make_access(host: str, token: str | None, proxies: Sequence[str], image_urls
 
 
 def _study_file(study: Study | FilePath) -> Path:
-    path = study._ledger.database.path if isinstance(study, Study) else study_path(study)
+    path = study._file.database.path if isinstance(study, Study) else study_path(study)
     if path is None:
         raise FewlabelsError(
             "This study is in memory, where the page's answers could be lost. "

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.store import events
+from fewlabels.store import progress as queries
 from fewlabels.store.database import Database
-from fewlabels.web import queries
 
 
 class NotYours(FewlabelsError):

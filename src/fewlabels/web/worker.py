@@ -21,9 +21,9 @@ from typing import Any, Literal
 from fewlabels.errors import FewlabelsError
 from fewlabels.store import draws
 from fewlabels.store.database import Database
-from fewlabels.study import queue
+from fewlabels.study.file import StudyFile
 from fewlabels.study.fitting import refit
-from fewlabels.study.ledger import Ledger
+from fewlabels.study.labeling import queue
 
 Job = Literal["refit", "results"]
 
@@ -81,14 +81,14 @@ class Worker:
                     pass
 
 
-def _refit_and_draw(ledger: Ledger) -> None:
+def _refit_and_draw(file: StudyFile) -> None:
     """Draw the next round too, which takes a tenth of a second on a large frame."""
-    database = ledger.database
+    database = file.database
     n_rounds = draws.count_rounds(database)
-    refit(ledger)
+    refit(file)
     with database.writing():
         if draws.count_rounds(database) == n_rounds:  # or the labelers got there first
-            queue.fill_queue(ledger, queue.queue_length(ledger) + 1)
+            queue.fill_queue(file, queue.queue_length(file) + 1)
 
 
 def _serve(job: str, path: Path) -> None:
@@ -96,10 +96,8 @@ def _serve(job: str, path: Path) -> None:
 
     replies = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)  # what a library prints must not land among the replies
-    ledger = Ledger(Database.open(path))
-    run: Callable[[], Any] = (
-        Results(ledger) if job == "results" else lambda: _refit_and_draw(ledger)
-    )
+    file = StudyFile(Database.open(path))
+    run: Callable[[], Any] = Results(file) if job == "results" else lambda: _refit_and_draw(file)
     for _ in sys.stdin:
         try:
             reply = {"result": run()}

@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 from benchmarks.computed_variance import play, round_variance, saving
-from fewlabels.inference.difference import Difference
 from fewlabels.inference.drawing import draw_round
-from fewlabels.inference.metrics import bind
 from fewlabels.methods.auto import learners
 from fewlabels.methods.auto.graph import AnchorGraph
 from fewlabels.methods.auto.method import Auto
 from fewlabels.methods.auto.stack import Prior, weigh
 from fewlabels.methods.base import Task
 from fewlabels.methods.random import Random
+from fewlabels.metrics.difference import Difference
+from fewlabels.metrics.registry import bind
 from fewlabels.records import CERTAIN, Features, Frame, Labels, Outputs
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -6,11 +6,11 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 from scipy.stats import multinomial
 
-from fewlabels.inference.metrics import bind
 from fewlabels.methods.base import Task
 from fewlabels.methods.papers.importance.active_f import ActiveF
 from fewlabels.methods.papers.importance.proposal import Proposal
 from fewlabels.methods.papers.importance.sampler import standard_error
+from fewlabels.metrics.registry import bind
 from fewlabels.records import CERTAIN, Frame, Labels, Outputs, Tally
 
 NO_LABELS = Labels(np.empty(0, int), np.empty(0), np.empty(0, bool))

@@ -12,7 +12,7 @@ from fewlabels.records import Features, Outputs
 
 
 def latest_fit(study):
-    history = study._ledger.history()
+    history = study._file.history()
     return history.fit(history.latest_fit)
 
 
@@ -21,7 +21,7 @@ def test_five_rows_a_round_and_new_strata_every_hundred_labels(make_pool):
     study = pool.study("slogistic", seeds=np.arange(80), method_options={})
     first = latest_fit(study).state
     pool.label(study, 100, 1)
-    assert [len(round_.rows) for round_ in study._ledger.history().rounds] == [5] * 20
+    assert [len(round_.rows) for round_ in study._file.history().rounds] == [5] * 20
     assert np.array_equal(latest_fit(study).state["hyperplanes"], first["hyperplanes"])
     pool.label(study, 1, 1)
     second = latest_fit(study).state
@@ -85,7 +85,7 @@ def test_stored_hyperplanes_hash_any_rows(make_pool, n_classes):
     metric = "accuracy" if n_classes else "mse"
     study = make_pool(n_classes=n_classes).study("slogistic", seeds=np.arange(200), metric=metric)
     state, some = latest_fit(study).state, np.arange(5, 600, 7)
-    features, outputs = study._ledger.features(), study._ledger.outputs()
+    features, outputs = study._file.features(), study._file.outputs()
     score = None if outputs.score is None else outputs.score[some]
     strata = hash_rows(
         state,

@@ -12,7 +12,7 @@ from fewlabels.pool.index.sources import open_index
 from tests.indexes import build
 from tests.pools import binary_pool
 
-FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "index-format-1"
+FORMAT_1 = Path(__file__).parents[2] / "fixtures" / "index-format-1"
 
 
 @pytest.fixture(scope="module")

@@ -22,8 +22,8 @@ def folder(tmp_path_factory):
 
 
 def frame_ids(study):
-    ledger = study._ledger
-    return ledger.column("id").to_numpy()[ledger.frame().d > 0]
+    file = study._file
+    return file.column("id").to_numpy()[file.frame().d > 0]
 
 
 def start(source, **options):
@@ -49,8 +49,8 @@ def test_rng_chooses_the_rows(folder):
 
 def test_a_small_index_is_taken_whole_and_is_then_the_same_as_its_pool(folder):
     direct, indexed = (start(source, frame_size=None) for source in (POOL, folder))
-    assert indexed._ledger.frame().is_whole_pool
-    assert indexed._ledger.schema() == direct._ledger.schema()
+    assert indexed._file.frame().is_whole_pool
+    assert indexed._file.schema() == direct._file.schema()
     assert indexed.ask(20).equals(direct.ask(20))
 
 
@@ -114,8 +114,8 @@ def test_seed_rows_are_found_by_id_and_stand_for_themselves(folder, later):
     study = start(folder, labels=None if later else {"id": ids, "label": TRUTH[ids]})
     if later:
         study.add_labels(ids, TRUTH[ids])
-    frame = study._ledger.frame()
-    assert sorted(study._ledger.column("id").to_numpy()[frame.stratum == CERTAIN]) == list(ids)
+    frame = study._file.frame()
+    assert sorted(study._file.column("id").to_numpy()[frame.stratum == CERTAIN]) == list(ids)
     assert frame.d.sum() == pytest.approx(6000)
     with pytest.raises(fl.FewlabelsError, match='id "6000" is not in the pool'):
         study.add_labels([6000], [1])
@@ -133,7 +133,7 @@ def test_a_rare_prediction_is_noted_and_an_index_by_prediction_keeps_it_whole(tm
     apart = start(build(pool, tmp_path / "apart", by="prediction"))
     assert any("predicted as 1" in note for note in mixed.status().notes)
     assert not apart.status().notes
-    assert apart._ledger.outputs().prediction.sum() == n_positive
+    assert apart._file.outputs().prediction.sum() == n_positive
 
 
 def test_a_users_own_index_is_read_for_the_frame_alone():

@@ -65,7 +65,7 @@ def test_an_index_is_built_read_and_found_damaged_on_s3(s3, tmp_path, dask_clien
     study = fl.load_study(tmp_path / "a.study")
     local = fl.create_study(None, tmp_path / "local", rng=0, **options)
     assert answer(study, truth, 40, 20) == answer(local, truth, 40, 20)
-    assert study._ledger.frame().sample == 2
+    assert study._file.frame().sample == 2
     assert b"hush" not in (tmp_path / "a.study").read_bytes()
 
     remote.write("rows-000000000000.arrows", b"cut")

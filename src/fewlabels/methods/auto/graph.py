@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fewlabels.inference.measure import Rows
 from fewlabels.methods.auto.space import squared_lengths
+from fewlabels.metrics.measure import Rows
 from fewlabels.records import Floats, Ints
 
 MOST_ANCHORS = 2000

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewlabels.inference.measure import Rows
 from fewlabels.methods.auto.graph import AnchorGraph
 from fewlabels.methods.auto.space import squared_lengths
+from fewlabels.metrics.measure import Rows
 from fewlabels.records import Floats, Ints
 
 MOST_TAUGHT = 2000  # a learner's cost grows with the cube of its labels

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewlabels.inference import design
-from fewlabels.inference.difference import Difference
 from fewlabels.methods.auto.classes import believe_classes
 from fewlabels.methods.auto.values import believe_values
 from fewlabels.methods.base import Method, Task
+from fewlabels.metrics.difference import Difference
 from fewlabels.records import Beliefs, Bools, Fit, Floats, Ints, Labels
 
 # However sure the beliefs are of a row, it is drawn at about this share of the average rate.

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewlabels.inference.measure import ALL, Rows
 from fewlabels.methods.auto.graph import AnchorGraph
 from fewlabels.methods.auto.space import coordinates
 from fewlabels.methods.auto.stack import Prior
 from fewlabels.methods.base import Task
+from fewlabels.metrics.measure import ALL, Rows
 from fewlabels.records import Codes, Floats, Outputs
 
 MOST_MODELS = 5

@@ -35,7 +35,10 @@ def weigh(
     priors: list[Prior],
     start: Floats | None = None,
 ) -> Posterior:
-    """Fit `softmax(offset + weights . predictors)` to the labels. Predictors are (predictors, classes, rows)."""
+    """Fit `softmax(offset + weights . predictors)` to the labels.
+
+    `predictors` has the shape (predictors, classes, rows).
+    """
     mean, sd, never_negative = np.array(priors, dtype=np.float64).T
     lowest = np.where(never_negative, 0, -np.inf)
     rows, flat = np.arange(len(labels)), predictors.reshape(len(predictors), offset.size)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewlabels.inference.measure import ALL
 from fewlabels.methods.auto import learners
 from fewlabels.methods.auto.cache import cached
 from fewlabels.methods.auto.space import coordinates, squared_lengths
 from fewlabels.methods.auto.stack import Prior
 from fewlabels.methods.base import Task
+from fewlabels.metrics.measure import ALL
 from fewlabels.records import Beliefs, Floats, Ints
 
 MOST_MODELS = 5

@@ -9,10 +9,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from fewlabels.inference.difference import Difference
-from fewlabels.inference.measure import Measure
-from fewlabels.inference.metrics import bind
-from fewlabels.inference.row_means import MeanMetric, RowMean
+from fewlabels.metrics.difference import Difference
+from fewlabels.metrics.measure import Measure
+from fewlabels.metrics.registry import bind
+from fewlabels.metrics.row_means import MeanMetric, RowMean
 from fewlabels.records import Bools, Floats, Ints, Labels
 
 _ONE_AGAINST_REST = MeanMetric(

@@ -101,11 +101,11 @@ def index(
         if id_ in source.untyped and survey.integer_ids:
             schema = schema.set(schema.names.index(id_), pa.field(id_, pa.int64()))
         bounds = file_bounds(_partition_bytes(sample, source, partitioner))
-        shuffle = Shuffle(target, schema, id_, partitioner, bounds, shuffle.FILE_BYTES)
+        sorter = Shuffle(target, schema, id_, partitioner, bounds, shuffle.FILE_BYTES)
         with _all_or_nothing(target):
             checksum = target.write(SCHEMA, schema.serialize())
             target.write(PARTITIONS, json.dumps(partitioner.describe()).encode())
-            sizes, files = shuffle.run(source, scanner)
+            sizes, files = sorter.run(source, scanner)
             untyped = sorted(source.untyped - {id_ or ""})
             manifest = Manifest(sizes.tolist(), files, id_, untyped, _decimal(source), checksum)
             built = FolderIndex(target, manifest.to_bytes())  # checks that the files have arrived

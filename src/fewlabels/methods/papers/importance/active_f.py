@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewlabels.inference.measure import Measure
 from fewlabels.methods.base import Published, Task
 from fewlabels.methods.papers.importance.sampler import (
     ImportanceSampler,
@@ -16,6 +15,7 @@ from fewlabels.methods.papers.importance.sampler import (
     standard_error,
     undrawn_seeds,
 )
+from fewlabels.metrics.measure import Measure
 from fewlabels.records import History, Tally
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewlabels.inference.measure import Measure
 from fewlabels.methods.base import Published, Task
 from fewlabels.methods.papers.importance.sampler import (
     ImportanceSampler,
@@ -17,6 +16,7 @@ from fewlabels.methods.papers.importance.sampler import (
     undrawn_seeds,
 )
 from fewlabels.methods.papers.row_accuracy import row_accuracy
+from fewlabels.metrics.measure import Measure
 from fewlabels.records import History
 
 

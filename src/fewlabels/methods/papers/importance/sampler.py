@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabels.inference.design import expected_totals, learning_emphasis, with_floor
-from fewlabels.inference.measure import ALL, Measure
 from fewlabels.inference.totals import counted
 from fewlabels.methods.base import Method, Task
 from fewlabels.methods.papers.importance.model_beliefs import model_beliefs, states_probabilities
 from fewlabels.methods.papers.row_accuracy import select
 from fewlabels.methods.papers.stored_state import latest_state
+from fewlabels.metrics.measure import ALL, Measure
 from fewlabels.records import Beliefs, Fit, Floats, History, Ints, Labels, Tally
 
 

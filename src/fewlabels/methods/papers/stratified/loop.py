@@ -16,11 +16,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewlabels.inference.design import learning_emphasis, spread, with_floor
-from fewlabels.inference.measure import Measure
 from fewlabels.methods.base import Method, Published, Task
 from fewlabels.methods.papers.row_accuracy import predicted_positive, relevant_rows, select, sides
 from fewlabels.methods.papers.stored_state import State, latest_state
 from fewlabels.methods.papers.stratified.stratum_means import Cells, cell_beliefs, stratum_moments
+from fewlabels.metrics.measure import Measure
 from fewlabels.records import Fit, Floats, History, Ints, Labels, Tally
 
 

@@ -1,0 +1,56 @@
+"""The estimate as it stood at earlier moments of a study."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fewlabels.inference import estimation
+from fewlabels.inference.totals import Evidence
+from fewlabels.metrics.measure import Measure
+from fewlabels.records import Estimate
+from fewlabels.store import draws, events
+from fewlabels.study.file import StudyFile
+
+MOST_POINTS = 20
+OUT_OF_TURN = 0.05  # the share of a moment's answers that may have overtaken others
+
+Point = tuple[int, Estimate]  # drawn rows answered, and the estimate then
+
+
+def convergence(file: StudyFile, measure: Measure, confidence_level: float) -> list[Point]:
+    """The last point is the present. It holds no lock between points."""
+    standing = file.replay().standing
+    random_sample = standing.keys() & draws.random_sample_rows(file.database)
+    shown = [d.row for d in draws.read_draws(file.database) if d.state == "shown"]
+    turn = {row: index for index, row in enumerate(row for row in shown if row in standing)}
+    first_answer: dict[int, int] = {}
+    for event in events.read_events(file.database):
+        if event.row in turn or event.row in random_sample:
+            first_answer.setdefault(event.row, event.number)
+    if not first_answer:
+        return []
+    asked, numbers = [row for row in first_answer if row in turn], list(first_answer.values())
+    moments = {first_answer[asked[count - 1]] for count in _moments([turn[row] for row in asked])}
+    if random_sample:  # they come all at once, in no random order
+        moments.add(max(first_answer[row] for row in random_sample))
+    points = []
+    for moment in sorted(moments - {numbers[-1]}):
+        then = estimation.estimate(Evidence(file.history(moment)), measure, confidence_level)
+        points.append((numbers.index(moment) + 1, then))
+    now = estimation.estimate(file.evidence(), measure, confidence_level)
+    return [*points, (len(numbers), now)]
+
+
+def _moments(turns: list[int]) -> list[int]:
+    """Evenly spread counts of answers at which they were a fair sample.
+
+    Halfway through a batch that was told in another order, say sorted by label, they are not.
+    """
+    if not turns:
+        return []
+    first = min(estimation.FEW_LABELS, len(turns) // 2)
+    counts = np.arange(1, len(turns) + 1)
+    overtaken = np.maximum.accumulate(turns) + 1 - counts
+    fair = counts[(overtaken <= OUT_OF_TURN * counts) & (counts >= first)]
+    wanted = np.linspace(fair[0], len(turns), MOST_POINTS)
+    return sorted(set(fair[np.searchsorted(fair, wanted)].tolist()))

@@ -1,0 +1,74 @@
+"""Every draw and seed label as a table, from which someone else can redo the estimate."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import Any
+
+import pyarrow as pa
+
+from fewlabels.inference.totals import Evidence
+from fewlabels.store import draws, events
+from fewlabels.study.file import StudyFile
+
+
+def export_table(file: StudyFile) -> pa.Table:
+    with file.database.reading():
+        evidence, queue = file.evidence(), draws.read_draws(file.database)
+        log, roles = events.read_events(file.database), file.settings.roles
+        # Rows still queued stay secret: a round's size is in `round_size`.
+        reached = [draw for draw in queue if draw.state != "queued"]
+        standing, weight = events.Replay(log).standing, file.weight()
+        seeds = sorted(standing.keys() - {draw.row for draw in reached})
+        n_seeds, rows = len(seeds), seeds + [draw.row for draw in reached]
+        pool_columns = file.take(rows, [roles.id, roles.models[0].prediction])
+        answers = [standing.get(row) for row in rows]
+        labels = [answer and file.label(answer.value) for answer in answers]
+    if len({type(label) for label in labels if label is not None}) > 1:
+        labels = [label if label is None else str(label) for label in labels]
+
+    def drawn(values: list[Any], kind: pa.DataType) -> pa.Array:
+        return pa.array([None] * n_seeds + values, kind)
+
+    history = evidence.history
+    counted = {(step.number, row) for step in evidence.steps for row in step.rows.tolist()}
+    round_weight = _round_weights(evidence)
+    frames = [history.frames[history.rounds[draw.round].frame] for draw in reached]
+    return pa.table(
+        {
+            "id": pool_columns.column(0),
+            "prediction": pool_columns.column(1),
+            "label": pa.array(labels, None if any(x is not None for x in labels) else pa.string()),
+            "status": pa.array(map(_status, answers), pa.string()),
+            "round": drawn([draw.round for draw in reached], pa.int64()),
+            "position": drawn([draw.position for draw in reached], pa.int64()),
+            "key": drawn([draw.key for draw in reached], pa.string()),
+            "probability": drawn([draw.probability for draw in reached], pa.float64()),
+            "stands_for": pa.array(
+                [evidence.frame.d[row] for row in seeds]
+                + [frame.d[draw.row] for frame, draw in zip(frames, reached, strict=True)],
+                pa.float64(),
+            ),
+            "weight": weight[rows],
+            "counted": drawn([(draw.round, draw.row) in counted for draw in reached], pa.bool_()),
+            "round_size": drawn([len(history.rounds[d.round].rows) for d in reached], pa.int64()),
+            "round_weight": drawn([round_weight.get(d.round, 0.0) for d in reached], pa.float64()),
+            "labeler": pa.array([answer and answer.labeler for answer in answers], pa.string()),
+            "time": pa.array(
+                [answer and datetime.fromtimestamp(answer.time, UTC) for answer in answers],
+                pa.timestamp("ms", "UTC"),
+            ),
+            "blind": pa.array([answer and bool(answer.blind) for answer in answers], pa.bool_()),
+            "corrected": pa.array([a and a.kind == "correction" for a in answers], pa.bool_()),
+        }
+    )
+
+
+def _status(answer: events.Event | None) -> str:
+    if answer is None:
+        return "outstanding"
+    return "cant_tell" if answer.value is None else "labeled"
+
+
+def _round_weights(evidence: Evidence) -> dict[int, float]:
+    return {s.number: float(w) for s, w in zip(evidence.steps, evidence.weights, strict=True)}

@@ -1,0 +1,143 @@
+"""How many more labels an interval of a given width will take."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fewlabels.analysis.differences import read_subject, subject_name
+from fewlabels.analysis.estimates import checked_level
+from fewlabels.analysis.measures import MetricArgument
+from fewlabels.errors import FewlabelsError
+from fewlabels.inference import estimation
+from fewlabels.inference.projection import imagined_start, project
+from fewlabels.inference.totals import Evidence
+from fewlabels.inference.uncertainty import Uncertainty, critical_value
+from fewlabels.methods.base import Method, Task
+from fewlabels.methods.registry import make_method
+from fewlabels.metrics.measure import Measure
+from fewlabels.records import Estimate, Fit, Label
+from fewlabels.study.file import StudyFile
+from fewlabels.study.fitting import study_method, study_task
+
+ROUGH_BELOW = 50  # drawn labels
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forecast:
+    """The labels that an interval needs to reach `margin` on each side of its middle."""
+
+    metric: str
+    margin: float
+    confidence_level: float
+    n_labels: int  # so far
+    n_more: int | None  # None when labeling the whole frame would not be enough
+    is_rough: bool
+    notes: tuple[str, ...] = ()
+    pos_label: Label | None = None
+    model: str | None = None
+
+    def __str__(self) -> str:
+        title = f"{self.metric} ({self.model})" if self.model else self.metric
+        need = "out of this frame's reach" if self.n_more is None else "reached"
+        if self.n_more:
+            need = f"{'roughly' if self.is_rough else 'about'} {self.n_more:,} more labels"
+        goal = f"to within {self.margin:g} at {100 * self.confidence_level:g}%"
+        return "\n  ".join([f"{title} {goal}: {need}  ({self.n_labels:,} so far)", *self.notes])
+
+
+def checked_margin(margin: float, measure: Measure) -> float:
+    span = measure.limits[1] - measure.limits[0]
+    if not isinstance(margin, Real) or not 0 < margin < span / 2:
+        most = f" and below {span / 2:g}" if span < math.inf else ""
+        raise FewlabelsError(
+            f"margin is half the interval's width, in the units of {measure.name}: a number above "
+            f"0{most}, not {margin!r}. Give one percentage point as 0.01."
+        )
+    return float(margin)
+
+
+def is_within(estimate: Estimate, margin: float) -> bool:
+    width = estimate.high - estimate.low
+    return width == 0 or (width <= 2 * margin and estimate.n_labels >= estimation.FEW_LABELS)
+
+
+def forecast(
+    file: StudyFile, metric: MetricArgument, margin: float, confidence_level: float, **about: Any
+) -> Forecast:
+    with file.database.reading():
+        (evidence, measure), task = read_subject(file, metric, **about), study_task(file)
+    level, margin = checked_level(confidence_level), checked_margin(margin, measure)
+    now = estimation.estimate(evidence, measure, level)
+    result = Forecast(
+        metric=measure.name,
+        margin=margin,
+        confidence_level=level,
+        n_labels=now.n_labels,
+        n_more=0,
+        is_rough=False,
+        pos_label=file.label(measure.positive),
+        model=subject_name(file, measure),
+    )
+    if is_within(now, margin):
+        return result
+
+    n_drawn, notes = sum(len(step.rows) for step in evidence.steps), []
+    design = evidence.fit
+    if design is None or not design.weights[evidence.frame.d > 0].all():  # as in a fresh frame
+        design = _fit_now(study_method(file), task, evidence)
+    n_open = int(np.count_nonzero((evidence.frame.d > 0) & ~evidence.answered))
+    if n_open and (n_drawn < estimation.FEW_LABELS or math.isnan(now.high)):
+        beliefs = design.beliefs
+        if not len(beliefs.labels):
+            beliefs = _fit_now(make_method("auto", {}), task, evidence).beliefs
+        evidence = imagined_start(evidence.history, design, beliefs)
+    totals = estimation.estimated_totals(evidence, measure)
+    if math.isnan(measure.value(totals)) or (math.isnan(now.value) and not n_open):
+        raise FewlabelsError(f"There is no forecast while {measure.undefined}. Label more rows.")
+    is_rough = n_drawn < ROUGH_BELOW or math.isnan(now.high)
+    if is_rough:
+        notes.append(
+            "This is rough: it rests more on the model's own scores than on labels, and may be "
+            "several times off. Ask again after 200 labels."
+        )
+    elif not np.isfinite(measure.limits).all():
+        is_rough = True
+        notes.append("This is rough: one large error among the next labels can multiply it.")
+
+    path, critical = list(project(evidence, measure, totals, design)), critical_value(level)
+    n_more = _first_within(path, critical, margin)
+    floor = sum(path[-1][1].margins(critical)) / 2
+    if n_more is None or floor > margin / 2:
+        notes.append(
+            f"The frame's size is {'the' if n_more is None else 'part of the'} limit: with all of "
+            f"its {np.count_nonzero(evidence.frame.d):,} rows labeled, the margin would still be "
+            f"{floor:.2g}. Make the study with a larger frame_size= (--frame-size)."
+        )
+    if n_more is not None:
+        n_more = max(n_more, estimation.FEW_LABELS - n_drawn)
+        n_more = min(int(float(f"{n_more:.2g}")), n_open)
+    return replace(result, n_more=n_more, is_rough=is_rough, notes=tuple(notes))
+
+
+def _fit_now(method: Method, task: Task, evidence: Evidence) -> Fit:
+    """A fit that is not stored: a forecast changes nothing."""
+    return method.fit(task, evidence.history.labels, None, np.random.default_rng(0))
+
+
+def _first_within(
+    path: Iterable[tuple[int, Uncertainty]], critical: float, margin: float
+) -> int | None:
+    before, wider = 0, math.inf
+    for n_more, uncertainty in path:
+        if (reach := sum(uncertainty.margins(critical)) / 2) <= margin:
+            return max(
+                1, math.ceil(n_more - (n_more - before) * (margin - reach) / (wider - reach))
+            )
+        before, wider = n_more, reach
+    return None

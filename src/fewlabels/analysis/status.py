@@ -1,0 +1,113 @@
+"""What a study understood of its pool, and how far its labeling has come."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from html import escape
+
+import numpy as np
+
+from fewlabels.records import Label
+from fewlabels.store import draws
+from fewlabels.study.file import StudyFile
+from fewlabels.values.text import listed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    """A study's set-up and progress. It prints as a table."""
+
+    n_pool_rows: int
+    n_frame_rows: int
+    classes: tuple[Label, ...]
+    pos_label: Label | None
+    metrics: tuple[str, ...]
+    method: str
+    rng: int
+    n_rounds: int
+    n_labels: int  # seed labels included, "can't tell" not
+    n_seed_labels: int
+    n_cant_tell: int
+    n_outstanding: int
+    notes: tuple[str, ...]
+    _columns: tuple[tuple[str, str], ...] = field(repr=False)
+
+    def _lines(self) -> list[tuple[str, str]]:
+        whole = self.n_frame_rows == self.n_pool_rows
+        kept = "all kept" if whole else f"{self.n_frame_rows:,} of them in the frame"
+        classes = listed(self.classes) or "none: this is a regression"
+        positive = "" if self.pos_label is None else f" (positive: {self.pos_label})"
+        return [
+            ("pool", f"{self.n_pool_rows:,} rows, {kept}"),
+            *self._columns,
+            ("classes", classes + positive),
+            ("method", f"{self.method}, rng {self.rng}"),
+            ("labels", f"{self.n_labels:,} ({self.n_seed_labels:,} of them seed labels)"),
+            ("can't tell", f"{self.n_cant_tell:,}"),
+            ("outstanding", f"{self.n_outstanding:,}"),
+            ("rounds", f"{self.n_rounds:,}"),
+            *(("note", note) for note in self.notes),
+        ]
+
+    def __str__(self) -> str:
+        return "\n".join(f"{name:<15}{text}" for name, text in self._lines())
+
+    def _repr_html_(self) -> str:
+        rows = (
+            f"<tr><th>{escape(n)}</th><td>{escape(text)}</td></tr>" for n, text in self._lines()
+        )
+        return f"<table>{''.join(rows)}</table>"
+
+
+def status(file: StudyFile) -> Status:
+    database = file.database
+    with database.reading():
+        settings, d, labels = file.settings, file.frame().d, file.replay().labels()
+        usable = labels.usable()
+        return Status(
+            n_pool_rows=round(float(d.sum())),
+            n_frame_rows=int(np.count_nonzero(d)),
+            classes=settings.classes,
+            pos_label=file.label(settings.positive),
+            metrics=settings.metrics,
+            method=settings.method,
+            rng=settings.rng,
+            n_rounds=draws.count_rounds(database),
+            n_labels=len(usable.rows),
+            n_seed_labels=int(usable.is_seed.sum()),
+            n_cant_tell=len(labels.rows) - len(usable.rows),
+            n_outstanding=len(draws.outstanding(database)),
+            notes=settings.notes,
+            _columns=_describe_columns(file),
+        )
+
+
+def _describe_columns(file: StudyFile) -> tuple[tuple[str, str], ...]:
+    settings = file.settings
+    roles = settings.roles
+    of_difference = ", as the models' difference" if settings.aim_at_difference else ""
+    by_slice = f", in each slice of {settings.aim_by}" if settings.aim_by else ""
+    main, score = roles.models[0], "none"
+    if main.score is not None:
+        about = "" if main.score_class is None else f" for class {file.label(main.score_class)}"
+        score = (
+            f"{main.score}, a {main.score_kind}{'' if main.score_kind == 'confidence' else about}"
+        )
+    lines = [
+        ("id", "the row's position, from 0" if file.ids_are_positions else roles.id),
+        ("prediction", ", ".join(model.prediction for model in roles.models)),
+        ("score", score),
+        ("probabilities", main.proba and _listed([name for name in main.proba if name])),
+        ("features", _listed(roles.features)),
+        ("shown", listed(roles.show, 200) or "nothing but the id"),
+        ("kept", roles.keep and _listed(roles.keep)),
+        ("weight", roles.weight),
+        ("hint", roles.hint),
+        ("aimed at", ", ".join(settings.metrics) + of_difference + by_slice),
+    ]
+    return tuple((name, str(text)) for name, text in lines if text)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return listed(names) or "none"

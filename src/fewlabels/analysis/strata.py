@@ -1,0 +1,99 @@
+"""What a stratified method's strata hold, and what sets each apart."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.methods.base import Task
+from fewlabels.methods.papers.feature_vector import stated_log_odds
+from fewlabels.methods.papers.row_accuracy import accuracies, relevant_rows, row_accuracy, select
+from fewlabels.methods.papers.stored_state import latest_state
+from fewlabels.methods.papers.stratified.loop import Stratified, held_out_labels
+from fewlabels.methods.papers.stratified.stratum_means import Cells, stratum_moments
+from fewlabels.records import Floats, Ints, Label
+from fewlabels.study.file import StudyFile
+from fewlabels.study.fitting import study_method, study_task
+
+_FEATURES_SHOWN = 3
+_LEAST_SHIFT = 0.25  # in standard deviations
+
+
+def describe_strata(file: StudyFile) -> pa.Table:
+    """A row for each stratum that has pool rows or labels, the model's worst first."""
+    with file.database.reading():
+        method, settings = study_method(file), file.settings
+        if not isinstance(method, Stratified):
+            raise FewlabelsError(
+                f"This study's method, {settings.method}, has no strata. The methods that have "
+                "are slogistic, seqproj, bre and score-bins."
+            )
+        task, history = study_task(file), file.history()
+    if not (state := latest_state(history)):
+        raise FewlabelsError("There are no strata yet. Ask for some rows first.")
+    stratum, target = method.for_all_rows(state, task)["stratum"], task.targets[0]
+    strata = Cells(stratum, np.zeros_like(stratum), method.smoothing())
+
+    held_out = held_out_labels(history.labels, state).usable()
+    held_out = select(held_out, relevant_rows(target)[held_out.rows])
+    rows, weights = held_out.rows, target.weight[held_out.rows]
+    with np.errstate(invalid="ignore"):
+        mean = strata.sums(rows, weights * accuracies(target, held_out)) / strata.sums(
+            rows, weights
+        )
+    smoothed = stratum_moments(task, strata, held_out)[0]
+    size = strata.sums(slice(None), task.frame.d)[0]
+    n_labels = strata.sums(history.labels.rows)[0].astype(np.int64)
+    is_loss = row_accuracy(target).direction < 0
+    table = pa.table(
+        {
+            "stratum": np.arange(len(size)),
+            "size": size.round().astype(np.int64),
+            "share": size / size.sum(),
+            "labels": n_labels,
+            "held_out": strata.sums(rows)[0].astype(np.int64),
+            "loss" if is_loss else "accuracy": pa.array(mean[0], mask=np.isnan(mean[0])),
+            "smoothed": pa.array(smoothed, mask=np.full(len(size), not len(rows))),
+            "features": _distinctions(task, stratum, size, settings.classes),
+        }
+    )
+    order = np.argsort(-smoothed if is_loss else smoothed, kind="stable")
+    return table.take(order[(size + n_labels)[order] > 0])
+
+
+def _distinctions(task: Task, stratum: Ints, size: Floats, classes: Sequence[Label]) -> list[str]:
+    """The columns whose mean in each stratum is furthest from the pool's."""
+    d, names, shifts = task.frame.d, [], []
+    for name, values in _columns(task):
+        centred = values - np.average(values, weights=d)
+        std = np.sqrt(np.average(centred**2, weights=d)) if np.ptp(values[d > 0]) else np.inf
+        names.append(name)
+        shifts.append(np.bincount(stratum, d * centred / std, len(size)))
+    if classes:
+        predicted = np.zeros((len(classes), len(size)))
+        np.add.at(predicted, (task.outputs.prediction, stratum), d)
+        share = predicted.sum(1, keepdims=True) / d.sum()
+        excess = np.maximum(predicted - share * size, 0)  # one class's lack is another's excess
+        names += [f"{task.outputs.name}={label}" for label in classes]
+        shifts += list(excess / np.sqrt(np.maximum(share * (1 - share), 1e-12)))
+    return [
+        ", ".join(
+            f"{names[column]} {shift[column]:+.1f}"
+            for column in np.argsort(-np.abs(shift))[:_FEATURES_SHOWN]
+            if abs(shift[column]) >= _LEAST_SHIFT
+        )
+        for shift in (np.array(shifts) / np.where(size > 0, size, 1)).T
+    ]
+
+
+def _columns(task: Task) -> Iterator[tuple[str, Floats]]:
+    features = task.features()
+    yield from zip(features.names, features.values.T, strict=True)
+    yield "(missing values)", features.missing_share
+    if not task.n_classes:
+        yield task.outputs.name, task.outputs.prediction
+    elif (odds := stated_log_odds(task.outputs)) is not None:
+        yield "(confidence)", odds

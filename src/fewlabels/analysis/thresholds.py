@@ -1,0 +1,112 @@
+"""Precision, recall and F1 as they would be with other thresholds on the score."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.analysis.estimates import checked_level
+from fewlabels.analysis.measures import model_index, positive_class
+from fewlabels.errors import FewlabelsError
+from fewlabels.inference import estimation
+from fewlabels.metrics.registry import bind
+from fewlabels.records import Floats, Label, Outputs
+from fewlabels.study.file import StudyFile
+from fewlabels.values.arguments import as_list
+
+MOST_THRESHOLDS = 200
+METRICS = ("precision", "recall", "f1")
+
+
+def threshold_table(
+    file: StudyFile,
+    thresholds: Any,
+    pos_label: Label | None,
+    model: str | None,
+    confidence_level: float,
+) -> pa.Table:
+    level = checked_level(confidence_level)
+    with file.database.reading():
+        settings, number = file.settings, model_index(file, model)
+        positive, outputs = positive_class(file, pos_label), file.outputs(number)
+        evidence, weight = file.evidence(), file.weight()
+    n_classes, mass = len(settings.classes), evidence.frame.d * weight
+    if n_classes < 2:
+        raise FewlabelsError("A threshold parts two classes, which this study does not have.")
+    if positive is None:
+        raise FewlabelsError("A threshold is for one class. Name it with pos_label= (--pos-label).")
+    score, scale = _class_score(outputs, positive, n_classes), 1.0
+    if score is None or np.isnan(score[mass > 0]).all():
+        raise FewlabelsError(
+            f'"{outputs.name}" has no score for class "{file.label(positive)}". Give it one '
+            "with score= (--score), or with columns named proba_<class>."
+        )
+    if outputs.score is not None and (n_classes == 2 or outputs.score_class == positive):
+        scale = settings.roles.models[number].score_scale
+    is_margin = outputs.score_kind == "margin" and (n_classes == 2 or score is outputs.score)
+    own = outputs.prediction == positive
+    if thresholds is None:
+        cuts = _margin_grid(score, own, mass) if is_margin else np.arange(1, 20) * scale / 20
+    else:
+        cuts = _checked(thresholds, np.inf if is_margin else scale)
+
+    rows = []
+    for cut in cuts.tolist():
+        flagged = np.where(np.isnan(score), own, score >= cut / scale)
+        moved = replace(outputs, prediction=np.where(flagged, positive, int(positive == 0)))
+        row = {"threshold": cut, "share_positive": float(mass @ flagged / mass.sum())}
+        for name in METRICS:
+            measure = bind(name, moved, n_classes, positive=positive, weight=weight)
+            result = estimation.estimate(evidence, measure, level)
+            row |= {name: result.value, f"{name}_low": result.low, f"{name}_high": result.high}
+        n_labels = int(np.count_nonzero((flagged * weight)[evidence.known.rows]))
+        is_rare = measure.rare_tail(evidence.frame.d) is not None
+        note = _note(n_labels, is_rare) if result.low != result.high else ""
+        rows.append({**row, "n_labels": n_labels, "note": note})
+    return pa.Table.from_pylist(rows)
+
+
+def _class_score(outputs: Outputs, positive: int, n_classes: int) -> Floats | None:
+    """A score that is high for the positive class."""
+    score, is_margin = outputs.score, outputs.score_kind == "margin"
+    if score is not None and outputs.score_class == positive:
+        return score
+    if score is None or n_classes > 2:
+        return None if outputs.proba is None else outputs.proba[positive]
+    opposite = -score if is_margin else 1 - score
+    if outputs.score_class is None:  # it speaks for whichever class was predicted
+        return np.where(outputs.prediction == positive, score, opposite)
+    return opposite
+
+
+def _margin_grid(score: Floats, own: Any, mass: Floats) -> Floats:
+    """Deciles on each side of the model's own threshold, so that a rare side has its share."""
+    cuts = [0.0] if np.nanmin(score) < 0 < np.nanmax(score) else []
+    for side in (own, ~own):
+        if (rows := side & (mass > 0) & ~np.isnan(score)).any():
+            shares = np.arange(1, 10) / 10
+            deciles = np.quantile(score[rows], shares, weights=mass[rows], method="inverted_cdf")
+            cuts += [float(f"{cut:.3g}") for cut in deciles]
+    return np.unique(cuts)
+
+
+def _checked(thresholds: Any, highest: float) -> Floats:
+    cuts = np.array(as_list(thresholds))
+    if cuts.ndim != 1 or cuts.dtype.kind not in "iuf" or not np.isfinite(cuts).all():
+        raise FewlabelsError("thresholds must be finite numbers, such as [0.3, 0.5, 0.7].")
+    if not 0 < len(cuts) <= MOST_THRESHOLDS:
+        raise FewlabelsError(f"Give from 1 to {MOST_THRESHOLDS} thresholds, not {len(cuts):,}.")
+    if highest < np.inf and len(outside := cuts[(cuts < 0) | (cuts > highest)]):
+        raise FewlabelsError(
+            f"The scores run from 0 to {highest:g}, and the threshold {outside[0]:g} is outside "
+            "that. Give it in the scores' units."
+        )
+    return np.unique(cuts).astype(np.float64)
+
+
+def _note(n_labels: int, is_rare: bool) -> str:
+    notes = ["too few labels from here up"] * (n_labels < estimation.FEW_LABELS)
+    return "; ".join(notes + ["unseen misses could lower recall and F1"] * is_rare)

@@ -1,0 +1,217 @@
+"""Metrics that read each class's true positives, false positives and false negatives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fewlabels.metrics.measure import Measure, Numbers, Rows, ratio
+from fewlabels.records import Bools, Codes, Floats, Outputs, Tally
+
+THIN_CLASS = 0.1  # over its labels: the ratio bias of a class, which an average does not shrink
+RARE_SHARE = 0.01  # positives are "very rare" when the model predicts fewer than this
+
+
+class Counts(NamedTuple):
+    """Classes lie along the last axis."""
+
+    n: Numbers
+    tp: Numbers
+    fp: Numbers
+    fn: Numbers
+    beta: float
+
+    @property
+    def actual(self) -> Numbers:
+        return self.tp + self.fn
+
+    @property
+    def predicted(self) -> Numbers:
+        return self.tp + self.fp
+
+
+Formula = Callable[[Counts], Numbers]
+
+
+@dataclass(frozen=True)
+class ConfusionMetric:
+    formula: Formula
+    undefined: str = Measure.undefined
+    needs_positive: bool = False  # the formula gives a value for each class, against the rest
+    counts_misses: bool = True
+    predicted_only: bool = False  # it reads only the rows that are predicted positive
+    averages_classes: bool = False
+    monotone: bool = True  # it rises with each class's tp, and falls with its fp and fn
+    lowest: float = 0.0
+
+
+def _precision(c: Counts) -> Numbers:
+    return ratio(c.tp, c.predicted)
+
+
+def _recall(c: Counts) -> Numbers:
+    return ratio(c.tp, c.actual)
+
+
+def _specificity(c: Counts) -> Numbers:
+    negatives = c.n - c.actual
+    negatives = np.where(negatives.real > 1e-12 * c.n.real, negatives, 0)
+    return ratio(negatives - c.fp, negatives)
+
+
+def _fbeta(c: Counts) -> Numbers:
+    return ratio((1 + c.beta**2) * c.tp, c.beta**2 * c.actual + c.predicted)
+
+
+def _average(per_class: Formula, class_weight: Formula) -> Formula:
+    def formula(c: Counts) -> Numbers:
+        values, weights = per_class(c), class_weight(c)
+        values = np.where(np.isnan(values), 0, values)
+        return ratio((values * weights).sum(-1), weights.sum(-1))
+
+    return formula
+
+
+def _macro(per_class: Formula) -> ConfusionMetric:
+    formula = _average(per_class, lambda c: (c.actual + c.fp).real > 0)
+    return ConfusionMetric(formula, averages_classes=True)
+
+
+def _mcc(c: Counts) -> Numbers:
+    n_actual, n_predicted = c.actual.sum(-1), c.predicted.sum(-1)
+    covariance = c.tp.sum(-1) * n_actual - (c.actual * c.predicted).sum(-1)
+    spreads = (n_actual**2 - (c.actual**2).sum(-1)) * (n_predicted**2 - (c.predicted**2).sum(-1))
+    return ratio(covariance, np.sqrt(spreads))
+
+
+_NO_POSITIVES = "no labeled row is in the positive class or predicted to be"
+CONFUSION_METRICS = {
+    "precision": ConfusionMetric(
+        _precision,
+        "no labeled row is predicted positive",
+        True,
+        counts_misses=False,
+        predicted_only=True,
+    ),
+    "recall": ConfusionMetric(_recall, "no labeled row is in the positive class", True),
+    "specificity": ConfusionMetric(
+        _specificity, "no labeled row is outside the positive class", True, counts_misses=False
+    ),
+    "f1": ConfusionMetric(_fbeta, _NO_POSITIVES, True),
+    "fbeta": ConfusionMetric(_fbeta, _NO_POSITIVES, True),
+    "balanced_accuracy": ConfusionMetric(
+        _average(_recall, lambda c: c.actual.real > 0), averages_classes=True
+    ),
+    "mcc": ConfusionMetric(
+        _mcc, "the labels or the predictions are all of one class", monotone=False, lowest=-1.0
+    ),
+    "macro_precision": _macro(_precision),
+    "macro_recall": _macro(_recall),
+    "macro_f1": _macro(_fbeta),
+    "weighted_f1": ConfusionMetric(_average(_fbeta, lambda c: c.actual), monotone=False),
+}
+
+
+class Confusion(Measure):
+    """Totals: the weight of the rows that can be labeled, then tp, fp and fn of each class."""
+
+    def __init__(
+        self,
+        name: str,
+        metric: ConfusionMetric,
+        outputs: Outputs,
+        n_classes: int,
+        weight: Floats,
+        positive: int | None,
+        beta: float,
+    ) -> None:
+        self.name, self.metric, self.outputs, self.beta = name, metric, outputs, beta
+        self.n_classes, self.weight, self.positive = n_classes, weight, positive
+        self.n_totals = 1 + 3 * n_classes
+        self.limits, self.undefined = (metric.lowest, 1.0), metric.undefined
+
+    def counts(self, totals: Numbers) -> Counts:
+        tp, fp, fn = np.split(totals[..., 1:], 3, axis=-1)
+        return Counts(totals[..., :1], tp, fp, fn, self.beta)
+
+    def _by_class(self, codes: Codes, mass: Floats) -> Floats:
+        sums = np.bincount(codes.ravel().astype(np.intp), mass.ravel(), self.n_classes)
+        return np.asarray(sums, np.float64)
+
+    def totals(self, tally: Tally) -> Floats:
+        prediction = self.outputs.prediction[tally.rows]
+        mass = tally.mass * self.weight[tally.rows]
+        wrong = mass * (tally.labels != prediction)
+        tp = self._by_class(prediction, (mass - wrong).sum(0))
+        fp = self._by_class(prediction, wrong.sum(0))
+        fn = self._by_class(tally.labels, wrong.sum(1) if tally.labels.shape[1] == 1 else wrong)
+        return np.concatenate([[mass.sum()], tp, fp, fn])
+
+    def contributions(self, rows: Rows, labels: Codes, gradient: Floats) -> Floats:
+        prediction, by = self.outputs.prediction[rows], self.counts(gradient)
+        # A one-class study's wrong label is past the last class, which "clip" puts up with.
+        wrong = (by.n + by.fp)[prediction] + by.fn.take(labels.astype(np.intp), mode="clip")
+        values = np.where(labels == prediction, (by.n + by.tp)[prediction], wrong)
+        weighted: Floats = values * self.weight[rows]
+        return weighted
+
+    def formula(self, totals: Numbers) -> Numbers:
+        values = self.metric.formula(self.counts(totals))
+        return values if self.positive is None else values[..., self.positive]
+
+    def feasible(self, totals: Floats, known: Floats) -> Floats:
+        totals = np.maximum(totals, known)
+        if self.metric.averages_classes:  # beliefs alone must not bring a class into the average
+            counts = self.counts(totals)
+            counts.fn[(counts.predicted == 0) & (self.counts(known).actual == 0)] = 0
+        return totals
+
+    def error_reach(self) -> float:
+        return 1 / self.n_classes if self.metric.averages_classes else 1.0
+
+    def scope(self) -> Bools:
+        scope: Bools = self.outputs.prediction == self.positive
+        return scope if self.metric.predicted_only else super().scope()
+
+    def _predicted(self, mass: Floats) -> Floats:
+        return self._by_class(self.outputs.prediction, mass * self.weight)
+
+    def bounds(self, known: Floats, unknown: Floats) -> tuple[float, float]:
+        if not self.metric.monotone:
+            return self.limits
+        predicted = self._predicted(unknown)
+        rest, none = predicted.sum(), np.zeros(self.n_classes)
+        low = self.value(known + np.concatenate([[rest], none, predicted, rest - predicted]))
+        high = self.value(known + np.concatenate([[rest], predicted, none, none]))
+        return float(np.fmax(low, 0.0)), float(np.fmin(high, 1.0))
+
+    def rare_tail(self, d: Floats) -> Bools | None:
+        predicted = self._predicted(d)
+        rare = int(predicted.argmin()) if self.positive is None else self.positive
+        about_one_class = self.positive is not None or self.n_classes == 2
+        if not (about_one_class and self.metric.counts_misses):
+            return None
+        if not 0 < predicted[rare] < RARE_SHARE * predicted.sum():
+            return None
+        tail: Bools = (self.outputs.prediction != rare) & (d * self.weight > 0)
+        return tail
+
+    def unseen_share(self, known: Floats) -> float:
+        if not self.metric.averages_classes:
+            return 0.0
+        n_labels = self.counts(known).actual / self.weight[self.weight > 0].mean()
+        thin = THIN_CLASS / np.maximum(n_labels, 1) * (self.n_classes > 2)
+        return float(np.mean(np.where(n_labels > 0, thin, 1)))
+
+    def caveats(self, totals: Floats) -> list[str]:
+        counts = self.counts(totals)
+        never_predicted = int(((counts.predicted == 0) & (counts.actual > 0)).sum())
+        if self.name == "macro_precision" and never_predicted:
+            return [
+                f"The model never predicts {never_predicted} of the classes. Their precision is "
+                "undefined, and counts as 0 in this average, as it does in scikit-learn."
+            ]
+        return []

@@ -1,0 +1,71 @@
+"""The paired difference between two models in one metric."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fewlabels.metrics.measure import ALL, Measure, Numbers, Rows
+from fewlabels.records import Bools, Codes, Floats, Tally
+
+
+class Difference(Measure):
+    """`first` less `second`. Totals: those of the first, then those of the second."""
+
+    direction = 0
+    tail_share = 0.2  # a large error hurts both models, so little of it is in their difference
+
+    def __init__(self, first: Measure, second: Measure) -> None:
+        self.first, self.second = first, second
+        self.name, self.outputs, self.n_classes = first.name, first.outputs, first.n_classes
+        self.weight, self.positive, self.undefined = first.weight, first.positive, first.undefined
+        self.n_totals = 2 * first.n_totals
+        span = first.limits[1] - first.limits[0]
+        self.limits = (-span, span)
+
+    def totals(self, tally: Tally) -> Floats:
+        return np.concatenate([self.first.totals(tally), self.second.totals(tally)])
+
+    def contributions(self, rows: Rows, labels: Codes, gradient: Floats) -> Floats:
+        first, second = np.split(gradient, 2)
+        values = self.first.contributions(rows, labels, first)
+        return values + self.second.contributions(rows, labels, second)
+
+    def formula(self, totals: Numbers) -> Numbers:
+        first, second = np.split(totals, 2, axis=-1)
+        difference: Numbers = self.first.formula(first) - self.second.formula(second)
+        return difference
+
+    def feasible(self, totals: Floats, known: Floats) -> Floats:
+        parts = zip((self.first, self.second), np.split(totals, 2), np.split(known, 2), strict=True)
+        return np.concatenate([measure.feasible(*pair) for measure, *pair in parts])
+
+    def bounds(self, known: Floats, unknown: Floats) -> tuple[float, float]:
+        first_known, second_known = np.split(known, 2)
+        first_low, first_high = self.first.bounds(first_known, unknown)
+        second_low, second_high = self.second.bounds(second_known, unknown)
+        return first_low - second_high, first_high - second_low
+
+    def scope(self) -> Bools:
+        return self.first.scope() | self.second.scope()
+
+    def rare_tail(self, d: Floats) -> Bools | None:
+        first, second = self.first.rare_tail(d), self.second.rare_tail(d)
+        return None if first is None or second is None else first & second
+
+    def unseen_share(self, known: Floats) -> float:
+        parts = zip((self.first, self.second), np.split(known, 2), strict=True)
+        return max(measure.unseen_share(own) for measure, own in parts)
+
+    def caveats(self, totals: Floats) -> list[str]:
+        parts = zip((self.first, self.second), np.split(totals, 2), strict=True)
+        return [f"{m.outputs.name}: {note}" for m, own in parts for note in m.caveats(own)]
+
+    def error_slopes(self, gradient: Floats, error: float = 0.0) -> Floats:
+        own, other = self.outputs.prediction, self.second.outputs.prediction
+        # Where the models differ, the surprise is that the other one is right.
+        wrong = self.wrong_labels(error)
+        if self.n_classes:
+            wrong = np.where(own == other, wrong, other)
+        values = self.contributions(ALL, np.stack([own, wrong]), gradient)
+        slopes: Floats = np.abs(values[1] - values[0])
+        return slopes

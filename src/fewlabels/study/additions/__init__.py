@@ -1,0 +1,1 @@
+"""What joins a study after it is made: seed labels and models."""

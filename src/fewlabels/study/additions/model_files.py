@@ -1,0 +1,157 @@
+"""Picking a study's rows out of another model's outputs, which may be larger than memory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.pool.roles.finding import PROBA
+from fewlabels.pool.sources.parts import Part, Pool, open_pool
+from fewlabels.pool.sources.scan import Batches, Scanner
+from fewlabels.records import Ints
+from fewlabels.store import rows
+from fewlabels.study.file import StudyFile
+from fewlabels.values.text import fold, listed, quoted, texts
+
+
+@dataclass(frozen=True)
+class ModelRows:
+    """A model's columns as they were given, with a row for each of the study's pool rows."""
+
+    table: pa.Table
+    prediction: str
+    score: str | None
+    proba: tuple[str, ...]
+    place: Callable[[int], str]
+    decimal: str | None
+
+
+def read_model_rows(
+    file: StudyFile,
+    source: Any,
+    inside: Ints,
+    prediction: str,
+    score: str | None,
+    id: str | None,
+    decimal: str | None,
+) -> ModelRows:
+    settings = file.settings
+    pool = open_pool(source, [[prediction]], decimal)
+    prediction = _need(pool, prediction, "prediction")
+    score = None if score is None else _need(pool, score, "score")
+    proba: tuple[str, ...] = ()
+    # Beside a prediction column of another name, "score" is probably the first model's.
+    if fold(prediction) == "prediction" and settings.classes:
+        score = score or pool.find("score")
+        proba = tuple(name for name in pool.schema.names if name.lower().startswith(PROBA))
+    names = list(dict.fromkeys([prediction, *filter(None, [score]), *proba]))
+
+    ids = file.take(inside, [settings.roles.id]).column(0).combine_chunks()
+    ids_are_positions = np.array_equal(
+        ids.to_numpy(zero_copy_only=False), rows.read_positions(file.database)[inside]
+    )
+    id_column = None
+    if id is not None or pool.find(settings.roles.id) or not ids_are_positions:
+        id_column = _need(pool, id or settings.roles.id, "id")
+    else:
+        pool = _counted(pool, prediction, round(float(file.frame().d.sum())))
+
+    pool, table, positions, which = _matching_rows(pool, names, id_column, ids)
+    order = _one_each(pool, ids, positions, which)
+    return ModelRows(
+        table.take(order),
+        prediction,
+        score,
+        proba,
+        lambda row: pool.place(int(positions[order[row]])),
+        decimal or pool.parts[0].decimal,
+    )
+
+
+def _need(pool: Pool, name: str, option: str) -> str:
+    if (found := pool.find(name)) is None:
+        raise FewlabelsError(
+            f'{pool.name}: there is no column "{name}"; it has {listed(pool.schema.names, 30)}. '
+            f"Name the right one with {option}= (--{option})."
+        )
+    return found
+
+
+def _counted(pool: Pool, column: str, n_pool_rows: int) -> Pool:
+    """Rows without ids are matched by position, so there must be just as many as the pool has."""
+
+    def count(part: Part, batches: Batches) -> int:
+        return sum(batch.num_rows for _, batch in batches)
+
+    if pool.n_rows is None:
+        pool = pool.counted(list(Scanner().map(count, pool, pool.select([column]), "Counting")))
+    if pool.n_rows != n_pool_rows:
+        raise FewlabelsError(
+            f"{pool.name}: it has no id column, and {pool.n_rows:,} rows where the pool has "
+            f"{n_pool_rows:,}. Add the ids, or give a row for each of the pool's, in its order."
+        )
+    return pool
+
+
+def _matching_rows(
+    pool: Pool, names: list[str], id_column: str | None, ids: pa.Array
+) -> tuple[Pool, pa.Table, Ints, Ints]:
+    """The rows whose id is among `ids`, with their positions and the index of each one's id."""
+    id_texts = texts(ids)
+    id_order = np.argsort(numbers := ids.to_numpy()) if ids.type == pa.int64() else None
+
+    def look_up(given: pa.Array) -> Ints:
+        if id_order is None or not pa.types.is_signed_integer(given.type) or given.null_count:
+            typed = texts(given)
+            if id_order is not None:  # pandas saves whole numbers beside a gap as "101.0"
+                typed = pc.replace_substring_regex(typed, r"\.0$", "")
+            return np.asarray(pc.index_in(typed, id_texts).fill_null(-1))
+        nearest = id_order.take(np.searchsorted(numbers, given, sorter=id_order), mode="clip")
+        return np.where(numbers[nearest] == given.to_numpy(), nearest, -1)
+
+    def pick(part: Part, batches: Batches) -> tuple[int, list[tuple[Any, Ints, Ints]]]:
+        n_rows, found = 0, []
+        for start, batch in batches:
+            n_rows = start + batch.num_rows
+            at = np.arange(start, n_rows)
+            which = look_up(batch[id_column] if id_column else pa.array(part.start + at))
+            if len(keep := np.flatnonzero(which >= 0)):
+                found.append((batch.select(names).take(keep), at[keep], which[keep]))
+        return n_rows, found
+
+    schema = pool.select([*names, *filter(None, [id_column])])
+    results = list(Scanner().map(pick, pool, schema, "Reading"))
+    pool = pool.counted([n_rows for n_rows, _ in results])
+    pieces = [
+        (batch, part.start + at, which)
+        for part, (_, found) in zip(pool.parts, results, strict=True)
+        for batch, at, which in found
+    ]
+    table = pa.Table.from_batches([piece[0] for piece in pieces], pool.select(names))
+    positions, which = (
+        np.concatenate([np.empty(0, np.intp), *(piece[i] for piece in pieces)]) for i in (1, 2)
+    )
+    return pool, table, positions, which
+
+
+def _one_each(pool: Pool, ids: pa.Array, positions: Ints, which: Ints) -> Ints:
+    """For each of `ids`, the one matching row."""
+    counts = np.bincount(which, minlength=len(ids))
+    if counts.max() > 1:
+        first, again = positions[which == counts.argmax()][:2]
+        raise FewlabelsError(
+            f"{pool.place(again)}: id {quoted(ids[int(counts.argmax())])} is also that of "
+            f"{pool.place(first)}. Give each id one prediction."
+        )
+    if n_lacking := int((counts == 0).sum()):
+        raise FewlabelsError(
+            f"{pool.name}: it lacks {n_lacking:,} of the study's {len(ids):,} rows, such as id "
+            f"{quoted(ids[int(counts.argmin())])}. Give the model's prediction for the whole pool."
+        )
+    return np.argsort(which)

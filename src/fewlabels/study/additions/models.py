@@ -1,0 +1,168 @@
+"""Adding a model to a study, so that the labels already bought evaluate it too."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.analysis.differences import model_names
+from fewlabels.analysis.targets import study_column, targets
+from fewlabels.errors import FewlabelsError
+from fewlabels.pool.roles.finding import PROBA
+from fewlabels.pool.roles.outputs import describe_model
+from fewlabels.pool.sampling.survey import predicted_amounts, predicted_classes
+from fewlabels.records import Codes, Ints, Label, ModelColumns, ScoreKind
+from fewlabels.store import rows
+from fewlabels.store.settings import write_settings
+from fewlabels.study.additions.model_files import ModelRows, read_model_rows
+from fewlabels.study.file import StudyFile
+from fewlabels.study.labeling.answers import add_classes
+from fewlabels.values.columns import CellError, from_codes, refuse_first, to_codes, to_numbers
+from fewlabels.values.text import as_text, find_name, fold, listed, match_class, quoted
+
+
+def add_model(
+    file: StudyFile,
+    source: Any,
+    *,
+    prediction: str,
+    name: str | None,
+    score: str | None,
+    score_kind: ScoreKind | None,
+    id: str | None,
+    new_classes: Any,
+    aim_at_difference: bool,
+    decimal: str | None,
+) -> str:
+    if score_kind not in (None, *get_args(ScoreKind)):
+        kinds = listed(get_args(ScoreKind))
+        raise FewlabelsError(f'score_kind is "{score_kind}". Give one of {kinds}.')
+    if name is not None and not (name := str(name).strip()):
+        raise FewlabelsError("The model's name is empty. Give it one, or leave name= out.")
+    database = file.database
+    positions = rows.read_positions(database)
+    inside = np.flatnonzero(positions >= 0)
+    if source is None:
+        given = _own_columns(file, inside, prediction, score)
+    else:
+        given = read_model_rows(file, source, inside, prediction, score, id, decimal)
+    try:
+        with database.writing():
+            if file.n_rows != len(positions):
+                raise FewlabelsError("Rows joined the study while the model was read. Try again.")
+            add_classes(file, new_classes)
+            coded = _coded(given, file.settings.classes)
+            name = name or _default_name(file, source, given, inside, coded)
+            model = _store(file, name, given, inside, coded, score_kind)
+            settings = file.settings
+            hidden = {model.prediction, model.score, given.prediction, given.score}
+            roles = replace(
+                settings.roles,
+                models=(*settings.roles.models, model),
+                show=tuple(column for column in settings.roles.show if column not in hidden),
+            )
+            aimed = settings.aim_at_difference or aim_at_difference
+            write_settings(database, replace(settings, roles=roles, aim_at_difference=aimed))
+            targets(file)  # refuses an aim that this model cannot serve
+    except BaseException:
+        file.forget()
+        raise
+    return model.prediction
+
+
+def _own_columns(file: StudyFile, inside: Ints, prediction: str, score: str | None) -> ModelRows:
+    prediction = study_column(file, prediction)
+    score = None if score is None else study_column(file, score)
+    table = file.take(inside, [prediction, *filter(None, [score])])
+    ids = file.take(inside, [file.settings.roles.id]).column(0)
+    return ModelRows(table, prediction, score, (), lambda row: f"Id {quoted(ids[row])}", None)
+
+
+def _coded(given: ModelRows, classes: Sequence[Label]) -> Codes:
+    name, column = given.prediction, given.table[given.prediction].combine_chunks()
+    try:
+        if not classes:
+            return predicted_amounts(column, name, given.decimal).astype(np.float64)
+        predicted_classes(column, name)
+        codes = to_codes(column, classes)
+        refuse_first(
+            codes < 0,
+            f"prediction {quoted(column[int(codes.argmin())])} is not a class of this study "
+            f"({listed(classes)}). Correct it, or add a class with --new-class (new_classes=).",
+        )
+    except CellError as error:
+        raise error.at(given.place(error.index)) from None
+    return codes
+
+
+def _holds(file: StudyFile, name: str, inside: Ints, coded: Codes) -> bool:
+    """Whether this column of the study is those predictions, with one for every other row too."""
+    column, classes = file.column(name), file.settings.classes
+    stored = to_codes(column, classes) if classes else to_numbers(column)
+    complete = (stored >= 0).all() if classes else np.isfinite(stored).all()
+    return bool(complete and np.array_equal(stored[inside], coded))
+
+
+def _default_name(
+    file: StudyFile, source: Any, given: ModelRows, inside: Ints, coded: Codes
+) -> str:
+    """The column's name or, where the study uses that for something else, the file's."""
+    taken = find_name(given.prediction, rows.column_names(file.database))
+    if taken and isinstance(source, str | os.PathLike) and not _holds(file, taken, inside, coded):
+        return Path(source).name.partition(".")[0].strip("* ") or taken
+    return given.prediction
+
+
+def _store(
+    file: StudyFile,
+    name: str,
+    given: ModelRows,
+    inside: Ints,
+    coded: Codes,
+    score_kind: ScoreKind | None,
+) -> ModelColumns:
+    settings, stored = file.settings, rows.column_names(file.database)
+    classes, new = settings.classes, {}
+    if taken := find_name(name, stored):
+        is_model = taken in model_names(file)
+        if is_model or not _holds(file, taken, inside, coded):
+            raise FewlabelsError(
+                f'The study already has a {"model" if is_model else "column"} called "{taken}". '
+                "Give the new model another name with name= (--name)."
+            )
+        name = taken
+    else:
+        # Seed rows from outside the pool count for nothing, and borrow the first model's.
+        filled = file.outputs().prediction.copy()
+        filled[inside] = coded
+        new[name] = from_codes(filled, classes) if classes else pa.array(filled)
+
+    def carry(column: str, role: str) -> str:
+        try:
+            numbers = to_numbers(given.table[column], given.decimal, name=column)
+        except CellError as error:
+            raise error.at(given.place(error.index)) from None
+        values = np.full(file.n_rows, np.nan, numbers.dtype)
+        values[inside], called = numbers, f"{name}_{role}"
+        while fold(called) in map(fold, stored):
+            called += "_"
+        new[called] = pa.array(values, from_pandas=True)
+        return called
+
+    score = given.score and carry(given.score, "score")
+    by_class = {match_class(column[len(PROBA) :], classes): column for column in given.proba}
+    proba = tuple(
+        carry(by_class[code], PROBA + as_text(label)) if code in by_class else None
+        for code, label in enumerate(classes)
+    )
+    for column, values in new.items():
+        rows.write_column(file.database, column, pa.chunked_array([values]))
+    table = file.take(inside, [name, *filter(None, [score])])
+    model = describe_model(table, name, score, score_kind, classes, settings.positive)
+    return replace(model, proba=proba if any(proba) else ())

@@ -1,0 +1,76 @@
+"""Seed labels as the user gives them: two lists, or a file or table."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.pool.sources.tables import UserTable, read_table
+from fewlabels.study.labeling.answers import CANT_TELL, is_blank, paired
+
+
+@dataclass(frozen=True)
+class GivenLabels:
+    ids: Sequence[Any]  # None for a row that has none
+    labels: Sequence[Any]
+    places: Sequence[str]
+    table: pa.Table | None = None  # all columns of those rows, when they came from a table
+    name: str = "The seed labels"
+    n_blank: int = 0
+    decimal: str | None = None  # the table's decimal mark
+
+
+def labels_from_lists(ids: Any, labels: Any) -> GivenLabels:
+    pairs = paired(ids, labels)
+    places = [f"Item {index}" for index in range(len(pairs))]
+    return GivenLabels([id_ for id_, _ in pairs], [label for _, label in pairs], places)
+
+
+def label_cells(table: UserTable, column: str, regression: bool) -> list[Any]:
+    """A column of labels. A regression's are read as numbers, with the file's decimal mark."""
+    cells: list[Any] = table.table[column].to_pylist()
+    if not regression:
+        return cells
+    numbers = table.numbers(column).tolist()
+    return [
+        cell if is_blank(cell) or str(cell).strip() == CANT_TELL else number
+        for cell, number in zip(cells, numbers, strict=True)
+    ]
+
+
+def labels_from_table(
+    source: Any, id_name: str, regression: bool, decimal: str | None = None
+) -> GivenLabels:
+    """Rows with an empty label are left out."""
+    if hasattr(source, "items") and not hasattr(source, "columns") and "label" not in source:
+        raise FewlabelsError(
+            'Labels come as a file or table with the columns id and "label", or for add_labels as '
+            "two lists: add_labels(ids, labels)."
+        )
+    found = read_table(source, [["label"]], decimal=decimal)
+    if found.find("annotation_id") and found.find("lead_time"):
+        raise FewlabelsError(
+            f"{found.name} is an export of Label Studio, whose id column may hold its own task "
+            "numbers. If its rows came from `ask`, use `tell`. Otherwise keep only the pool's id "
+            "and the label."
+        )
+    label_column, id_column = found.find("label"), found.find(id_name) or found.find("id")
+    if label_column is None or label_column == id_column:
+        raise FewlabelsError(f'{found.name} needs a column "label" beside the id.')
+    labels = label_cells(found, label_column, regression)
+    ids = found.table[id_column].to_pylist() if id_column else [None] * len(labels)
+    kept = [index for index, label in enumerate(labels) if not is_blank(label)]
+    return GivenLabels(
+        [None if is_blank(ids[index]) else ids[index] for index in kept],
+        [labels[index] for index in kept],
+        [found.place(index) for index in kept],
+        found.table.take(np.array(kept, np.int64)),
+        found.name,
+        len(labels) - len(kept),
+        found.decimal,
+    )

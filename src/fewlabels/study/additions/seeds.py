@@ -1,0 +1,213 @@
+"""Adding seed labels: finding their rows, and making room for those in the frame."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.pool.request import FoundRows
+from fewlabels.pool.roles.outputs import read_outputs
+from fewlabels.pool.sampling.conform import conform_rows
+from fewlabels.pool.sampling.lookup import find_rows
+from fewlabels.records import CERTAIN, Frame, ModelColumns
+from fewlabels.store import designs, draws, rows
+from fewlabels.study.additions.random_sample import count_as_round
+from fewlabels.study.additions.seed_files import GivenLabels
+from fewlabels.study.file import StudyFile
+from fewlabels.study.fitting import refit
+from fewlabels.study.labeling.answers import (
+    NOTHING_RECORDED,
+    Answer,
+    Receipt,
+    add_classes,
+    code_label,
+    record,
+)
+from fewlabels.study.reframing import find_in_index
+from fewlabels.values.text import as_text, texts
+
+_ID_LIKE = re.compile(r"(?i:(^|[\W_])(id|key|index|no|nr|number)$|^id[\W_]|^uu?id$)|[a-z]I[Dd]$")
+
+
+def add_seed_labels(
+    file: StudyFile,
+    given: GivenLabels,
+    *,
+    random: bool = False,
+    pool: Any = None,
+    new_classes: Any = (),
+    keep_corrections: bool = False,
+    scanned: bool = False,
+) -> Receipt:
+    """`scanned` says that the pool has just been searched for these ids."""
+    if random and given.n_blank:
+        raise FewlabelsError(
+            f"{given.name}: {given.n_blank:,} rows have no label, so the rest may not be a random "
+            f'sample. {NOTHING_RECORDED}\nLabel them, or mark them "?" for "can\'t tell".'
+        )
+    _require_real_ids(file, given)
+    found = None if scanned else _look_up(file, given, pool)
+    try:
+        with file.database.writing():
+            add_classes(file, new_classes)
+            classes = file.settings.classes
+            values = [
+                code_label(label, classes, place)
+                for label, place in zip(given.labels, given.places, strict=True)
+            ]
+            if found is not None:
+                _join_frame(file, given, found)
+            numbers = _place_rows(file, given)
+            if random:
+                _require_in_frame(file, given, numbers)
+                count_as_round(file, numbers)
+            answers = list(map(Answer, numbers, values, given.places))
+            receipt = record(file, answers, seed=True, keep_corrections=keep_corrections)
+            notes = _notes(file, given, numbers)
+    except BaseException:
+        file.forget()
+        raise
+    if receipt.new or receipt.corrected:
+        refit(file)  # now, since the guess from seed labels needs a fit and `estimate` makes none
+    return replace(receipt, notes=(*receipt.notes, *notes))
+
+
+def _require_real_ids(file: StudyFile, given: GivenLabels) -> None:
+    """Ids that may be those of a column must not be taken for row positions."""
+    if not file.ids_are_positions or all(id_ is None for id_ in given.ids):
+        return
+    wanted = {as_text(id_) for id_ in given.ids if id_ is not None}
+    for name in rows.column_names(file.database):
+        if name != file.settings.roles.id and _ID_LIKE.search(name):
+            values = texts(file.column(name)).to_pylist()
+            is_key = len(set(values)) == len(values) and values != list(file.rows_by_id())
+            if is_key and (wanted <= set(values) or not file.frame().is_whole_pool):
+                raise FewlabelsError(
+                    f"{given.name}: this study names rows by their position, but these ids may be "
+                    f'those of the column "{name}". {NOTHING_RECORDED}\nMake the study with '
+                    f'--id {name} (id="{name}").'
+                )
+
+
+def _known_rows(file: StudyFile, given: GivenLabels) -> list[int | None]:
+    return [None if id_ is None else file.find_row(id_) for id_ in given.ids]
+
+
+def _look_up(file: StudyFile, given: GivenLabels, pool: Any) -> FoundRows | None:
+    """Read the pool again for the ids that the frame lacks."""
+    known = _known_rows(file, given)
+    lacking = [
+        id_ for id_, row in zip(given.ids, known, strict=True) if id_ is not None and row is None
+    ]
+    if not lacking or file.frame().is_whole_pool:
+        return None
+    settings = file.settings
+    source = file.pool if pool is None else pool
+    if settings.origin["kind"] == "index":
+        return find_in_index(file, source, lacking)
+    return find_rows(
+        source, settings.origin, settings.roles, settings.classes, lacking, like=file.schema()
+    )
+
+
+def _join_frame(file: StudyFile, given: GivenLabels, found: FoundRows) -> None:
+    """The seed rows stand for themselves from now on, and leave their strata's counts."""
+    database, before = file.database, file.frame()
+    new = ~np.isin(found.positions, rows.read_positions(database))  # another process may be ahead
+    if not new.any():
+        return
+    if before.sample and file.settings.origin["kind"] != "index":
+        # A full scan made this frame, with strata of its own. The next one takes these rows in.
+        rows.append_rows(database, found.table.filter(new), found.positions[new])
+        return
+    # A row that the study drew stays in its stratum: the user's choice of it depends on the frame.
+    known = {row for row in _known_rows(file, given) if row is not None}
+    sampled = np.array(sorted(known - {draw.row for draw in draws.read_draws(database)}), int)
+    sampled = sampled[before.stratum[sampled] >= 0]
+    n_strata = len(before.sizes)
+    # A stratum must keep a row to speak for it.
+    left = np.bincount(np.delete(before.stratum, sampled).clip(-1) + 1, minlength=n_strata + 1)[1:]
+    sampled = sampled[left[before.stratum[sampled]] > 0]
+    leaving = np.concatenate([before.stratum[sampled], found.stratum[new]])
+    added = rows.append_rows(database, found.table.filter(new), found.positions[new])
+    stratum = np.concatenate([before.stratum, np.full(len(added), CERTAIN)])
+    stratum[sampled] = CERTAIN
+    sizes = before.sizes - np.bincount(leaving, minlength=n_strata)
+    designs.write_frame(database, Frame.from_strata(stratum, sizes, before.sample))
+
+
+def _place_rows(file: StudyFile, given: GivenLabels) -> list[int]:
+    """Each label's row. Rows that are not the pool's are added, outside the frame."""
+    known, main = _known_rows(file, given), file.settings.roles.models[0]
+    outside = [index for index, row in enumerate(known) if row is None]
+    table = given.table
+    if table is None or not _has_outputs(table, main):
+        if outside:
+            id_, place = given.ids[outside[0]], given.places[outside[0]]
+            cause = "the id is missing" if id_ is None else f'id "{id_}" is not in the pool'
+            if id_ is not None and not _can_look_up(file):
+                cause = f'id "{id_}" is not in the frame, and this index cannot look it up'
+            raise FewlabelsError(
+                f"{place}: {cause}. {NOTHING_RECORDED}\nCorrect it. A row from outside the pool "
+                f'needs a table with its features and "{main.prediction}".'
+            )
+        return [row for row in known if row is not None]
+
+    settings = file.settings
+    table = conform_rows(
+        table,
+        settings.roles,
+        settings.classes,
+        like=file.schema(),
+        place=given.name,
+        decimal=given.decimal,
+    )
+    predictions = read_outputs(table.column, main, settings.classes).prediction
+    for index, row in enumerate(known):
+        if row is not None and not np.isclose(predictions[index], file.outputs().prediction[row]):
+            raise FewlabelsError(
+                f'{given.places[index]}: id "{given.ids[index]}" has another prediction in the '
+                f"pool, so this may be another row. {NOTHING_RECORDED}\nIf these rows are from "
+                "outside the pool, remove the id column; if they are the pool's, keep only id and "
+                "label."
+            )
+    added = iter(
+        rows.append_rows(
+            file.database, table.take(pa.array(outside, pa.int64())), np.full(len(outside), -1)
+        )
+    )
+    return [int(next(added)) if row is None else row for row in known]
+
+
+def _can_look_up(file: StudyFile) -> bool:
+    return file.settings.origin.get("finds_ids", True) or file.frame().is_whole_pool
+
+
+def _has_outputs(table: pa.Table, model: ModelColumns) -> bool:
+    name = model.prediction if model.threshold is None else model.score
+    return str(name).strip().lower() in {column.strip().lower() for column in table.column_names}
+
+
+def _require_in_frame(file: StudyFile, given: GivenLabels, numbers: list[int]) -> None:
+    if not file.frame().d[numbers].all():
+        positions = rows.read_positions(file.database)[numbers]
+        where = "the pool" if (positions < 0).any() and _can_look_up(file) else "the frame"
+        raise FewlabelsError(
+            f"{given.name}: some rows are not in {where}, so they are no random sample of it. "
+            f"{NOTHING_RECORDED}"
+        )
+
+
+def _notes(file: StudyFile, given: GivenLabels, numbers: list[int]) -> list[str]:
+    notes = []
+    if n_outside := int((rows.read_positions(file.database)[numbers] < 0).sum()):
+        where = "the pool" if _can_look_up(file) else "the frame"
+        notes.append(f"{n_outside:,} rows are not in {where}. They teach the beliefs, no more.")
+    if given.n_blank:
+        notes.append(f"{given.n_blank:,} rows with no label were left out.")
+    return notes

@@ -1,0 +1,1 @@
+"""Handing rows out, and recording their answers."""

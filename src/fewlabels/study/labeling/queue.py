@@ -1,0 +1,154 @@
+"""Handing rows out: from the queue, and from a new round when the queue runs dry."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.inference.drawing import draw_round
+from fewlabels.records import Bools
+from fewlabels.store import designs, draws, events
+from fewlabels.store.draws import DrawRecord
+from fewlabels.study.file import StudyFile
+from fewlabels.study.fitting import DRAW_STREAM, refit, study_method
+from fewlabels.study.labeling.keys import row_key
+from fewlabels.values.arguments import whole_number
+
+
+def hand_out(
+    file: StudyFile,
+    n: int,
+    *,
+    labeler: str | None = None,
+    lease: float | None = None,
+    blind: bool = True,
+    wait_for_fit: bool = True,
+) -> list[DrawRecord]:
+    """Up to `n` rows that nobody else holds; fewer only when the frame has no more.
+
+    With a `lease`, they return to the queue after that many seconds without an answer. Without
+    `wait_for_fit`, a new round uses the last stored fit, however old.
+    """
+    n, database = whole_number(n, "The number of rows"), file.database
+    must_fit = wait_for_fit and len(_waiting(file, n)) < n
+    if must_fit and file.frame().is_whole_pool:  # otherwise a refit may bring a new frame
+        must_fit = bool(_fresh_rows(file).any())
+    while True:
+        if must_fit:
+            refit(file)
+        with database.writing():
+            must_fit = not fill_queue(file, n)
+            if not must_fit:
+                now, taken = time.time(), _waiting(file, n, take=True)
+                expiry = None if lease is None else now + lease
+                taken = [
+                    draw._replace(
+                        state="shown",
+                        holder=None if labeler is None else str(labeler),
+                        shown_at=now,
+                        expires_at=expiry,
+                        blind=blind and draw.blind,
+                    )
+                    for draw in taken
+                ]
+                for draw in taken:
+                    draws.update_draw(database, draw)
+                return taken
+
+
+def queue_length(file: StudyFile) -> int:
+    """Rows that can be handed out before a new round is needed."""
+    return len(_waiting(file, file.n_rows))
+
+
+def _waiting(file: StudyFile, n: int, take: bool = False) -> list[DrawRecord]:
+    """The next `n` draws to show. With `take`, those passed over on the way are marked."""
+    database = file.database
+    with database.reading():
+        found = {draw.row: draw for draw in draws.expired(database, min(n, file.n_rows))}
+        for draw in draws.queued(database):
+            row = draw.row
+            if row in found or draws.shown_draw(database, row) or events.has_answer(database, row):
+                if take:
+                    draws.update_draw(database, draw._replace(state="passed"))
+            elif len(found) < n:
+                found[row] = draw
+            else:
+                break
+    return list(found.values())
+
+
+def _unanswered(file: StudyFile) -> Bools:
+    available = file.frame().d > 0
+    available[file.replay().labels().rows] = False
+    return available
+
+
+def _fresh_rows(file: StudyFile) -> Bools:
+    """Frame rows that are not answered, out or queued."""
+    database = file.database
+    with database.reading():
+        fresh = _unanswered(file)
+        fresh[[draw.row for draw in (*draws.outstanding(database), *draws.queued(database))]] = (
+            False
+        )
+    return fresh
+
+
+def next_round_size(file: StudyFile) -> int:
+    """Seed labels do not count: they may be biased, so early answers still teach much."""
+    return study_method(file).next_round_size(draws.count_shown(file.database))
+
+
+def fill_queue(file: StudyFile, n: int) -> bool:
+    """Draw rounds until `n` rows wait or none are left. False if a fit is needed first."""
+    database, attempt = file.database, 0
+    while (short := n - len(_waiting(file, n))) > 0 and _fresh_rows(file).any():
+        latest, frame = designs.latest_fit(database), designs.count_frames(database) - 1
+        if latest is None or latest.frame != frame:
+            return False
+        # Whole batches, so that the next round is drawn with this one's answers in hand.
+        beyond = max(next_round_size(file) - short, 0)
+        size = (short + n * math.ceil(beyond / n)) << attempt
+        fit, number = (
+            designs.widened(file.fit(latest.number), file.n_rows),
+            draws.count_rounds(database),
+        )
+        rng = np.random.default_rng([file.settings.rng, DRAW_STREAM, number])
+        # Rows still out stay available: leaving them out would bias the round's total.
+        draw = draw_round(fit.weights, _unanswered(file), size, fit.order, rng)
+        code = file.settings.code
+        keys = [row_key(code, row) for row in draw.rows.tolist()]
+        draws.write_round(database, frame, latest.number, draw, keys)
+        attempt += 1
+    return True
+
+
+def hold(file: StudyFile, row: int, labeler: str | None, lease: float | None) -> None:
+    """Give a row that is out to a labeler, for `lease` seconds from now or for good."""
+    database = file.database
+    with database.writing():
+        draw = draws.shown_draw(database, row)
+        if draw and not events.has_answer(database, row):
+            expiry = None if lease is None else time.time() + lease
+            draws.update_draw(database, draw._replace(holder=labeler, expires_at=expiry))
+
+
+def visible_rows(file: StudyFile, rows: Sequence[int], blind: bool = True) -> pa.Table:
+    """The id and what a labeler sees; the model's prediction and score only if not `blind`."""
+    roles = file.settings.roles
+    revealed = [] if blind else [roles.models[0].prediction, roles.models[0].score]
+    return file.take(rows, [name for name in (roles.id, *roles.show, *revealed) if name])
+
+
+def shows_outputs(file: StudyFile) -> bool:
+    """Whether the owner has listed a model's output among the columns to show."""
+    roles = file.settings.roles
+    outputs = {
+        name for model in roles.models for name in (model.prediction, model.score, *model.proba)
+    }
+    return not {*outputs, roles.hint}.isdisjoint(roles.show)

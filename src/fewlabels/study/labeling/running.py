@@ -1,0 +1,107 @@
+"""The whole loop, with a function as the labeler."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from fewlabels.analysis.differences import read_subject
+from fewlabels.analysis.forecast import checked_margin, is_within
+from fewlabels.analysis.gates import check
+from fewlabels.analysis.slices import estimate_subject
+from fewlabels.errors import FewlabelsError
+from fewlabels.records import Estimate
+from fewlabels.study.file import StudyFile
+from fewlabels.study.labeling.answers import NOTHING_RECORDED, Answer, code_label, paired, record
+from fewlabels.study.labeling.queue import hand_out, hold, queue_length, visible_rows
+from fewlabels.values.arguments import whole_number
+
+Labeler = Callable[[pa.Table], Any]
+LEASE_SECONDS = 3600  # after which the rows of a run that was killed return to the queue
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What ends a run before its budget does: a margin, a verdict, or whichever comes first."""
+
+    margin: float | None
+    at_least: float | None
+    at_most: float | None
+    baseline: str | None
+
+    @property
+    def wants_verdict(self) -> bool:
+        return self.at_least is not None or self.at_most is not None
+
+    def is_met(self, file: StudyFile) -> bool:
+        """Also refuses a goal that makes no sense, so it is asked before any label is bought."""
+        evidence, measure = read_subject(file, baseline=self.baseline)
+        margin = None if self.margin is None else checked_margin(self.margin, measure)
+        if self.wants_verdict:
+            gate = check(file, None, self.at_least, self.at_most, baseline=self.baseline)
+            if gate.verdict != "undecided":
+                return True
+        return margin is not None and is_within(estimate_subject(file, evidence, measure), margin)
+
+
+def run(
+    file: StudyFile, labeler: Labeler, budget: int, batch_size: int, progress: bool, goal: Goal
+) -> Estimate:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    if not callable(labeler):
+        raise FewlabelsError(
+            f"The labeler must be a function, not a {type(labeler).__name__}. It takes a table of "
+            "rows and returns a label for each."
+        )
+    budget = whole_number(budget, "budget")
+    batch_size = whole_number(batch_size, "batch_size", 1)
+    may_stop, is_met = goal.margin is not None or goal.wants_verdict, goal.is_met(file)
+    console = Console(stderr=True)
+    with Progress(
+        console=console, disable=not (progress and console.is_interactive), transient=True
+    ) as bar:
+        task, done = bar.add_task("Labeling", total=budget), 0
+        while done < budget and not is_met:
+            to_round_end = queue_length(file) if may_stop else 0
+            n = _label_batch(file, labeler, min(batch_size, budget - done, to_round_end or budget))
+            if not n:
+                break
+            done += n
+            bar.advance(task, n)
+            is_met = may_stop and not queue_length(file) and goal.is_met(file)
+    return estimate_subject(file, *read_subject(file, baseline=goal.baseline))
+
+
+def _label_batch(file: StudyFile, labeler: Labeler, n: int) -> int:
+    name = getattr(labeler, "__name__", None)
+    rows = [draw.row for draw in hand_out(file, n, labeler=name, lease=LEASE_SECONDS)]
+    if not rows:
+        return 0
+    answers, faults = [], []
+    try:
+        table, classes = visible_rows(file, rows), file.settings.classes
+        given = paired(table.column(0), labeler(table))
+        for row, (id_, label) in zip(rows, given, strict=True):
+            place = f'The labeler\'s answer for id "{id_}"'
+            try:
+                answers.append(Answer(row, code_label(label, classes, place), place, name))
+            except FewlabelsError as fault:
+                faults.append(str(fault).partition(NOTHING_RECORDED)[0])
+        try:
+            record(file, answers)  # a bad label must not cost the good ones beside it
+        except BaseException as error:
+            error.add_note(f"Give `tell` the labeler's last answers, as (id, label): {given!r}")
+            raise
+    finally:
+        for row in set(rows) - {answer.row for answer in answers}:
+            hold(file, row, name, lease=0)
+    if faults:
+        raise FewlabelsError(
+            f"{faults[0]}The batch's other answers were recorded. Mend it and run again."
+        )
+    return len(rows)

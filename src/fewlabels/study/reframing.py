@@ -1,0 +1,280 @@
+"""Reading a new frame when `slogistic` has learned new strata (Katariya et al., section VI).
+
+The frame is an independent sample of the pool, given all that came before. The strata's weights
+are then the sums of its rows' `d` (Eq. 14), and a round draws from it in proportion to `d` times
+the stratum's standard deviation, which is the paper's resampling by g / q.
+"""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.inference.design import spread
+from fewlabels.methods.base import Method, Task
+from fewlabels.methods.papers.hashing.codes import hash_rows
+from fewlabels.methods.papers.stored_state import State
+from fewlabels.methods.papers.stratified import partitions
+from fewlabels.methods.papers.stratified.slogistic import SignedLogistic
+from fewlabels.pool.features.build import build_features
+from fewlabels.pool.index.sources import (
+    FIRST_SAMPLE,
+    SMALL_FRAME_ROWS,
+    IndexSource,
+    as_pool,
+    reopen_index,
+)
+from fewlabels.pool.request import FoundRows
+from fewlabels.pool.roles.outputs import read_outputs
+from fewlabels.pool.sampling.frame_table import refuse_duplicates
+from fewlabels.pool.sampling.gather import Rows
+from fewlabels.pool.sampling.later_rows import RowShape
+from fewlabels.pool.sampling.origin import OutOfReach
+from fewlabels.pool.sampling.rescan import Rescan, reopen_pool
+from fewlabels.records import (
+    CERTAIN,
+    OUTSIDE,
+    Codes,
+    Features,
+    Fit,
+    Floats,
+    Frame,
+    Ints,
+    Label,
+    Labels,
+)
+from fewlabels.store import designs, draws, events, rows
+from fewlabels.store.settings import write_settings
+from fewlabels.study.file import StudyFile
+from fewlabels.values.text import listed, quoted, texts
+
+_GROWTH = 1.2  # of the labels from one frame to the next, since every fit covers all rows read
+
+_log = logging.getLogger("fewlabels")
+
+
+class FreshFrame(NamedTuple):
+    rows: Rows  # typed like the study's, which may have some of them already
+    sizes: Ints
+    certain: Ints  # study rows
+    classes: tuple[Label, ...]
+    place: Callable[[int], str]
+
+
+def wants_fresh_frame(
+    method: Method, task: Task, labels: Labels, previous: Fit | None, fit: Fit
+) -> bool:
+    """It goes by the number of labels, and never by their values."""
+    if not isinstance(method, SignedLogistic) or task.frame.is_whole_pool or not len(labels.rows):
+        return False
+    learned_at = fit.state["labels_at_refit"]
+    return not (previous and np.array_equal(previous.state["labels_at_refit"], learned_at))
+
+
+def read_fresh_frame(
+    file: StudyFile,
+    method: Method,
+    task: Task,
+    labels: Labels,
+    fit: Fit,
+    rng: np.random.Generator,
+) -> FreshFrame | None:
+    """None if the study keeps to the frame that it has."""
+    with _way_out(file):
+        try:
+            if file.settings.origin["kind"] == "index":
+                if _has_grown(file, task.frame, len(labels.rows)):
+                    return _read_index(file, task, len(labels.rows), fit, rng)
+            elif isinstance(method, SignedLogistic) and method.full_scan:
+                return _scan_pool(file, task, labels, fit, rng)
+        except OutOfReach as error:
+            _log.warning("%s The study goes on with the rows that it has.", error)
+    return None
+
+
+@contextmanager
+def _way_out(file: StudyFile) -> Iterator[None]:
+    try:
+        yield
+    except FewlabelsError as error:
+        source = "index" if file.settings.origin["kind"] == "index" else "pool"
+        raise FewlabelsError(
+            f"{error}\nNo label is lost. To go on with the rows that the study has, move the "
+            f"{source} away and open the study again."
+        ) from error
+
+
+def store_fresh_frame(file: StudyFile, fresh: FreshFrame) -> None:
+    """Call inside a transaction. A row that is read twice is one row of the study."""
+    database, settings, read = file.database, file.settings, fresh.rows
+    known, ids = file.rows_by_id(), texts(read.table[settings.roles.id]).to_pylist()
+    numbers = np.array([known.get(id_, -1) for id_ in ids], np.intp)
+    new = numbers < 0
+    earlier = rows.read_positions(database)[numbers]
+    clashes = ~new & (earlier >= 0) & (earlier != read.positions)
+    clashes[np.setdiff1d(np.arange(len(ids)), np.unique(ids, return_index=True)[1])] = True
+    if clashes.any():
+        with _way_out(file):
+            raise FewlabelsError(
+                f"{fresh.place(int(clashes.argmax()))}: id {quoted(ids[clashes.argmax()])} is also "
+                "that of another row. Give every row an id of its own, and start a new study."
+            )
+    sample = file.frame().sample + 1
+    if len(fresh.classes) > len(settings.classes):
+        write_settings(database, replace(settings, classes=fresh.classes))
+    numbers[new] = rows.append_rows(database, read.table.filter(new), read.positions[new])
+    stratum = np.full(file.n_rows, OUTSIDE)
+    stratum[numbers] = read.stratum
+    stratum[fresh.certain] = CERTAIN
+    designs.write_frame(database, Frame.from_strata(stratum, fresh.sizes, sample))
+
+
+def find_in_index(file: StudyFile, source: Any, ids: list[Any]) -> FoundRows | None:
+    """The rows with these ids, for seed labels. None if the index cannot look ids up."""
+    settings = file.settings
+    if not settings.origin["finds_ids"]:
+        return None
+    try:
+        index = reopen_index(source, settings.origin, settings.roles.id)
+    except OutOfReach as error:
+        raise FewlabelsError(
+            f"Some ids are not in the frame, so the index is needed. {error} "
+            "Say where it is with pool= (--pool)."
+        ) from error
+    found = index.find(texts(ids).to_pylist())
+    if not len(found.positions):
+        return None
+    try:
+        shape = replace(_row_shape(file), may_add_classes=False)
+        table = _typed(found, index, shape)[0].table
+    except OutOfReach as error:
+        raise FewlabelsError(
+            f"Some ids are not in the frame. {error} Give such seed labels to create_study "
+            "with labels=."
+        ) from error
+    return FoundRows(table, found.positions, found.stratum)
+
+
+def _has_grown(file: StudyFile, frame: Frame, n_labels: int) -> bool:
+    """Since the frame came into use. The first frame is only a pilot, and is left at once."""
+    if frame.sample == FIRST_SAMPLE:
+        return True
+    with file.database.reading():
+        rounds = draws.read_rounds(file.database, events.read_events(file.database))
+        own = (r for r in rounds if file.frame(r.frame).sample == frame.sample)
+        first = next(own, None)
+    return first is not None and n_labels >= _GROWTH * len(first.answered_before)
+
+
+def _row_shape(file: StudyFile) -> RowShape:
+    settings = file.settings
+    origin = settings.origin
+    if origin["model_was_run"] and file.model is None:
+        raise OutOfReach("New rows need the model, which a study file does not hold.")
+    may_add = origin["kind"] == "index" and not origin["classes_given"]
+    return RowShape(
+        settings.roles, settings.classes, file.schema(), origin["decimal"], file.model, may_add
+    )
+
+
+def _require_columns(shape: RowShape, names: list[str], place: str) -> None:
+    if lacking := [name for name in shape.to_read() if name not in names]:
+        raise OutOfReach(f"New rows need {listed(lacking)}, which {place} lacks.")
+
+
+def _typed(
+    read: Rows, index: IndexSource, shape: RowShape
+) -> tuple[Rows, RowShape, Callable[[int], str]]:
+    pool = as_pool(read, index, shape.roles.id, shape.decimal)
+    _require_columns(shape, pool.schema.names, index.name)
+    batches = [batch for part in pool.parts for batch in part.batches(pool.schema)]
+    table, shape = shape.apply(pa.Table.from_batches(batches), pool.place)
+    refuse_duplicates(table[shape.roles.id], np.arange(table.num_rows), pool)
+    return replace(read, table=table), shape, pool.place
+
+
+def _cells(state: State, stratum: Ints, prediction: Codes, task: Task) -> Ints:
+    """The strata. For a metric of one class, each is cut in two by predicting that class."""
+    is_positive = prediction == task.targets[0].positive
+    return np.asarray(stratum + len(state["stratum_mean"]) * is_positive)
+
+
+def _cells_and_spreads(task: Task, fit: Fit) -> tuple[Ints, Floats]:
+    """Each row's cell, and each cell's sigma for the study's own metrics."""
+    cell = _cells(fit.state, fit.state["stratum"], task.outputs.prediction, task)
+    n_cells = 2 * len(fit.state["stratum_mean"])
+    squares = np.bincount(cell, spread(task.targets, fit.beliefs, task.frame.d) ** 2, n_cells)
+    return cell, np.sqrt(squares / np.maximum(np.bincount(cell, minlength=n_cells), 1))
+
+
+def _read_index(
+    file: StudyFile, task: Task, n_labels: int, fit: Fit, rng: np.random.Generator
+) -> FreshFrame:
+    settings, sizes, state = file.settings, task.frame.sizes, fit.state
+    shape = _row_shape(file)
+    index = reopen_index(file.pool, settings.origin, settings.roles.id)
+    partition = np.full(task.n_rows, OUTSIDE)
+    for number in range(designs.count_frames(file.database)):
+        partition = np.maximum(partition, file.frame(number).stratum[: task.n_rows])
+    seen, mean = partition >= 0, np.tile(state["stratum_mean"], 2)
+    cell, std = _cells_and_spreads(task, fit)
+    p_b_u = partitions.stratum_shares(partition[seen], cell[seen], sizes / sizes.sum(), len(std))
+    n_rows = max(settings.origin["frame_size"], n_labels)
+    counts = partitions.next_frame(sizes, p_b_u, mean, std, n_rows)
+    # Seed rows stand for themselves. More is read in case they come up.
+    read, shape, place = _typed(index.read(counts + index.sizes - sizes, rng), index, shape)
+    certain = np.flatnonzero(task.frame.stratum == CERTAIN)
+    return FreshFrame(read, sizes, certain, shape.classes, place)
+
+
+def _scan_pool(
+    file: StudyFile, task: Task, labels: Labels, fit: Fit, rng: np.random.Generator
+) -> FreshFrame:
+    """The frame's strata are the cells. Half its rows go by p_b * sigma_b, half in equal shares."""
+    settings, state, database = file.settings, fit.state, file.database
+    shape, pool = _row_shape(file), reopen_pool(file.pool, settings.origin)
+    _require_columns(shape, pool.schema.names, pool.name)
+    features_of = feature_builder(file)
+
+    def strata_of(table: pa.Table) -> Ints:
+        outputs = read_outputs(table.column, settings.roles.models[0], settings.classes)
+        return _cells(
+            state, hash_rows(state, features_of(table), outputs), outputs.prediction, task
+        )
+
+    cell, std = _cells_and_spreads(task, fit)
+    demand = np.bincount(cell, task.frame.d, len(std)) * std
+    shares = demand / (demand.sum() or 1) + 1 / len(np.unique(cell))
+    n_rows = max(min(SMALL_FRAME_ROWS, rows.count_first_rows(database)), len(labels.rows))
+    wanted = np.ceil(n_rows / 2 * shares).astype(np.int64) + 1
+
+    positions = rows.read_positions(database)
+    certain = np.union1d(np.flatnonzero(task.frame.stratum == CERTAIN), labels.rows[labels.is_seed])
+    certain = certain[positions[certain] >= 0]
+    seed = int(rng.integers(1 << 63))
+    read, sizes = Rescan(shape, strata_of, wanted, positions[certain], seed).run(pool)
+    return FreshFrame(
+        read, sizes, certain, shape.classes, lambda row: pool.place(int(read.positions[row]))
+    )
+
+
+def feature_builder(file: StudyFile) -> Callable[[pa.Table], Features]:
+    """The features that any pool rows would have in the study, whose first rows set the scales."""
+    names, n_first = file.settings.roles.features, rows.count_first_rows(file.database)
+    first = {name: rows.read_column(file.database, name, n_first) for name in names}
+
+    def features_of(table: pa.Table) -> Features:
+        def column(name: str) -> pa.ChunkedArray:
+            return pa.chunked_array([*first[name].chunks, *table[name].chunks])
+
+        built = build_features(column, names, n_first + table.num_rows, n_first)
+        return Features(built.values[n_first:], built.names, built.missing_share[n_first:])
+
+    return features_of
