@@ -76,6 +76,16 @@ def test_every_kind_of_score_gives_the_same_confidence(score, kind, score_class,
     assert added == sample.roles.models[0]
 
 
+@pytest.mark.parametrize("threshold", [0.05, 0.3, 0.8])
+def test_a_confidence_is_known_at_any_threshold(threshold):
+    predicted = (threshold < P).astype(int)
+    confidence = np.where(predicted, P, 1 - P)
+    for score, kind in ((confidence, "confidence"), (P, "probability"), (1 - P, "probability")):
+        _, outputs = read({"prediction": predicted, "score": score.round(2)})
+        assert outputs.score_kind == kind
+        np.testing.assert_allclose(outputs.confidence(), confidence, atol=0.006)
+
+
 def test_degenerate_scores():
     assert read({"prediction": [0], "score": [0.2]})[1].confidence().tolist() == [0.8]
     assert read({"prediction": np.array(["a", "b"])[YES], "score": P})[1].score_class == 1

@@ -12,6 +12,7 @@ from fewlabels.values.columns import refuse_first
 from fewlabels.values.text import quoted
 
 _ROUNDING = 1e-4  # a probability may be this far outside [0, 1]
+_DIGITS = 0.011  # two scores that were rounded to percents may sum to this much less
 _APART = 0.98  # the share of pairs in order, from which the score is what parts two classes
 
 
@@ -67,11 +68,22 @@ def describe_score(
     higher, apart = int(in_order >= 0.5), max(in_order, 1 - in_order) >= _APART
     if kind == "margin":
         return kind, higher if apart or low < 0 else None, scale
-    # With two classes a confidence is at least a half. A few of them are apart by chance.
-    if kind is None and low / scale >= 0.5 and not (apart and np.bincount(prediction).min() >= 10):
+    if kind is None and _is_confidence(score[prediction == higher], score[prediction != higher]):
         return "confidence", None, scale
     unclear = abs(in_order - 0.5) < 0.1 and positive is not None
     return "probability", positive if unclear else higher, scale
+
+
+def _is_confidence(upper: Floats, lower: Floats) -> bool:
+    """Whether the scores of two predicted classes are each for their own class.
+
+    At a threshold of t, one class's confidence is at least t and the other's at least 1 - t, and
+    the two overlap. A threshold parts one class's probabilities without overlap.
+    """
+    if upper.min() + lower.min() < 1 - _DIGITS:
+        return False
+    are_few = min(len(upper), len(lower)) < 10  # and so may be apart by chance
+    return bool(upper.min() < lower.max() or (are_few and min(upper.min(), lower.min()) >= 0.5))
 
 
 def _share_in_order(lower: Floats, upper: Floats) -> float:
