@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.records import Bools, Floats, Ints, Label
+from fewlabels.values.nested import JSON, is_nested, nested_column, parse_nested, to_json_column
 from fewlabels.values.text import (
     INTEGER,
     NO_NUMBER,
@@ -77,6 +77,8 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
     """One of the several types that Arrow has for the same values."""
     if pa.types.is_dictionary(kind):
         return plain_type(kind.value_type)
+    if kind == pa.json_():
+        return pa.string()
     if is_text(kind):
         return pa.string()
     if kind in (pa.large_binary(), pa.binary_view()):
@@ -116,7 +118,7 @@ def distinct(column: Column) -> tuple[pa.Array, Ints]:
     """The distinct values, a missing one included, and each row's index among them."""
     if isinstance(column, pa.ChunkedArray):
         column = column.combine_chunks()
-    if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
+    if is_nested(column.type) or pa.types.is_null(column.type):
         column = texts(column)
     encoded = pc.dictionary_encode(
         as_plain(column, plain_type(column.type)), null_encoding="encode"
@@ -177,7 +179,7 @@ def all_match(column: Column, pattern: str) -> bool:
 
 
 def infer_type(column: Column, decimal: str | None) -> Column:
-    """A column of a text file as the numbers, booleans, dates or lists that all its cells are."""
+    """A column of a text file as the numbers, booleans, dates, lists or records that it holds."""
     trimmed = texts(column)
     filled = pc.if_else(pc.is_in(pc.utf8_lower(trimmed), pa.array(NO_NUMBER)), None, trimmed)
     first = filled.drop_null()[:1].to_pylist()
@@ -201,12 +203,18 @@ def infer_type(column: Column, decimal: str | None) -> Column:
     if all_match(filled, r"\[[-+0-9.eE,\s]*\]"):
         with suppress(pa.ArrowInvalid):
             return _number_lists(filled)
-    return blank_to_null(trimmed)
+    nested = nested_column(filled) if first[0].startswith(("[", "{")) else None
+    return blank_to_null(trimmed) if nested is None else nested
 
 
 def _number_lists(column: pa.Array) -> pa.Array:
     inner = blank_to_null(pc.utf8_trim(pc.replace_substring(column, ",", " "), "[] \n"))
-    return pc.utf8_split_whitespace(inner).cast(pa.list_(pa.float32()))
+    lists = pc.utf8_split_whitespace(inner)
+    if all_match(lists.flatten(), INTEGER):  # as 32-bit floats, large ones would change
+        empty = pa.scalar([], pa.list_(pa.int64()))
+        return pc.if_else(pc.equal(column, "[]"), empty, lists.cast(empty.type))
+    is_long = len(lists.flatten()) > 16 * len(lists)  # an embedding, whose last digits tell nothing
+    return lists.cast(pa.list_(pa.float32() if is_long else pa.float64()))
 
 
 def convert(column: Column, kind: pa.DataType, decimal: str | None = None) -> Column:
@@ -215,6 +223,8 @@ def convert(column: Column, kind: pa.DataType, decimal: str | None = None) -> Co
         return column
     if is_text(kind):
         return blank_to_null(texts(column)).cast(kind)
+    if kind == JSON:
+        return to_json_column(column)
     if is_text(column.type) and is_number(kind) and not all_match(column, INTEGER):
         column = pa.array(to_numbers(column, decimal), from_pandas=True)
     with suppress(*ARROW_ERRORS):
@@ -225,7 +235,7 @@ def convert(column: Column, kind: pa.DataType, decimal: str | None = None) -> Co
 def _convert_one(value: Any, kind: pa.DataType) -> Any:
     with suppress(*ARROW_ERRORS, ValueError):
         if isinstance(value, str):
-            value = json.loads(value) if pa.types.is_nested(kind) else value.strip()
+            value = parse_nested(value) if pa.types.is_nested(kind) else value.strip()
         if isinstance(value, float) and pa.types.is_integer(kind) and np.isfinite(value):
             value = round(value)
         return pa.array([value]).cast(kind)[0].as_py()

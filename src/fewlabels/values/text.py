@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import math
 import re
 import unicodedata
@@ -15,6 +16,7 @@ import pyarrow.compute as pc
 
 from fewlabels.records import Label
 from fewlabels.values.display import column_values
+from fewlabels.values.nested import json_text
 
 INTEGER = r"0|-?[1-9][0-9]{0,17}"  # reads back as typed, and fits in 64 bits
 NO_NUMBER = frozenset({"", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n"})
@@ -43,7 +45,20 @@ def as_text(value: Any) -> str:
         return str(int(value)) if math.isfinite(value) and value == int(value) else str(value)
     if isinstance(value, bytes):
         return value.hex()
+    if isinstance(value, list | dict):
+        return json_text(value)
     return "" if value is None else str(value)
+
+
+def cell_text(cell: Any) -> str:
+    """A value of JSON or of a workbook, as a CSV file would hold it."""
+    if isinstance(cell, str):  # JSON allows half an emoji, and UTF-8 does not
+        return cell if cell.isascii() else cell.encode(errors="replace").decode()
+    if isinstance(cell, datetime.datetime):
+        return cell.isoformat(" ")
+    text = as_text(cell)
+    # A real number must not pass for one with a thousands separator.
+    return f"{text}0" if isinstance(cell, float) and has_two_readings(text.lstrip("-")) else text
 
 
 def texts(array: Any) -> pa.StringArray:

@@ -1,11 +1,15 @@
 import datetime
+import io
+import json
 
 import numpy as np
 import pyarrow as pa
 import pytest
 from scipy.spatial.distance import pdist
 
-from fewlabels.pool.features.build import MAX_WIDTH, build_features
+from fewlabels.pool.features.build import MAX_WIDTH, build_features, fit_features
+from fewlabels.pool.features.stored import from_arrays, to_arrays
+from fewlabels.values.columns import infer_type
 
 N = 600
 
@@ -83,3 +87,47 @@ def test_no_features_one_row_and_very_many_categories(mixed):
     rng = np.random.default_rng(0)
     wide = build({f"c{i}": rng.choice(list("abcdef"), N) for i in range(60)})
     assert wide.values.shape == (N, MAX_WIDTH)
+
+
+@pytest.mark.parametrize("width", [0, 200])
+def test_stored_features_apply_to_another_table(mixed, width):
+    rng = np.random.default_rng(0)
+    more = {f"pc{i}": rng.normal(size=N) for i in range(width)}
+    more |= {"shop": rng.choice(40, N).astype(str), "chat": chats(mixed["text"], PROMPTS[:1])}
+    table = pa.table(mixed | more)
+    first, later = table[:400], table[400:].take(np.arange(200)[::-1])
+    np.savez(
+        stored := io.BytesIO(), **to_arrays(fit_features(first.column, table.column_names, 400))
+    )
+    fitted = from_arrays(np.load(io.BytesIO(stored.getvalue()), allow_pickle=False))
+    together, apart = build(table, fit_rows=400), fitted.apply(later.column, 200)
+    assert apart.names == together.names
+    np.testing.assert_allclose(apart.values[::-1], together.values[400:], atol=1e-5)
+
+
+PROMPTS = [" ".join(f"rule{i * j % 997}" for j in range(400)) for i in range(1, 6)]
+
+
+def chats(answers, prompts):
+    return [
+        [
+            {"role": "system", "content": prompts[i % len(prompts)]},
+            {"role": "user", "content": answer or ""},
+            {"role": "assistant", "content": "I see."},
+        ]
+        for i, answer in enumerate(answers)
+    ]
+
+
+@pytest.mark.parametrize("layout", ["text", "records", "uneven records"])
+@pytest.mark.parametrize("n_prompts", [1, 5])
+def test_a_long_shared_prompt_does_not_crowd_out_the_rest(mixed, layout, n_prompts):
+    column = chats(mixed["text"], PROMPTS[:n_prompts])
+    if layout == "text":  # it does not even start the same way
+        column = [f"Day {i}: {c[0]['content']} {c[1]['content']}" for i, c in enumerate(column)]
+    elif layout == "uneven records":
+        column[0][0]["name"] = "shop"
+        column = infer_type(pa.array(map(json.dumps, column)), None)
+    values = build({"chat": column}).values[2:]
+    side = values @ (values[::2].mean(axis=0) - values[1::2].mean(axis=0))
+    assert side[::2].min() > side[1::2].max()

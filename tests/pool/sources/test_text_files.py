@@ -125,7 +125,7 @@ def test_text_columns_get_their_types(write):
     text = 'prediction,n,x,flag,day,zip,vector\n1,3,NA,TRUE,2024-01-31,01234,"[1, 0.5]"\n'
     text += "0,,2.5,,,99,\n"
     table = sample_pool(write(text), PoolRequest()).table
-    kinds = [pa.int64(), pa.float64(), pa.bool_(), pa.date32(), pa.string(), pa.list_(pa.float32())]
+    kinds = [pa.int64(), pa.float64(), pa.bool_(), pa.date32(), pa.string(), pa.list_(pa.float64())]
     assert table.schema.types[2:] == kinds
     assert table["vector"].to_pylist() == [[1, 0.5], None]
 

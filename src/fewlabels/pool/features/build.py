@@ -1,102 +1,133 @@
 """Feature columns of any type, as a narrow matrix of numbers for the methods to learn from.
 
-Every statistic comes from the first `fit_rows` rows, so later rows change no earlier row's
-features. A plain column has a variance of 1; the columns of an embedding share one scale, which
-keeps its geometry.
+A plain column has a variance of 1; the columns of an embedding share one scale, which keeps its
+geometry.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.pool.features.blocks import (
+    SAMPLE_ROWS,
     Block,
+    ColumnOf,
+    Embedding,
+    Joined,
+    ListItems,
     Matrix,
-    Reader,
-    embedding_block,
+    Narrowed,
+    SideBySide,
     evenly,
-    narrowed,
-    number_block,
 )
-from fewlabels.pool.features.text import text_block, words_of
+from fewlabels.pool.features.categories import category_blocks
+from fewlabels.pool.features.numbers import Amount, Number, Numbers, aspects_of_time
+from fewlabels.pool.features.text import Text
+from fewlabels.pool.features.words import words_of
 from fewlabels.pool.roles.finding import component_families
 from fewlabels.records import Features, Ints
-from fewlabels.values.columns import (
-    compact_numbers,
-    distinct,
-    is_embedding,
-    is_list,
-    is_number,
-    to_numbers,
-)
+from fewlabels.values.columns import is_embedding, is_list, is_number
+from fewlabels.values.nested import JSON
 from fewlabels.values.text import is_text, texts
 
 MAX_WIDTH = 160
-_MAX_CATEGORIES = 24
 _FEWEST_COMPONENTS = 4
-_DAY = 86_400
 
 
-def build_features(
-    column: Callable[[str], pa.ChunkedArray], names: Sequence[str], n_rows: int, fit_rows: int
-) -> Features:
-    sample = evenly(fit_rows)
-    missing, n_used = np.zeros(n_rows, np.float32), 0
+@dataclass(frozen=True)
+class FittedFeatures:
+    """What was learned of some columns: their scales, categories and vocabularies."""
+
+    columns: tuple[str, ...]  # those that `apply` reads, which must be typed as they were
+    blocks: tuple[Block, ...]
+
+    def apply(self, column: ColumnOf, n_rows: int) -> Features:
+        """The features of any table's rows. A row's do not depend on the other rows."""
+        column, names = cache(column), Joined(self.blocks).names
+        matrix, first = np.empty((n_rows, len(names)), np.float32), 0
+        for block in self.blocks:
+            read, out = block.reader(column), matrix[:, first : first + len(block.names)]
+            for start in range(0, n_rows, SAMPLE_ROWS):
+                rows = slice(start, min(start + SAMPLE_ROWS, n_rows))
+                out[rows] = read(rows)
+            first += out.shape[1]
+        missing = np.zeros(n_rows, np.float32)
+        for name in self.columns:
+            missing += column(name).is_null(nan_is_null=True).to_numpy(zero_copy_only=False)
+        return Features(matrix, names, missing / np.float32(max(len(self.columns), 1)))
+
+
+def build_features(column: ColumnOf, names: Sequence[str], n_rows: int, fit_rows: int) -> Features:
+    """Fitted on the first rows and applied to all, so later rows change no earlier row's."""
+    column = cache(column)
+    return fit_features(column, names, fit_rows).apply(column, n_rows)
+
+
+def fit_features(column: ColumnOf, names: Sequence[str], n_rows: int) -> FittedFeatures:
+    """Every statistic comes from the first `n_rows` rows."""
+    column, sample, used = cache(column), evenly(n_rows), []
     blocks: list[Block] = []
-    numbers = {}
-    for name in names if fit_rows else ():
-        values = column(name)
-        kind = values.type
+    numbers: dict[str, Number] = {}
+    for name in names if n_rows else ():
+        kind = column(name).type
         if is_number(kind) or pa.types.is_boolean(kind):
-            numbers[name] = values
-        elif pa.types.is_temporal(kind):
-            blocks.append(_time_block(name, values, sample))
-        elif is_embedding(kind):
-            blocks.append(_list_block(name, values, sample))
-        elif is_list(kind) and is_text(kind.value_type):
-            blocks.append(text_block(name, pc.binary_join(values, " "), sample))
-        elif is_text(kind) or pa.types.is_dictionary(kind):
-            blocks += _text_blocks(name, values, sample)
+            numbers[name] = Amount(name)
+        elif found := _blocks_of(name, column, sample):
+            blocks += found
         else:
             continue
-        missing += values.is_null(nan_is_null=True).to_numpy(zero_copy_only=False)
-        n_used += 1
+        used.append(name)
     for family in component_families(list(numbers)):
-        read = _side_by_side([numbers[name] for name in family])
-        if _is_one_embedding(read(sample[evenly(len(sample), 1_000)])):
-            blocks.append(embedding_block(family, read, sample))
+        raw = SideBySide(tuple(family))
+        if _is_one_embedding(raw.reader(column)(sample[evenly(len(sample), 1_000)])):
+            blocks.append(Embedding.fit(raw, column, sample))
             for name in family:
                 del numbers[name]
     if numbers:
-        blocks.insert(0, number_block(numbers, sample))
-    blocks = _within_width([block for block in blocks if block.names], sample)
-    matrix = np.empty((n_rows, sum(len(block.names) for block in blocks)), np.float32)
-    start = 0
-    for block in blocks:
-        block.fill(matrix[:, start : start + len(block.names)])
-        start += len(block.names)
-    feature_names = tuple(name for block in blocks for name in block.names)
-    return Features(matrix, feature_names, missing / np.float32(max(n_used, 1)))
+        blocks.insert(0, Numbers.fit(numbers, column, sample))
+    blocks = _within_width([block for block in blocks if block.names], column, sample)
+    return FittedFeatures(tuple(used), tuple(blocks))
 
 
-def _within_width(blocks: list[Block], sample: Ints) -> list[Block]:
+def _blocks_of(name: str, column: ColumnOf, sample: Ints) -> list[Block]:
+    kind = column(name).type
+    if pa.types.is_temporal(kind):
+        return [Numbers.fit(aspects_of_time(name, kind), column, sample)]
+    if is_embedding(kind):
+        return [Embedding.fit(ListItems.fit(name, column, sample), column, sample)]
+    if is_list(kind) and is_text(kind.value_type):
+        return [Text(name, "whole").fitted(column, sample)]
+    if kind == JSON or (is_list(kind) and pa.types.is_struct(kind.value_type)):
+        turns = Text(name, "earlier"), Text(name, "last")
+        return [text.fitted(column, sample) for text in turns]
+    if not (is_text(kind) or pa.types.is_dictionary(kind)):
+        return []
+    if _is_free_text(texts(column(name).take(sample[:: len(sample) // 2_000 + 1]))):
+        return [Text(name, "whole").fitted(column, sample)]
+    return category_blocks(name, column, sample)
+
+
+def _is_free_text(seen: pa.Array) -> bool:
+    """As against categories: the values are many, and have several words."""
+    seen = seen.filter(pc.not_equal(seen, ""))
+    return len(seen.unique()) > min(len(seen) / 4, 200) and len(words_of(seen)[0]) >= 2 * len(seen)
+
+
+def _within_width(blocks: list[Block], column: ColumnOf, sample: Ints) -> list[Block]:
     """Narrows the widest blocks to an equal share; or all as one, if there are very many."""
     widths = np.array([len(block.names) for block in blocks])
     if widths.sum() <= MAX_WIDTH:
         return blocks
     share = max(k for k in range(MAX_WIDTH + 1) if np.minimum(widths, k).sum() <= MAX_WIDTH)
     if share < _FEWEST_COMPONENTS:
-        return [narrowed(Block.joined(blocks), MAX_WIDTH, sample)]
-    return [narrowed(block, share, sample) for block in blocks]
-
-
-def _side_by_side(columns: Sequence[pa.ChunkedArray]) -> Reader:
-    arrays = [compact_numbers(column) for column in columns]
-    return lambda rows: np.array([array[rows] for array in arrays], np.float32).T
+        return [Narrowed.fit(Joined(tuple(blocks)), MAX_WIDTH, column, sample)]
+    return [Narrowed.fit(block, share, column, sample) for block in blocks]
 
 
 def _is_one_embedding(values: Matrix) -> bool:
@@ -108,57 +139,3 @@ def _is_one_embedding(values: Matrix) -> bool:
         return False
     tails = spread[varies] / distance.mean(axis=0)[varies]  # 1.25 for a normal distribution
     return bool(spread.max() < 30 * np.median(spread[varies]) and np.median(tails) < 2)
-
-
-def _list_block(name: str, column: pa.ChunkedArray, sample: Ints) -> Block:
-    lengths = pc.list_value_length(column).fill_null(0).to_numpy()
-    width = int(np.bincount(lengths[sample], lengths[sample] > 0).argmax())
-    flat, starts = compact_numbers(pc.list_flatten(column)), np.cumsum(lengths) - lengths
-    if width == 0:
-        return Block.joined([])
-    windows = np.lib.stride_tricks.sliding_window_view(flat, width)
-
-    def read(rows: Ints | slice) -> Matrix:
-        whole = lengths[rows] == width  # a list of another length counts as missing
-        values: Matrix = windows[np.where(whole, starts[rows], 0)].astype(np.float32, copy=False)
-        values[~whole] = np.nan
-        return values
-
-    return embedding_block([f"{name}[{i}]" for i in range(width)], read, sample)
-
-
-def _time_block(name: str, column: pa.ChunkedArray, sample: Ints) -> Block:
-    kind = column.type
-    if not (pa.types.is_timestamp(kind) or pa.types.is_date(kind)):
-        ticks = column.cast(pa.int32() if kind.bit_width == 32 else pa.int64())
-        return number_block({name: ticks}, sample)
-    zone = getattr(kind, "tz", None)
-    seconds = to_numbers(column.cast(pa.timestamp("s", zone), safe=False).cast(pa.int64()))
-    parts = {
-        name: seconds,
-        f"{name}: weekday": (seconds // _DAY + 3) % 7,
-        f"{name}: hour": seconds % _DAY / 3600,
-    }
-    return number_block({key: pa.array(values) for key, values in parts.items()}, sample)
-
-
-def _text_blocks(name: str, column: pa.ChunkedArray, sample: Ints) -> list[Block]:
-    """Categories, or free text when the values are many and have several words."""
-    seen = texts(column.take(sample[:: len(sample) // 2_000 + 1]))
-    seen = seen.filter(pc.not_equal(seen, ""))
-    if len(seen.unique()) > min(len(seen) / 4, 200) and len(words_of(seen)[0]) >= 2 * len(seen):
-        return [text_block(name, column, sample)]
-    values, index = distinct(column)
-    counts = np.bincount(index[sample], minlength=len(values))
-    common = np.argsort(-counts, kind="stable")[:_MAX_CATEGORIES]
-    common = common[(counts[common] >= max(2, len(sample) / 1000)) & (counts[common] < len(sample))]
-    shares = (counts[common] / len(sample)).astype(np.float32)
-    if len(common) == 2 and counts[common].sum() == len(sample):  # one says it all
-        common, shares = common[1:], shares[1:]
-    labels = [f"{name}={text or '(missing)'}" for text in texts(values.take(common)).to_pylist()]
-    blocks = [Block(tuple(labels), lambda rows: (index[rows, None] == common) - shares)]
-    if np.count_nonzero(counts) > _MAX_CATEGORIES:
-        # Once in the sample is as good as never: a row must not count as evidence of itself.
-        frequency = pa.array(np.log(np.maximum(counts, 1))[index])
-        blocks.append(number_block({f"{name}: frequency": frequency}, sample))
-    return blocks

@@ -1,8 +1,12 @@
-"""Free text as a few dozen numbers: TF-IDF of its words, reduced by an SVD."""
+"""Free text as a few dozen numbers: TF-IDF of its words, reduced by an SVD.
+
+scikit-learn's vectoriser splits words in Python, which takes 2 to 6 times as long as Arrow does.
+"""
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -10,61 +14,104 @@ import pyarrow.compute as pc
 
 from fewlabels.pool.features.blocks import (
     Block,
+    ColumnOf,
+    Embedding,
+    Joined,
     Matrix,
-    embedding_block,
+    Reader,
     leading_directions,
-    number_block,
 )
+from fewlabels.pool.features.numbers import Numbers
+from fewlabels.pool.features.words import SharedPassages, words_of
 from fewlabels.records import Ints
-from fewlabels.values.columns import Column
+from fewlabels.values.columns import is_list
+from fewlabels.values.nested import nested_values, texts_within
 from fewlabels.values.text import texts
 
 _N_TOPICS = 40
 _VOCABULARY = 8_000
-_MAX_CHARACTERS = 1_000
-_UNSPACED_SCRIPTS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"  # a character is a word
-# Bytes of ASCII that are no letter or digit part words. Those of other scripts are left alone.
-_SPACED = np.array([b if b > 127 or chr(b).isalnum() else 32 for b in range(256)], np.uint8)
+_WORDS = "words"
 
 
-def text_block(name: str, column: Column, sample: Ints) -> Block:
-    column = texts(column)
-    length = number_block({f"{name}: length": pc.binary_length(column)}, sample)
-    counted = pc.value_counts(words_of(column.take(sample))[0])
-    counts = counted.field("counts").to_numpy()
-    common = np.argsort(-counts, kind="stable")[:_VOCABULARY]
-    vocabulary = counted.field("values").take(common[counts[common] > 1])
-    if len(vocabulary) < 2:
-        return length
-    seen = _word_counts(column.take(sample), vocabulary)
-    in_texts = np.bincount(seen.indices, minlength=len(vocabulary))
-    rarity = np.log((1 + len(sample)) / in_texts).astype(np.float32)
-    directions = leading_directions(_tf_idf(seen, rarity), _N_TOPICS)
+@dataclass(frozen=True)
+class Text:
+    """Features of a column's text. Of a conversation, `piece` takes the last turn or the others."""
 
-    def topics(rows: Ints | slice) -> Matrix:
-        chosen = column[rows] if isinstance(rows, slice) else column.take(rows)
-        return np.asarray(_tf_idf(_word_counts(chosen, vocabulary), rarity) @ directions)
+    column: str
+    piece: Literal["whole", "last", "earlier"]
+    shared: SharedPassages | None = None
+    features: Block = field(default_factory=Joined)  # of one column, `_WORDS`
 
-    names = []
-    for i, direction in enumerate(directions.T, 1):
-        words = vocabulary.take(np.argsort(-direction, kind="stable")[:2]).to_pylist()
-        names.append(f"{name}: topic {i} ({', '.join(words)})")
-    blocks = [embedding_block(names, topics, sample[:: len(sample) // 4_000 + 1]), length]
-    return Block.joined([block for block in blocks if block.names])
+    def fitted(self, column: ColumnOf, sample: Ints) -> Text:
+        """Only the sample's texts are read."""
+        seen = self._texts(column(self.column).take(sample))
+        if (shared := SharedPassages.fit(seen)) is not None:
+            seen = shared.removed_from(seen)
+        title = self.column if self.piece == "whole" else f"{self.column} ({self.piece})"
+        words, rows = {_WORDS: seen}.__getitem__, np.arange(len(seen))
+        blocks: list[Block] = [Numbers.fit({f"{title}: length": Length()}, words, rows)]
+        if (topics := Topics.fit(title, seen)) is not None:
+            blocks.insert(0, Embedding.fit(topics, words, rows[:: len(rows) // 4_000 + 1]))
+        return replace(self, shared=shared, features=Joined(tuple(blocks)))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.features.names
+
+    def reader(self, column: ColumnOf) -> Reader:
+        own = self._texts(column(self.column))
+        if self.shared is not None:
+            own = self.shared.removed_from(own)
+        return self.features.reader({_WORDS: own}.__getitem__)
+
+    def _texts(self, values: pa.ChunkedArray) -> pa.Array:
+        if self.piece == "whole":
+            return texts(pc.binary_join(values, " ") if is_list(values.type) else values)
+        chosen = slice(-1, None) if self.piece == "last" else slice(-1)
+        turns = (cell[chosen] if isinstance(cell, list) else [] for cell in nested_values(values))
+        return pa.array(("\n".join(texts_within(some)) for some in turns), pa.string())
 
 
-def words_of(column: pa.Array) -> tuple[pa.Array, Ints]:
-    """Every word, and the row that it is in."""
-    lower = pc.utf8_lower(pc.utf8_slice_codeunits(column, 0, _MAX_CHARACTERS))
-    if not pc.all(pc.string_is_ascii(lower)).as_py():
-        lower = pc.replace_substring_regex(lower, _UNSPACED_SCRIPTS, r" \0 ")
-    valid, offsets, data = lower.buffers()
-    spaced = pa.py_buffer(_SPACED.take(np.frombuffer(data or b"", np.uint8)))
-    lower = pa.Array.from_buffers(pa.string(), len(lower), [valid, offsets, spaced])
-    lists = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lower))
-    words, rows = lists.flatten(), pc.list_parent_indices(lists)
-    filled = pc.not_equal(words, "")
-    return words.filter(filled), rows.filter(filled).to_numpy()
+@dataclass(frozen=True)
+class Length:
+    def values(self, column: ColumnOf) -> Ints:
+        return np.asarray(pc.binary_length(column(_WORDS)))
+
+
+@dataclass(frozen=True)
+class Topics:
+    names: tuple[str, ...]
+    vocabulary: tuple[str, ...]
+    rarity: Matrix
+    directions: Matrix
+
+    @classmethod
+    def fit(cls, title: str, seen: pa.Array) -> Topics | None:
+        counted = pc.value_counts(words_of(seen)[0])
+        counts = counted.field("counts").to_numpy()
+        common = np.argsort(-counts, kind="stable")[:_VOCABULARY]
+        vocabulary = counted.field("values").take(common[counts[common] > 1])
+        if len(vocabulary) < 2:
+            return None
+        matrix = _word_counts(seen, vocabulary)
+        in_texts = np.bincount(matrix.indices, minlength=len(vocabulary))
+        rarity = np.log((1 + len(seen)) / in_texts).astype(np.float32)
+        directions = leading_directions(_tf_idf(matrix, rarity), _N_TOPICS)
+        names = []
+        for i, direction in enumerate(directions.T, 1):
+            words = vocabulary.take(np.argsort(-direction, kind="stable")[:2]).to_pylist()
+            names.append(f"{title}: topic {i} ({', '.join(words)})")
+        return cls(tuple(names), tuple(vocabulary.to_pylist()), rarity, directions)
+
+    def reader(self, column: ColumnOf) -> Reader:
+        cells, vocabulary = column(_WORDS), pa.array(self.vocabulary, pa.string())
+
+        def read(rows: Ints | slice) -> Matrix:
+            chosen = cells[rows] if isinstance(rows, slice) else cells.take(rows)
+            weighted = _tf_idf(_word_counts(chosen, vocabulary), self.rarity)
+            return np.asarray(weighted @ self.directions)
+
+        return read
 
 
 def _word_counts(column: pa.Array, vocabulary: pa.Array) -> Any:

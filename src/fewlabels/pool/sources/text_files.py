@@ -17,7 +17,7 @@ from fewlabels.pool.sources import text_rows
 from fewlabels.pool.sources.files import DataFile, reading
 from fewlabels.pool.sources.text_rows import Record
 from fewlabels.values import limits
-from fewlabels.values.text import EITHER_MARK, decimal_mark, fold, listed
+from fewlabels.values.text import EITHER_MARK, cell_text, decimal_mark, fold, listed
 
 Needed = Sequence[Sequence[str]]  # a header has every name of at least one of these sets
 
@@ -142,7 +142,7 @@ class TextFile:
         if self.file.format == "xlsx":
             return self.sheet
         return (
-            (number, [text_rows.cell_text(row.get(name)) for name in self.names])
+            (number, [cell_text(row.get(name)) for name in self.names])
             for number, row in text_rows.json_objects(self.file, self.encoding)
         )
 

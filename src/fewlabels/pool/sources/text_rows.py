@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import datetime
 import io
 import json
 import zipfile
@@ -13,7 +12,7 @@ from typing import Any
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.sources.files import DataFile
 from fewlabels.values import limits
-from fewlabels.values.text import as_text, has_two_readings
+from fewlabels.values.text import cell_text
 
 Record = tuple[int, list[str]]  # a row's number as a spreadsheet shows it, and its cells
 
@@ -131,15 +130,3 @@ def sheets(file: DataFile) -> Iterator[tuple[str, tuple[Record, ...]]]:
             )
     except CalamineError as error:
         raise OSError(error) from error
-
-
-def cell_text(cell: Any) -> str:
-    if isinstance(cell, list | dict):
-        cell = json.dumps(cell, ensure_ascii=False)
-    if isinstance(cell, str):  # JSON allows half an emoji, and UTF-8 does not
-        return cell if cell.isascii() else cell.encode(errors="replace").decode()
-    if isinstance(cell, datetime.datetime):
-        return cell.isoformat(" ")
-    text = as_text(cell)
-    # A real number must not pass for one with a thousands separator.
-    return f"{text}0" if isinstance(cell, float) and has_two_readings(text.lstrip("-")) else text

@@ -1,0 +1,129 @@
+"""Lists and records: read from text, and kept whole in a column."""
+
+from __future__ import annotations
+
+import ast
+import json
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import pyarrow as pa
+
+_CHUNK_ROWS = 2_048  # as Python's objects, they take many times their size
+
+
+class _JsonScalar(pa.ExtensionScalar):  # type: ignore[misc]
+    def as_py(self, **options: Any) -> Any:
+        return None if self.value is None else json.loads(self.value.as_py())
+
+
+class _JsonType(pa.ExtensionType):  # type: ignore[misc]
+    """Values that no one Arrow type fits. They are held as JSON, and `to_pylist` parses them."""
+
+    def __init__(self) -> None:
+        super().__init__(pa.string(), "fewlabels.json")
+
+    def __hash__(self) -> int:
+        return hash(self.extension_name)
+
+    def __arrow_ext_serialize__(self) -> bytes:
+        return b""
+
+    @classmethod
+    def __arrow_ext_deserialize__(cls, storage: pa.DataType, serialized: bytes) -> _JsonType:
+        return cls()
+
+    def __arrow_ext_scalar_class__(self) -> type:
+        return _JsonScalar
+
+
+JSON = _JsonType()
+with suppress(pa.ArrowKeyError):  # on a reload
+    pa.register_extension_type(JSON)
+
+
+def is_nested(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_nested(kind) or kind == JSON)
+
+
+def json_text(value: Any) -> str:
+    """JSON allows half an emoji, and UTF-8 does not."""
+    return json.dumps(value, ensure_ascii=False, default=str).encode(errors="replace").decode()
+
+
+def parse_nested(text: str | None) -> list[Any] | dict[str, Any] | None:
+    """The list or record that a text spells, as JSON or as pandas writes one into a CSV file."""
+    text = (text or "").strip()
+    if text[:1] + text[-1:] not in ("[]", "{}"):
+        return None
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                value = json.loads(json.dumps(ast.literal_eval(text)))
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            return None
+    return value if isinstance(value, list | dict) else None
+
+
+def nested_values(column: Any) -> Iterator[Any]:
+    """Each cell as Python's lists and dicts. A text that spells neither is None."""
+    is_text = column.type in (pa.string(), pa.large_string())
+    for start in range(0, len(column), _CHUNK_ROWS):
+        cells = column.slice(start, _CHUNK_ROWS).to_pylist()
+        if pa.types.is_map(column.type):
+            cells = [cell and dict(cell) for cell in cells]
+        yield from map(parse_nested, cells) if is_text else cells
+
+
+def nested_column(column: pa.Array) -> pa.ChunkedArray | None:
+    """A column of texts as the lists or records that all of them spell, if they do.
+
+    They get Arrow's own types where those give every value back as it was, with no field added.
+    """
+    typed: list[pa.Array] | None = []
+    spelled = []
+    for start in range(0, len(column), _CHUNK_ROWS):
+        values = []
+        for text in column.slice(start, _CHUNK_ROWS).to_pylist():
+            values.append(parse_nested(text))
+            if values[-1] is None and text is not None:
+                return None
+        spelled.append(_as_json(values))
+        if typed is not None:
+            chunk = _typed(values, typed[0].type if typed else None)
+            typed = None if chunk is None else [*typed, chunk]
+    return pa.chunked_array(typed or spelled)
+
+
+def to_json_column(column: Any) -> pa.Array:
+    """Any column as one of the type `JSON`."""
+    return _as_json(list(nested_values(column)))
+
+
+def _as_json(values: list[Any]) -> pa.Array:
+    cells = [None if value is None else json_text(value) for value in values]
+    return pa.ExtensionArray.from_storage(JSON, pa.array(cells, pa.string()))
+
+
+def _typed(values: list[Any], kind: pa.DataType | None) -> pa.Array | None:
+    filled = [value for value in values if value is not None]
+    if len({tuple(value) for value in filled if isinstance(value, dict)}) > 1:
+        return None  # keys that differ from row to row could make a type of any width
+    with suppress(pa.ArrowException, OverflowError, UnicodeError, RecursionError):
+        array = pa.array(values, kind)
+        if "struct<>" not in str(array.type) and array.to_pylist() == values:  # Parquet has none
+            return array
+    return None
+
+
+def texts_within(value: Any) -> Iterator[str]:
+    """Every text in a list or record, at any depth."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_within(item)
