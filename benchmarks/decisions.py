@@ -20,8 +20,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 from benchmarks import decisions_tables as tables
-from fewlabels.analysis.targets import study_slices
 from fewlabels.simulation.experiment import Experiment
+from fewlabels.snapshot.columns import study_slices
 from fewlabels.study.create import make_plan
 from fewlabels.study.labeling.queue import queue_length
 
@@ -100,7 +100,8 @@ class Case:
         return len(rows)
 
     def slices(self, study, column):
-        index, prediction = study_slices(study._file, column).of_row, self.pool["prediction"]
+        index = np.argmax([one.rows for one in study_slices(study._file, column)], axis=0)
+        prediction = self.pool["prediction"]
         return [
             reading(result, self.score("accuracy", prediction.to_numpy(), index == number))
             for number, result in enumerate(study.estimate_by(column))

@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 import fewlabels as fl
 from fewlabels.simulation.experiment import Experiment
 from fewlabels.simulation.summary import summarise
+from fewlabels.snapshot.quantity import Quantity
 from fewlabels.study.create import make_plan
 
 RUNS = Path(__file__).parent / "runs"
@@ -49,7 +50,7 @@ def run(folder: Path, metric: str, source: str, method: str, repeats: int) -> di
             estimate = study.estimate()
             readings.append([estimate.value, estimate.low, estimate.high])
             kept.write_text(json.dumps(readings))
-    truth = experiment.true_value(experiment.measure(metric))
+    truth = experiment.true_value(experiment.measure(Quantity(metric)))
     return summarise(np.array(readings[:repeats]), truth, np.full(1, np.nan))
 
 

@@ -99,13 +99,13 @@ def learn_and_scan(folder: Path, source: Path) -> list[Strata]:
     for n_labels in range(0, max(LABELS) + 1, 100):
         ids = study.ask(100)["id"].to_numpy()
         if n_labels in LABELS:
-            states.append(file.fit(file.history().latest_fit).state)
+            states.append(file.fit(file.snapshot().history().latest_fit).state)
         study.tell(ids, true_labels(source, ids))
     index, features_of = FolderIndex.find(Folder.at(folder)), feature_builder(file)
     settings, pieces = file.settings, []
-    for file in index.manifest.files:
-        [table] = read_rows(index.folder, file, index.schema, [(0, file.rows)])
-        outputs = read_outputs(table.column, settings.roles.models[0], settings.classes)
+    for row_file in index.manifest.files:
+        [table] = read_rows(index.folder, row_file, index.schema, [(0, row_file.rows)])
+        outputs = read_outputs(table.column, settings.roles.models[0], settings.label_type)
         features = features_of(table)
         pieces.append(np.array([hash_rows(state, features, outputs) for state in states], np.int8))
     sizes = np.array([size for size in index.partition_sizes() if size])

@@ -17,6 +17,7 @@ import pyarrow as pa
 from benchmarks.peer import ppi_readings
 from fewlabels.simulation.experiment import Experiment
 from fewlabels.simulation.summary import summarise
+from fewlabels.snapshot.quantity import Quantity
 from fewlabels.study.create import make_plan
 
 RUNS = Path(__file__).parent / "runs" / "intervals"
@@ -110,7 +111,7 @@ def figures(pools, name):
     """By metric (or "peer") and budget."""
     runs, experiment, result = read_runs(name), load_case(pools, name), {}
     for metric in runs[0]["readings"]:
-        measure = experiment.measure(metric)
+        measure = experiment.measure(Quantity(metric))
         truth = experiment.true_value(measure)
         readings = np.array([run["readings"][metric] for run in runs])
         for index, budget in enumerate(BUDGETS):

@@ -111,7 +111,7 @@ def main() -> None:
             load = os.getloadavg()[0]
             stop.set()
             owner.join()
-        rounds, status = study._file.history().rounds, study.status()
+        rounds, status = study._file.snapshot().history().rounds, study.status()
         n_fits = designs.latest_fit(study._file.database).number + 1
         size = path.stat().st_size
 

@@ -21,8 +21,9 @@ from fewlabels.methods.papers.stratified import loop as stratified
 from fewlabels.methods.registry import make_method
 from fewlabels.records import History, Labels, Round
 from fewlabels.simulation.experiment import Experiment
+from fewlabels.snapshot.quantity import Quantity
+from fewlabels.snapshot.targets import study_task
 from fewlabels.study.create import make_plan
-from fewlabels.study.fitting import study_task
 
 POOLS = (
     "adult_gbdt",
@@ -61,7 +62,7 @@ def seeded_experiment(folder, name):
         common = prediction == np.bincount(prediction).argmax()
         pool, weight = pool.append_column("weight", [np.where(common, 0.1, 0.9)]), "weight"
     experiment = Experiment(pool, truth, make_plan(labels=seed, weight=weight, rng=0))
-    return experiment, experiment.true_value(experiment.measure("accuracy"))
+    return experiment, experiment.true_value(experiment.measure(Quantity("accuracy")))
 
 
 def cases(**choices):
@@ -140,7 +141,7 @@ def speed(folder, data, size, repeat):
         return
     pool, truth, _ = read_pool(folder, data)
     with Experiment(pool, truth, make_plan(rng=0)).new_study("random", 0) as study:
-        task = study_task(study._file)
+        task = study_task(study._file.snapshot())
         right = _true_codes(study._file, truth) == task.outputs.prediction
         rows = np.random.default_rng(repeat).permutation(task.n_rows)
         x = FeatureVector.measure(task).of_rows(task.features(), task.outputs, rows)
@@ -196,9 +197,9 @@ def classes(folder, pool, code, metric):
     table, truth, _ = read_pool(folder, pool)
     label = sorted(table["prediction"].unique().to_pylist())[code]
     experiment = Experiment(table, truth, make_plan(metric=metric, pos_label=label, rng=0))
-    true_value = experiment.true_value(experiment.measure(metric))
+    true_value = experiment.true_value(experiment.measure(Quantity(metric)))
     with experiment.new_study("random", 0) as study:
-        task, values = study_task(study._file), _true_codes(study._file, truth)
+        task, values = study_task(study._file.snapshot()), _true_codes(study._file, truth)
     none, rng = _labels(np.empty(0, int), values), np.random.default_rng(code)
     for name in ("random", "proposal", "active-f"):
         method = make_method(name, {})

@@ -13,9 +13,12 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from fewlabels.labels.classes import Classes
+from fewlabels.labels.numbers import Numbers
 from fewlabels.methods.auto.method import Auto
 from fewlabels.methods.base import Task
-from fewlabels.metrics.registry import bind
+from fewlabels.metrics.measure import Binding
+from fewlabels.metrics.registry import bind, find_metric
 from fewlabels.records import Features, Frame, Labels, Outputs
 
 
@@ -58,11 +61,12 @@ def make_task(case):
         truth = cluster + (1 + cluster % 5) * rng.normal(size=case.rows)
         outputs = Outputs("model", cluster + 1.0 * (cluster % 3))
     group = rng.integers(max(case.slices, 1), size=case.rows)
-    weights = [None, *(1.0 * (group == number) for number in range(case.slices))]
+    weights = [np.ones(len(group)), *(1.0 * (group == number) for number in range(case.slices))]
     metric = "accuracy" if case.classes else "mse"
-    targets = tuple(bind(metric, outputs, case.classes, weight=weight) for weight in weights)
+    label_type = Classes(tuple(range(case.classes))) if case.classes else Numbers()
+    targets = tuple(bind(find_metric(metric), Binding(label_type, outputs, w)) for w in weights)
     frame = Frame.from_strata(np.zeros(case.rows, int), np.array([case.rows]))
-    return Task((outputs,), case.classes, frame, targets, lambda: features), truth.astype(float)
+    return Task((outputs,), label_type, frame, targets, lambda: features), truth.astype(float)
 
 
 def measure(case):

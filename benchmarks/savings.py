@@ -20,13 +20,16 @@ import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
 from benchmarks.computed_variance import NO_SEEDS, play, saving
+from fewlabels.labels.classes import Classes
+from fewlabels.labels.numbers import Numbers
 from fewlabels.methods.auto.method import Auto
 from fewlabels.methods.base import Task
 from fewlabels.metrics.difference import Difference
-from fewlabels.metrics.registry import bind
+from fewlabels.metrics.measure import Binding
+from fewlabels.metrics.registry import bind, find_metric
 from fewlabels.pool.features.build import build_features
 from fewlabels.pool.request import PoolRequest
-from fewlabels.pool.roles.outputs import read_hint, read_outputs
+from fewlabels.pool.roles.outputs import read_outputs
 from fewlabels.pool.sample import sample_pool
 from fewlabels.records import Outputs
 
@@ -47,15 +50,21 @@ class Case(NamedTuple):
 def read_pool(folder, regression, frame_size):
     seed_ids = pq.read_table(folder / "seed.parquet")["id"]
     request = PoolRequest(
-        regression=regression, frame_size=frame_size, seed_ids=seed_ids.to_pylist()
+        label_type=Numbers() if regression else Classes(),
+        frame_size=frame_size,
+        seed_ids=seed_ids.to_pylist(),
     )
     sample = sample_pool(folder / "pool.parquet", request)
     table, answers = sample.table, pq.read_table(folder / "truth.parquet")
     labels = answers["label"].take(pc.index_in(table["id"], answers["id"]))
     features = build_features(table.column, sample.roles.features, len(table), len(table))
-    outputs = read_outputs(table.column, sample.roles.models[0], sample.classes)
-    task = Task((outputs,), len(sample.classes), sample.frame, (), lambda: features)
-    return task, read_hint(labels, sample.classes), pc.index_in(seed_ids, table["id"]).to_numpy()
+    outputs = read_outputs(table.column, sample.roles.models[0], sample.label_type)
+    task = Task((outputs,), sample.label_type, sample.frame, (), lambda: features)
+    return (
+        task,
+        sample.label_type.code_guesses(labels),
+        pc.index_in(seed_ids, table["id"]).to_numpy(),
+    )
 
 
 def spoil(outputs, change, rng):
@@ -104,7 +113,10 @@ def prepare(pools, case):
     elif case.change == "less a model that differs on 5% of rows":
         rival = Outputs("rival", mislabel(task.outputs.prediction, 0.05, task.n_classes, rng))
         task = replace(task, models=(task.outputs, rival))
-    measures = [bind(case.metric, model, task.n_classes, positive=1) for model in task.models]
+    measures = [
+        bind(find_metric(case.metric), Binding(task.label_type, model, np.ones(task.n_rows), 1))
+        for model in task.models
+    ]
     target = Difference(*measures) if len(measures) == 2 else measures[0]
     return replace(task, targets=(target,)), truth, seeds if case.change == "seed" else NO_SEEDS
 

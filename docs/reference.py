@@ -7,11 +7,9 @@ from pathlib import Path
 from typer.main import get_command
 
 import fewlabels as fl
-from fewlabels.analysis.forecast import Forecast
-from fewlabels.analysis.gates import Check
 from fewlabels.analysis.status import Status
 from fewlabels.cli.app import app
-from fewlabels.study.labeling.answers import Receipt
+from fewlabels.results import Check, Forecast, Receipt
 
 HEADER = "<!-- Written by `python -m docs.reference`: edit the code, not this page. -->"
 EXIT_CODES = """\

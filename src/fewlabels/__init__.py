@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from fewlabels.exchange.sheets import tell as tell
     from fewlabels.pool.index.build import index as index
     from fewlabels.pool.index.protocol import Index as Index
-    from fewlabels.records import Estimate as Estimate
     from fewlabels.reporting.plots import plot as plot
     from fewlabels.reporting.report import report as report
+    from fewlabels.results import Estimate as Estimate
     from fewlabels.simulation.simulate import simulate as simulate
     from fewlabels.study.create import create_study as create_study
     from fewlabels.study.study import Study as Study
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # Imported at first use, so that the command line answers --help without loading NumPy.
 _MODULES = {
-    "Estimate": "records",
+    "Estimate": "results",
     "Study": "study.study",
     "create_study": "study.create",
     "load_study": "study.study",

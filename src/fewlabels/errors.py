@@ -1,5 +1,7 @@
 """Errors that a user can mend. Each message names the place, the cause and the remedy."""
 
+NOTHING_RECORDED = "Nothing was recorded."
+
 
 class FewlabelsError(Exception):
     """Bad usage or input. Whatever raised it left the study as it was."""

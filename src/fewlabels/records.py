@@ -1,8 +1,7 @@
 """Plain data that every layer shares.
 
 A study numbers its rows from 0, and arrays here have one entry for each of those rows unless
-they say otherwise. A label is coded as a number: the index of its class, or in a regression the
-value itself.
+they say otherwise. A label is coded as a number, in the way of its label type.
 """
 
 from __future__ import annotations
@@ -10,7 +9,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from html import escape
 from typing import Any, Literal
 
 import numpy as np
@@ -23,6 +21,7 @@ Codes = NDArray[Any]  # coded labels, of an integer or a floating type
 Label = str | int | float | bool
 ScoreKind = Literal["probability", "confidence", "margin"]
 
+CANT_TELL = math.nan  # the code of that answer
 CERTAIN = -1  # the stratum of a row that stands for itself alone
 OUTSIDE = -2  # the stratum of a row that is not in the frame
 
@@ -114,7 +113,7 @@ class Labels:
     """The rows that have an answer, in the order in which they got it."""
 
     rows: Ints
-    values: Floats  # NaN is "can't tell"
+    values: Floats  # codes
     is_seed: Bools
 
     def usable(self) -> Labels:
@@ -191,59 +190,3 @@ class Tally:
         """One known label for each row. Rows marked "can't tell" add nothing to any total."""
         keep = ~np.isnan(labels)
         return cls(rows[keep], labels[None, keep], np.broadcast_to(mass, keep.shape)[None, keep])
-
-
-RANDOM_NOTE = "Random sampling would need about "
-
-
-@dataclass(frozen=True, kw_only=True)
-class Estimate:
-    """A metric on the whole pool, with its interval. What is undefined is NaN: `notes` says why."""
-
-    metric: str
-    value: float
-    low: float
-    high: float
-    std_error: float
-    confidence_level: float
-    n_labels: int
-    notes: tuple[str, ...] = ()
-    pos_label: Label | None = None
-    slice: str | None = None
-    model: str | None = None
-
-    def _title(self) -> str:
-        about = [f"class {self.pos_label}"] * (self.pos_label is not None)
-        about += [part for part in (self.slice, self.model) if part is not None]
-        return f"{self.metric} ({', '.join(about)})" if about else self.metric
-
-    def _figures(self) -> tuple[str, str]:
-        """The value and the interval, with enough digits to tell the interval's ends apart."""
-        if math.isnan(self.value):
-            return "undefined", "no interval"
-        width = self.high - self.low
-        size = width if 0 < width < math.inf else abs(self.value) / 10 or 1
-        digits = max(3 if abs(self.value) < 10 else 0, min(1 - math.floor(math.log10(size)), 12))
-        value, low, high = (f"{x:,.{digits}f}" for x in (self.value, self.low, self.high))
-        if math.isnan(width):
-            return value, "no interval"
-        if width == 0:
-            return value, "exact"
-        return value, f"{100 * self.confidence_level:g}% interval {low} to {high}"
-
-    def __str__(self) -> str:
-        value, interval = self._figures()
-        labels = f"{self.n_labels:,} label{'s' * (self.n_labels != 1)}"
-        lines = [f"{self._title()}  {value}  ({interval})  from {labels}"]
-        for note in self.notes:
-            if note.startswith(RANDOM_NOTE) and note.endswith("width."):
-                lines[0] += f"; {note[: note.index(' label')].lower()}"
-            else:
-                lines.append(f"  {note}")
-        return "\n".join(lines)
-
-    def _repr_html_(self) -> str:
-        cells = (self._title(), *self._figures(), f"{self.n_labels:,} labels")
-        row = "".join(f"<td>{escape(cell)}</td>" for cell in cells)
-        notes = "".join(f'<tr><td colspan="4">{escape(note)}</td></tr>' for note in self.notes)
-        return f"<table><tr>{row}</tr>{notes}</table>"

@@ -52,7 +52,7 @@ def test_the_whole_loop(run, tmp_path):
 
     results = json.loads(run("estimate a.study --json"))
     assert [result["metric"] for result in results] == ["f1", "accuracy", "precision", "recall"]
-    assert list(results[0]) == [field.name for field in fields(fl.Estimate)]
+    assert list(results[0]) == [f.name for f in fields(fl.Estimate) if not f.name.startswith("_")]
     assert results[0]["value"] == fl.load_study("a.study").estimate().value
     assert "from 102 labels\n  Random sampling would need about" in run("estimate a.study")
     assert "recall (class 0)" in run("estimate a.study --per-class --metric recall")

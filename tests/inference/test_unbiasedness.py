@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import fewlabels as fl
-from fewlabels.analysis.measures import make_measure
 from fewlabels.methods.base import Method
 from fewlabels.records import Beliefs, Fit, Tally
 from fewlabels.simulation.experiment import Experiment
-from fewlabels.study import fitting
+from fewlabels.snapshot import targets
+from fewlabels.snapshot.quantity import Quantity, measure_of
 from fewlabels.study.create import make_plan
 from tests.pools import answer, binary_pool, truth_table
 
@@ -32,7 +32,7 @@ class Perverse(Method):
 
 @pytest.fixture(autouse=True)
 def perverse_method(monkeypatch):
-    monkeypatch.setattr(fitting, "make_method", lambda *_: Perverse())
+    monkeypatch.setattr(targets, "make_method", lambda *_: Perverse())
 
 
 def whole_rounds(study):
@@ -90,12 +90,18 @@ def nearly_a_census(study):
 )
 def test_totals_are_unbiased(labeling, frame_size):
     experiment = Experiment(POOL, truth_table(TRUTH), make_plan(frame_size=frame_size))
-    expected = experiment.measure("f1").totals(Tally.of(np.arange(300), TRUTH.astype(float)))
+    expected = experiment.measure(Quantity("f1")).totals(
+        Tally.of(np.arange(300), TRUTH.astype(float))
+    )
     totals = []
     for rng in range(REPEATS):
         study = experiment.new_study("auto", rng)
         labeling(study)
-        totals.append(make_measure(study._file, "f1").sum(study._file.evidence().tallies))
+        totals.append(
+            measure_of(study._file.snapshot(), Quantity("f1")).sum(
+                study._file.snapshot().evidence.tallies
+            )
+        )
     errors = np.array(totals) - expected
     assert (np.abs(errors.mean(0)) <= 3.5 * errors.std(0) / np.sqrt(REPEATS) + 1e-6).all()
 

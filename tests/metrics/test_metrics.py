@@ -7,6 +7,7 @@ from sklearn import metrics as sk
 
 import fewlabels as fl
 from fewlabels.metrics.registry import METRICS
+from tests.measures import bind
 from tests.pools import answer, binary_pool, multiclass_pool, regression_pool
 
 OF_ALL_CLASSES = {
@@ -96,7 +97,6 @@ def test_a_function_of_ones_own_gets_the_labels_as_typed():
 
 @pytest.mark.parametrize("name", [*OF_ALL_CLASSES, *OF_ONE_CLASS])
 def test_the_linearisation_matches_what_one_label_does(name):
-    from fewlabels.metrics.registry import bind
     from fewlabels.records import Outputs, Tally
 
     rng = np.random.default_rng(0)

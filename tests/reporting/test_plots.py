@@ -4,8 +4,8 @@ from matplotlib.figure import Figure
 
 import fewlabels as fl
 from fewlabels.analysis.convergence import convergence
-from fewlabels.analysis.measures import make_measure
 from fewlabels.reporting.plots import plot_thresholds
+from fewlabels.snapshot.quantity import Quantity
 from tests.pools import answer, binary_pool
 
 POOL, TRUTH = binary_pool(800)
@@ -17,7 +17,7 @@ def study():
 
 
 def points(study):
-    return dict(convergence(study._file, make_measure(study._file), 0.95))
+    return dict(convergence(study._file.snapshot(), Quantity(), 0.95))
 
 
 def test_each_point_is_what_the_study_said_at_the_time():

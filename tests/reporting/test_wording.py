@@ -3,7 +3,8 @@ from math import inf, nan
 import pytest
 
 import fewlabels as fl
-from fewlabels.reporting.wording import figures, verdict_on_difference
+from fewlabels.reporting.wording import verdict_on_difference
+from fewlabels.results import figures
 
 
 @pytest.mark.parametrize(
@@ -16,7 +17,7 @@ from fewlabels.reporting.wording import figures, verdict_on_difference
         ((2.1e-6, 1.5e-6, 3e-6), False, ("0.0000021", "0.0000015 to 0.0000030")),
         ((0.0, 0.0, 0.0), False, ("0.000", "exact")),
         ((0.5, nan, nan), False, ("0.500", "no interval")),
-        ((nan, nan, nan), True, ("undefined", "")),
+        ((nan, nan, nan), True, ("undefined", "no interval")),
     ],
 )
 def test_figures(numbers, percent, expected):

@@ -8,13 +8,17 @@ method's state, and several frames.
 import json
 import math
 import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import fewlabels as fl
-from tests.pools import answer
+from tests.pools import answer, binary_pool
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "study-format-1"
 RECORDED = json.loads((FOLDER / "recorded.json").read_text())
@@ -42,3 +46,63 @@ def test_a_stored_study_gives_its_recorded_estimates_and_carries_on(name, tmp_pa
     assert study.status().n_rounds > before.n_rounds
     assert after.n_labels == before.n_labels + 50
     assert after.low <= after.value <= after.high
+
+
+def copied(folder, name="binary"):
+    return Path(shutil.copy(FOLDER / f"{name}.study", folder))
+
+
+def layout(path):
+    with closing(sqlite3.connect(path)) as connection:
+        tables = connection.execute("SELECT name, sql FROM sqlite_master ORDER BY name").fetchall()
+        return connection.execute("PRAGMA user_version").fetchone()[0], tables
+
+
+@pytest.mark.parametrize("name", RECORDED)
+def test_reading_leaves_the_file_as_it_is(name, tmp_path):
+    path = copied(tmp_path, name)
+    with fl.load_study(path) as study:
+        study._file.database.query("PRAGMA query_only = ON")  # which binds root too
+        assert study.status().n_labels == study.estimate().n_labels > 0
+        assert study.export().num_rows >= study.outstanding().num_rows
+        fl.plot(study)
+    assert path.read_bytes() == (FOLDER / path.name).read_bytes()
+
+
+def test_the_first_write_gives_the_layout_of_a_new_study(tmp_path):
+    fl.create_study(tmp_path / "new.study", binary_pool(50)[0]).close()
+    path = copied(tmp_path)
+    with fl.load_study(path) as writer, fl.load_study(path) as reader:
+        before = reader.export()
+        with pytest.raises(fl.FewlabelsError, match="not among"):
+            writer.tell(["nobody"], [1])
+        assert layout(path)[0] == 1
+        with writer._file.database.writing():
+            pass
+        assert layout(path) == layout(tmp_path / "new.study")
+        assert reader.export() == writer.export() == before
+        assert len(answer(reader, np.array(RECORDED["binary"]["truth"]), 5)) == 5
+
+
+def test_a_kill_during_the_migration_loses_nothing(tmp_path):
+    path = copied(tmp_path)
+    code = (
+        "import os, sys, pathlib; from fewlabels.store.database import Database\n"
+        "database = Database.open(pathlib.Path(sys.argv[1]))\n"
+        "with database.writing():\n"
+        "    database.query('INSERT INTO label VALUES (0, hex(zeroblob(5000000)))')\n"
+        "    os._exit(9)"
+    )
+    assert subprocess.run([sys.executable, "-c", code, path], check=False).returncode == 9
+    assert path.read_bytes() != (FOLDER / path.name).read_bytes()  # it was partly written
+    with fl.load_study(path) as study:
+        assert study.estimate().n_labels == RECORDED["binary"]["estimates"][0]["n_labels"]
+    assert layout(path)[0] == 1
+
+
+def test_a_setting_of_a_newer_version_is_refused(tmp_path):
+    path = copied(tmp_path)
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("INSERT INTO setting VALUES ('telepathy', 'true')")
+    with pytest.raises(fl.FewlabelsError, match=r"newer version.*telepathy"):
+        fl.load_study(path)

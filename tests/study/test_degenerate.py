@@ -7,12 +7,13 @@ import pyarrow as pa
 import pytest
 
 import fewlabels as fl
-from fewlabels.metrics.registry import METRICS, is_regression
+from fewlabels.labels.classes import Classes
+from fewlabels.metrics.registry import METRICS
 from tests.pools import answer, binary_pool
 
 N = 400
 ALTERNATING = np.arange(N) % 2
-CLASS_METRICS = [name for name, metric in METRICS.items() if not is_regression(metric)]
+CLASS_METRICS = [name for name, metric in METRICS.items() if Classes in metric.label_types]
 POOLS = {
     "one class": ({"prediction": [1] * N}, np.ones(N, int)),
     "no predicted positives": ({"prediction": [0] * N, "score": [0.1] * N}, ALTERNATING),

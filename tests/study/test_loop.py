@@ -52,7 +52,7 @@ def test_a_copy_of_the_one_file_works_without_the_pool_and_fits_nothing(tmp_path
     assert [file.name for file in tmp_path.iterdir()] == ["a.study"]
     copy = fl.load_study(shutil.copy(tmp_path / "a.study", tmp_path / "copy #1?.study"))
     with monkeypatch.context() as patch:
-        patch.setattr("fewlabels.study.fitting.make_method", None)
+        patch.setattr("fewlabels.snapshot.targets.make_method", None)
         assert copy.estimate("f1") == before
     answer(copy, TRUTH, 20)
     assert copy.estimate().n_labels == 80

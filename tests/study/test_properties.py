@@ -90,7 +90,7 @@ class StudyMachine(RuleBasedStateMachine):
 
     @invariant()
     def every_open_row_had_a_chance_that_can_be_rebuilt(self):
-        history = self.study._file.history()
+        history = self.study._file.snapshot().history()
         for round_ in history.rounds:
             chance = np.minimum(1, round_.scale * history.fit(round_.fit).weights.astype(float))
             assert np.array_equal(chance[round_.rows], round_.probability)

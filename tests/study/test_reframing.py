@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fewlabels as fl
+from fewlabels.labels.classes import Classes
 from fewlabels.methods.papers.hashing.codes import hash_rows
 from fewlabels.methods.papers.stratified import partitions
 from fewlabels.pool.roles.outputs import read_outputs
@@ -39,7 +40,7 @@ def start(source, path=None, full_scan=False, **options):
 
 
 def frames(study):
-    return study._file.history().frames
+    return study._file.snapshot().history().frames
 
 
 def n_samples(study):
@@ -87,7 +88,7 @@ def test_a_frame_is_shared_out_by_eq_15_and_17_from_all_rows_read_so_far(built):
     study = start(built)
     answer(study, TRUTH, 600, 200)
     study.ask(1)
-    history = study._file.history()
+    history = study._file.snapshot().history()
     *earlier, last = history.frames
     state = history.fit(history.latest_fit).state
     partition = np.max([frame.stratum for frame in earlier], axis=0)
@@ -294,8 +295,8 @@ def test_a_full_scan_gives_the_strata_their_exact_weights(tmp_path, monkeypatch,
     study.add_labels(later, TRUTH[later])
 
     file = study._file
-    state = file.fit(file.history().latest_fit).state
-    outputs = read_outputs(POOL.column, file.settings.roles.models[0], (0, 1))
+    state = file.fit(file.snapshot().history().latest_fit).state
+    outputs = read_outputs(POOL.column, file.settings.roles.models[0], Classes((0, 1)))
     exact = np.bincount(hash_rows(state, feature_builder(file)(POOL), outputs), minlength=4)
     assert np.bincount(state["stratum"], file.frame().d, 4) == pytest.approx(exact)
     assert np.count_nonzero(exact) > 1

@@ -29,7 +29,7 @@ def test_one_fit_a_round_made_when_the_round_is_nearly_done(make_study):
         row = session.answer("Ada", row["ticket"], "ham")["row"]
         if refits._is_due():
             _refit_and_draw(file)
-    rounds = file.history().rounds
+    rounds = file.snapshot().history().rounds
     assert [round_.fit for round_ in rounds] == list(range(len(rounds)))
     assert designs.latest_fit(database).number == len(rounds) - 1 >= 3
     drawn = 0
@@ -44,7 +44,7 @@ def test_the_server_refits_in_the_background_and_draws_from_that_fit(serve):
     while queries.count_queued(database) > 0 and draws.count_rounds(database) == 1:
         row = site.answer(row, "ham")["row"]
     wait_until(lambda: draws.count_rounds(database) == 2)
-    assert site.study._file.history().rounds[1].fit == 1
+    assert site.study._file.snapshot().history().rounds[1].fit == 1
     assert designs.latest_fit(database).last_event >= 13
 
 

@@ -4,7 +4,7 @@ import sqlite3
 import pytest
 
 from fewlabels.inference import estimation
-from fewlabels.web import results
+from fewlabels.snapshot import snapshot
 from fewlabels.web.results import Results
 from tests.pools import answer, binary_pool, regression_pool
 
@@ -63,7 +63,7 @@ def test_answers_can_be_saved_while_results_are_worked_out(make_study, monkeypat
         return call
 
     monkeypatch.setattr(estimation, "estimate", locking_first(estimation.estimate))
-    monkeypatch.setattr(results, "Evidence", locking_first(results.Evidence))
+    monkeypatch.setattr(snapshot, "Evidence", locking_first(snapshot.Evidence))
     Results(study._file)()
     other.close()
     assert len(set(calls)) == 2

@@ -6,10 +6,12 @@ import numpy as np
 
 from fewlabels.inference import estimation
 from fewlabels.inference.totals import Evidence
-from fewlabels.metrics.measure import Measure
-from fewlabels.records import Estimate
-from fewlabels.store import draws, events
-from fewlabels.study.file import StudyFile
+from fewlabels.results import Estimate
+from fewlabels.snapshot.quantity import (
+    Quantity,
+    measure_of,
+)
+from fewlabels.snapshot.snapshot import Snapshot
 
 MOST_POINTS = 20
 OUT_OF_TURN = 0.05  # the share of a moment's answers that may have overtaken others
@@ -17,14 +19,14 @@ OUT_OF_TURN = 0.05  # the share of a moment's answers that may have overtaken ot
 Point = tuple[int, Estimate]  # drawn rows answered, and the estimate then
 
 
-def convergence(file: StudyFile, measure: Measure, confidence_level: float) -> list[Point]:
-    """The last point is the present. It holds no lock between points."""
-    standing = file.replay().standing
-    random_sample = standing.keys() & draws.random_sample_rows(file.database)
-    shown = [d.row for d in draws.read_draws(file.database) if d.state == "shown"]
+def convergence(snapshot: Snapshot, quantity: Quantity, confidence_level: float) -> list[Point]:
+    """The last point is the present."""
+    measure, standing = measure_of(snapshot, quantity), snapshot.replay.standing
+    random_sample = standing.keys() & set(snapshot.random_sample)
+    shown = [d.row for d in snapshot.draws if d.state == "shown"]
     turn = {row: index for index, row in enumerate(row for row in shown if row in standing)}
     first_answer: dict[int, int] = {}
-    for event in events.read_events(file.database):
+    for event in snapshot.events:
         if event.row in turn or event.row in random_sample:
             first_answer.setdefault(event.row, event.number)
     if not first_answer:
@@ -35,9 +37,9 @@ def convergence(file: StudyFile, measure: Measure, confidence_level: float) -> l
         moments.add(max(first_answer[row] for row in random_sample))
     points = []
     for moment in sorted(moments - {numbers[-1]}):
-        then = estimation.estimate(Evidence(file.history(moment)), measure, confidence_level)
+        then = estimation.estimate(Evidence(snapshot.history(moment)), measure, confidence_level)
         points.append((numbers.index(moment) + 1, then))
-    now = estimation.estimate(file.evidence(), measure, confidence_level)
+    now = estimation.estimate(snapshot.evidence, measure, confidence_level)
     return [*points, (len(numbers), now)]
 
 

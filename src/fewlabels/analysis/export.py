@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
+import math
 from datetime import UTC, datetime
 from typing import Any
 
 import pyarrow as pa
 
 from fewlabels.inference.totals import Evidence
-from fewlabels.store import draws, events
-from fewlabels.study.file import StudyFile
+from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.store import events
 
 
-def export_table(file: StudyFile) -> pa.Table:
-    with file.database.reading():
-        evidence, queue = file.evidence(), draws.read_draws(file.database)
-        log, roles = events.read_events(file.database), file.settings.roles
-        # Rows still queued stay secret: a round's size is in `round_size`.
-        reached = [draw for draw in queue if draw.state != "queued"]
-        standing, weight = events.Replay(log).standing, file.weight()
-        seeds = sorted(standing.keys() - {draw.row for draw in reached})
-        n_seeds, rows = len(seeds), seeds + [draw.row for draw in reached]
-        pool_columns = file.take(rows, [roles.id, roles.models[0].prediction])
-        answers = [standing.get(row) for row in rows]
-        labels = [answer and file.label(answer.value) for answer in answers]
+def export_table(snapshot: Snapshot) -> pa.Table:
+    evidence, queue = snapshot.evidence, snapshot.draws
+    roles = snapshot.settings.roles
+    # Rows still queued stay secret: a round's size is in `round_size`.
+    reached = [draw for draw in queue if draw.state != "queued"]
+    standing, weight = snapshot.replay.standing, snapshot.weight()
+    seeds = sorted(standing.keys() - {draw.row for draw in reached})
+    n_seeds, rows = len(seeds), seeds + [draw.row for draw in reached]
+    pool_columns = snapshot.take(rows, [roles.id, roles.models[0].prediction])
+    answers = [standing.get(row) for row in rows]
+    labels = [answer and snapshot.label(answer.value) for answer in answers]
     if len({type(label) for label in labels if label is not None}) > 1:
         labels = [label if label is None else str(label) for label in labels]
 
@@ -67,7 +67,7 @@ def export_table(file: StudyFile) -> pa.Table:
 def _status(answer: events.Event | None) -> str:
     if answer is None:
         return "outstanding"
-    return "cant_tell" if answer.value is None else "labeled"
+    return "cant_tell" if math.isnan(answer.value) else "labeled"
 
 
 def _round_weights(evidence: Evidence) -> dict[int, float]:

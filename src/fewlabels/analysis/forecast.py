@@ -4,51 +4,32 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
-from fewlabels.analysis.differences import read_subject, subject_name
 from fewlabels.analysis.estimates import checked_level
-from fewlabels.analysis.measures import MetricArgument
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference import estimation
+from fewlabels.inference.interval import estimated_totals
 from fewlabels.inference.projection import imagined_start, project
 from fewlabels.inference.totals import Evidence
 from fewlabels.inference.uncertainty import Uncertainty, critical_value
 from fewlabels.methods.base import Method, Task
 from fewlabels.methods.registry import make_method
 from fewlabels.metrics.measure import Measure
-from fewlabels.records import Estimate, Fit, Label
-from fewlabels.study.file import StudyFile
-from fewlabels.study.fitting import study_method, study_task
+from fewlabels.records import Fit
+from fewlabels.results import Estimate, Forecast
+from fewlabels.snapshot.quantity import (
+    Quantity,
+    measure_of,
+    subject_name,
+)
+from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.snapshot.targets import study_method, study_task
 
 ROUGH_BELOW = 50  # drawn labels
-
-
-@dataclass(frozen=True, kw_only=True)
-class Forecast:
-    """The labels that an interval needs to reach `margin` on each side of its middle."""
-
-    metric: str
-    margin: float
-    confidence_level: float
-    n_labels: int  # so far
-    n_more: int | None  # None when labeling the whole frame would not be enough
-    is_rough: bool
-    notes: tuple[str, ...] = ()
-    pos_label: Label | None = None
-    model: str | None = None
-
-    def __str__(self) -> str:
-        title = f"{self.metric} ({self.model})" if self.model else self.metric
-        need = "out of this frame's reach" if self.n_more is None else "reached"
-        if self.n_more:
-            need = f"{'roughly' if self.is_rough else 'about'} {self.n_more:,} more labels"
-        goal = f"to within {self.margin:g} at {100 * self.confidence_level:g}%"
-        return "\n  ".join([f"{title} {goal}: {need}  ({self.n_labels:,} so far)", *self.notes])
 
 
 def checked_margin(margin: float, measure: Measure) -> float:
@@ -68,10 +49,13 @@ def is_within(estimate: Estimate, margin: float) -> bool:
 
 
 def forecast(
-    file: StudyFile, metric: MetricArgument, margin: float, confidence_level: float, **about: Any
+    snapshot: Snapshot, quantity: Quantity, margin: float, confidence_level: float
 ) -> Forecast:
-    with file.database.reading():
-        (evidence, measure), task = read_subject(file, metric, **about), study_task(file)
+    evidence, measure, task = (
+        snapshot.evidence,
+        measure_of(snapshot, quantity),
+        study_task(snapshot),
+    )
     level, margin = checked_level(confidence_level), checked_margin(margin, measure)
     now = estimation.estimate(evidence, measure, level)
     result = Forecast(
@@ -81,8 +65,8 @@ def forecast(
         n_labels=now.n_labels,
         n_more=0,
         is_rough=False,
-        pos_label=file.label(measure.positive),
-        model=subject_name(file, measure),
+        pos_label=snapshot.label(measure.positive),
+        model=subject_name(snapshot, measure),
     )
     if is_within(now, margin):
         return result
@@ -90,14 +74,14 @@ def forecast(
     n_drawn, notes = sum(len(step.rows) for step in evidence.steps), []
     design = evidence.fit
     if design is None or not design.weights[evidence.frame.d > 0].all():  # as in a fresh frame
-        design = _fit_now(study_method(file), task, evidence)
+        design = _fit_now(study_method(snapshot), task, evidence)
     n_open = int(np.count_nonzero((evidence.frame.d > 0) & ~evidence.answered))
     if n_open and (n_drawn < estimation.FEW_LABELS or math.isnan(now.high)):
         beliefs = design.beliefs
         if not len(beliefs.labels):
             beliefs = _fit_now(make_method("auto", {}), task, evidence).beliefs
         evidence = imagined_start(evidence.history, design, beliefs)
-    totals = estimation.estimated_totals(evidence, measure)
+    totals = estimated_totals(evidence, measure)
     if math.isnan(measure.value(totals)) or (math.isnan(now.value) and not n_open):
         raise FewlabelsError(f"There is no forecast while {measure.undefined}. Label more rows.")
     is_rough = n_drawn < ROUGH_BELOW or math.isnan(now.high)

@@ -3,82 +3,46 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Literal
 
 import numpy as np
 
-from fewlabels.analysis.differences import difference_notes, read_subject, subject_name
-from fewlabels.analysis.estimates import checked_level
-from fewlabels.analysis.measures import MetricArgument
+from fewlabels.analysis.estimates import checked_level, difference_notes
 from fewlabels.errors import FewlabelsError
-from fewlabels.inference.estimation import FEW_LABELS, estimate, possible_range
+from fewlabels.inference.estimation import FEW_LABELS, estimate
+from fewlabels.inference.interval import possible_range
 from fewlabels.inference.sequence import Bounds, sequential_bounds
 from fewlabels.inference.totals import Evidence
-from fewlabels.metrics.confusion import RARE_SHARE, Confusion
-from fewlabels.metrics.difference import Difference
+from fewlabels.metrics.confusion import RARE_SHARE
 from fewlabels.metrics.measure import Measure
-from fewlabels.records import Label
-from fewlabels.study.file import StudyFile
+from fewlabels.results import Check, Verdict
+from fewlabels.snapshot.quantity import (
+    Quantity,
+    measure_of,
+    subject_name,
+)
+from fewlabels.snapshot.snapshot import Snapshot
 
-Verdict = Literal["pass", "fail", "undecided"]
 ROUNDING = 1e-12  # a census that lands on the threshold meets it
 FEW_OF_A_CLASS = 5
 
 
-@dataclass(frozen=True, kw_only=True)
-class Check:
-    """A gate's verdict, and the bounds behind it. It is true only when the verdict is "pass"."""
-
-    verdict: Verdict
-    metric: str
-    value: float
-    low: float
-    high: float
-    at_least: float | None
-    at_most: float | None
-    confidence_level: float
-    n_labels: int  # in completed rounds
-    notes: tuple[str, ...] = ()
-    pos_label: Label | None = None
-    model: str | None = None
-
-    def __bool__(self) -> bool:
-        return self.verdict == "pass"
-
-    def __str__(self) -> str:
-        about = [f"class {self.pos_label}"] * (self.pos_label is not None)
-        about += [self.model] if self.model else []
-        title = f"{self.metric} ({', '.join(about)})" if about else self.metric
-        limits = (("at least", self.at_least), ("at most", self.at_most))
-        wanted = " and ".join(f"{words} {x:g}" for words, x in limits if x is not None)
-        value = "undefined" if math.isnan(self.value) else f"{self.value:.4f}"
-        bounds = f"{100 * self.confidence_level:g}% bounds {self.low:.4f} and {self.high:.4f}"
-        if not self.low < self.high:
-            bounds = "exact" if self.low == self.high else "no bounds"
-        labels = f"{self.n_labels:,} label{'s' * (self.n_labels != 1)}"
-        headline = f"{self.verdict}: {title} must be {wanted}, and is {value}  ({bounds})"
-        return "\n  ".join([f"{headline}  from {labels}", *self.notes])
-
-
 def check(
-    file: StudyFile,
-    metric: MetricArgument,
+    snapshot: Snapshot,
+    quantity: Quantity,
     at_least: float | None,
     at_most: float | None,
     confidence_level: float = 0.95,
-    **about: Any,
 ) -> Check:
     level = checked_level(confidence_level)
-    evidence, measure = read_subject(file, metric, **about)
+    evidence, measure = snapshot.evidence, measure_of(snapshot, quantity)
     _refuse_unsound(evidence, measure)
     at_least, at_most = _checked_limits(measure, at_least, at_most)
     bounds = sequential_bounds(evidence, measure, 1 - level)
     usable = bounds.rows[~np.isnan(evidence.values[bounds.rows])]
     n_labels = int(np.count_nonzero(measure.weight[usable]))
     low, high, notes = bounds.low, bounds.high, difference_notes(measure)
-    if not bounds.is_exact and (reason := _too_early(file, evidence, measure, n_labels)):
+    if not bounds.is_exact and (reason := _too_early(snapshot, evidence, measure, n_labels)):
         low, high = possible_range(evidence, measure)
         notes.append(reason)
     return Check(
@@ -92,8 +56,8 @@ def check(
         confidence_level=level,
         n_labels=n_labels,
         notes=(*notes, *_answer_notes(evidence, bounds)),
-        pos_label=file.label(measure.positive),
-        model=subject_name(file, measure),
+        pos_label=snapshot.label(measure.positive),
+        model=subject_name(snapshot, measure),
     )
 
 
@@ -138,22 +102,23 @@ def _checked_limits(
     return least, most
 
 
-def _too_early(file: StudyFile, evidence: Evidence, measure: Measure, n_labels: int) -> str | None:
+def _too_early(
+    snapshot: Snapshot, evidence: Evidence, measure: Measure, n_labels: int
+) -> str | None:
     """Why the normal approximation cannot be trusted yet."""
     if n_labels < FEW_LABELS:
         return f"A check needs at least {FEW_LABELS} labels in completed rounds."
     if math.isnan((plain := estimate(evidence, measure, 0.95)).std_error):
         return plain.notes[0]  # what rules out an ordinary interval rules out these bounds
-    parts = [measure.first, measure.second] if isinstance(measure, Difference) else [measure]
-    if isinstance(parts[0], Confusion) and parts[0].metric.averages_classes:
+    if measure.averages_classes:
         seen = np.bincount(evidence.known.labels[0].astype(np.intp), minlength=measure.n_classes)
         counts = seen > 0
-        for part in parts:
+        for part in measure.parts:
             counts[part.outputs.prediction[evidence.unknown > 0]] = True
         if len(scarce := np.flatnonzero(counts & (seen < FEW_OF_A_CLASS))):
             return (
                 f"An average over classes needs {FEW_OF_A_CLASS} labels of each, and "
-                f'{len(scarce):,} have fewer, such as "{file.label(scarce[0])}".'
+                f'{len(scarce):,} have fewer, such as "{snapshot.label(scarce[0])}".'
             )
     return None
 

@@ -9,8 +9,7 @@ from html import escape
 import numpy as np
 
 from fewlabels.records import Label
-from fewlabels.store import draws
-from fewlabels.study.file import StudyFile
+from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.values.text import listed
 
 
@@ -31,12 +30,13 @@ class Status:
     n_cant_tell: int
     n_outstanding: int
     notes: tuple[str, ...]
+    _study_kind: str = field(repr=False)
     _columns: tuple[tuple[str, str], ...] = field(repr=False)
 
     def _lines(self) -> list[tuple[str, str]]:
         whole = self.n_frame_rows == self.n_pool_rows
         kept = "all kept" if whole else f"{self.n_frame_rows:,} of them in the frame"
-        classes = listed(self.classes) or "none: this is a regression"
+        classes = listed(self.classes) or f"none: this is {self._study_kind}"
         positive = "" if self.pos_label is None else f" (positive: {self.pos_label})"
         return [
             ("pool", f"{self.n_pool_rows:,} rows, {kept}"),
@@ -60,42 +60,41 @@ class Status:
         return f"<table>{''.join(rows)}</table>"
 
 
-def status(file: StudyFile) -> Status:
-    database = file.database
-    with database.reading():
-        settings, d, labels = file.settings, file.frame().d, file.replay().labels()
-        usable = labels.usable()
-        return Status(
-            n_pool_rows=round(float(d.sum())),
-            n_frame_rows=int(np.count_nonzero(d)),
-            classes=settings.classes,
-            pos_label=file.label(settings.positive),
-            metrics=settings.metrics,
-            method=settings.method,
-            rng=settings.rng,
-            n_rounds=draws.count_rounds(database),
-            n_labels=len(usable.rows),
-            n_seed_labels=int(usable.is_seed.sum()),
-            n_cant_tell=len(labels.rows) - len(usable.rows),
-            n_outstanding=len(draws.outstanding(database)),
-            notes=settings.notes,
-            _columns=_describe_columns(file),
-        )
+def status(snapshot: Snapshot) -> Status:
+    settings, d, labels = snapshot.settings, snapshot.frame().d, snapshot.replay.labels()
+    usable = labels.usable()
+    return Status(
+        n_pool_rows=round(float(d.sum())),
+        n_frame_rows=int(np.count_nonzero(d)),
+        classes=settings.classes,
+        pos_label=snapshot.label(settings.positive),
+        metrics=settings.metrics,
+        method=settings.method,
+        rng=settings.rng,
+        n_rounds=len(snapshot.rounds),
+        n_labels=len(usable.rows),
+        n_seed_labels=int(usable.is_seed.sum()),
+        n_cant_tell=len(labels.rows) - len(usable.rows),
+        n_outstanding=len(snapshot.outstanding),
+        notes=settings.notes,
+        _study_kind=snapshot.label_type.study_kind,
+        _columns=_describe_columns(snapshot),
+    )
 
 
-def _describe_columns(file: StudyFile) -> tuple[tuple[str, str], ...]:
-    settings = file.settings
+def _describe_columns(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
+    settings = snapshot.settings
     roles = settings.roles
     of_difference = ", as the models' difference" if settings.aim_at_difference else ""
     by_slice = f", in each slice of {settings.aim_by}" if settings.aim_by else ""
     main, score = roles.models[0], "none"
     if main.score is not None:
-        about = "" if main.score_class is None else f" for class {file.label(main.score_class)}"
+        about = "" if main.score_class is None else f" for class {snapshot.label(main.score_class)}"
         score = (
             f"{main.score}, a {main.score_kind}{'' if main.score_kind == 'confidence' else about}"
         )
     lines = [
-        ("id", "the row's position, from 0" if file.ids_are_positions else roles.id),
+        ("id", "the row's position, from 0" if snapshot.ids_are_positions else roles.id),
         ("prediction", ", ".join(model.prediction for model in roles.models)),
         ("score", score),
         ("probabilities", main.proba and _listed([name for name in main.proba if name])),

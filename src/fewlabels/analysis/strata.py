@@ -15,23 +15,22 @@ from fewlabels.methods.papers.stored_state import latest_state
 from fewlabels.methods.papers.stratified.loop import Stratified, held_out_labels
 from fewlabels.methods.papers.stratified.stratum_means import Cells, stratum_moments
 from fewlabels.records import Floats, Ints, Label
-from fewlabels.study.file import StudyFile
-from fewlabels.study.fitting import study_method, study_task
+from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.snapshot.targets import study_method, study_task
 
 _FEATURES_SHOWN = 3
 _LEAST_SHIFT = 0.25  # in standard deviations
 
 
-def describe_strata(file: StudyFile) -> pa.Table:
+def describe_strata(snapshot: Snapshot) -> pa.Table:
     """A row for each stratum that has pool rows or labels, the model's worst first."""
-    with file.database.reading():
-        method, settings = study_method(file), file.settings
-        if not isinstance(method, Stratified):
-            raise FewlabelsError(
-                f"This study's method, {settings.method}, has no strata. The methods that have "
-                "are slogistic, seqproj, bre and score-bins."
-            )
-        task, history = study_task(file), file.history()
+    method, settings = study_method(snapshot), snapshot.settings
+    if not isinstance(method, Stratified):
+        raise FewlabelsError(
+            f"This study's method, {settings.method}, has no strata. The methods that have "
+            "are slogistic, seqproj, bre and score-bins."
+        )
+    task, history = study_task(snapshot), snapshot.history()
     if not (state := latest_state(history)):
         raise FewlabelsError("There are no strata yet. Ask for some rows first.")
     stratum, target = method.for_all_rows(state, task)["stratum"], task.targets[0]
@@ -93,7 +92,7 @@ def _columns(task: Task) -> Iterator[tuple[str, Floats]]:
     features = task.features()
     yield from zip(features.names, features.values.T, strict=True)
     yield "(missing values)", features.missing_share
-    if not task.n_classes:
+    if not task.label_type.has_classes:
         yield task.outputs.name, task.outputs.prediction
     elif (odds := stated_log_odds(task.outputs)) is not None:
         yield "(confidence)", odds

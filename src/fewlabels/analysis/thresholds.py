@@ -9,12 +9,16 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.analysis.estimates import checked_level
-from fewlabels.analysis.measures import model_index, positive_class
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference import estimation
-from fewlabels.metrics.registry import bind
-from fewlabels.records import Floats, Label, Outputs
-from fewlabels.study.file import StudyFile
+from fewlabels.metrics.registry import bind, find_metric
+from fewlabels.records import Floats, Outputs
+from fewlabels.snapshot.quantity import (
+    Quantity,
+    binding_of,
+    model_index,
+)
+from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.values.arguments import as_list
 
 MOST_THRESHOLDS = 200
@@ -22,17 +26,15 @@ METRICS = ("precision", "recall", "f1")
 
 
 def threshold_table(
-    file: StudyFile,
+    snapshot: Snapshot,
+    quantity: Quantity,
     thresholds: Any,
-    pos_label: Label | None,
-    model: str | None,
     confidence_level: float,
 ) -> pa.Table:
     level = checked_level(confidence_level)
-    with file.database.reading():
-        settings, number = file.settings, model_index(file, model)
-        positive, outputs = positive_class(file, pos_label), file.outputs(number)
-        evidence, weight = file.evidence(), file.weight()
+    settings, number = snapshot.settings, model_index(snapshot, quantity.model)
+    evidence, binding = snapshot.evidence, binding_of(snapshot, quantity)
+    positive, outputs, weight = binding.positive, binding.outputs, binding.weight
     n_classes, mass = len(settings.classes), evidence.frame.d * weight
     if n_classes < 2:
         raise FewlabelsError("A threshold parts two classes, which this study does not have.")
@@ -41,7 +43,7 @@ def threshold_table(
     score, scale = _class_score(outputs, positive, n_classes), 1.0
     if score is None or np.isnan(score[mass > 0]).all():
         raise FewlabelsError(
-            f'"{outputs.name}" has no score for class "{file.label(positive)}". Give it one '
+            f'"{outputs.name}" has no score for class "{snapshot.label(positive)}". Give it one '
             "with score= (--score), or with columns named proba_<class>."
         )
     if outputs.score is not None and (n_classes == 2 or outputs.score_class == positive):
@@ -59,7 +61,7 @@ def threshold_table(
         moved = replace(outputs, prediction=np.where(flagged, positive, int(positive == 0)))
         row = {"threshold": cut, "share_positive": float(mass @ flagged / mass.sum())}
         for name in METRICS:
-            measure = bind(name, moved, n_classes, positive=positive, weight=weight)
+            measure = bind(find_metric(name), replace(binding, outputs=moved))
             result = estimation.estimate(evidence, measure, level)
             row |= {name: result.value, f"{name}_low": result.low, f"{name}_high": result.high}
         n_labels = int(np.count_nonzero((flagged * weight)[evidence.known.rows]))

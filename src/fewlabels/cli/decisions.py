@@ -132,14 +132,20 @@ def compare(
     json: options.Json = False,
 ) -> None:
     """Give one model's metric minus another's, with the interval of that difference."""
-    from fewlabels.analysis.differences import model_pair
+
+    from fewlabels.snapshot.quantity import Quantity, as_difference
+    from fewlabels.study.study import snapshot_of
 
     opened, edges = fl.load_study(study), parse_bins(bins, by)
-    model, baseline = model_pair(opened._file, model, baseline)
-    shared: dict[str, Any] = {"model": model, "baseline": baseline, "pos_label": pos_label}
+    pair = as_difference(snapshot_of(opened), Quantity(model=model, baseline=baseline))
+    shared: dict[str, Any] = {
+        "model": pair.model,
+        "baseline": pair.baseline,
+        "pos_label": pos_label,
+    }
     shared |= {"beta": beta, "confidence_level": confidence_level}
     results = []
-    for name in options.listed(metric) or opened._file.settings.metrics:
+    for name in options.listed(metric) or opened.status().metrics:
         if by is None:
             results.append(opened.compare(name, **shared))
         else:

@@ -11,7 +11,7 @@ from fewlabels.cli.output import say
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from fewlabels.records import Estimate
+    from fewlabels.results import Estimate
 
 BUDGETS = (25, 50, 100, 200, 300)
 BAR_WIDTH, BAR_START = 41, 0.5
@@ -35,11 +35,12 @@ def demo(
     """Watch an interval close in on a digit reader's true accuracy."""
     from fewlabels.simulation.digits import digits_pool
     from fewlabels.simulation.experiment import Experiment
+    from fewlabels.snapshot.quantity import Quantity
     from fewlabels.study.create import make_plan
 
     pool, labels = digits_pool()
     experiment = Experiment(pool, labels, make_plan(rng=rng))
-    truth = experiment.true_value(experiment.measure("accuracy"))
+    truth = experiment.true_value(experiment.measure(Quantity("accuracy")))
     say(f"A small model has read {pool.num_rows:,} handwritten digits. How often is it right?")
     if label:
         _label_by_eye(pool, rng, port, truth)

@@ -34,6 +34,7 @@ def estimate(
 ) -> None:
     """Say how good the model is, with intervals."""
     from fewlabels.analysis.estimates import usual_metrics
+    from fewlabels.study.study import snapshot_of
 
     opened, metrics = fl.load_study(study), options.listed(metric)
     if (by is not None) + per_class + confusion_matrix + (estimator != "default") > 1:
@@ -52,12 +53,12 @@ def estimate(
     elif by is not None:
         results = [
             one
-            for name in metrics or opened._file.settings.metrics
+            for name in metrics or opened.status().metrics
             for one in opened.estimate_by(by, name, bins=edges, pos_label=pos_label, **shared)
         ]
     else:
         results = [
             opened.estimate(name, pos_label=pos_label, estimator=cast(Any, estimator), **shared)
-            for name in metrics or usual_metrics(opened._file)
+            for name in metrics or usual_metrics(snapshot_of(opened))
         ]
     print_estimates(results, json)

@@ -37,11 +37,12 @@ def ask(
     """Draw rows to label, as a sheet or as Label Studio's tasks."""
     from fewlabels.exchange.outgoing import USUAL_ROWS, draw_sheet
     from fewlabels.exchange.sheets import TASKS, config_path
+    from fewlabels.study.study import file_of
 
     opened = fl.load_study(study)
     n_earlier = 0 if outstanding else opened.status().n_outstanding
     if output is None:
-        sheet = draw_sheet(opened._file, n, outstanding, labeler, blind)
+        sheet = draw_sheet(file_of(opened), n, outstanding, labeler, blind)
         _print_csv(sheet)
     else:
         sheet = fl.ask(opened, output, n, outstanding=outstanding, labeler=labeler, blind=blind)

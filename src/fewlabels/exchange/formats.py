@@ -5,26 +5,26 @@ from __future__ import annotations
 import csv
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fewlabels.exchange.cells import cell, guarded
-from fewlabels.records import Label
+from fewlabels.labels.base import LabelType
 from fewlabels.values.display import as_json, column_values
 from fewlabels.values.images import data_uri
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 
 
-def table_bytes(table: pa.Table, suffix: str, classes: Sequence[Label] | None = None) -> bytes:
-    """`classes` makes it a sheet to fill in. A regression's are empty."""
+def table_bytes(table: pa.Table, suffix: str, label_type: LabelType | None = None) -> bytes:
+    """A label type makes it a sheet to fill in."""
     if suffix == ".xlsx":
         from fewlabels.exchange.workbook import workbook_bytes
 
-        return workbook_bytes(table, classes)
+        return workbook_bytes(table, label_type)
     if suffix == ".parquet":
         pq.write_table(table, content := io.BytesIO())
         return content.getvalue()
@@ -34,7 +34,7 @@ def table_bytes(table: pa.Table, suffix: str, classes: Sequence[Label] | None = 
         return "".join(f"{json.dumps(one, ensure_ascii=False)}\n" for one in objects).encode()
     text = csv_text(table, "\t" if suffix == ".tsv" else ",")
     # Excel needs a byte-order mark to read and keep UTF-8. Scripts do better without one.
-    is_ascii = text.isascii() and str(classes).isascii()
+    is_ascii = text.isascii() and str(label_type and label_type.classes).isascii()
     return text.encode("ascii" if is_ascii else "utf-8-sig")
 
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from fewlabels.errors import FewlabelsError
+from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL
+from fewlabels.labels.base import CANT_TELL_MARK
 from fewlabels.pool.sources.files import list_files, reading
 from fewlabels.pool.sources.tables import UserTable
 from fewlabels.pool.sources.text_rows import refuse_large
-from fewlabels.study.labeling.answers import NOTHING_RECORDED
 from fewlabels.values import limits
 from fewlabels.values.text import as_text, quoted
 
@@ -90,12 +90,12 @@ def _task_rows(task: dict[str, Any], place: str) -> Iterator[dict[str, Any]]:
 
 
 def annotation_labels(found: UserTable) -> list[Any]:
-    """The class or number of each row as text, or ... for "can't tell"."""
+    """The class or number of each row as text."""
     rows = found.table.select([n for n in (found.find(LABEL), found.find(UNSURE)) if n])
     cells = rows.rename_columns([name.lower() for name in rows.column_names]).to_pydict()
     labels, unsure = (cells.get(name, [""] * found.table.num_rows) for name in (LABEL, UNSURE))
     return [
-        ... if _unwrapped(ticked) else _unwrapped(label)
+        CANT_TELL_MARK if _unwrapped(ticked) else _unwrapped(label)
         for label, ticked in zip(labels, unsure, strict=True)
     ]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -12,8 +12,7 @@ import pyarrow as pa
 
 from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL, free_names
 from fewlabels.exchange.label_studio_exports import UNSURE
-from fewlabels.records import Label
-from fewlabels.study.labeling.answers import CANT_TELL
+from fewlabels.labels.base import CANT_TELL_MARK, LabelType
 from fewlabels.values.display import as_words, column_values
 from fewlabels.values.images import image_uri
 from fewlabels.values.text import as_text, is_text, match_class
@@ -39,7 +38,7 @@ def holds_images(column: pa.ChunkedArray) -> bool:
 
 
 def tasks_and_config(
-    sheet: pa.Table, classes: Sequence[Label], image_positions: Collection[int]
+    sheet: pa.Table, label_type: LabelType, image_positions: Collection[int]
 ) -> tuple[bytes, bytes]:
     """`image_positions` counts among the columns after the key and the label."""
     rows = sheet.drop_columns([KEY, LABEL])
@@ -66,7 +65,7 @@ def tasks_and_config(
         SubElement(view, "Table", name=FIELDS, value=f"${FIELDS}")
     small = SubElement(view, "View", style="font-size: 0.8em; opacity: 0.6")
     SubElement(small, "Text", name=ANCHOR, value=f"${KEY}")
-    _add_controls(view, classes)
+    _add_controls(view, label_type)
     indent(view)
     tasks = [{"data": one} for one in _records(data)]
     config = tostring(view, encoding="unicode")
@@ -77,16 +76,17 @@ def _records(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def _add_controls(view: Element, classes: Sequence[Label]) -> None:
-    if not classes:
+def _add_controls(view: Element, label_type: LabelType) -> None:
+    classes, is_choice = label_type.classes, label_type.control == "choice"
+    if not is_choice:
         SubElement(view, "Number", name=LABEL, toName=ANCHOR)
     choices = SubElement(
-        view, "Choices", name=LABEL if classes else UNSURE, toName=ANCHOR, choice="single"
+        view, "Choices", name=LABEL if is_choice else UNSURE, toName=ANCHOR, choice="single"
     )
-    if classes:
+    if is_choice:
         choices.set("required", "true")
         choices.set("layout", "inline" if len(classes) <= MOST_INLINE_CHOICES else "select")
-    unsure = "can't tell" if match_class("can't tell", classes) is None else CANT_TELL
+    unsure = "can't tell" if match_class("can't tell", classes) is None else CANT_TELL_MARK
     for name in dict.fromkeys([*map(as_text, classes), unsure]):
         choice = SubElement(choices, "Choice", value=_literal(name))
         if "$" in name:

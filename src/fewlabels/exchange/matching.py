@@ -8,11 +8,11 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from fewlabels.errors import FewlabelsError
+from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.exchange.cells import unguarded
 from fewlabels.store import draws
 from fewlabels.study.file import StudyFile
-from fewlabels.study.labeling.answers import NOTHING_RECORDED, row_of_id
+from fewlabels.study.labeling.answers import row_of_id
 from fewlabels.study.labeling.keys import LETTERS
 from fewlabels.values.text import as_text, fold, quoted
 

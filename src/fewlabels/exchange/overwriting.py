@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from fewlabels.errors import FewlabelsError
+from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.exchange.cells import KEY
 from fewlabels.exchange.intake import take_in
 from fewlabels.exchange.outgoing import sheet_of
@@ -12,7 +12,6 @@ from fewlabels.exchange.returned import read_returned
 from fewlabels.pool.sources.tables import read_table
 from fewlabels.store import events
 from fewlabels.study.file import StudyFile
-from fewlabels.study.labeling.answers import NOTHING_RECORDED
 from fewlabels.values.text import find_name, fold
 
 
@@ -39,8 +38,10 @@ def _reason_to_keep(file: StudyFile, path: Path) -> str | None:
     columns = set(map(fold, returned.columns))
     if returned.entries and (KEY not in columns or not intake.rows):
         return "exists, and is not a sheet of this study. Move it away"
-    told = {(e.row, e.value) for e in events.read_events(file.database) if e.kind != "undo"}
-    untold = sum((answer.row, answer.value) not in told for answer in intake.answers)
+    told = {
+        (e.row, file.label(e.value)) for e in events.read_events(file.database) if e.kind != "undo"
+    }
+    untold = sum((answer.row, file.label(answer.value)) not in told for answer in intake.answers)
     if untold or intake.ties:
         return f"holds labels not yet told ({untold + len(intake.ties):,}). Tell it first"
     own = sheet_of(file, [], blind=False).column_names

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from fewlabels.errors import FewlabelsError
+from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL, free_names, unguarded
 from fewlabels.exchange.label_studio_exports import UNSURE, annotation_labels, read_json_list
 from fewlabels.exchange.matching import looks_like_key
+from fewlabels.labels.base import CANT_TELL_MARK, LabelType, is_blank
 from fewlabels.pool.sources.tables import UserTable, read_table
 from fewlabels.records import Label, Roles
 from fewlabels.store.settings import Settings
 from fewlabels.study.additions.seed_files import label_cells
-from fewlabels.study.labeling.answers import CANT_TELL, NOTHING_RECORDED, is_blank
 from fewlabels.values.text import (
     EITHER_MARK,
     as_text,
@@ -27,15 +27,13 @@ from fewlabels.values.text import (
     quoted,
 )
 
-_CANT_TELL_WORDS = ("can't tell", "can\u2019t tell", "cant tell", "cannot tell", CANT_TELL)
-
 
 class Entry(NamedTuple):
     """One row of a sheet, or one annotation. Its key, id and label may each be blank."""
 
     key: str
     id: Any
-    label: Any  # ... is "can't tell"
+    label: Any
     place: str
     annotator: str = ""
 
@@ -68,8 +66,8 @@ def read_returned(source: Any, settings: Settings, decimal: str | None = None) -
     elif id_name := next(filter(found.find, _id_names(settings.roles)), None):
         keys, ids = blanks, _cells(found, id_name)  # any "key" is the pool's own
     labels = [_meant(label, settings.classes) for label in labels]
-    if not settings.classes:
-        labels = _numbers(found, labels, decimal)
+    if settings.label_type.control == "number":
+        labels = _numbers(found, labels, settings.label_type, decimal)
     places = map(found.place, range(len(keys)))
     entries = zip(keys, ids, labels, places, map(as_text, annotators), strict=True)
     columns = (*found.table.column_names, *[""] * found.has_nameless_cells)
@@ -82,7 +80,7 @@ def _read(source: Any, settings: Settings, decimal: str | None) -> UserTable:
             raise FewlabelsError(f'{found.name}: it needs the fields "label" and "key" or "id".')
         return found
     needed = [[name, LABEL] for name in dict.fromkeys([KEY, *_id_names(settings.roles)])]
-    if not settings.classes:
+    if settings.label_type.control == "number":
         needed.append([KEY, UNSURE])  # an export has no "label" until there is a number
     return read_table(source, needed, decimal=decimal)
 
@@ -119,23 +117,25 @@ def _without_repeated_headers(found: UserTable) -> UserTable:
 def _meant(label: Any, classes: tuple[Label, ...]) -> Any:
     if not isinstance(label, str) or match_class(label, classes) is not None:
         return label
-    return ... if fold(label) in _CANT_TELL_WORDS else unguarded(label)
+    return unguarded(label)
 
 
-def _numbers(found: UserTable, labels: list[Any], decimal: str | None) -> list[Any]:
+def _numbers(
+    found: UserTable, labels: list[Any], label_type: LabelType, decimal: str | None
+) -> list[Any]:
     """Only the labels can prove their decimal mark: the other columns were written by us."""
-    typed = ["" if label is ... else as_text(label) for label in labels]
+    typed = [as_text(label) for label in labels]
     in_doubt = EITHER_MARK if found.decimal in (",", EITHER_MARK) else None
     column = replace(
         found,
         table=pa.table({LABEL: pa.array(typed, pa.string())}),
         decimal=decimal or decimal_mark([typed]) or in_doubt,
     )
-    numbers = label_cells(column, LABEL, regression=True)
+    numbers = label_cells(column, LABEL, label_type)
     for index, (text, number) in enumerate(zip(typed, numbers, strict=True)):
         if text and is_blank(number):  # such as n/a, which may mean either
             raise FewlabelsError(
                 f"{found.place(index)}: label {quoted(text)} is not a number. {NOTHING_RECORDED}\n"
-                f'Write {CANT_TELL} for "can\'t tell", or nothing for "not answered yet".'
+                f'Write {CANT_TELL_MARK} for "can\'t tell", or nothing for "not answered yet".'
             )
-    return [... if label is ... else n for label, n in zip(labels, numbers, strict=True)]
+    return numbers

@@ -16,10 +16,10 @@ from fewlabels.exchange.label_studio_tasks import holds_images, tasks_and_config
 from fewlabels.exchange.outgoing import draw_sheet
 from fewlabels.exchange.overwriting import require_old_export, require_spent
 from fewlabels.exchange.returned import read_returned
+from fewlabels.results import Receipt
 from fewlabels.store.output_files import output_path, require_writable, write_whole
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling import answers, queue
-from fewlabels.study.labeling.answers import Receipt
 from fewlabels.study.study import Study, opened
 
 TASKS = ".json"
@@ -53,8 +53,7 @@ def ask(
     path = output_path(path, (*formats.SUFFIXES, TASKS))
     if path.suffix.lower() == TASKS:
         require_writable(config_path(path))
-    with opened(study) as study:
-        file = study._file
+    with opened(study) as file:
         require_spent(file, path)
         sheet = draw_sheet(file, n, outstanding, labeler, blind)
         try:
@@ -93,8 +92,7 @@ def tell(
     Returns:
         How many answers were `new`, `corrected` and `unchanged`, with `notes` on the exceptions.
     """
-    with opened(study) as study:
-        file = study._file
+    with opened(study) as file:
         returned = read_returned(path, file.settings, decimal)
         with file.database.writing():
             answers.add_classes(file, new_classes)
@@ -115,12 +113,12 @@ def config_path(tasks: Path) -> Path:
 
 
 def _write_sheet(file: StudyFile, sheet: pa.Table, path: Path) -> None:
-    suffix, classes = path.suffix.lower(), file.settings.classes
+    suffix, label_type = path.suffix.lower(), file.label_type
     if suffix != TASKS:
-        write_whole(path, formats.table_bytes(sheet, suffix, classes))
+        write_whole(path, formats.table_bytes(sheet, suffix, label_type))
         return
     names = queue.visible_rows(file, []).column_names
     images = [index for index, name in enumerate(names) if holds_images(file.column(name))]
-    tasks, config = tasks_and_config(sheet, classes, images)
+    tasks, config = tasks_and_config(sheet, label_type, images)
     write_whole(config_path(path), config)
     write_whole(path, tasks)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -11,8 +10,7 @@ import xlsxwriter
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.exchange.cells import LABEL, cell
-from fewlabels.records import Label
-from fewlabels.study.labeling.answers import CANT_TELL
+from fewlabels.labels.base import CANT_TELL_MARK, LabelType
 from fewlabels.values.display import Scalar, column_values
 from fewlabels.values.text import as_text
 
@@ -21,8 +19,8 @@ LINE_HEIGHT, TALLEST_ROW = 15, 405  # in points; Excel allows 409
 EXACT_INTEGERS = 10**11  # Excel shows longer ones as 1.23E+11, and rounds them from 16 digits
 
 
-def workbook_bytes(table: pa.Table, classes: Sequence[Label] | None) -> bytes:
-    """With `classes`, the label column is marked and checks what is typed into it."""
+def workbook_bytes(table: pa.Table, label_type: LabelType | None) -> bytes:
+    """With a label type, the label column is marked and checks what is typed into it."""
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         sheet = book.add_worksheet("rows")
@@ -47,9 +45,11 @@ def workbook_bytes(table: pa.Table, classes: Sequence[Label] | None) -> bytes:
             if count > 1:  # LibreOffice does not fit a row to its text by itself
                 sheet.set_row(row, min(count * LINE_HEIGHT, TALLEST_ROW))
         sheet.autofilter(0, 0, table.num_rows, table.num_columns - 1)
-        sheet.freeze_panes(1, 0 if classes is None else 2)
-        if classes is not None and table.num_rows:
-            _prepare_labels(book, sheet, table.column_names.index(LABEL), table.num_rows, classes)
+        sheet.freeze_panes(1, 0 if label_type is None else 2)
+        if label_type is not None and table.num_rows:
+            _prepare_labels(
+                book, sheet, table.column_names.index(LABEL), table.num_rows, label_type
+            )
     return content.getvalue()
 
 
@@ -68,19 +68,18 @@ def _write(sheet: Any, row: int, column: int, value: Scalar, style: Any) -> None
         sheet.write(row, column, value, style)
 
 
-def _prepare_labels(
-    book: Any, sheet: Any, column: int, n_rows: int, classes: Sequence[Label]
-) -> None:
-    names = [*map(as_text, classes), CANT_TELL]
+def _prepare_labels(book: Any, sheet: Any, column: int, n_rows: int, label_type: LabelType) -> None:
+    is_choice = label_type.control == "choice"
+    names = [*map(as_text, label_type.classes), CANT_TELL_MARK]
     # Text cells, so that a class such as 007, 1-2 or +1 stays as it is typed.
     style = book.add_format(
-        {"valign": "top", "bg_color": "#FFF8DC", "num_format": "@" if classes else "General"}
+        {"valign": "top", "bg_color": "#FFF8DC", "num_format": "@" if is_choice else "General"}
     )
     sheet.set_column(column, column, min(max(12, *(len(name) + 3 for name in names)), 40))
     for row in range(1, n_rows + 1):
         sheet.write_blank(row, column, None, style)
     sheet.set_selection(1, column, 1, column)
-    if classes:
+    if is_choice:
         # A list given inline could hold no commas, and only 255 characters.
         listing = book.add_worksheet("classes")
         for row, name in enumerate(names):
@@ -89,8 +88,9 @@ def _prepare_labels(
         rule = {"validate": "list", "source": f"=classes!$A$1:$A${len(names)}"}
     else:
         first = xlsxwriter.utility.xl_rowcol_to_cell(1, column)
-        rule = {"validate": "custom", "value": f'=OR(ISNUMBER({first}),{first}="{CANT_TELL}")'}
-    hint = f"{'Pick a class' if classes else 'Type a number'}, or {CANT_TELL} if you can't tell."
+        rule = {"validate": "custom", "value": f'=OR(ISNUMBER({first}),{first}="{CANT_TELL_MARK}")'}
+    action = "Pick a class" if is_choice else "Type a number"
+    hint = f"{action}, or {CANT_TELL_MARK} if you can't tell."
     # A warning and not a refusal, since a labeler may come upon a new class.
     sheet.data_validation(
         1, column, n_rows, column, {**rule, "error_type": "warning", "error_message": hint}

@@ -65,7 +65,8 @@ def stakes(targets: Sequence[Measure], beliefs: Beliefs, d: Floats) -> Stakes:
         if (own_error := float(behind @ np.sqrt(variance))) > 0:
             variances[rows] += variance / own_error**2
             reach = np.ptp(effects, axis=0)
-            if not measure.n_classes:  # the same error at every row, whatever the beliefs expect
+            if not measure.label_type.has_bounded_errors:
+                # The same error at every row, whatever the beliefs expect.
                 typical = np.abs(labels - measure.outputs.prediction[rows]).mean()
                 reach = measure.error_slopes(gradient, float(typical))[rows]
             reaches[rows] += np.square(reach / (behind @ reach or np.inf))

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fewlabels.inference.interval import Interval, may_lack_rows, possible_range
 from fewlabels.inference.notes import (
     extremes,
     heavy_tail_notes,
@@ -14,9 +15,10 @@ from fewlabels.inference.notes import (
     rare_positive_notes,
 )
 from fewlabels.inference.totals import Evidence
-from fewlabels.inference.uncertainty import assess, critical_value
+from fewlabels.inference.uncertainty import critical_value
 from fewlabels.metrics.measure import Measure
-from fewlabels.records import RANDOM_NOTE, Estimate, Floats, Tally
+from fewlabels.records import Tally
+from fewlabels.results import Estimate, Note
 
 FEW_LABELS = 20
 SEED_ONLY = (
@@ -38,21 +40,24 @@ def blank_estimate(evidence: Evidence, measure: Measure, confidence_level: float
     )
 
 
-def estimated_totals(evidence: Evidence, measure: Measure) -> Floats:
-    return measure.feasible(measure.sum(evidence.tallies), measure.totals(evidence.known))
+def noted(result: Estimate, *notes: Note | str) -> Estimate:
+    """Plain text is a caveat."""
+    return result._with_notes(
+        [*result._notes, *(Note(n) if isinstance(n, str) else n for n in notes)]
+    )
 
 
 def estimate(evidence: Evidence, measure: Measure, confidence_level: float) -> Estimate:
     blank = blank_estimate(evidence, measure, confidence_level)
     labels = evidence.history.labels
     if not len(labels.rows):
-        return replace(blank, notes=("Undefined: there are no answers yet.",))
-    if np.isnan(labels.values).all():
-        return replace(blank, notes=('Undefined: every answer is "can\'t tell".',))
-    undefined = replace(blank, notes=(f"Undefined: {measure.undefined}.",))
+        return noted(blank, "Undefined: there are no answers yet.")
+    if not len(labels.usable().rows):
+        return noted(blank, 'Undefined: every answer is "can\'t tell".')
+    undefined = noted(blank, f"Undefined: {measure.undefined}.")
     if not evidence.shares:
         guess = _guess(evidence, measure)
-        return undefined if math.isnan(guess) else replace(blank, value=guess, notes=(SEED_ONLY,))
+        return undefined if math.isnan(guess) else noted(replace(blank, value=guess), SEED_ONLY)
 
     known = measure.totals(evidence.known)
     if math.isnan(measure.value(known)):
@@ -60,55 +65,63 @@ def estimate(evidence: Evidence, measure: Measure, confidence_level: float) -> E
     notes = missing_answer_notes(evidence, measure)
     if evidence.frame.is_whole_pool and not evidence.unknown @ measure.weight > 0:
         exact = measure.value(known)
+        result = replace(blank, value=exact, low=exact, high=exact, std_error=0.0)
         notes = ["Every row that this is about has an answer.", *measure.caveats(known), *notes]
-        return replace(blank, value=exact, low=exact, high=exact, std_error=0.0, notes=tuple(notes))
+        return noted(result, *notes)
 
-    return _with_interval(evidence, measure, replace(blank, notes=tuple(notes)))
+    return _with_interval(evidence, measure, blank, notes)
 
 
-def _with_interval(evidence: Evidence, measure: Measure, blank: Estimate) -> Estimate:
-    totals, notes = estimated_totals(evidence, measure), list(blank.notes)
+def _with_interval(
+    evidence: Evidence, measure: Measure, blank: Estimate, notes: list[str]
+) -> Estimate:
     lowest, highest = possible_range(evidence, measure)
-    value = min(max(measure.value(totals), lowest), highest)
-    uncertainty = assess(evidence, measure, totals)
+    interval = Interval.of(evidence, measure, (lowest, highest))
+    value, totals, uncertainty = interval.value, interval.totals, interval.uncertainty
     critical = critical_value(blank.confidence_level)
-    below, above = uncertainty.margins(critical)
-    low, high = measure.interval(value, below, above)
-    std_error = min(math.sqrt(uncertainty.variance), high - low) if lowest < highest else 0.0
-
-    if reason := _no_basis(evidence, measure, lowest < highest and not below + above > 0):
+    width = sum(uncertainty.margins(critical))
+    if reason := _no_basis(evidence, measure, lowest < highest and not width > 0):
         low, high = (lowest, highest) if math.isfinite(highest - lowest) else (math.nan, math.nan)
-        return replace(blank, value=value, low=low, high=high, notes=(reason, *notes))
+        return noted(replace(blank, value=value, low=low, high=high), reason, *notes)
+
+    low, high = interval.sampling_ends(critical)
+    std_error = min(math.sqrt(uncertainty.variance), high - low) if lowest < highest else 0.0
     drawn = {row for step in evidence.steps for row in step.rows if measure.weight[row] > 0}
-    has_seeds = not drawn.issuperset(np.flatnonzero(evidence.seeds * measure.weight))
-    if lowest < highest and below + above > 0:
-        n_random = uncertainty.random_labels(critical, below + above, float(evidence.d.sum()))
-        beside = f" Here {len(drawn):,} were drawn; the rest are seed labels." * has_seeds
-        notes.insert(
-            0, f"{RANDOM_NOTE}{float(f'{n_random:.2g}'):,.0f} labels for this width.{beside}"
-        )
+    if lowest < highest and width > 0:
+        n_random = uncertainty.random_labels(critical, width, float(evidence.d.sum()))
+        has_seeds = not drawn.issuperset(np.flatnonzero(evidence.seeds * measure.weight))
+        blank = blank._with_notes([_saving_note(n_random, len(drawn), has_seeds)])
     if measure.weight[evidence.stranded].any():
         shifts = np.subtract(extremes(evidence.with_gaps_filled, measure, evidence.stranded), value)
-        low, high = low + float(shifts.min(initial=0)), high + float(shifts.max(initial=0))
-    if unseen := measure.unseen_share(measure.totals(evidence.known)):
-        low, high = low - unseen * (value - measure.limits[0]), high + unseen
-        if unseen > 0.01:
-            notes.append(
-                f"Some classes have few labels or none, so the interval is up to {unseen:.2f} "
-                "wider on each side."
-            )
+        interval = replace(
+            interval, shifts=(float(shifts.min(initial=0)), float(shifts.max(initial=0)))
+        )
+    if interval.unseen > 0.01:
+        notes.append(
+            f"Some classes have few labels or none, so the interval is up to {interval.unseen:.2f} "
+            "wider on each side."
+        )
     if len(drawn) < FEW_LABELS:
         notes.append(f"Too few labels for a reliable interval: only {len(drawn)} drawn at random.")
     notes += measure.caveats(totals)
     notes += rare_positive_notes(evidence, measure, totals)
     notes += heavy_tail_notes(evidence, measure, totals)
+    low, high = interval.ends(critical)
     low, high = max(low, lowest), min(high, highest)
-    return replace(blank, value=value, low=low, high=high, std_error=std_error, notes=tuple(notes))
+    return noted(replace(blank, value=value, low=low, high=high, std_error=std_error), *notes)
+
+
+def _saving_note(n_random: float, n_drawn: int, has_seeds: bool) -> Note:
+    n_random = float(f"{n_random:.2g}")
+    text = f"Random sampling would need about {n_random:,.0f} labels for this width."
+    if has_seeds:  # the bare number would be held against all the labels
+        return Note(f"{text} Here {n_drawn:,} were drawn; the rest are seed labels.", "saving")
+    return Note(text, "saving", n_random)
 
 
 def _no_basis(evidence: Evidence, measure: Measure, no_spread: bool) -> str | None:
     """Why the sample can say nothing about the rows without a label, if that is so."""
-    if _may_lack_rows(evidence, measure):
+    if may_lack_rows(evidence, measure):
         sampled = np.logical_or.reduce([share.frame.d > 1 for share in evidence.shares])
         if not measure.weight[sampled & measure.scope()].any():
             return (
@@ -120,28 +133,6 @@ def _no_basis(evidence: Evidence, measure: Measure, no_spread: bool) -> str | No
     if no_spread and is_telling and evidence.unknown[measure.scope()].any():
         return "The labels so far give no sign of how much this varies between rows."
     return None
-
-
-def _may_lack_rows(evidence: Evidence, measure: Measure) -> bool:
-    """Whether the pool may hold a kind of row that the frame has none of.
-
-    The first scan counts every predicted class. An index does not, and neither counts slices.
-    """
-    frame = evidence.frame
-    if frame.is_whole_pool:
-        return False
-    if frame.sample:
-        return True
-    return bool((frame.d[measure.scope()] > 1).any() and not measure.weight[frame.d > 0].all())
-
-
-def possible_range(evidence: Evidence, measure: Measure) -> tuple[float, float]:
-    """The values that the known labels leave possible."""
-    if _may_lack_rows(evidence, measure):
-        return measure.limits
-    # A sampled frame only estimates the weight of the rows that it stands for.
-    unknown = evidence.unknown * (1 if evidence.frame.is_whole_pool else 1e6)
-    return measure.bounds(measure.totals(evidence.known), unknown)
 
 
 def _guess(evidence: Evidence, measure: Measure) -> float:

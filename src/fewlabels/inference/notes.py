@@ -48,13 +48,13 @@ def extremes(evidence: Evidence, measure: Measure, rows: Ints) -> list[float]:
 
 def _range(evidence: Evidence, measure: Measure, rows: Ints) -> str:
     right, wrong = extremes(evidence, measure, rows)
-    worst = "all wrong" if measure.n_classes else "all as far off as the worst so far"
+    worst = measure.label_type.worst_case
     return f"Were the model right on them all it would be {right:.4g}; {worst}, {wrong:.4g}."
 
 
 def heavy_tail_notes(evidence: Evidence, measure: Measure, totals: Floats) -> list[str]:
     value = measure.value(totals)
-    if measure.n_classes or measure.direction >= 0 or not value > 0:
+    if measure.label_type.has_bounded_errors or measure.direction >= 0 or not value > 0:
         return []
     share = largest_effect(evidence, measure, measure.gradient(totals)) / value
     if share < HEAVY_SHARE:

@@ -47,8 +47,8 @@ def project(
     if not variance.any():
         variance = np.square(measure.weight)
     frame_jump = 0.0
-    if not (measure.n_classes or evidence.steps):  # a loss's jump goes by the largest one drawn
-        now = replace(now, jump=0.0)
+    if not (measure.label_type.has_bounded_errors or evidence.steps):
+        now = replace(now, jump=0.0)  # a loss's jump goes by the largest one drawn
     elif not evidence.frame.is_whole_pool:
         labeled = copy.copy(evidence)
         labeled.leverage = np.zeros(len(d))

@@ -14,11 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewlabels.inference.estimation import estimated_totals, possible_range
+from fewlabels.inference.interval import Interval, estimated_totals, possible_range
 from fewlabels.inference.totals import Evidence, with_answers
-from fewlabels.inference.uncertainty import assess
 from fewlabels.metrics.measure import Measure
-from fewlabels.records import Bools, Floats, History, Ints, Round
+from fewlabels.records import Bools, History, Ints, Round
 
 MIXTURE_LABELS = 50  # the mixture's scale: the bounds are tightest at about 7 times this
 # A sum that is seen only at the rounds' ends overshoots the boundary, by 0.583 standard deviations
@@ -122,11 +121,5 @@ def _weights(history: History, rounds: list[Round]) -> tuple[list[float], list[f
 
 
 def _interval(evidence: Evidence, measure: Measure, critical: float) -> tuple[float, float]:
-    totals: Floats = estimated_totals(evidence, measure)
-    value = float(np.clip(measure.value(totals), *measure.limits))
-    if math.isnan(value):
-        return measure.limits
-    below, above = assess(evidence, measure, totals).margins(critical)
-    low, high = measure.interval(value, below, above)
-    thin = measure.unseen_share(measure.totals(evidence.known))
-    return low - thin * (value - measure.limits[0]), high + thin
+    interval = Interval.of(evidence, measure, measure.limits)
+    return measure.limits if math.isnan(interval.value) else interval.ends(critical)

@@ -15,6 +15,7 @@ import numpy as np
 
 from fewlabels.metrics.measure import ALL, Measure
 from fewlabels.records import (
+    CANT_TELL,
     Beliefs,
     Bools,
     Codes,
@@ -171,7 +172,7 @@ class Evidence:
     @cached_property
     def with_gaps_filled(self) -> Evidence:
         """As if the gaps had been answered "can't tell"."""
-        return Evidence(with_answers(self.history, self.gaps, np.full(len(self.gaps), np.nan)))
+        return Evidence(with_answers(self.history, self.gaps, np.full(len(self.gaps), CANT_TELL)))
 
     def guess(self) -> list[Tally]:
         """The known rows, and the latest beliefs about the others. It may well be biased."""

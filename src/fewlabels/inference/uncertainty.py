@@ -93,7 +93,7 @@ def _calibration(evidence: Evidence, measure: Measure, gradient: Floats, varianc
     """
     later = [step for step in evidence.steps if step.round.fit == evidence.steps[-1].round.fit]
     n_later, n_drawn = (sum(len(step.rows) for step in steps) for steps in (later, evidence.steps))
-    if 2 * n_later <= n_drawn or not measure.n_classes:
+    if 2 * n_later <= n_drawn or not measure.label_type.has_bounded_errors:
         return 1.0
     rows = np.concatenate([step.rows for step in later])
     errors = [s.residuals(measure, gradient, evidence.values) * s.chance / s.d for s in later]
@@ -162,7 +162,7 @@ def _jumps(evidence: Evidence, measure: Measure, gradient: Floats) -> tuple[floa
         # With many classes some are thin, and errors soon stop moving their ratios in proportion.
         effects = effects / (1 + 3 * effects / reach)
     jump, random_jump = np.average([effects, slopes], axis=1, weights=importance)
-    if measure.n_classes:
+    if measure.label_type.has_bounded_errors:
         return SURPRISE * float(jump), SURPRISE * float(random_jump)
     # A loss has no ceiling, so allow for a few times the largest so far. Large losses sit where
     # draws are likeliest, which is where the leverage is least.
@@ -186,12 +186,9 @@ def largest_effect(evidence: Evidence, measure: Measure, gradient: Floats) -> fl
 
 
 def surprising_error(evidence: Evidence, measure: Measure) -> float:
-    """In a regression, the size of an error that the sample may well have missed."""
-    if measure.n_classes:
-        return 0.0
+    """The size of an error that the sample may well have missed, where errors have one."""
     known, prediction = evidence.known, measure.outputs.prediction
-    largest = float(np.abs(known.labels[0] - prediction[known.rows]).max(initial=0))
-    return largest or float(prediction.std()) or 1.0
+    return measure.label_type.surprising_error(known.labels[0], known.rows, prediction)
 
 
 def _sides(measure: Measure, value: float) -> tuple[float, float]:

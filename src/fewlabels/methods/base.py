@@ -6,13 +6,18 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.labels.base import LabelType
+from fewlabels.labels.classes import Classes
+from fewlabels.labels.numbers import Numbers
 from fewlabels.metrics.measure import Measure
-from fewlabels.records import Features, Fit, Floats, Frame, History, Labels, Outputs
+from fewlabels.records import Features, Fit, Floats, Frame, History, Ints, Labels, Outputs
+
+T = TypeVar("T", int, float)
 
 
 @dataclass(frozen=True)
@@ -20,7 +25,7 @@ class Task:
     """A study as a method sees it. Rows outside the frame may have labels to learn from."""
 
     models: tuple[Outputs, ...]  # the first is the one that the study is about
-    n_classes: int  # 0 in a regression
+    label_type: LabelType
     frame: Frame
     targets: tuple[Measure, ...]
     features: Callable[[], Features]  # built at the first call
@@ -33,6 +38,10 @@ class Task:
         return self.models[0]
 
     @property
+    def n_classes(self) -> int:
+        return len(self.label_type.classes)
+
+    @property
     def n_rows(self) -> int:
         return len(self.frame.d)
 
@@ -43,9 +52,35 @@ class Published(NamedTuple):
     note: str
 
 
+class FramePlan(ABC):
+    """How a method would spread a new frame over the pool."""
+
+    may_scan: bool  # whether a pool with no index may be read again, whole
+
+    @abstractmethod
+    def rows_by_partition(self, partition: Ints, n_rows: int) -> Ints:
+        """To read from an index, given the partition of each of the task's rows, or -1."""
+
+    @abstractmethod
+    def strata_of(self, features: Features, outputs: Outputs) -> Ints:
+        """Of any pool rows, in a scan."""
+
+    @abstractmethod
+    def rows_by_stratum(self, n_rows: int) -> Ints:
+        """To keep from a scan."""
+
+
+def option(default: T, low: float, high: float) -> T:
+    """A method's field that is a number in a range: a whole one, if its default is."""
+    return field(default=default, metadata={"range": (low, high)})
+
+
 @dataclass(frozen=True)
 class Method(ABC):
     """A method keeps nothing between calls. Its dataclass fields are its options."""
+
+    label_types: ClassVar[tuple[type[LabelType], ...]] = (Classes, Numbers)
+    rereads_index: ClassVar[bool] = False  # it has a `next_frame`, so its first may be small
 
     @abstractmethod
     def fit(
@@ -60,6 +95,14 @@ class Method(ABC):
     def next_round_size(self, n_labels: int) -> int:
         """Small rounds first, then a refit each time the drawn labels have grown by a share."""
         return max(10, math.ceil(0.2 * n_labels))
+
+    def next_frame(
+        self, task: Task, labels: Labels, previous: Fit | None, fit: Fit
+    ) -> FramePlan | None:
+        """A new sample of the pool to go on with. The number of labels may decide that, but
+        never their values.
+        """
+        return None
 
     def published(self, task: Task, history: History, measure: Measure) -> Published:
         """The paper's own estimate, from stored state and the labels. It fits nothing."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fewlabels.labels.base import LabelType
 from fewlabels.methods.base import Method, Published, Task
 from fewlabels.metrics.measure import Measure
 from fewlabels.records import Beliefs, Fit, History, Labels, Tally
@@ -13,6 +14,8 @@ from fewlabels.records import Beliefs, Fit, History, Labels, Tally
 
 @dataclass(frozen=True)
 class Random(Method):
+    label_types = (LabelType,)
+
     def fit(
         self, task: Task, labels: Labels, previous: Fit | None, rng: np.random.Generator
     ) -> Fit:

@@ -7,12 +7,14 @@ import importlib
 import math
 from collections.abc import Mapping
 from numbers import Real
+from typing import Any
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.labels.base import LabelType
 from fewlabels.methods.base import Method
 
-# Each name with its module and class. Only the chosen module is imported.
-METHODS = {
+# A method, or the module and class of one: only the chosen module is imported.
+METHODS: dict[str, type[Method] | tuple[str, str]] = {
     "auto": ("auto.method", "Auto"),
     "random": ("random", "Random"),
     "slogistic": ("papers.stratified.slogistic", "SignedLogistic"),
@@ -23,42 +25,53 @@ METHODS = {
     "active-f": ("papers.importance.active_f", "ActiveF"),
 }
 
-# An option means the same in every method that has it: its type, lowest and highest value.
-_RANGES: dict[str, tuple[type[int] | type[float], float, float]] = {
-    "bits": (int, 1, 10),
-    "round_size": (int, 1, 1_000_000),
-    "refit_every": (int, 1, 1_000_000),
-    "gamma": (float, 0.001, 1_000_000),
-    "beta": (float, 0.001, 1),
-    "floor": (float, 0.001, 1),
-}
-_SWITCHES = {"full_scan"}
 _SWITCH_VALUES = {"true": True, "1": True, "false": False, "0": False}
+
+
+def register_method(name: str, method: type[Method]) -> None:
+    METHODS[name] = method
 
 
 def make_method(name: str, options: Mapping[str, object]) -> Method:
     """The named method. A number may come as text, as it does from a command line."""
     if not isinstance(name, str) or name not in METHODS:
         raise FewlabelsError(f"There is no method {name!r}. Choose one of: {', '.join(METHODS)}.")
-    module, class_name = METHODS[name]
-    method: type[Method] = getattr(
-        importlib.import_module(f"fewlabels.methods.{module}"), class_name
-    )
-    known = [field.name for field in dataclasses.fields(method)]
+    method = _imported(entry) if isinstance(entry := METHODS[name], tuple) else entry
+    known = {field.name: field for field in dataclasses.fields(method)}
     for option in options:
         if option not in known:
             choices = f"Its options are: {', '.join(known)}." if known else "It has no options."
             raise FewlabelsError(f"The method {name} has no option {option!r}. {choices}")
-    return method(**{option: _checked(name, option, value) for option, value in options.items()})
+    return method(
+        **{option: _checked(name, known[option], value) for option, value in options.items()}
+    )
 
 
-def _checked(name: str, option: str, value: object) -> float:
-    given = f"The option {option} of the method {name} is {value!r}."
-    if option in _SWITCHES:
+def method_for(label_type: LabelType, name: str, options: Mapping[str, object]) -> Method:
+    method = make_method(name, options)
+    if not isinstance(label_type, method.label_types):
+        raise FewlabelsError(
+            f"The method {name} was not made for {label_type.study_kind}, which this study is. "
+            "Use auto or random."
+        )
+    return method
+
+
+def _imported(entry: tuple[str, str]) -> type[Method]:
+    method: type[Method] = getattr(
+        importlib.import_module(f"fewlabels.methods.{entry[0]}"), entry[1]
+    )
+    return method
+
+
+def _checked(name: str, option: dataclasses.Field[Any], value: object) -> float:
+    given = f"The option {option.name} of the method {name} is {value!r}."
+    if isinstance(option.default, bool):
         if (switch := _SWITCH_VALUES.get(str(value).lower())) is None:
             raise FewlabelsError(f"{given} Give true or false.")
         return switch
-    kind, low, high = _RANGES[option]
+    kind = int if isinstance(option.default, int) else float
+    low, high = option.metadata["range"]
     number = _as_number(value)
     if not low <= number <= high or kind(number) != number:
         wanted = "a whole number" if kind is int else "a number"

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from fewlabels.metrics.measure import Measure, Numbers, Rows, ratio
-from fewlabels.records import Bools, Codes, Floats, Outputs, Tally
+from fewlabels.metrics.base import Metric, Words
+from fewlabels.metrics.measure import Array, Binding, Measure, Rows, ratio
+from fewlabels.records import Bools, Codes, Floats, Tally
 
 THIN_CLASS = 0.1  # over its labels: the ratio bias of a class, which an average does not shrink
 RARE_SHARE = 0.01  # positives are "very rare" when the model predicts fewer than this
@@ -18,56 +19,62 @@ RARE_SHARE = 0.01  # positives are "very rare" when the model predicts fewer tha
 class Counts(NamedTuple):
     """Classes lie along the last axis."""
 
-    n: Numbers
-    tp: Numbers
-    fp: Numbers
-    fn: Numbers
+    n: Array
+    tp: Array
+    fp: Array
+    fn: Array
     beta: float
 
     @property
-    def actual(self) -> Numbers:
+    def actual(self) -> Array:
         return self.tp + self.fn
 
     @property
-    def predicted(self) -> Numbers:
+    def predicted(self) -> Array:
         return self.tp + self.fp
 
 
-Formula = Callable[[Counts], Numbers]
+Formula = Callable[[Counts], Array]
 
 
 @dataclass(frozen=True)
-class ConfusionMetric:
+class ConfusionMetric(Metric):
+    """With `needs_positive`, the formula gives a value for each class against the rest."""
+
     formula: Formula
+    _: KW_ONLY
     undefined: str = Measure.undefined
-    needs_positive: bool = False  # the formula gives a value for each class, against the rest
     counts_misses: bool = True
     predicted_only: bool = False  # it reads only the rows that are predicted positive
     averages_classes: bool = False
     monotone: bool = True  # it rises with each class's tp, and falls with its fp and fn
     lowest: float = 0.0
+    caveats: Callable[[Counts], list[str]] = lambda counts: []
+
+    def measure(self, binding: Binding) -> Confusion:
+        return Confusion(self, binding)
 
 
-def _precision(c: Counts) -> Numbers:
+def _precision(c: Counts) -> Array:
     return ratio(c.tp, c.predicted)
 
 
-def _recall(c: Counts) -> Numbers:
+def _recall(c: Counts) -> Array:
     return ratio(c.tp, c.actual)
 
 
-def _specificity(c: Counts) -> Numbers:
+def _specificity(c: Counts) -> Array:
     negatives = c.n - c.actual
     negatives = np.where(negatives.real > 1e-12 * c.n.real, negatives, 0)
     return ratio(negatives - c.fp, negatives)
 
 
-def _fbeta(c: Counts) -> Numbers:
+def _fbeta(c: Counts) -> Array:
     return ratio((1 + c.beta**2) * c.tp, c.beta**2 * c.actual + c.predicted)
 
 
 def _average(per_class: Formula, class_weight: Formula) -> Formula:
-    def formula(c: Counts) -> Numbers:
+    def formula(c: Counts) -> Array:
         values, weights = per_class(c), class_weight(c)
         values = np.where(np.isnan(values), 0, values)
         return ratio((values * weights).sum(-1), weights.sum(-1))
@@ -75,12 +82,20 @@ def _average(per_class: Formula, class_weight: Formula) -> Formula:
     return formula
 
 
-def _macro(per_class: Formula) -> ConfusionMetric:
-    formula = _average(per_class, lambda c: (c.actual + c.fp).real > 0)
-    return ConfusionMetric(formula, averages_classes=True)
+def _macro(per_class: Formula) -> Formula:
+    return _average(per_class, lambda c: (c.actual + c.fp).real > 0)
 
 
-def _mcc(c: Counts) -> Numbers:
+def _never_predicted(c: Counts) -> list[str]:
+    if not (count := int(((c.predicted == 0) & (c.actual > 0)).sum())):
+        return []
+    return [
+        f"The model never predicts {count} of the classes. Their precision is undefined, and "
+        "counts as 0 in this average, as it does in scikit-learn."
+    ]
+
+
+def _mcc(c: Counts) -> Array:
     n_actual, n_predicted = c.actual.sum(-1), c.predicted.sum(-1)
     covariance = c.tp.sum(-1) * n_actual - (c.actual * c.predicted).sum(-1)
     spreads = (n_actual**2 - (c.actual**2).sum(-1)) * (n_predicted**2 - (c.predicted**2).sum(-1))
@@ -88,52 +103,110 @@ def _mcc(c: Counts) -> Numbers:
 
 
 _NO_POSITIVES = "no labeled row is in the positive class or predicted to be"
-CONFUSION_METRICS = {
-    "precision": ConfusionMetric(
+CONFUSION_METRICS = (
+    ConfusionMetric(
+        "precision",
+        Words(
+            "precision",
+            "Share of rows predicted {cls} that are so",
+            "When the model predicts {cls}, it is right {share} of the time",
+        ),
         _precision,
-        "no labeled row is predicted positive",
-        True,
+        undefined="no labeled row is predicted positive",
+        needs_positive=True,
         counts_misses=False,
         predicted_only=True,
     ),
-    "recall": ConfusionMetric(_recall, "no labeled row is in the positive class", True),
-    "specificity": ConfusionMetric(
-        _specificity, "no labeled row is outside the positive class", True, counts_misses=False
+    ConfusionMetric(
+        "recall",
+        Words(
+            "recall",
+            "Share of true {cls} rows that are found",
+            "The model finds {share} of the rows that are truly {cls}",
+        ),
+        _recall,
+        undefined="no labeled row is in the positive class",
+        needs_positive=True,
     ),
-    "f1": ConfusionMetric(_fbeta, _NO_POSITIVES, True),
-    "fbeta": ConfusionMetric(_fbeta, _NO_POSITIVES, True),
-    "balanced_accuracy": ConfusionMetric(
-        _average(_recall, lambda c: c.actual.real > 0), averages_classes=True
+    ConfusionMetric(
+        "specificity",
+        Words(
+            "specificity",
+            "Share of other rows not predicted {cls}",
+            "The model clears {share} of the rows that are not {cls}",
+        ),
+        _specificity,
+        undefined="no labeled row is outside the positive class",
+        needs_positive=True,
+        counts_misses=False,
     ),
-    "mcc": ConfusionMetric(
-        _mcc, "the labels or the predictions are all of one class", monotone=False, lowest=-1.0
+    ConfusionMetric(
+        "f1",
+        Words("F1", "Balances precision and recall for {cls}"),
+        _fbeta,
+        undefined=_NO_POSITIVES,
+        needs_positive=True,
     ),
-    "macro_precision": _macro(_precision),
-    "macro_recall": _macro(_recall),
-    "macro_f1": _macro(_fbeta),
-    "weighted_f1": ConfusionMetric(_average(_fbeta, lambda c: c.actual), monotone=False),
-}
+    ConfusionMetric(
+        "fbeta",
+        Words("F-beta", "Weighs recall against precision for {cls}"),
+        _fbeta,
+        undefined=_NO_POSITIVES,
+        needs_positive=True,
+        needs_beta=True,
+    ),
+    ConfusionMetric(
+        "balanced_accuracy",
+        Words("balanced accuracy", "Recall, averaged over the true classes"),
+        _average(_recall, lambda c: c.actual.real > 0),
+        averages_classes=True,
+    ),
+    ConfusionMetric(
+        "mcc",
+        Words("Matthews correlation", "1 is perfect, and 0 is chance"),
+        _mcc,
+        undefined="the labels or the predictions are all of one class",
+        monotone=False,
+        lowest=-1.0,
+    ),
+    ConfusionMetric(
+        "macro_precision",
+        Words("macro precision", "Precision, with every class counting alike"),
+        _macro(_precision),
+        averages_classes=True,
+        caveats=_never_predicted,
+    ),
+    ConfusionMetric(
+        "macro_recall",
+        Words("macro recall", "Recall, with every class counting alike"),
+        _macro(_recall),
+        averages_classes=True,
+    ),
+    ConfusionMetric(
+        "macro_f1",
+        Words("macro F1", "F1, with every class counting alike"),
+        _macro(_fbeta),
+        averages_classes=True,
+    ),
+    ConfusionMetric(
+        "weighted_f1",
+        Words("weighted F1", "F1, with classes counting by their size"),
+        _average(_fbeta, lambda c: c.actual),
+        monotone=False,
+    ),
+)
 
 
 class Confusion(Measure):
     """Totals: the weight of the rows that can be labeled, then tp, fp and fn of each class."""
 
-    def __init__(
-        self,
-        name: str,
-        metric: ConfusionMetric,
-        outputs: Outputs,
-        n_classes: int,
-        weight: Floats,
-        positive: int | None,
-        beta: float,
-    ) -> None:
-        self.name, self.metric, self.outputs, self.beta = name, metric, outputs, beta
-        self.n_classes, self.weight, self.positive = n_classes, weight, positive
-        self.n_totals = 1 + 3 * n_classes
+    def __init__(self, metric: ConfusionMetric, binding: Binding) -> None:
+        super().__init__(metric.name, binding)
+        self.metric, self.beta = metric, float(binding.beta or 1)
+        self.n_totals, self.averages_classes = 1 + 3 * self.n_classes, metric.averages_classes
         self.limits, self.undefined = (metric.lowest, 1.0), metric.undefined
 
-    def counts(self, totals: Numbers) -> Counts:
+    def counts(self, totals: Array) -> Counts:
         tp, fp, fn = np.split(totals[..., 1:], 3, axis=-1)
         return Counts(totals[..., :1], tp, fp, fn, self.beta)
 
@@ -158,19 +231,19 @@ class Confusion(Measure):
         weighted: Floats = values * self.weight[rows]
         return weighted
 
-    def formula(self, totals: Numbers) -> Numbers:
+    def formula(self, totals: Array) -> Array:
         values = self.metric.formula(self.counts(totals))
         return values if self.positive is None else values[..., self.positive]
 
     def feasible(self, totals: Floats, known: Floats) -> Floats:
         totals = np.maximum(totals, known)
-        if self.metric.averages_classes:  # beliefs alone must not bring a class into the average
+        if self.averages_classes:  # beliefs alone must not bring a class into the average
             counts = self.counts(totals)
             counts.fn[(counts.predicted == 0) & (self.counts(known).actual == 0)] = 0
         return totals
 
     def error_reach(self) -> float:
-        return 1 / self.n_classes if self.metric.averages_classes else 1.0
+        return 1 / self.n_classes if self.averages_classes else 1.0
 
     def scope(self) -> Bools:
         scope: Bools = self.outputs.prediction == self.positive
@@ -200,18 +273,11 @@ class Confusion(Measure):
         return tail
 
     def unseen_share(self, known: Floats) -> float:
-        if not self.metric.averages_classes:
+        if not self.averages_classes:
             return 0.0
         n_labels = self.counts(known).actual / self.weight[self.weight > 0].mean()
         thin = THIN_CLASS / np.maximum(n_labels, 1) * (self.n_classes > 2)
         return float(np.mean(np.where(n_labels > 0, thin, 1)))
 
     def caveats(self, totals: Floats) -> list[str]:
-        counts = self.counts(totals)
-        never_predicted = int(((counts.predicted == 0) & (counts.actual > 0)).sum())
-        if self.name == "macro_precision" and never_predicted:
-            return [
-                f"The model never predicts {never_predicted} of the classes. Their precision is "
-                "undefined, and counts as 0 in this average, as it does in scikit-learn."
-            ]
-        return []
+        return self.metric.caveats(self.counts(totals))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fewlabels.metrics.measure import ALL, Measure, Numbers, Rows
+from fewlabels.metrics.measure import ALL, Array, Measure, Rows
 from fewlabels.records import Bools, Codes, Floats, Tally
 
 
@@ -16,11 +16,16 @@ class Difference(Measure):
 
     def __init__(self, first: Measure, second: Measure) -> None:
         self.first, self.second = first, second
-        self.name, self.outputs, self.n_classes = first.name, first.outputs, first.n_classes
-        self.weight, self.positive, self.undefined = first.weight, first.positive, first.undefined
+        super().__init__(first.name, first.binding)
+        self.undefined, self.error_power = first.undefined, first.error_power
+        self.averages_classes = first.averages_classes
         self.n_totals = 2 * first.n_totals
         span = first.limits[1] - first.limits[0]
         self.limits = (-span, span)
+
+    @property
+    def parts(self) -> tuple[Measure, ...]:
+        return self.first, self.second
 
     def totals(self, tally: Tally) -> Floats:
         return np.concatenate([self.first.totals(tally), self.second.totals(tally)])
@@ -30,13 +35,13 @@ class Difference(Measure):
         values = self.first.contributions(rows, labels, first)
         return values + self.second.contributions(rows, labels, second)
 
-    def formula(self, totals: Numbers) -> Numbers:
+    def formula(self, totals: Array) -> Array:
         first, second = np.split(totals, 2, axis=-1)
-        difference: Numbers = self.first.formula(first) - self.second.formula(second)
+        difference: Array = self.first.formula(first) - self.second.formula(second)
         return difference
 
     def feasible(self, totals: Floats, known: Floats) -> Floats:
-        parts = zip((self.first, self.second), np.split(totals, 2), np.split(known, 2), strict=True)
+        parts = zip(self.parts, np.split(totals, 2), np.split(known, 2), strict=True)
         return np.concatenate([measure.feasible(*pair) for measure, *pair in parts])
 
     def bounds(self, known: Floats, unknown: Floats) -> tuple[float, float]:
@@ -53,18 +58,18 @@ class Difference(Measure):
         return None if first is None or second is None else first & second
 
     def unseen_share(self, known: Floats) -> float:
-        parts = zip((self.first, self.second), np.split(known, 2), strict=True)
+        parts = zip(self.parts, np.split(known, 2), strict=True)
         return max(measure.unseen_share(own) for measure, own in parts)
 
     def caveats(self, totals: Floats) -> list[str]:
-        parts = zip((self.first, self.second), np.split(totals, 2), strict=True)
+        parts = zip(self.parts, np.split(totals, 2), strict=True)
         return [f"{m.outputs.name}: {note}" for m, own in parts for note in m.caveats(own)]
 
     def error_slopes(self, gradient: Floats, error: float = 0.0) -> Floats:
         own, other = self.outputs.prediction, self.second.outputs.prediction
         # Where the models differ, the surprise is that the other one is right.
         wrong = self.wrong_labels(error)
-        if self.n_classes:
+        if self.label_type.has_bounded_errors:
             wrong = np.where(own == other, wrong, other)
         values = self.contributions(ALL, np.stack([own, wrong]), gradient)
         slopes: Floats = np.abs(values[1] - values[0])

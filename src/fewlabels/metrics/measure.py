@@ -4,31 +4,54 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fewlabels.labels.base import LabelType
 from fewlabels.records import Beliefs, Bools, Codes, Floats, Ints, Outputs, Tally
 
-Numbers = NDArray[Any]  # real, or complex while a gradient is taken
+Array = NDArray[Any]  # real, or complex while a gradient is taken
 Rows = Ints | slice
 ALL = slice(None)
+
+
+@dataclass(frozen=True)
+class Binding:
+    """What a metric is measured on."""
+
+    label_type: LabelType
+    outputs: Outputs  # for a metric that needs no model, only a first guess at the labels
+    weight: Floats  # of each row: the user's weight, and 0 outside a slice
+    positive: int | None = None
+    beta: float | None = None
 
 
 class Measure(ABC):
     """Row `i` with a label adds a vector `z_i` to the totals, and `formula` reads the totals."""
 
-    name: str
-    outputs: Outputs
-    n_classes: int  # 0 in a regression
     n_totals: int
-    weight: Floats  # of each row: the user's weight, and 0 outside a slice
-    positive: int | None = None
     limits: tuple[float, float] = (0.0, 1.0)
     direction: int = 1  # 1 when higher is better, -1 when lower is, 0 when unknown
     tail_share: float = 1.0  # how much of a regression's allowance for larger losses applies
     undefined: str = "no row that it is about has a label"
+    error_power: int = 2  # where errors have a size, the power of it that the loss goes with
+    averages_classes: bool = False
+
+    def __init__(self, name: str, binding: Binding) -> None:
+        self.name, self.binding, self.label_type = name, binding, binding.label_type
+        self.outputs, self.weight, self.positive = binding.outputs, binding.weight, binding.positive
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.label_type.classes)
+
+    @property
+    def parts(self) -> tuple[Measure, ...]:
+        """A measure for each model that this one is about."""
+        return (self,)
 
     @abstractmethod
     def totals(self, tally: Tally) -> Floats:
@@ -39,7 +62,7 @@ class Measure(ABC):
         """`gradient . z` for each candidate label of each row: (candidates, rows)."""
 
     @abstractmethod
-    def formula(self, totals: Numbers) -> Numbers:
+    def formula(self, totals: Array) -> Array:
         """The metric along the last axis. Analytic, so that it also takes complex totals."""
 
     def feasible(self, totals: Floats, known: Floats) -> Floats:
@@ -74,16 +97,8 @@ class Measure(ABC):
         return []
 
     def wrong_labels(self, error: float = 0.0) -> Codes:
-        """For each row, a label that makes the model wrong (in a regression, by `error`)."""
-        prediction = self.outputs.prediction
-        if not self.n_classes:
-            return prediction + error
-        # Another row's prediction, so that errors fall on classes in proportion to their size.
-        other = prediction[np.random.default_rng(0).integers(len(prediction), size=len(prediction))]
-        wrong = np.where(other == prediction, (prediction + 1) % max(self.n_classes, 2), other)
-        if self.positive is None:
-            return wrong
-        return np.where(prediction == self.positive, wrong, self.positive)
+        """For each row, a label that makes the model wrong: by `error`, if errors have a size."""
+        return self.label_type.wrong_labels(self.outputs.prediction, self.positive, error)
 
     def error_slopes(self, gradient: Floats, error: float = 0.0) -> Floats:
         """What one more error at each row does to the metric, in absolute value."""
@@ -117,6 +132,6 @@ class Measure(ABC):
         return mean, np.einsum("sn,sn,sn->n", beliefs.probability, values, values)
 
 
-def ratio(numerator: Numbers, denominator: Numbers, otherwise: float = np.nan) -> Numbers:
+def ratio(numerator: Array, denominator: Array, otherwise: float = np.nan) -> Array:
     defined = denominator.real > 0
     return np.where(defined, numerator / np.where(defined, denominator, 1), otherwise)

@@ -1,17 +1,26 @@
-"""From a metric's name to a measure on a study's rows."""
+"""The metrics by name, and the checks that a study has what one needs."""
 
 from __future__ import annotations
+
+from dataclasses import replace
 
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.metrics.confusion import CONFUSION_METRICS, Confusion, ConfusionMetric
-from fewlabels.metrics.measure import Measure
-from fewlabels.metrics.row_means import MEAN_METRICS, MeanMetric, RowMean
-from fewlabels.records import Floats, Outputs
+from fewlabels.metrics.base import Metric
+from fewlabels.metrics.confusion import CONFUSION_METRICS
+from fewlabels.metrics.measure import Binding, Measure
+from fewlabels.metrics.row_means import MEAN_METRICS
 
-Metric = MeanMetric | ConfusionMetric
-METRICS: dict[str, Metric] = {**MEAN_METRICS, **CONFUSION_METRICS}
+METRICS: dict[str, Metric] = {}
+
+
+def register_metric(metric: Metric) -> None:
+    METRICS[metric.name] = metric
+
+
+for _metric in (*MEAN_METRICS, *CONFUSION_METRICS):
+    register_metric(_metric)
 
 
 def find_metric(name: str) -> Metric:
@@ -20,42 +29,26 @@ def find_metric(name: str) -> Metric:
     return METRICS[name]
 
 
-def is_regression(metric: Metric) -> bool:
-    return isinstance(metric, MeanMetric) and metric.regression
-
-
-def bind(
-    name: str,
-    outputs: Outputs,
-    n_classes: int,
-    *,
-    positive: int | None = None,
-    beta: float | None = None,
-    weight: Floats | None = None,
-    metric: Metric | None = None,
-) -> Measure:
-    """The metric called `name` (or `metric` under that name) for one model's outputs."""
-    metric = metric or find_metric(name)
-    if is_regression(metric) != (n_classes == 0):
-        task = "a classification" if n_classes else "a regression"
-        fitting = [key for key, other in METRICS.items() if is_regression(other) == (not n_classes)]
+def bind(metric: Metric, binding: Binding) -> Measure:
+    """The metric on a study's rows. A class or a beta that it has no use for is left out."""
+    label_type, positive, beta = binding.label_type, binding.positive, binding.beta
+    if not isinstance(label_type, metric.label_types):
+        fitting = [m.name for m in METRICS.values() if isinstance(label_type, m.label_types)]
         raise FewlabelsError(
-            f"{name} does not apply to {task}, which this study is. "
+            f"{metric.name} does not apply to {label_type.study_kind}, which this study is. "
             f"Choose from: {', '.join(fitting)}."
         )
-    if not metric.needs_positive:
-        positive = None
-    elif positive is None:
+    if metric.needs_positive and positive is None:
         raise FewlabelsError(
-            f"{name} is about one class. Name it with pos_label= (--pos-label), or use a metric "
-            "of all classes, such as accuracy or macro_f1."
+            f"{metric.name} is about one class. Name it with pos_label= (--pos-label), or use a "
+            "metric of all classes, such as accuracy or macro_f1."
         )
-    if weight is None:
-        weight = np.ones(len(outputs.prediction))
-    if isinstance(metric, MeanMetric):
-        return RowMean(name, metric, outputs, n_classes, weight, positive)
-    if name != "fbeta":
-        beta = 1.0
-    elif not isinstance(beta, int | float | np.number) or not 0 < beta < np.inf:
-        raise FewlabelsError("fbeta needs beta= (--beta), a number above 0. Beta 2 favours recall.")
-    return Confusion(name, metric, outputs, n_classes, weight, positive, float(beta))
+    if metric.needs_beta and not (isinstance(beta, int | float | np.number) and 0 < beta < np.inf):
+        raise FewlabelsError(
+            f"{metric.name} needs beta= (--beta), a number above 0. Beta 2 favours recall."
+        )
+    positive, beta = (
+        positive if metric.needs_positive else None,
+        beta if metric.needs_beta else None,
+    )
+    return metric.measure(replace(binding, positive=positive, beta=beta))

@@ -3,38 +3,37 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.metrics.measure import ALL, Measure, Numbers, Rows, ratio
-from fewlabels.records import Bools, Codes, Floats, Label, Outputs, Tally
+from fewlabels.labels.numbers import Numbers
+from fewlabels.metrics.base import Metric, Words
+from fewlabels.metrics.measure import ALL, Array, Binding, Measure, Rows, ratio
+from fewlabels.records import Bools, Codes, Floats, Tally
 
 SMALLEST_ROOT = 1e-30  # a root has no slope at 0
 
-USER_FUNCTION = (
-    "A metric of your own takes one row's label and prediction, and returns a number. "
-    'For the usual metrics, give the name, such as "f1".'
-)
 
-RowValue = Callable[["RowMean", Rows, Codes], Numbers]
-UserFunction = Callable[[Any, Any], Any]
+RowValue = Callable[["RowMean", Rows, Codes], Array]
 
 
 @dataclass(frozen=True)
-class MeanMetric:
+class MeanMetric(Metric):
     row_value: RowValue
+    _: KW_ONLY
     highest: float = np.inf
     lowest: float = 0.0
     direction: int = -1
     root: bool = False
-    regression: bool = False
-    needs_positive: bool = False
+    error_power: int = Measure.error_power
     needs_probabilities: bool = False
     predicted: int | None = None  # its value is 0 on rows with any other prediction
+
+    def measure(self, binding: Binding) -> RowMean:
+        return RowMean(self, binding)
 
 
 class RowMean(Measure):
@@ -42,21 +41,13 @@ class RowMean(Measure):
 
     n_totals = 2
 
-    def __init__(
-        self,
-        name: str,
-        metric: MeanMetric,
-        outputs: Outputs,
-        n_classes: int,
-        weight: Floats,
-        positive: int | None,
-    ) -> None:
-        self.name, self.metric, self.outputs = name, metric, outputs
-        self.n_classes, self.weight, self.positive = n_classes, weight, positive
+    def __init__(self, metric: MeanMetric, binding: Binding) -> None:
+        super().__init__(metric.name, binding)
+        self.metric, self.error_power = metric, metric.error_power
         self.limits, self.direction = (metric.lowest, metric.highest), metric.direction
         self.proba = _probabilities(self) if metric.needs_probabilities else np.empty((0, 0))
 
-    def row_values(self, rows: Rows, labels: Codes) -> Numbers:
+    def row_values(self, rows: Rows, labels: Codes) -> Array:
         return self.metric.row_value(self, rows, labels)
 
     def totals(self, tally: Tally) -> Floats:
@@ -68,7 +59,7 @@ class RowMean(Measure):
         weighted: Floats = values * self.weight[rows]
         return weighted
 
-    def formula(self, totals: Numbers) -> Numbers:
+    def formula(self, totals: Array) -> Array:
         mean = ratio(totals[..., 1], totals[..., 0])
         return np.sqrt(mean) if self.metric.root else mean
 
@@ -83,7 +74,7 @@ class RowMean(Measure):
         )
 
     def interval(self, value: float, below: float, above: float) -> tuple[float, float]:
-        if self.n_classes or not self.direction:
+        if self.label_type.has_bounded_errors or not self.direction:
             return super().interval(value, below, above)
         size = max(value, SMALLEST_ROOT)
         low = value * math.exp(-below / size)  # on the log scale, as losses are skewed
@@ -100,13 +91,8 @@ class RowMean(Measure):
             return slopes
         # The user's function may mind only some classes, one sign, or errors past a threshold.
         prediction = self.outputs.prediction
-        if self.n_classes:
-            steps = 1 + np.arange(len(prediction)) % max(self.n_classes - 1, 1)
-            others = [((prediction + steps) % self.n_classes)[None]]
-        else:
-            others = [prediction + times * np.array([[error], [-error]]) for times in (1, 10, 1000)]
         right = self.contributions(ALL, prediction[None], gradient)
-        for labels in others:
+        for labels in self.label_type.other_labels(prediction, error):
             slopes = np.maximum(
                 slopes, np.abs(self.contributions(ALL, labels, gradient) - right).max(0)
             )
@@ -152,82 +138,89 @@ def _chance_of(measure: RowMean, rows: Rows, labels: Codes) -> Floats:
     return chance.astype(np.float64)
 
 
-def _log_loss(measure: RowMean, rows: Rows, labels: Codes) -> Numbers:
+def _log_loss(measure: RowMean, rows: Rows, labels: Codes) -> Array:
     tiny = np.finfo(np.float64).eps  # where scikit-learn clips
-    loss: Numbers = -np.log(np.clip(_chance_of(measure, rows, labels), tiny, 1 - tiny))
+    loss: Array = -np.log(np.clip(_chance_of(measure, rows, labels), tiny, 1 - tiny))
     return loss
 
 
-def _brier(measure: RowMean, rows: Rows, labels: Codes) -> Numbers:
+def _brier(measure: RowMean, rows: Rows, labels: Codes) -> Array:
     proba = measure.proba[:, rows]
     squares = np.einsum("kn,kn->n", proba, proba, dtype=np.float64)
-    loss: Numbers = squares - 2 * _chance_of(measure, rows, labels) + 1
+    loss: Array = squares - 2 * _chance_of(measure, rows, labels) + 1
     return loss / 2 if measure.n_classes == 2 else loss  # halved for two classes, as is usual
 
 
-def _error(measure: RowMean, rows: Rows, labels: Codes) -> Numbers:
-    error: Numbers = labels - measure.outputs.prediction[rows]
+def _error(measure: RowMean, rows: Rows, labels: Codes) -> Array:
+    error: Array = labels - measure.outputs.prediction[rows]
     return error
 
 
-MEAN_METRICS = {
-    "accuracy": MeanMetric(lambda m, rows, y: y == m.outputs.prediction[rows], 1.0, direction=1),
-    "prevalence": MeanMetric(lambda m, rows, y: y == m.positive, 1.0, needs_positive=True),
-    "log_loss": MeanMetric(_log_loss, needs_probabilities=True),
-    "brier": MeanMetric(_brier, 2.0, needs_probabilities=True),
-    "mse": MeanMetric(lambda *at: _error(*at) ** 2, regression=True),
-    "rmse": MeanMetric(lambda *at: _error(*at) ** 2, root=True, regression=True),
-    "mae": MeanMetric(lambda *at: np.abs(_error(*at)), regression=True),
-}
+ACCURACY = MeanMetric(
+    "accuracy",
+    Words("accuracy", "Share of rows predicted rightly", "The model is right on {share} of rows"),
+    lambda m, rows, y: y == m.outputs.prediction[rows],
+    highest=1.0,
+    direction=1,
+)
+MEAN_METRICS = (
+    ACCURACY,
+    MeanMetric(
+        "prevalence",
+        Words(
+            "prevalence",
+            "Share of rows that are truly {cls}",
+            "The class {cls} makes up {share} of rows",
+        ),
+        lambda m, rows, y: y == m.positive,
+        highest=1.0,
+        needs_model=False,
+        needs_positive=True,
+    ),
+    MeanMetric(
+        "log_loss",
+        Words("log loss", "Of the probabilities; lower is better"),
+        _log_loss,
+        needs_probabilities=True,
+    ),
+    MeanMetric(
+        "brier",
+        Words("Brier score", "Of the probabilities; lower is better"),
+        _brier,
+        highest=2.0,
+        needs_probabilities=True,
+    ),
+    MeanMetric(
+        "mse",
+        Words("mean squared error", "Lower is better"),
+        lambda *at: _error(*at) ** 2,
+        label_types=(Numbers,),
+    ),
+    MeanMetric(
+        "rmse",
+        Words("root mean squared error", "In the labels' units; large errors count more"),
+        lambda *at: _error(*at) ** 2,
+        root=True,
+        label_types=(Numbers,),
+    ),
+    MeanMetric(
+        "mae",
+        Words("mean absolute error", "In the labels' units; lower is better"),
+        lambda *at: np.abs(_error(*at)),
+        error_power=1,
+        label_types=(Numbers,),
+    ),
+)
 
 
 def cell_share(predicted: int, actual: int) -> MeanMetric:
     """The share of rows in one cell of the confusion matrix."""
     return MeanMetric(
+        "share",
+        Words("share"),
         lambda m, rows, y: (y == actual) & (m.outputs.prediction[rows] == predicted),
         highest=1.0,
         direction=0 if predicted == actual else -1,
         needs_positive=True,
         predicted=predicted,
     )
-
-
-def user_metric(function: UserFunction, classes: Sequence[Label], answers: Tally) -> MeanMetric:
-    """The mean of `function(label, prediction)`, which must be finite on the rows in `answers`."""
-
-    def evaluate(label: Any, prediction: Any) -> float:
-        if classes:
-            label, prediction = (np.array(classes[int(code)])[()] for code in (label, prediction))
-        try:
-            return float(function(label, prediction))
-        except (TypeError, ValueError, LookupError, ArithmeticError) as error:
-            raise FewlabelsError(f"{USER_FUNCTION} It raised: {error}") from error
-
-    def guess(label: Any, prediction: Any) -> float:
-        # Beliefs may hold labels that the function was never meant for. Any fixed value will
-        # do for those: beliefs cannot bias the estimate.
-        try:
-            value = evaluate(label, prediction)
-        except FewlabelsError:
-            return 0.0
-        return value if np.isfinite(value) else 0.0
-
-    checked: set[str] = set()
-
-    def row_value(measure: RowMean, rows: Rows, labels: Codes) -> Numbers:
-        prediction = measure.outputs.prediction
-        if measure.outputs.name not in checked:
-            for pair in zip(answers.labels[0], prediction[answers.rows], strict=True):
-                if not np.isfinite(value := evaluate(*pair)):
-                    raise FewlabelsError(
-                        f"{measure.name} returned {value} for a labeled row. "
-                        "It must return a finite number for every label and prediction."
-                    )
-            checked.add(measure.outputs.name)
-        pairs = labels + 1j * prediction[rows]
-        distinct, where = np.unique(pairs, return_inverse=True)
-        with np.errstate(all="ignore"):
-            values = np.array([guess(pair.real, pair.imag) for pair in distinct])
-        return values[where].reshape(pairs.shape)
-
-    return MeanMetric(row_value, lowest=-np.inf, direction=0, regression=not classes)

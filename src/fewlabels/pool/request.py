@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 
+from fewlabels.labels.base import LabelType
+from fewlabels.labels.classes import Classes
 from fewlabels.records import Frame, Ints, Label, Roles, ScoreKind
 
 FRAME_ROWS = 200_000
@@ -35,7 +37,7 @@ class PoolRequest:
     hint: str | None = None
     classes: Sequence[Label] | None = None
     pos_label: Label | None = None
-    regression: bool = False
+    label_type: LabelType = field(default_factory=Classes)  # as yet without its classes
     frame_size: int | None = None
     seed_ids: Sequence[Any] = ()  # these rows join the frame as CERTAIN, where the pool has them
     rng: int = 0
@@ -52,10 +54,14 @@ class PoolSample:
     positions: Ints  # of those rows in the pool
     frame: Frame
     roles: Roles
-    classes: tuple[Label, ...]  # empty in a regression
+    label_type: LabelType
     positive: int | None
     origin: dict[str, Any]  # JSON: where the pool is, how to know it again, how it was stratified
     notes: tuple[str, ...] = ()  # what the user should hear about the pool
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.label_type.classes
 
 
 @dataclass(frozen=True)

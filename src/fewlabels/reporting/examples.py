@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewlabels.records import Outputs
-from fewlabels.study.file import StudyFile
+from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.values.display import as_words, column_values
 from fewlabels.values.images import image_uri
 from fewlabels.values.text import as_text
@@ -35,31 +35,26 @@ class Examples:
     order: str
 
 
-def error_examples(file: StudyFile, outputs: Outputs, most: int) -> Examples:
-    known = file.evidence().known
+def error_examples(snapshot: Snapshot, outputs: Outputs, most: int) -> Examples:
+    known = snapshot.evidence.known
     rows, labels = np.asarray(known.rows), known.labels[0]
     wrong = np.flatnonzero(labels != outputs.prediction[rows])
-    if not file.settings.classes:
-        order, badness = "the largest", np.abs(labels - outputs.prediction[rows])
-    elif (confidence := outputs.confidence()) is not None:
-        order, badness = "the model's most confident", np.nan_to_num(confidence[rows])
-    else:
-        order, badness = "the first to be labeled", np.zeros(len(rows))
+    badness, order = snapshot.label_type.rank_errors(labels, rows, outputs)
     chosen = wrong[np.argsort(-badness[wrong], kind="stable")[:most]]
-    examples = [_example(file, outputs, int(rows[i]), float(labels[i])) for i in chosen]
+    examples = [_example(snapshot, outputs, int(rows[i]), float(labels[i])) for i in chosen]
     return Examples(examples, len(wrong), order)
 
 
-def _example(file: StudyFile, outputs: Outputs, row: int, label: float) -> Example:
-    roles, fields, images = file.settings.roles, [], []
+def _example(snapshot: Snapshot, outputs: Outputs, row: int, label: float) -> Example:
+    roles, fields, images = snapshot.settings.roles, [], []
     for name in roles.show[:MOST_FIELDS]:
-        (value,) = column_values(file.column(name).slice(row, 1))
+        (value,) = column_values(snapshot.column(name).slice(row, 1))
         if (image := image_uri(value)) and len(image) <= LARGEST_IMAGE:
             images.append(image)
         elif text := _short(value):
             fields.append((name, text))
-    id_ = as_text(file.column(roles.id)[row])
-    names = (_short(file.label(float(code))) for code in (label, outputs.prediction[row]))
+    id_ = as_text(snapshot.column(roles.id)[row])
+    names = (_short(snapshot.label(float(code))) for code in (label, outputs.prediction[row]))
     return Example(id_, next(names), next(names), fields, images, len(roles.show[MOST_FIELDS:]))
 
 

@@ -1,25 +1,29 @@
-"""The figures of a report. Each estimate comes from a method of Study."""
+"""The figures of a report."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.analysis.estimates import CELLS_WITH_INTERVALS, usual_metrics
-from fewlabels.analysis.measures import make_measure
+from fewlabels.analysis.classes import CELLS_WITH_INTERVALS, confusion_matrix
+from fewlabels.analysis.estimates import estimate, estimate_by, usual_metrics
+from fewlabels.analysis.thresholds import threshold_table
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference.estimation import FEW_LABELS
-from fewlabels.metrics.measure import Measure
-from fewlabels.records import Estimate, Label, Tally
+from fewlabels.records import Label, Tally
 from fewlabels.reporting.wording import verdict_on_difference
-from fewlabels.store import draws
-from fewlabels.study.study import Study
+from fewlabels.results import Estimate
+from fewlabels.snapshot.quantity import (
+    Quantity,
+    measure_of,
+)
+from fewlabels.snapshot.snapshot import Snapshot
 
 MOST_CLASSES = 30
 MOST_CONFUSIONS = 15
@@ -57,71 +61,72 @@ def _are_exact(estimates: Sequence[Estimate]) -> bool:
 
 @dataclass(frozen=True)
 class Findings:
-    study: Study
-    metric: str
-    pos_label: Label | None
-    beta: float | None
-    model: str | None
+    snapshot: Snapshot
+    quantity: Quantity  # what the report opens with
     confidence_level: float
 
     @property
     def options(self) -> dict[str, Any]:
-        """As `Study.estimate` and its kin take them."""
-        names = ("pos_label", "beta", "model", "confidence_level")
-        return {name: getattr(self, name) for name in names}
+        """As the commands take them."""
+        named = {name: getattr(self.quantity, name) for name in ("pos_label", "beta", "model")}
+        return named | {"confidence_level": self.confidence_level}
 
-    def measure(self, metric: str) -> Measure:
-        return make_measure(
-            self.study._file, metric, pos_label=self.pos_label, beta=self.beta, model=self.model
-        )
+    def _estimate(self, quantity: Quantity) -> Estimate:
+        return estimate(self.snapshot, quantity, self.confidence_level)
 
     def metrics(self) -> list[MetricRow]:
-        file = self.study._file
-        labels = file.replay().labels()
-        is_seed = labels.is_seed & ~np.isin(labels.rows, draws.random_sample_rows(file.database))
+        snapshot = self.snapshot
+        labels = snapshot.replay.labels()
+        is_seed = labels.is_seed & ~np.isin(labels.rows, snapshot.random_sample)
         seeds = Tally.of(labels.rows[is_seed], labels.values[is_seed])
         rows = []
-        for name in dict.fromkeys([self.metric, *usual_metrics(file)]):
-            measure = self.measure(name)
+        for name in dict.fromkeys([self.quantity.metric, *usual_metrics(snapshot)]):
+            measure = measure_of(snapshot, quantity := replace(self.quantity, metric=name))
             naive = measure.value(measure.totals(seeds)) if seeds.labels.size else math.nan
-            rows.append(MetricRow(self.study.estimate(name, **self.options), naive))
+            rows.append(MetricRow(self._estimate(quantity), naive))
         return rows
 
     def comparisons(self) -> tuple[list[Comparison], list[tuple[str, str]]]:
         """Each later model against the first; and those that cannot be, with the reason."""
-        study, rows, left_out = self.study, [], []
-        first, *later = (model.prediction for model in study._file.settings.roles.models)
+        rows, left_out = [], []
+        first, *later = self.snapshot.model_names
         for name in later:
-            options = {**self.options, "model": name}
+            quantity = replace(self.quantity, model=name)
             try:
-                difference = study.compare(self.metric, baseline=first, **options)
+                difference = self._estimate(replace(quantity, baseline=first))
             except FewlabelsError as error:  # such as log loss without probabilities
                 left_out.append((name, str(error)))
                 continue
-            ours = study.estimate(self.metric, **options)
-            baseline = study.estimate(self.metric, **{**options, "model": first})
-            verdict = verdict_on_difference(difference, self.measure(self.metric).direction)
+            ours, baseline = (
+                self._estimate(quantity),
+                self._estimate(replace(quantity, model=first)),
+            )
+            verdict = verdict_on_difference(
+                difference, measure_of(self.snapshot, quantity).direction
+            )
             rows.append(Comparison(name, ours, baseline, difference, verdict))
         return rows, left_out
 
     def slices(self, columns: Sequence[str]) -> dict[str, list[Estimate]]:
         """Of these columns and the one aimed at; by default also of those kept for slices."""
-        settings = self.study._file.settings
-        named = dict.fromkeys(filter(None, [*columns, settings.aim_by]))
-        found = {name: self.study.estimate_by(name, self.metric, **self.options) for name in named}
+
+        def by(column: str) -> list[Estimate]:
+            return estimate_by(self.snapshot, self.quantity, column, None, self.confidence_level)
+
+        settings = self.snapshot.settings
+        found = {
+            name: by(name) for name in dict.fromkeys(filter(None, [*columns, settings.aim_by]))
+        }
         for name in () if columns else settings.roles.keep[:MOST_KEPT_COLUMNS]:
             if name not in found:
                 with suppress(FewlabelsError):  # too many values to slice by
-                    found[name] = self.study.estimate_by(name, self.metric, **self.options)
+                    found[name] = by(name)
         return found
 
     def confusion(self) -> dict[str, Any]:
         """A `grid` of true classes by predictions or, with many classes, the `commonest` errors."""
-        classes = self.study._file.settings.classes
-        table = self.study.confusion_matrix(
-            model=self.model, confidence_level=self.confidence_level
-        )
-        cells, n = table.to_pylist(), len(classes)
+        table = confusion_matrix(self.snapshot, self.quantity, self.confidence_level)
+        cells, n = table.to_pylist(), len(self.snapshot.settings.classes)
         if n**2 <= CELLS_WITH_INTERVALS:
             return {"grid": [cells[start : start + n] for start in range(0, n * n, n)]}
         errors = (cell for cell in cells if cell["label"] != cell["prediction"])
@@ -129,21 +134,19 @@ class Findings:
 
     def per_class(self) -> list[ClassRow]:
         """Of the classes with most labels."""
-        file = self.study._file
-        classes, labels = file.settings.classes, file.evidence().known.labels[0]
+        snapshot = self.snapshot
+        classes, labels = snapshot.settings.classes, snapshot.evidence.known.labels[0]
         counts = np.bincount(labels.astype(int), minlength=len(classes))
         rows = []
         for code in np.sort(np.argsort(-counts, kind="stable")[:MOST_CLASSES]).tolist():
-            options = {**self.options, "pos_label": classes[code]}
-            estimates = [self.study.estimate(name, **options) for name in PER_CLASS]
-            recall = make_measure(file, "recall", pos_label=classes[code], model=self.model)
-            is_rare = recall.rare_tail(file.frame().d) is not None and not _are_exact(estimates)
+            quantity = replace(self.quantity, pos_label=classes[code])
+            estimates = [self._estimate(replace(quantity, metric=name)) for name in PER_CLASS]
+            recall = measure_of(snapshot, replace(quantity, metric="recall"))
+            is_rare = recall.rare_tail(snapshot.frame().d) is not None and not _are_exact(estimates)
             rows.append(ClassRow(classes[code], int(counts[code]), estimates, is_rare))
         return rows
 
     def thresholds(self) -> pa.Table | None:
         with suppress(FewlabelsError):  # no score, or no positive class
-            return self.study.thresholds(
-                pos_label=self.pos_label, model=self.model, confidence_level=self.confidence_level
-            )
+            return threshold_table(self.snapshot, self.quantity, None, self.confidence_level)
         return None

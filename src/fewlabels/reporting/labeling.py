@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 
-from fewlabels.store import draws
-from fewlabels.study.file import StudyFile
+from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.values.text import listed, texts
 
 MOST_IDS = 30
@@ -26,19 +26,18 @@ class Labeling:
     labelers: str
 
 
-def describe_labeling(file: StudyFile) -> Labeling:
-    replay = file.replay()
+def describe_labeling(snapshot: Snapshot) -> Labeling:
+    replay = snapshot.replay
     labels, standing = replay.labels(), replay.standing
     usable, seeds = labels.usable(), set(labels.rows[labels.is_seed].tolist())
     drawn = [event for row, event in standing.items() if row not in seeds]
-    unsure = [row for row, event in standing.items() if event.value is None]
-    out = [draw.row for draw in draws.outstanding(file.database)]
-    random_sample = draws.random_sample_rows(file.database)
+    unsure = [row for row, event in standing.items() if math.isnan(event.value)]
+    out, random_sample = snapshot.outstanding, snapshot.random_sample
     n_random_sample = len(set(random_sample) & set(usable.rows[usable.is_seed].tolist()))
     by_name = Counter(event.labeler for event in drawn if event.labeler).most_common()
 
     def ids(rows: list[int]) -> str:
-        column = file.take(rows, [file.settings.roles.id]).column(0)
+        column = snapshot.take(rows, [snapshot.settings.roles.id]).column(0)
         return listed(texts(column).to_pylist(), MOST_IDS)
 
     return Labeling(

@@ -12,9 +12,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from fewlabels.analysis.estimates import CELLS_WITH_INTERVALS
-from fewlabels.records import Estimate
+from fewlabels.analysis.classes import CELLS_WITH_INTERVALS
 from fewlabels.reporting import plots, wording
+from fewlabels.results import Estimate, counted, figures
 
 
 def render(**contents: Any) -> str:
@@ -31,6 +31,7 @@ def render(**contents: Any) -> str:
         "svg": _svg_uri,
         "metric_name": wording.metric_name,
     }
+    environment.globals |= {"counted": counted, "figures": figures}
     return environment.get_template("report.html").render(
         **contents,
         words=wording,

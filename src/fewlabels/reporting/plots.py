@@ -14,11 +14,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from fewlabels.analysis.convergence import Point, convergence
-from fewlabels.analysis.differences import make_subject
 from fewlabels.analysis.estimates import checked_level
-from fewlabels.analysis.measures import MetricArgument
 from fewlabels.records import Label
-from fewlabels.reporting.snapshot import snapshot
+from fewlabels.snapshot.quantity import (
+    MetricArgument,
+    Quantity,
+    metric_of,
+)
 from fewlabels.study.study import Study, opened
 
 BLUE, ORANGE, GREEN, GREY = "#1f5fa8", "#c25e00", "#1d7a5a", "#5c6673"
@@ -60,14 +62,11 @@ def plot(
         The Matplotlib figure. A notebook shows it, and its `savefig` writes it to a file.
     """
     level = checked_level(confidence_level)
-    with opened(study) as original, snapshot(original) as study:
-        measure = make_subject(
-            study._file, metric, pos_label=pos_label, beta=beta, model=model, baseline=baseline
-        )
-        points = convergence(study._file, measure, level)
-    return plot_convergence(
-        points, f"difference in {measure.name}" if baseline else measure.name, ax
-    )
+    quantity = Quantity(metric, pos_label, beta, model, baseline)
+    with opened(study) as file:
+        snapshot = file.snapshot()
+        name, points = metric_of(snapshot, quantity).name, convergence(snapshot, quantity, level)
+    return plot_convergence(points, f"difference in {name}" if baseline else name, ax)
 
 
 def plot_convergence(points: Sequence[Point], name: str, ax: Axes | None = None) -> Figure:

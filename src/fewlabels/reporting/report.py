@@ -10,13 +10,18 @@ from typing import Any
 
 from fewlabels.analysis.convergence import convergence
 from fewlabels.analysis.estimates import checked_level
+from fewlabels.analysis.forecast import forecast
+from fewlabels.analysis.gates import check
+from fewlabels.analysis.status import status
 from fewlabels.records import Label
 from fewlabels.reporting.examples import error_examples
 from fewlabels.reporting.findings import Findings
 from fewlabels.reporting.labeling import describe_labeling
 from fewlabels.reporting.page import render
-from fewlabels.reporting.snapshot import snapshot
-from fewlabels.store import events
+from fewlabels.snapshot.quantity import (
+    Quantity,
+    measure_of,
+)
 from fewlabels.store.output_files import output_path, write_whole
 from fewlabels.study.study import Study, opened
 from fewlabels.values.arguments import as_list, whole_number
@@ -58,22 +63,18 @@ def report(
     """
     path, level = output_path(path, (".html", ".htm")), checked_level(confidence_level)
     examples = whole_number(examples, "The number of examples")
-    with opened(study) as original, snapshot(original) as study:
-        file, metric = original._file.database.path, metric or study._file.settings.metrics[0]
-        findings, gate, forecast = (
-            Findings(study, metric, pos_label, beta, model, level),
-            None,
-            None,
+    with opened(study) as opened_file:
+        file, snapshot = opened_file.database.path, opened_file.snapshot()
+        quantity = Quantity(metric or snapshot.settings.metrics[0], pos_label, beta, model)
+        findings, has_limit = (
+            Findings(snapshot, quantity, level),
+            (at_least, at_most) != (None, None),
         )
-        if at_least is not None or at_most is not None:
-            gate = study.check(metric, at_least=at_least, at_most=at_most, **findings.options)
-        if margin is not None:
-            forecast = study.forecast(metric, margin=margin, **findings.options)
         page = render(
             title=title or (file.stem if file else "Model evaluation"),
             file=file.name if file else None,
-            gate=gate,
-            forecast=forecast,
+            gate=check(snapshot, quantity, at_least, at_most, level) if has_limit else None,
+            forecast=None if margin is None else forecast(snapshot, quantity, margin, level),
             shows_rows=examples > 0,
             **_contents(findings, as_list(by or ()), examples),
         )
@@ -81,28 +82,28 @@ def report(
 
 
 def _contents(findings: Findings, by: Sequence[str], n_examples: int) -> dict[str, Any]:
-    study, file = findings.study, findings.study._file
-    measure, evidence = findings.measure(findings.metric), file.evidence()
+    snapshot, quantity = findings.snapshot, findings.quantity
+    measure, evidence = measure_of(snapshot, quantity), snapshot.evidence
     # With seed labels alone, the finer figures would be guesses that look like measurements.
     is_measured = bool(evidence.shares and evidence.known.labels.size)
-    has_classes = is_measured and bool(file.settings.classes)
+    has_classes = is_measured and snapshot.label_type.has_classes
     comparisons, not_compared = findings.comparisons()
     return {
         "slices": findings.slices(by),
         "metrics": findings.metrics(),
         "comparisons": comparisons,
         "not_compared": not_compared,
-        "points": convergence(file, measure, findings.confidence_level),
+        "points": convergence(snapshot, quantity, findings.confidence_level),
         "confusion": findings.confusion() if has_classes else None,
         "per_class": findings.per_class() if has_classes else [],
         "thresholds": findings.thresholds() if has_classes else None,
-        "examples": error_examples(file, measure.outputs, n_examples),
-        "labeling": describe_labeling(file),
+        "examples": error_examples(snapshot, measure.outputs, n_examples),
+        "labeling": describe_labeling(snapshot),
         "is_measured": is_measured,
         "findings": findings,
-        "status": study.status(),
-        "settings": file.settings,
-        "last_event": events.last_event(file.database),
+        "status": status(snapshot),
+        "settings": snapshot.settings,
+        "last_event": snapshot.last_event,
         "version": version("fewlabels"),
         "now": datetime.now(UTC),
     }

@@ -10,16 +10,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.analysis.measures import make_measure
 from fewlabels.errors import FewlabelsError
+from fewlabels.labels.base import says_cant_tell
+from fewlabels.methods.registry import method_for
 from fewlabels.metrics.measure import Measure
 from fewlabels.pool.request import PoolSample
 from fewlabels.pool.sample import sample_pool
 from fewlabels.records import Floats, Tally
+from fewlabels.snapshot.quantity import (
+    Quantity,
+    measure_of,
+)
 from fewlabels.study.additions.seed_files import labels_from_table
 from fewlabels.study.create import Plan, build_study
-from fewlabels.study.labeling.answers import CANT_TELL, code_label
-from fewlabels.study.study import Study
+from fewlabels.study.study import Study, snapshot_of
 from fewlabels.values.text import as_text, match_class, parse_label, quoted, texts
 
 MOST_POOL_ROWS = 20_000_000
@@ -31,7 +35,7 @@ class Experiment:
 
     def __init__(self, pool: Any, truth: Any, plan: Plan) -> None:
         request = plan.request
-        given = labels_from_table(truth, request.id or "id", request.regression, request.decimal)
+        given = labels_from_table(truth, request.id or "id", request.label_type, request.decimal)
         whole = replace(request, features=[], show=[], seed_ids=(), frame_size=MOST_POOL_ROWS)
         everything = sample_pool(pool, whole)
         if not everything.frame.is_whole_pool:
@@ -48,9 +52,10 @@ class Experiment:
             raise FewlabelsError(f"{given.name}: an id is repeated. Give each row one true label.")
         distinct = dict.fromkeys(given.labels)
         if everything.classes and request.classes is None:
-            distinct.pop(CANT_TELL, None)
             unpredicted = [
-                parse_label(x) for x in distinct if match_class(x, everything.classes) is None
+                parse_label(x)
+                for x in distinct
+                if match_class(x, everything.classes) is None and not says_cant_tell(x)
             ]
             if unpredicted:
                 request = replace(request, classes=[*everything.classes, *unpredicted])
@@ -65,7 +70,7 @@ class Experiment:
         self._derived: dict[Hashable, Any] = {}
 
     def _coded_truth(self, everything: PoolSample, place: str) -> Floats:
-        codes = {x: code_label(x, everything.classes, place) for x in set(self._truth.values())}
+        codes = {x: everything.label_type.code_at(x, place) for x in set(self._truth.values())}
         ids = texts(everything.table[everything.roles.id]).to_pylist()
         if lacking := [id_ for id_ in ids if id_ not in self._truth]:
             raise FewlabelsError(
@@ -78,7 +83,8 @@ class Experiment:
         return [self._truth[id_] for id_ in texts(rows.column(0)).to_pylist()]
 
     def new_study(self, method: str, rng: int, options: dict[str, Any] | None = None) -> Study:
-        request = replace(self.plan.request, rng=rng, rereads_index=method == "slogistic")
+        rereads = method_for(self.plan.request.label_type, method, options or {}).rereads_index
+        request = replace(self.plan.request, rng=rng, rereads_index=rereads)
         plan = replace(self.plan, request=request, method=method, method_options=options or {})
         sample = self._sample or sample_pool(self.pool, request)
         if not sample.frame.is_whole_pool:  # each repeat then has a frame of its own
@@ -97,10 +103,10 @@ class Experiment:
                 done += rows.num_rows
             yield budget
 
-    def measure(self, metric: str, **options: Any) -> Measure:
+    def measure(self, quantity: Quantity) -> Measure:
         """A metric on the whole pool, for `true_value` and `random_values`."""
         plan = replace(self.plan, method="random", method_options={}, seeds=None)
-        return make_measure(build_study(None, self._everything, plan)._file, metric, **options)
+        return measure_of(snapshot_of(build_study(None, self._everything, plan)), quantity)
 
     def true_value(self, measure: Measure) -> float:
         return measure.value(

@@ -15,6 +15,9 @@ from fewlabels.methods.registry import make_method
 from fewlabels.records import Floats
 from fewlabels.simulation.experiment import Experiment
 from fewlabels.simulation.summary import summarise
+from fewlabels.snapshot.quantity import (
+    Quantity,
+)
 from fewlabels.study.create import create_study, make_plan
 from fewlabels.values.arguments import as_list, whole_number
 
@@ -67,7 +70,7 @@ def simulate(
         make_method(name, settings[name])
     budgets, repeats = _budgets(budget), whole_number(repeats, "repeats", 1)
     experiment = Experiment(pool, truth, make_plan(rng=rng, **options))
-    measures = [experiment.measure(metric) for metric in experiment.plan.metrics]
+    measures = [experiment.measure(Quantity(metric)) for metric in experiment.plan.metrics]
 
     n_jobs = cpu_count() if n_jobs is None else whole_number(n_jobs, "n_jobs", 1)
     rngs = np.random.SeedSequence(rng).generate_state(repeats)

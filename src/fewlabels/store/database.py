@@ -6,12 +6,19 @@ import secrets
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.store.schema import APPLICATION_ID, FORMAT_VERSION, SCHEMA
+from fewlabels.store.schema import (
+    APPLICATION_ID,
+    FORMAT_VERSION,
+    MIGRATION,
+    SCHEMA,
+    STAND_INS,
+    WITHOUT_STAND_INS,
+)
 
 LOCK_WAIT_SECONDS = 60
 _READ_ONLY = "it, or its folder, is read-only. Make it writable, or work on a copy"
@@ -37,6 +44,8 @@ class Database:
         self.name = "The study" if path is None else str(path)
         self._lock = threading.RLock()
         self._closed = False
+        self._has_stand_ins = False  # for what a file of an older format lacks
+        self.is_writing = False  # so what is read may yet be rolled back
         address = ":memory:" if path is None else f"{path.absolute().as_uri()}?mode={mode}"
         with self._explained():
             self._connection = sqlite3.connect(
@@ -66,6 +75,10 @@ class Database:
             raise FewlabelsError(
                 f"{path} holds SQL triggers or views, which a study never has. Drop them first."
             )
+        if version < FORMAT_VERSION:
+            for statement in ("PRAGMA temp_store = MEMORY", *STAND_INS):
+                database.query(statement)
+            database._has_stand_ins = True
         return database
 
     @classmethod
@@ -106,28 +119,48 @@ class Database:
             raise FewlabelsError(f"{self.name}: {cause}. Nothing was changed.") from error
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[None]:
+    def _transaction(self, writes: bool) -> Iterator[None]:
         with self._lock, self._explained():
             if self._connection.in_transaction:
                 yield
                 return
-            self._connection.execute(begin)
+            self._connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
             try:
+                self.is_writing = writes
+                is_current = not self._has_stand_ins or self._bring_up_to_date(writes)
                 yield
                 self._connection.execute("COMMIT")
+                self._has_stand_ins = not is_current
             finally:
+                self.is_writing = False
                 self._connection.rollback()
+
+    def _bring_up_to_date(self, may_write: bool) -> bool:
+        """Whether the file now has today's format, which another process may have given it.
+
+        The migration is part of the first write's transaction, so the two stand or fall together.
+        """
+        is_old = self.value("PRAGMA user_version") < FORMAT_VERSION
+        if is_old and not may_write:
+            return False
+        for statement in (*WITHOUT_STAND_INS, *(MIGRATION if is_old else ())):
+            self._connection.execute(statement)
+        return True
 
     def reading(self) -> AbstractContextManager[None]:
         """A consistent view for as long as the block lasts."""
-        return self._transaction("BEGIN")
+        return self._transaction(writes=False)
 
     def writing(self) -> AbstractContextManager[None]:
         """All or nothing, and on disk when the outermost block ends."""
-        return self._transaction("BEGIN IMMEDIATE")
+        return self._transaction(writes=True)
 
     def query(self, sql: str, *values: Any) -> list[Any]:
-        with self._lock, self._explained():
+        with (
+            self._lock,
+            self._explained(),
+            self.reading() if self._has_stand_ins else nullcontext(),
+        ):
             return self._connection.execute(sql, values).fetchall()
 
     def value(self, sql: str, *values: Any) -> Any:

@@ -13,6 +13,10 @@ from fewlabels.store.blobs import pack_arrays, unpack_arrays
 from fewlabels.store.database import Database
 
 _STATE = "state."
+# The method's, the latest first. A random sample that the user brought has a fit for form's sake.
+_OWN_FITS = (
+    "FROM fit WHERE number NOT IN (SELECT fit FROM round WHERE vouched) ORDER BY number DESC"
+)
 
 
 class FitHeader(NamedTuple):
@@ -40,12 +44,14 @@ def read_frame(database: Database, number: int, n_rows: int) -> Frame:
     return Frame(stratum, arrays["sizes"], d, sample)
 
 
-def latest_fit(database: Database, up_to_event: int | None = None) -> FitHeader | None:
-    rows = database.query(
-        "SELECT number, frame, last_event FROM fit WHERE last_event <= coalesce(?, last_event) "
-        "ORDER BY number DESC LIMIT 1",
-        up_to_event,
-    )
+def read_fit_headers(database: Database) -> list[FitHeader]:
+    return [
+        FitHeader(*row) for row in database.query(f"SELECT number, frame, last_event {_OWN_FITS}")
+    ]
+
+
+def latest_fit(database: Database) -> FitHeader | None:
+    rows = database.query(f"SELECT number, frame, last_event {_OWN_FITS} LIMIT 1")
     return FitHeader(*rows[0]) if rows else None
 
 
@@ -66,7 +72,8 @@ def write_fit(database: Database, fit: Fit, frame: int, last_event: int) -> int:
     )
     # Another process may be reading one of the last few.
     database.query(
-        "DELETE FROM fit WHERE number < ? AND number NOT IN (SELECT fit FROM round)", number - 2
+        "DELETE FROM fit WHERE number NOT IN (SELECT fit FROM round) "
+        f"AND number NOT IN (SELECT number {_OWN_FITS} LIMIT 3)"
     )
     return number
 

@@ -30,12 +30,26 @@ class DrawRecord(NamedTuple):
     blind: bool
 
 
+class RoundRecord(NamedTuple):
+    number: int
+    frame: int
+    fit: int
+    last_event: int
+    scale: float
+    vouched: bool  # a random sample that the user brought
+
+
 def count_rounds(database: Database) -> int:
     return int(database.value("SELECT coalesce(max(number) + 1, 0) FROM round"))
 
 
 def count_shown(database: Database) -> int:
     return int(database.value("SELECT count(*) FROM draw WHERE state = 'shown'"))
+
+
+def count_reached(database: Database) -> int:
+    """Draws that were shown or passed over."""
+    return int(database.value("SELECT count(*) FROM draw WHERE state != 'queued'"))
 
 
 def write_round(
@@ -118,29 +132,29 @@ def update_draw(database: Database, draw: DrawRecord) -> None:
     )
 
 
-def read_rounds(
-    database: Database, events: Sequence[Event], before: int | None = None
+def read_round_records(database: Database) -> list[RoundRecord]:
+    rows = database.query(f"SELECT {', '.join(RoundRecord._fields)} FROM round ORDER BY number")
+    return [RoundRecord(*row) for row in rows]
+
+
+def as_rounds(
+    records: Sequence[RoundRecord], draws: Sequence[DrawRecord], events: Sequence[Event]
 ) -> tuple[Round, ...]:
-    """All rounds, or those that came before the event of that number."""
     queues: dict[int, list[DrawRecord]] = {}
-    for draw in read_draws(database):
+    for draw in draws:
         queues.setdefault(draw.round, []).append(draw)
     rounds, replay, applied = [], Replay(), 0
-    for number, frame, fit, last, scale, is_random_sample in database.query(
-        "SELECT number, frame, fit, last_event, scale, vouched FROM round ORDER BY number"
-    ):
-        if before is not None and last >= before:
-            break
-        while applied < len(events) and events[applied].number <= last:
+    for record in records:
+        while applied < len(events) and events[applied].number <= record.last_event:
             replay.apply(events[applied])
             applied += 1
-        queue = queues[number]
+        queue = queues[record.number]
         rounds.append(
             Round(
-                frame,
-                fit,
-                answered_before=np.fromiter(() if is_random_sample else replay.standing, np.intp),
-                scale=scale,
+                record.frame,
+                record.fit,
+                answered_before=np.fromiter(() if record.vouched else replay.standing, np.intp),
+                scale=record.scale,
                 rows=np.array([draw.row for draw in queue]),
                 probability=np.array([draw.probability for draw in queue]),
                 reached=sum(draw.state != "queued" for draw in queue),

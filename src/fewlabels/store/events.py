@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fewlabels.records import Labels
+from fewlabels.records import CANT_TELL, Labels
 from fewlabels.store.database import Database
 
 Kind = Literal["answer", "correction", "undo", "seed"]
@@ -19,13 +18,19 @@ class Event(NamedTuple):
     number: int
     row: int
     kind: Kind
-    value: float | None  # the coded label; None for "can't tell" and for an undo
+    value: float  # the label's code; an undo has none, and so has `CANT_TELL`
     labeler: str | None
     time: float
     blind: bool
 
 
-_SELECT = f"SELECT {', '.join(Event._fields)} FROM event"
+def select_events(database: Database, clause: str, *values: object) -> list[Event]:
+    """SQLite stores NaN, which `CANT_TELL` is, as NULL."""
+    rows = database.query(f"SELECT {', '.join(Event._fields)} FROM event {clause}", *values)
+    return [
+        Event(number, row, kind, CANT_TELL if value is None else value, *rest)
+        for number, row, kind, value, *rest in rows
+    ]
 
 
 def last_event(database: Database) -> int:
@@ -33,12 +38,11 @@ def last_event(database: Database) -> int:
 
 
 def read_events(database: Database) -> list[Event]:
-    return [Event(*row) for row in database.query(f"{_SELECT} ORDER BY number")]
+    return select_events(database, "ORDER BY number")
 
 
 def events_of(database: Database, row: int) -> list[Event]:
-    rows = database.query(f"{_SELECT} WHERE row = ? ORDER BY number", row)
-    return [Event(*values) for values in rows]
+    return select_events(database, "WHERE row = ? ORDER BY number", row)
 
 
 def standing_answer(database: Database, row: int) -> Event | None:
@@ -51,7 +55,7 @@ def has_answer(database: Database, row: int) -> bool:
 
 
 def append_event(
-    database: Database, row: int, kind: Kind, value: float | None, labeler: str | None, blind: bool
+    database: Database, row: int, kind: Kind, value: float, labeler: str | None, blind: bool
 ) -> None:
     database.query(
         "INSERT INTO event (row, kind, value, labeler, time, blind) VALUES (?, ?, ?, ?, ?, ?)",
@@ -90,6 +94,6 @@ class Replay:
     def _as_labels(self, events: Sequence[Event]) -> Labels:
         return Labels(
             np.array([event.row for event in events], np.intp),
-            np.array([math.nan if event.value is None else event.value for event in events]),
+            np.array([event.value for event in events], np.float64),
             np.array([event.row in self._seeds for event in events], bool),
         )

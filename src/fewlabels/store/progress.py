@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from fewlabels.store.database import Database
-from fewlabels.store.events import Event
+from fewlabels.store.events import Event, select_events
 
 _STANDING = (
     "kind IN ('answer', 'correction') "
@@ -32,12 +32,8 @@ def count_answers(database: Database, labeler: str) -> tuple[int, int]:
 
 def answers_of(database: Database, labeler: str, limit: int, offset: int = 0) -> list[Event]:
     """A labeler's answers that still stand, the latest first."""
-    rows = database.query(
-        f"SELECT * FROM event WHERE labeler = ? AND {_STANDING} "
-        "ORDER BY number DESC LIMIT ? OFFSET ?",
-        *(labeler, limit, offset),
-    )
-    return [Event(*row) for row in rows]
+    clause = f"WHERE labeler = ? AND {_STANDING} ORDER BY number DESC LIMIT ? OFFSET ?"
+    return select_events(database, clause, labeler, limit, offset)
 
 
 def first_round_time(database: Database) -> float | None:

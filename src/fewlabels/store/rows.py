@@ -26,7 +26,12 @@ def append_rows(database: Database, table: pa.Table, positions: Ints) -> Ints:
     first = count_rows(database)
     if table.num_rows:
         arrays = pack_arrays({"position": positions.astype(np.int64)}, database.path is not None)
-        database.query("INSERT INTO addition VALUES (?, ?, ?)", first, table.num_rows, arrays)
+        database.query(
+            "INSERT INTO addition (first_row, n_rows, arrays) VALUES (?, ?, ?)",
+            first,
+            table.num_rows,
+            arrays,
+        )
         for name in table.column_names:
             write_column(database, name, table[name], first)
     return np.arange(first, first + table.num_rows)

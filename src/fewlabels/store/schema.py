@@ -1,11 +1,10 @@
 """The study file's tables. docs/format.md describes them."""
 
 APPLICATION_ID = 0x66776C62  # "fwlb"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-SCHEMA = f"""
+_FORMAT_1 = f"""
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
 
 CREATE TABLE setting (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
@@ -70,3 +69,40 @@ CREATE TABLE event (
 );
 CREATE INDEX event_by_row ON event (row);
 """
+
+
+# Format 2 only adds, so a file of format 1 can be read as if it had all this, empty or by default.
+_ADDED_COLUMNS = {  # by table and name: the type, and the value in older rows
+    "addition": {"lesson": ("INTEGER", "NULL")},
+    "event": {"purpose": ("TEXT NOT NULL", "'label'")},
+}
+_ADDED_TABLES = {
+    "label": "code INTEGER PRIMARY KEY, content TEXT NOT NULL UNIQUE",
+    "lesson": "number INTEGER PRIMARY KEY, about TEXT NOT NULL, arrays BLOB NOT NULL",
+}
+
+MIGRATION = (
+    *(
+        f"ALTER TABLE main.{table} ADD COLUMN {name} {kind} DEFAULT {value}"
+        for table, columns in _ADDED_COLUMNS.items()
+        for name, (kind, value) in columns.items()
+    ),
+    *(f"CREATE TABLE main.{table} ({columns})" for table, columns in _ADDED_TABLES.items()),
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+SCHEMA = _FORMAT_1 + "".join(f"{statement};" for statement in MIGRATION)
+
+# These are the connection's own, and hide the file's tables of the same names.
+STAND_INS = (
+    *(
+        f"CREATE TEMP VIEW {table} AS SELECT *, "
+        + ", ".join(f"{value} AS {name}" for name, (_, value) in columns.items())
+        + f" FROM main.{table}"
+        for table, columns in _ADDED_COLUMNS.items()
+    ),
+    *(f"CREATE TEMP TABLE {table} ({columns})" for table, columns in _ADDED_TABLES.items()),
+)
+WITHOUT_STAND_INS = (
+    *(f"DROP VIEW temp.{table}" for table in _ADDED_COLUMNS),
+    *(f"DROP TABLE temp.{table}" for table in _ADDED_TABLES),
+)

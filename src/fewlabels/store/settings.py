@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
+from functools import lru_cache
 from typing import Any
 
+from fewlabels.errors import FewlabelsError
+from fewlabels.labels.base import LabelType
+from fewlabels.labels.classes import Classes
+from fewlabels.labels.numbers import Numbers
+from fewlabels.labels.registry import LABEL_TYPES
 from fewlabels.records import Label, ModelColumns, Roles
 from fewlabels.store.database import Database
 
 
 @dataclass(frozen=True)
 class Settings:
-    """One row of the `setting` table for each field. A new field needs a default, and one that
-    an older release must not ignore needs a new format version.
+    """One row of the `setting` table for each field that is not at its default.
+
+    A new field needs a default, and no new format: a release refuses a setting it does not know.
     """
 
     code: str  # starts every key, so that another study's sheet is refused
     roles: Roles
-    classes: tuple[Label, ...]  # empty in a regression; new ones are appended
+    label_type: LabelType
     positive: int | None
     metrics: tuple[str, ...]
     beta: float | None
@@ -31,17 +38,45 @@ class Settings:
     aim_by: str | None = None
     aim_at_difference: bool = False
 
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.label_type.classes
+
 
 def write_settings(database: Database, settings: Settings) -> None:
-    values = [(name, json.dumps(value)) for name, value in asdict(settings).items()]
-    database.each("INSERT OR REPLACE INTO setting VALUES (?, ?)", values)
+    values = asdict(settings)
+    values["label_type"]["name"] = settings.label_type.name
+    values["classes"] = values["label_type"].pop("classes")
+    for field in fields(settings):
+        if getattr(settings, field.name) == field.default:
+            del values[field.name]
+    database.query("DELETE FROM setting")
+    database.each(
+        "INSERT INTO setting VALUES (?, ?)",
+        [(name, json.dumps(value)) for name, value in values.items()],
+    )
 
 
-def parse_settings(rows: list[tuple[str, str]]) -> Settings:
-    values = {name: json.loads(value) for name, value in rows if name in Settings.__annotations__}
-    roles = values["roles"]
-    roles["models"] = [ModelColumns(**_with_tuples(model)) for model in roles["models"]]
-    return Settings(**_with_tuples({**values, "roles": Roles(**_with_tuples(roles))}))
+def read_settings(database: Database) -> Settings:
+    return _parsed(tuple(database.query("SELECT name, value FROM setting")))
+
+
+@lru_cache(16)
+def _parsed(rows: tuple[tuple[str, str], ...]) -> Settings:
+    values = {name: json.loads(value) for name, value in rows}
+    roles, classes = values["roles"], values.pop("classes")
+    # Format 1 has no such setting.
+    label_type = values.get("label_type", {"name": (Classes if classes else Numbers).name})
+    try:
+        kind = LABEL_TYPES[label_type.pop("name")]
+        values["label_type"] = kind(**_with_tuples({**label_type, "classes": classes}))
+        roles["models"] = [ModelColumns(**_with_tuples(model)) for model in roles["models"]]
+        return Settings(**_with_tuples({**values, "roles": Roles(**_with_tuples(roles))}))
+    except (KeyError, TypeError) as error:
+        raise FewlabelsError(
+            f"This study has a setting from a newer version of fewlabels ({error}). "
+            "Upgrade fewlabels."
+        ) from error
 
 
 def _with_tuples(values: dict[str, Any]) -> dict[str, Any]:

@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from fewlabels.analysis.targets import targets
 from fewlabels.errors import FewlabelsError
-from fewlabels.methods.registry import make_method
-from fewlabels.metrics.registry import find_metric, is_regression
+from fewlabels.methods.registry import method_for
+from fewlabels.metrics.registry import find_metric
 from fewlabels.pool.request import PoolRequest, PoolSample
 from fewlabels.pool.sample import sample_pool
 from fewlabels.records import Label, ScoreKind
+from fewlabels.snapshot.targets import targets
 from fewlabels.store import designs, rows
 from fewlabels.store.database import Database, require_free
 from fewlabels.store.settings import Settings, write_settings
@@ -155,12 +155,12 @@ def make_plan(
             "Name the metric to aim at. A study stores no code, so give a function of your own "
             "to `estimate` instead."
         )
-    regression, *_ = (is_regression(find_metric(name)) for name in metrics)
+    first, *_ = map(find_metric, metrics)
+    label_type = first.label_types[0]()
     options = {
         name: value.item() if isinstance(value, np.generic) else value
         for name, value in (method_options or {}).items()
     }
-    make_method(method, options)
     request = PoolRequest(
         predictions=column_names(prediction, "prediction"),
         features=None if features is None else column_names(features, "features"),
@@ -168,15 +168,15 @@ def make_plan(
         keep=[*column_names(keep, "keep"), *column_names(aim_by, "aim_by")],
         threshold=number(pool_options.pop("threshold", None), "threshold"),
         classes=None if classes is None else as_list(classes),
-        regression=regression,
+        label_type=label_type,
         frame_size=None if frame_size is None else whole_number(frame_size, "frame_size", 1),
         rng=secrets.randbits(32) if rng is None else whole_number(rng, "rng"),
-        rereads_index=method == "slogistic",
+        rereads_index=method_for(label_type, method, options).rereads_index,
         **pool_options,
     )
     seeds = None
     if labels is not None:
-        seeds = labels_from_table(labels, request.id or "id", regression, request.decimal)
+        seeds = labels_from_table(labels, request.id or "id", label_type, request.decimal)
         request = replace(request, seed_ids=[id_ for id_ in seeds.ids if id_ is not None])
     beta, aim_at_difference = number(beta, "beta"), bool(aim_at_difference)
     return Plan(
@@ -196,7 +196,7 @@ def build_study(
     settings = Settings(
         code=new_code(),
         roles=sample.roles,
-        classes=sample.classes,
+        label_type=sample.label_type,
         positive=sample.positive,
         metrics=plan.metrics,
         beta=plan.beta,
@@ -215,7 +215,7 @@ def build_study(
         designs.write_frame(database, sample.frame)
         file = StudyFile(database, derived)
         file.pool, file.model = at_hand
-        targets(file)  # refuses a metric that does not fit this pool
+        targets(file.snapshot())  # refuses a metric that does not fit this pool
         if plan.seeds is not None:
             receipt = add_seed_labels(file, plan.seeds, random=plan.seeds_are_random, scanned=True)
             write_settings(database, replace(settings, notes=(*sample.notes, *receipt.notes)))

@@ -6,39 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewlabels.analysis.targets import targets
-from fewlabels.methods.base import Method, Task
-from fewlabels.methods.registry import make_method
 from fewlabels.methods.threads import one_blas_thread
-from fewlabels.records import Features, Fit, Frame
+from fewlabels.records import Fit, Frame
+from fewlabels.snapshot.targets import study_method, study_task
 from fewlabels.store import designs, events
 from fewlabels.study.file import StudyFile
-from fewlabels.study.reframing import read_fresh_frame, store_fresh_frame, wants_fresh_frame
+from fewlabels.study.reframing import read_fresh_frame, store_fresh_frame
 
 FIT_STREAM, DRAW_STREAM = 0, 1
-
-
-def study_method(file: StudyFile) -> Method:
-    return make_method(file.settings.method, file.settings.method_options)
-
-
-def study_task(file: StudyFile) -> Task:
-    with file.database.reading():
-        settings, n_rows = file.settings, file.n_rows
-
-        def features() -> Features:  # another process may have added rows since
-            built = file.features()
-            return Features(built.values[:n_rows], built.names, built.missing_share[:n_rows])
-
-        return Task(
-            tuple(map(file.outputs, range(len(settings.roles.models)))),
-            len(settings.classes),
-            file.frame(),
-            targets(file),
-            features,
-            file.hint(),
-            file.method_cache(),
-        )
 
 
 def refit(file: StudyFile, learned: Fit | None = None) -> None:
@@ -48,33 +23,26 @@ def refit(file: StudyFile, learned: Fit | None = None) -> None:
     """
     database = file.database
     with database.reading():
-        frame, last = designs.count_frames(database) - 1, events.last_event(database)
+        frame, last = file.n_frames - 1, events.last_event(database)
         latest = designs.latest_fit(database)
         if latest and (latest.frame, latest.last_event) == (frame, last):
             return
-        task, labels = study_task(file), file.replay().labels()
-    previous = learned or (None if latest is None else file.fit(latest.number))
-    if previous and not previous.state:  # as the fit of a vouched random sample has none
-        previous = None
-    method = study_method(file)
-    rng = np.random.default_rng([file.settings.rng, FIT_STREAM, frame, last])
+        snapshot = file.snapshot()
+        previous = learned or (None if latest is None else file.fit(latest.number))
+    method, task, labels = study_method(snapshot), study_task(snapshot), snapshot.replay.labels()
+    rng = np.random.default_rng([snapshot.settings.rng, FIT_STREAM, frame, last])
     with one_blas_thread():
         fit = _checked(method.fit(task, labels, previous, rng), task.frame)
-    fresh = None
-    if learned is None and wants_fresh_frame(method, task, labels, previous, fit):
-        fresh = read_fresh_frame(file, method, task, labels, fit, rng)
-    try:
-        with database.writing():
-            if designs.latest_fit(database) != latest:
-                return
-            if fresh is None:
-                designs.write_fit(database, fit, frame, last)
-                return
-            if designs.count_frames(database) - 1 == frame:
-                store_fresh_frame(file, fresh)
-    except BaseException:
-        file.forget()
-        raise
+    plan = None if learned else method.next_frame(task, labels, previous, fit)
+    fresh = None if plan is None else read_fresh_frame(file, plan, task, labels, rng)
+    with file.adding():
+        if designs.latest_fit(database) != latest:
+            return
+        if fresh is None:
+            designs.write_fit(database, fit, frame, last)
+            return
+        if file.n_frames - 1 == frame:
+            store_fresh_frame(file, fresh)
     refit(file, fit)
 
 

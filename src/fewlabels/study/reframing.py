@@ -1,8 +1,6 @@
-"""Reading a new frame when `slogistic` has learned new strata (Katariya et al., section VI).
+"""Reading a new frame for a method that wants one.
 
-The frame is an independent sample of the pool, given all that came before. The strata's weights
-are then the sums of its rows' `d` (Eq. 14), and a round draws from it in proportion to `d` times
-the stratum's standard deviation, which is the paper's resampling by g / q.
+The frame is an independent sample of the pool, given all that came before.
 """
 
 from __future__ import annotations
@@ -17,12 +15,8 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.inference.design import spread
-from fewlabels.methods.base import Method, Task
-from fewlabels.methods.papers.hashing.codes import hash_rows
-from fewlabels.methods.papers.stored_state import State
-from fewlabels.methods.papers.stratified import partitions
-from fewlabels.methods.papers.stratified.slogistic import SignedLogistic
+from fewlabels.labels.base import LabelType
+from fewlabels.methods.base import FramePlan, Task
 from fewlabels.pool.features.build import build_features
 from fewlabels.pool.index.sources import (
     FIRST_SAMPLE,
@@ -41,16 +35,12 @@ from fewlabels.pool.sampling.rescan import Rescan, reopen_pool
 from fewlabels.records import (
     CERTAIN,
     OUTSIDE,
-    Codes,
     Features,
-    Fit,
-    Floats,
     Frame,
     Ints,
-    Label,
     Labels,
 )
-from fewlabels.store import designs, draws, events, rows
+from fewlabels.store import designs, rows
 from fewlabels.store.settings import write_settings
 from fewlabels.study.file import StudyFile
 from fewlabels.values.text import listed, quoted, texts
@@ -64,36 +54,21 @@ class FreshFrame(NamedTuple):
     rows: Rows  # typed like the study's, which may have some of them already
     sizes: Ints
     certain: Ints  # study rows
-    classes: tuple[Label, ...]
+    label_type: LabelType
     place: Callable[[int], str]
 
 
-def wants_fresh_frame(
-    method: Method, task: Task, labels: Labels, previous: Fit | None, fit: Fit
-) -> bool:
-    """It goes by the number of labels, and never by their values."""
-    if not isinstance(method, SignedLogistic) or task.frame.is_whole_pool or not len(labels.rows):
-        return False
-    learned_at = fit.state["labels_at_refit"]
-    return not (previous and np.array_equal(previous.state["labels_at_refit"], learned_at))
-
-
 def read_fresh_frame(
-    file: StudyFile,
-    method: Method,
-    task: Task,
-    labels: Labels,
-    fit: Fit,
-    rng: np.random.Generator,
+    file: StudyFile, plan: FramePlan, task: Task, labels: Labels, rng: np.random.Generator
 ) -> FreshFrame | None:
     """None if the study keeps to the frame that it has."""
     with _way_out(file):
         try:
             if file.settings.origin["kind"] == "index":
                 if _has_grown(file, task.frame, len(labels.rows)):
-                    return _read_index(file, task, len(labels.rows), fit, rng)
-            elif isinstance(method, SignedLogistic) and method.full_scan:
-                return _scan_pool(file, task, labels, fit, rng)
+                    return _read_index(file, plan, task, len(labels.rows), rng)
+            elif plan.may_scan:
+                return _scan_pool(file, plan, task, labels, rng)
         except OutOfReach as error:
             _log.warning("%s The study goes on with the rows that it has.", error)
     return None
@@ -127,8 +102,8 @@ def store_fresh_frame(file: StudyFile, fresh: FreshFrame) -> None:
                 "that of another row. Give every row an id of its own, and start a new study."
             )
     sample = file.frame().sample + 1
-    if len(fresh.classes) > len(settings.classes):
-        write_settings(database, replace(settings, classes=fresh.classes))
+    if len(fresh.label_type.classes) > len(settings.classes):
+        write_settings(database, replace(settings, label_type=fresh.label_type))
     numbers[new] = rows.append_rows(database, read.table.filter(new), read.positions[new])
     stratum = np.full(file.n_rows, OUTSIDE)
     stratum[numbers] = read.stratum
@@ -166,10 +141,10 @@ def _has_grown(file: StudyFile, frame: Frame, n_labels: int) -> bool:
     """Since the frame came into use. The first frame is only a pilot, and is left at once."""
     if frame.sample == FIRST_SAMPLE:
         return True
-    with file.database.reading():
-        rounds = draws.read_rounds(file.database, events.read_events(file.database))
-        own = (r for r in rounds if file.frame(r.frame).sample == frame.sample)
-        first = next(own, None)
+    history = file.snapshot().history()
+    first = next(
+        (r for r in history.rounds if history.frames[r.frame].sample == frame.sample), None
+    )
     return first is not None and n_labels >= _GROWTH * len(first.answered_before)
 
 
@@ -180,7 +155,7 @@ def _row_shape(file: StudyFile) -> RowShape:
         raise OutOfReach("New rows need the model, which a study file does not hold.")
     may_add = origin["kind"] == "index" and not origin["classes_given"]
     return RowShape(
-        settings.roles, settings.classes, file.schema(), origin["decimal"], file.model, may_add
+        settings.roles, settings.label_type, file.schema(), origin["decimal"], file.model, may_add
     )
 
 
@@ -200,60 +175,36 @@ def _typed(
     return replace(read, table=table), shape, pool.place
 
 
-def _cells(state: State, stratum: Ints, prediction: Codes, task: Task) -> Ints:
-    """The strata. For a metric of one class, each is cut in two by predicting that class."""
-    is_positive = prediction == task.targets[0].positive
-    return np.asarray(stratum + len(state["stratum_mean"]) * is_positive)
-
-
-def _cells_and_spreads(task: Task, fit: Fit) -> tuple[Ints, Floats]:
-    """Each row's cell, and each cell's sigma for the study's own metrics."""
-    cell = _cells(fit.state, fit.state["stratum"], task.outputs.prediction, task)
-    n_cells = 2 * len(fit.state["stratum_mean"])
-    squares = np.bincount(cell, spread(task.targets, fit.beliefs, task.frame.d) ** 2, n_cells)
-    return cell, np.sqrt(squares / np.maximum(np.bincount(cell, minlength=n_cells), 1))
-
-
 def _read_index(
-    file: StudyFile, task: Task, n_labels: int, fit: Fit, rng: np.random.Generator
+    file: StudyFile, plan: FramePlan, task: Task, n_labels: int, rng: np.random.Generator
 ) -> FreshFrame:
-    settings, sizes, state = file.settings, task.frame.sizes, fit.state
+    settings, sizes = file.settings, task.frame.sizes
     shape = _row_shape(file)
     index = reopen_index(file.pool, settings.origin, settings.roles.id)
     partition = np.full(task.n_rows, OUTSIDE)
-    for number in range(designs.count_frames(file.database)):
+    for number in range(file.n_frames):
         partition = np.maximum(partition, file.frame(number).stratum[: task.n_rows])
-    seen, mean = partition >= 0, np.tile(state["stratum_mean"], 2)
-    cell, std = _cells_and_spreads(task, fit)
-    p_b_u = partitions.stratum_shares(partition[seen], cell[seen], sizes / sizes.sum(), len(std))
-    n_rows = max(settings.origin["frame_size"], n_labels)
-    counts = partitions.next_frame(sizes, p_b_u, mean, std, n_rows)
+    counts = plan.rows_by_partition(partition, max(settings.origin["frame_size"], n_labels))
     # Seed rows stand for themselves. More is read in case they come up.
     read, shape, place = _typed(index.read(counts + index.sizes - sizes, rng), index, shape)
     certain = np.flatnonzero(task.frame.stratum == CERTAIN)
-    return FreshFrame(read, sizes, certain, shape.classes, place)
+    return FreshFrame(read, sizes, certain, shape.label_type, place)
 
 
 def _scan_pool(
-    file: StudyFile, task: Task, labels: Labels, fit: Fit, rng: np.random.Generator
+    file: StudyFile, plan: FramePlan, task: Task, labels: Labels, rng: np.random.Generator
 ) -> FreshFrame:
-    """The frame's strata are the cells. Half its rows go by p_b * sigma_b, half in equal shares."""
-    settings, state, database = file.settings, fit.state, file.database
-    shape, pool = _row_shape(file), reopen_pool(file.pool, settings.origin)
+    settings, database = file.settings, file.database
+    shape, pool = _row_shape(file), reopen_pool(file.pool, settings.origin, settings.label_type)
     _require_columns(shape, pool.schema.names, pool.name)
     features_of = feature_builder(file)
 
     def strata_of(table: pa.Table) -> Ints:
-        outputs = read_outputs(table.column, settings.roles.models[0], settings.classes)
-        return _cells(
-            state, hash_rows(state, features_of(table), outputs), outputs.prediction, task
-        )
+        outputs = read_outputs(table.column, settings.roles.models[0], settings.label_type)
+        return plan.strata_of(features_of(table), outputs)
 
-    cell, std = _cells_and_spreads(task, fit)
-    demand = np.bincount(cell, task.frame.d, len(std)) * std
-    shares = demand / (demand.sum() or 1) + 1 / len(np.unique(cell))
     n_rows = max(min(SMALL_FRAME_ROWS, rows.count_first_rows(database)), len(labels.rows))
-    wanted = np.ceil(n_rows / 2 * shares).astype(np.int64) + 1
+    wanted = plan.rows_by_stratum(n_rows)
 
     positions = rows.read_positions(database)
     certain = np.union1d(np.flatnonzero(task.frame.stratum == CERTAIN), labels.rows[labels.is_seed])
@@ -261,7 +212,7 @@ def _scan_pool(
     seed = int(rng.integers(1 << 63))
     read, sizes = Rescan(shape, strata_of, wanted, positions[certain], seed).run(pool)
     return FreshFrame(
-        read, sizes, certain, shape.classes, lambda row: pool.place(int(read.positions[row]))
+        read, sizes, certain, shape.label_type, lambda row: pool.place(int(read.positions[row]))
     )
 
 

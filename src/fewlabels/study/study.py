@@ -3,26 +3,31 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any, Literal, Self
 
 import pyarrow as pa
 
-from fewlabels.analysis import estimates, export, slices
-from fewlabels.analysis.forecast import Forecast, forecast
-from fewlabels.analysis.gates import Check, check
-from fewlabels.analysis.measures import MetricArgument, make_measure
+from fewlabels.analysis import classes, estimates, export
+from fewlabels.analysis.forecast import forecast
+from fewlabels.analysis.gates import check
 from fewlabels.analysis.status import Status, status
 from fewlabels.analysis.thresholds import threshold_table
 from fewlabels.errors import FewlabelsError
-from fewlabels.records import Estimate, Label, ScoreKind
+from fewlabels.records import Label, ScoreKind
+from fewlabels.results import Check, Estimate, Forecast, Receipt
+from fewlabels.snapshot.quantity import (
+    MetricArgument,
+    Quantity,
+    as_difference,
+)
+from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store import draws
 from fewlabels.store.database import Database
 from fewlabels.study.additions import models, seed_files, seeds
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling import answers, queue, running
-from fewlabels.study.labeling.answers import Receipt
 from fewlabels.values.arguments import as_list, study_path
 
 
@@ -61,7 +66,7 @@ class Study:
         settings = self._file.settings
         if labels is None:
             given = seed_files.labels_from_table(
-                ids, settings.roles.id, not settings.classes, decimal
+                ids, settings.roles.id, settings.label_type, decimal
             )
         else:
             given = seed_files.labels_from_lists(ids, labels)
@@ -99,8 +104,7 @@ class Study:
 
     def cant_tell(self, ids: Any, *, labeler: str | None = None) -> Receipt:
         """Record that these rows cannot be labeled. Metrics then describe the rows that can."""
-        pairs = [(id_, ...) for id_ in as_list(ids)]
-        return answers.tell(self._file, pairs, labeler, ())
+        return answers.cant_tell(self._file, as_list(ids), labeler)
 
     def run(
         self,
@@ -150,10 +154,8 @@ class Study:
             confidence_level: How often such an interval holds the true value.
             estimator: "published" gives the formula of the method's paper instead.
         """
-        file = self._file
-        with file.database.reading():
-            measure = make_measure(file, metric, pos_label=pos_label, beta=beta, model=model)
-            return estimates.estimate_measure(file, measure, confidence_level, estimator)
+        quantity = Quantity(metric, pos_label, beta, model)
+        return estimates.estimate(self._file.snapshot(), quantity, confidence_level, estimator)
 
     def estimate_by(
         self,
@@ -181,8 +183,10 @@ class Study:
             baseline: Give the model's difference from this one instead, as in `compare`.
             confidence_level: For each slice by itself.
         """
-        about = {"pos_label": pos_label, "beta": beta, "model": model, "baseline": baseline}
-        return slices.estimate_by(self._file, column, metric, bins, confidence_level, **about)
+        quantity = Quantity(metric, pos_label, beta, model, baseline)
+        return estimates.estimate_by(
+            self._file.snapshot(), quantity, column, bins, confidence_level
+        )
 
     def estimate_per_class(
         self,
@@ -193,7 +197,8 @@ class Study:
         confidence_level: float = 0.95,
     ) -> list[Estimate]:
         """Precision, recall, F1 or the like for each class against the rest."""
-        return estimates.per_class(self._file, metric, beta, model, confidence_level)
+        quantity = Quantity(metric, beta=beta, model=model)
+        return classes.per_class(self._file.snapshot(), quantity, confidence_level)
 
     def confusion_matrix(
         self, *, model: str | None = None, confidence_level: float = 0.95
@@ -202,7 +207,9 @@ class Study:
 
         With more than 12 classes, it has only the 144 cells that most labels fell in.
         """
-        return estimates.confusion_matrix(self._file, model, confidence_level)
+        return classes.confusion_matrix(
+            self._file.snapshot(), Quantity(model=model), confidence_level
+        )
 
     def add_model(
         self,
@@ -260,8 +267,9 @@ class Study:
         By default `model` is the newest and `baseline` is the first, so a positive difference in
         accuracy favours the newest. The other arguments are as in `estimate`.
         """
-        about = {"pos_label": pos_label, "beta": beta, "model": model, "baseline": baseline}
-        return slices.compare(self._file, metric, confidence_level, **about)
+        snapshot = self._file.snapshot()
+        quantity = as_difference(snapshot, Quantity(metric, pos_label, beta, model, baseline))
+        return estimates.estimate(snapshot, quantity, confidence_level)
 
     def thresholds(
         self,
@@ -276,7 +284,8 @@ class Study:
         Each interval holds for its own threshold, so the best-looking row is a little flattered.
         The default is 0.05, 0.1 and so on to 0.95, or for margins some of their deciles.
         """
-        return threshold_table(self._file, thresholds, pos_label, model, confidence_level)
+        quantity = Quantity(pos_label=pos_label, model=model)
+        return threshold_table(self._file.snapshot(), quantity, thresholds, confidence_level)
 
     def check(
         self,
@@ -303,8 +312,8 @@ class Study:
             confidence_level: At 0.95, a model that misses a limit is ever passed in at most 5% of
                 studies, however often you check, and one that meets it is ever failed as rarely.
         """
-        about = {"pos_label": pos_label, "beta": beta, "model": model, "baseline": baseline}
-        return check(self._file, metric, at_least, at_most, confidence_level, **about)
+        quantity = Quantity(metric, pos_label, beta, model, baseline)
+        return check(self._file.snapshot(), quantity, at_least, at_most, confidence_level)
 
     def forecast(
         self,
@@ -322,22 +331,22 @@ class Study:
         With `baseline` it is about the difference, as in `compare`. The other arguments are as in
         `estimate`.
         """
-        about = {"pos_label": pos_label, "beta": beta, "model": model, "baseline": baseline}
-        return forecast(self._file, metric, margin, confidence_level, **about)
+        quantity = Quantity(metric, pos_label, beta, model, baseline)
+        return forecast(self._file.snapshot(), quantity, margin, confidence_level)
 
     def strata(self) -> pa.Table:
         """A stratified method's strata: size, labels, accuracy, and what sets each apart."""
         from fewlabels.analysis.strata import describe_strata
 
-        return describe_strata(self._file)
+        return describe_strata(self._file.snapshot())
 
     def status(self) -> Status:
         """What the study understood of its pool, and how far the labeling has come."""
-        return status(self._file)
+        return status(self._file.snapshot())
 
     def export(self) -> pa.Table:
         """Each seed label, and each draw with its round, probability, answer, labeler and time."""
-        return export.export_table(self._file)
+        return export.export_table(self._file.snapshot())
 
     def close(self) -> None:
         """Let go of the file. Nothing is lost without it."""
@@ -367,9 +376,25 @@ class Study:
 
 def load_study(path: str | os.PathLike[str]) -> Study:
     """Open a study file. The pool is not needed."""
-    return Study(StudyFile(Database.open(study_path(path))))
+    return Study(open_file(path))
 
 
-def opened(study: Study | str | os.PathLike[str]) -> AbstractContextManager[Study]:
-    """A file is closed again at the end of the block, and a Study is left open."""
-    return nullcontext(study) if isinstance(study, Study) else load_study(study)
+def open_file(path: str | os.PathLike[str]) -> StudyFile:
+    file = StudyFile(Database.open(study_path(path)))
+    _ = file.settings  # refuses those of a newer version
+    return file
+
+
+def file_of(study: Study) -> StudyFile:
+    return study._file
+
+
+def snapshot_of(study: Study) -> Snapshot:
+    return study._file.snapshot()
+
+
+@contextmanager
+def opened(study: Study | str | os.PathLike[str]) -> Iterator[StudyFile]:
+    """A path is closed again at the end of the block, and a Study is left open."""
+    with nullcontext(study) if isinstance(study, Study) else load_study(study) as held:
+        yield held._file

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from fewlabels.analysis import estimates
+from fewlabels.analysis.classes import confusion_matrix
 from fewlabels.analysis.convergence import Point, convergence
-from fewlabels.analysis.measures import make_measure
-from fewlabels.inference.totals import Evidence
-from fewlabels.metrics.measure import Measure
-from fewlabels.records import Estimate
-from fewlabels.store import draws, events
+from fewlabels.analysis.estimates import estimate, usual_metrics
+from fewlabels.results import Estimate
+from fewlabels.snapshot.quantity import (
+    Quantity,
+)
+from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.study.file import StudyFile
 from fewlabels.values.text import as_text
 
@@ -19,58 +20,41 @@ CONFIDENCE_LEVEL = 0.95
 CURVE_GROWTH = 1.1
 
 
-class _PinnedLedger(StudyFile):
-    """Gives evidence that was worked out beforehand.
-
-    No answer can be saved during a read transaction, and estimates ask for the evidence in one.
-    """
-
-    pinned: Evidence
-
-    def evidence(self) -> Evidence:
-        return self.pinned
-
-
 class Results:
     def __init__(self, file: StudyFile) -> None:
-        self._file = _PinnedLedger(file.database)
+        self._source = file
         self._course: tuple[int, list[Point]] = (0, [])
         self._figures: tuple[Any, dict[str, Any]] = (None, {})
 
     def __call__(self) -> dict[str, Any]:
-        file, database = self._file, self._file.database
-        with database.reading():
-            log, n_out = events.read_events(database), len(draws.outstanding(database))
-            version = (len(log), file.settings, file.n_rows)
+        snapshot = self._source.snapshot()
+        version = (snapshot.last_event, snapshot.settings, snapshot.n_rows)
         if version != self._figures[0]:
-            self._figures = version, self._work_out()
-        return self._figures[1] | _counts(log) | {"n_outstanding": n_out}
+            self._figures = version, self._work_out(snapshot)
+        return self._figures[1] | _counts(snapshot) | {"n_outstanding": len(snapshot.outstanding)}
 
-    def _work_out(self) -> dict[str, Any]:
-        file = self._file
-        with file.database.reading():
-            history = file.history()
-            measures = [make_measure(file, name) for name in estimates.usual_metrics(file)]
-        file.pinned = Evidence(history)
-        found = [estimates.estimate_measure(file, one, CONFIDENCE_LEVEL) for one in measures]
-        has_matrix = file.settings.classes and file.pinned.shares
+    def _work_out(self, snapshot: Snapshot) -> dict[str, Any]:
+        found = [
+            estimate(snapshot, Quantity(name), CONFIDENCE_LEVEL) for name in usual_metrics(snapshot)
+        ]
+        has_matrix = snapshot.label_type.has_classes and snapshot.evidence.shares
         return {
-            "estimates": [_described(estimate) for estimate in found],
-            "curve": self._curve(measures[0], found[0], len(history.labels.rows)),
-            "confusion": self._confusion() if has_matrix else [],
+            "estimates": [_described(one) for one in found],
+            "curve": self._curve(snapshot, found[0]),
+            "confusion": self._confusion(snapshot) if has_matrix else [],
         }
 
-    def _curve(self, measure: Measure, now: Estimate, n_answers: int) -> list[dict[str, Any]]:
+    def _curve(self, snapshot: Snapshot, now: Estimate) -> list[dict[str, Any]]:
         """Its earlier points are an estimate each, so they are redone only now and then."""
-        then, points = self._course
+        (then, points), n_answers = self._course, len(snapshot.replay.standing)
         if not points or not then <= n_answers <= CURVE_GROWTH * then:
-            then, points = n_answers, convergence(self._file, measure, CONFIDENCE_LEVEL)
+            then, points = n_answers, convergence(snapshot, Quantity(), CONFIDENCE_LEVEL)
             self._course = then, points
         latest = [(points[-1][0] + n_answers - then, now)] if points else []
-        return [{"n_answers": n, **_point(estimate)} for n, estimate in (*points[:-1], *latest)]
+        return [{"n_answers": n, **_point(one)} for n, one in (*points[:-1], *latest)]
 
-    def _confusion(self) -> list[dict[str, Any]]:
-        cells = estimates.confusion_matrix(self._file, None, CONFIDENCE_LEVEL).to_pylist()
+    def _confusion(self, snapshot: Snapshot) -> list[dict[str, Any]]:
+        cells = confusion_matrix(snapshot, Quantity(), CONFIDENCE_LEVEL).to_pylist()
         return [
             {name: as_text(cell[name]) for name in ("label", "prediction")}
             | {name: _finite(cell[name]) for name in ("share", "low", "high", "n_labels")}
@@ -78,15 +62,15 @@ class Results:
         ]
 
 
-def _counts(log: list[events.Event]) -> dict[str, Any]:
-    standing = events.Replay(log).standing.values()
+def _counts(snapshot: Snapshot) -> dict[str, Any]:
+    standing = snapshot.replay.standing.values()
     by_labeler: dict[str | None, int] = {}
     for event in standing:
         if event.kind != "seed":
             by_labeler[event.labeler] = by_labeler.get(event.labeler, 0) + 1
     return {
         "labelers": [{"name": name, "n_answers": n} for name, n in by_labeler.items()],
-        "n_cant_tell": sum(event.value is None for event in standing),
+        "n_cant_tell": sum(math.isnan(event.value) for event in standing),
     }
 
 

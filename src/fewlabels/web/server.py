@@ -21,7 +21,7 @@ import uvicorn
 from fewlabels.errors import FewlabelsError
 from fewlabels.store.database import Database
 from fewlabels.study.file import StudyFile
-from fewlabels.study.study import Study
+from fewlabels.study.study import Study, file_of
 from fewlabels.values.arguments import as_list, study_path, whole_number
 from fewlabels.web.fields import RowViews
 from fewlabels.web.guard import LOOPBACK_NAMES, Access, Guard, host_name
@@ -147,7 +147,7 @@ def make_access(host: str, token: str | None, proxies: Sequence[str], image_urls
 
 
 def _study_file(study: Study | FilePath) -> Path:
-    path = study._file.database.path if isinstance(study, Study) else study_path(study)
+    path = file_of(study).database.path if isinstance(study, Study) else study_path(study)
     if path is None:
         raise FewlabelsError(
             "This study is in memory, where the page's answers could be lost. "

@@ -6,16 +6,19 @@ on where it was. Every method returns only after its transaction is on disk.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.labels.base import BadLabel, same_code
+from fewlabels.records import CANT_TELL
 from fewlabels.store import draws, events
 from fewlabels.store import progress as queries
 from fewlabels.store.events import Event
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling import answers, queue
-from fewlabels.values.text import as_text, match_class, parse_number, quoted
+from fewlabels.values.text import as_text
 from fewlabels.web import tickets
 from fewlabels.web.fields import RowViews
 from fewlabels.web.tickets import NotYours
@@ -58,7 +61,9 @@ class LabelingSession:
             row, seen = tickets.redeem(database, labeler, ticket)
             value, standing = self._coded(label), events.standing_answer(database, row)
             own = [event for event in events.events_of(database, row) if event.labeler == labeler]
-            is_repeat = any(e.number > seen and e.kind != "undo" and e.value == value for e in own)
+            is_repeat = any(
+                e.number > seen and e.kind != "undo" and same_code(e.value, value) for e in own
+            )
             is_shared = standing is not None and standing.labeler != labeler
             if not is_repeat:
                 if is_shared and own and own[-1].kind != "undo":
@@ -142,22 +147,11 @@ class LabelingSession:
         ticket = tickets.issue(self.file.database, labeler, event.row)
         return {"ticket": ticket, "label": self._text(event.value)}
 
-    def _text(self, value: float | None) -> str | None:
-        return None if value is None else as_text(self.file.label(value))
+    def _text(self, value: float) -> str | None:
+        return None if math.isnan(value) else as_text(self.file.label(value))
 
-    def _coded(self, label: str | None) -> float | None:
-        """As `code_label`, with messages for a labeler, who has no command line."""
-        classes = self.file.settings.classes
-        if label is None:
-            return None
-        if classes and match_class(label, classes) is None:
-            raise FewlabelsError(
-                f"{quoted(label)} is not a class of this study, whose owner can add it. "
-                "Nothing was recorded."
-            )
-        if not classes and parse_number(label) is None:
-            fault = (
-                "is not a number" if parse_number(label, ".") is None else "can be read two ways"
-            )
-            raise FewlabelsError(f"{quoted(label)} {fault}. Type it like 1250 or 1.25.")
-        return answers.code_label(label, classes, "Your answer")
+    def _coded(self, label: str | None) -> float:
+        try:
+            return CANT_TELL if label is None else self.file.label_type.code(label)
+        except BadLabel as error:
+            raise FewlabelsError(error.for_labeler) from None

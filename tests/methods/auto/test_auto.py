@@ -14,8 +14,8 @@ from fewlabels.methods.auto.stack import Prior, weigh
 from fewlabels.methods.base import Task
 from fewlabels.methods.random import Random
 from fewlabels.metrics.difference import Difference
-from fewlabels.metrics.registry import bind
 from fewlabels.records import CERTAIN, Features, Frame, Labels, Outputs
+from tests.measures import bind, label_type
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -26,7 +26,7 @@ def make_task(outputs, n_classes, x=None, metric="accuracy", d=None, hint=None):
     features = Features(x.astype(np.float32), ("x",) * x.shape[1], np.zeros(n, np.float32))
     frame = Frame(np.full(n, CERTAIN), np.zeros(0, int), np.ones(n) if d is None else d)
     target = bind(metric, outputs, n_classes, positive=1)
-    return Task((outputs,), n_classes, frame, (target,), lambda: features, hint)
+    return Task((outputs,), label_type(n_classes), frame, (target,), lambda: features, hint)
 
 
 def scored(n=4000, sharpness=4.0, offset=0.0):

@@ -10,8 +10,8 @@ from fewlabels.methods.base import Task
 from fewlabels.methods.papers.importance.active_f import ActiveF
 from fewlabels.methods.papers.importance.proposal import Proposal
 from fewlabels.methods.papers.importance.sampler import standard_error
-from fewlabels.metrics.registry import bind
 from fewlabels.records import CERTAIN, Frame, Labels, Outputs, Tally
+from tests.measures import bind
 
 NO_LABELS = Labels(np.empty(0, int), np.empty(0), np.empty(0, bool))
 F_MEASURES = [("precision", None, 1.0), ("f1", None, 0.5), ("fbeta", 2.0, 0.2), ("recall", None, 0)]
@@ -20,7 +20,7 @@ F_MEASURES = [("precision", None, 1.0), ("f1", None, 0.5), ("fbeta", 2.0, 0.2), 
 def design(method, measure):
     n_rows = len(measure.weight)
     frame = Frame.from_strata(np.full(n_rows, CERTAIN), np.empty(0, int))
-    task = Task((measure.outputs,), measure.n_classes, frame, (measure,), features=None)
+    task = Task((measure.outputs,), measure.label_type, frame, (measure,), features=None)
     return method(floor=0).fit(task, NO_LABELS, None, np.random.default_rng(0)).weights
 
 

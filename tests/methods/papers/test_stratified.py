@@ -12,7 +12,7 @@ from fewlabels.records import Features, Outputs
 
 
 def latest_fit(study):
-    history = study._file.history()
+    history = study._file.snapshot().history()
     return history.fit(history.latest_fit)
 
 
@@ -21,7 +21,7 @@ def test_five_rows_a_round_and_new_strata_every_hundred_labels(make_pool):
     study = pool.study("slogistic", seeds=np.arange(80), method_options={})
     first = latest_fit(study).state
     pool.label(study, 100, 1)
-    assert [len(round_.rows) for round_ in study._file.history().rounds] == [5] * 20
+    assert [len(round_.rows) for round_ in study._file.snapshot().history().rounds] == [5] * 20
     assert np.array_equal(latest_fit(study).state["hyperplanes"], first["hyperplanes"])
     pool.label(study, 1, 1)
     second = latest_fit(study).state

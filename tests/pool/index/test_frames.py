@@ -152,7 +152,7 @@ def test_seed_labels_on_a_users_own_index_need_their_rows():
         study.add_labels(ids, TRUTH[ids])
     receipt = study.add_labels(POOL.take(ids).append_column("label", pa.array(TRUTH[ids])))
     assert receipt.new == len(ids)
-    assert "teach the beliefs" in receipt.notes[0]
+    assert "only help to choose rows" in receipt.notes[0]
 
 
 @pytest.mark.parametrize(

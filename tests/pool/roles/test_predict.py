@@ -6,6 +6,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClas
 from sklearn.pipeline import make_pipeline
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.labels.numbers import Numbers
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.roles.outputs import read_outputs
 from fewlabels.pool.sample import sample_pool
@@ -16,7 +17,7 @@ POOL = pa.table({"a": X[:, 0], "b": X[:, 1]})
 
 def run(model, pool=POOL, **options):
     sample = sample_pool(pool, PoolRequest(model=model, frame_size=100, **options))
-    return sample, read_outputs(sample.table.column, sample.roles.models[0], sample.classes)
+    return sample, read_outputs(sample.table.column, sample.roles.models[0], sample.label_type)
 
 
 def test_a_classifier_gives_predictions_and_probabilities():
@@ -34,7 +35,7 @@ def test_an_estimator_gets_its_columns_by_name():
 
 
 def test_a_regressor_and_a_text_pipeline():
-    sample, outputs = run(LinearRegression().fit(X, 3 * X[:, 1]), regression=True)
+    sample, outputs = run(LinearRegression().fit(X, 3 * X[:, 1]), label_type=Numbers())
     np.testing.assert_allclose(outputs.prediction, 3 * X[sample.positions, 1])
     model = make_pipeline(CountVectorizer(), LogisticRegression()).fit(["bad", "good"], [0, 1])
     assert run(model, pa.table({"text": ["so good", "bad"]}))[1].prediction.tolist() == [1, 0]

@@ -5,8 +5,9 @@ import pyarrow as pa
 import pytest
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.labels.classes import Classes
 from fewlabels.pool.request import PoolRequest
-from fewlabels.pool.roles.outputs import describe_model, read_hint, read_outputs
+from fewlabels.pool.roles.outputs import describe_model, read_outputs
 from fewlabels.pool.sample import sample_pool
 
 P = np.linspace(0.01, 0.99, 60)
@@ -15,7 +16,7 @@ YES = (P > 0.5).astype(int)
 
 def read(columns, **options):
     sample = sample_pool(pa.table(columns), PoolRequest(**options))
-    return sample, read_outputs(sample.table.column, sample.roles.models[0], sample.classes)
+    return sample, read_outputs(sample.table.column, sample.roles.models[0], sample.label_type)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +73,7 @@ def test_every_kind_of_score_gives_the_same_confidence(score, kind, score_class,
     assert (outputs.score_kind, outputs.score_class) == (kind, score_class)
     np.testing.assert_allclose(outputs.confidence(), np.maximum(P, 1 - P))
     assert [note in text for text in sample.notes] == [True] * bool(note)
-    added = describe_model(sample.table, "prediction", "score", None, (0, 1), 1)
+    added = describe_model(sample.table, "prediction", "score", None, Classes((0, 1)), 1)
     assert added == sample.roles.models[0]
 
 
@@ -113,7 +114,7 @@ def test_probabilities_by_class():
     sample, outputs = read({"prediction": ["b"], "proba_b": [1 - 1e-12], "proba_a": [1e-12]})
     assert (sample.classes, sample.roles.show) == (("a", "b"), ())
     assert outputs.proba.tolist() == [[1e-12], [1 - 1e-12]]
-    grown = read_outputs(sample.table.column, sample.roles.models[0], ("a", "b", "c"))
+    grown = read_outputs(sample.table.column, sample.roles.models[0], Classes(("a", "b", "c")))
     assert grown.proba[2].tolist() == [0]
     assert read({"prediction": [1], "proba_1": [75]})[1].proba.tolist() == [[0.25], [0.75]]
 
@@ -128,7 +129,7 @@ def test_columns_that_are_no_probabilities():
 
 def test_hints():
     hints = pa.chunked_array([["Spam", None, "unsure"]])
-    np.testing.assert_equal(read_hint(hints, ("ham", "spam")), [1, np.nan, np.nan])
+    np.testing.assert_equal(Classes(("ham", "spam")).code_guesses(hints), [1, np.nan, np.nan])
 
 
 def test_labelers_see_no_answers_outputs_or_embeddings():

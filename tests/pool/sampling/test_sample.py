@@ -8,6 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.labels.classes import Classes
+from fewlabels.labels.numbers import Numbers
 from fewlabels.pool import request
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.sample import sample_pool
@@ -72,7 +74,7 @@ def test_every_layout_gives_the_same_frame(pool, folder, tmp_path):
         sample = draw(source, frame_size=500, rng=3)
         assert sample.table.equals(expected.table)
         assert np.array_equal(sample.frame.d, expected.frame.d)
-        assert (sample.roles, sample.classes) == (expected.roles, expected.classes)
+        assert (sample.roles, sample.label_type) == (expected.roles, expected.label_type)
     assert not np.array_equal(draw(pool, frame_size=500, rng=4).positions, expected.positions)
 
 
@@ -107,7 +109,7 @@ def test_heavy_rows_are_never_missed(pool):
 
 def test_a_regression_is_stratified_by_amount():
     amounts = np.random.default_rng(0).lognormal(0, 2, 20_000)
-    sample = draw(pa.table({"prediction": amounts}), regression=True, frame_size=1_000)
+    sample = draw(pa.table({"prediction": amounts}), label_type=Numbers(), frame_size=1_000)
     assert sample.classes == ()
     assert np.isin(np.argsort(amounts)[-10:], sample.positions).all()
 
@@ -124,7 +126,7 @@ def test_wide_rows_make_a_smaller_frame(monkeypatch):
         ({"id": [1, 2, 1]}, {}, r'row 3: id "1" is also that of .*row 1'),
         ({"id": ["a", " ", "c"]}, {}, "row 2: the id .* is missing"),
         ({"prediction": [1.0, 0.0, np.nan]}, {}, "row 3: the prediction .* is missing"),
-        ({"prediction": [1.0, np.inf, 2]}, {"regression": True}, "row 2: .* infinite"),
+        ({"prediction": [1.0, np.inf, 2]}, {"label_type": Numbers()}, "row 2: .* infinite"),
         ({"other": ["a", None, "b"]}, {"predictions": ["prediction", "other"]}, "row 2.*other"),
         ({"w": [1, -1, 1]}, {"weight": "w"}, "row 2: the weight"),
         ({"w": [1, 1, None]}, {"weight": "w"}, "row 3: the weight"),
@@ -159,7 +161,7 @@ def test_a_bad_file_among_many_is_named(pool, folder):
 
 def look_up(sample, ids, source=None):
     origin = json.loads(json.dumps(sample.origin))
-    return find_rows(source, origin, sample.roles, sample.classes, ids, like=sample.table.schema)
+    return find_rows(source, origin, sample.roles, sample.label_type, ids, like=sample.table.schema)
 
 
 @pytest.mark.parametrize("options", [{}, {"threshold": 0.01}])
@@ -198,7 +200,9 @@ def test_outside_rows_take_the_frames_types(pool):
 
     def conform(**columns):
         like = sample.table.schema
-        return conform_rows(pa.table(columns), sample.roles, (0, 1), like=like, place="old.csv")
+        return conform_rows(
+            pa.table(columns), sample.roles, Classes((0, 1)), like=like, place="old.csv"
+        )
 
     rows = conform(ID=["5", "007"], Prediction=["1.0", "0"], score=["0,5", ""], x=["2", "big"])
     assert rows.schema == sample.table.schema

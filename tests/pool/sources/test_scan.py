@@ -85,7 +85,7 @@ def test_a_pool_in_an_object_store(s3, folder, monkeypatch):
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "dummy")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "hush")
     like = sample.table.schema
-    found = find_rows(None, sample.origin, sample.roles, sample.classes, [106], like=like)
+    found = find_rows(None, sample.origin, sample.roles, sample.label_type, [106], like=like)
     assert found.positions.tolist() == [2]
 
     with store.open_output_stream("pools/day/part-4.parquet") as out:

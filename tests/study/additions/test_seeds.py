@@ -93,3 +93,19 @@ def test_regression_seed_labels_keep_their_decimal_comma(tmp_path):
     (file := tmp_path / "seed.csv").write_text("id;label\n3;1,250\n4;2,5\n")
     study = fl.create_study(None, regression_pool(50)[0], metric="mae", labels=file)
     assert study.export()["label"].to_pylist() == [1.25, 2.5]
+
+
+def test_a_random_sample_given_again_leaves_the_methods_design_in_place():
+    pool, truth = binary_pool(600)
+    ids = np.arange(0, 600, 10)
+    for method in ("auto", "score-bins"):
+        study = fl.create_study(None, pool, method=method, rng=0)
+        for _ in range(3):
+            study.add_labels(ids[:40], truth[ids[:40]], random=True)
+        study.add_labels(ids, truth[ids])
+        for n in (45, 50, 55, 60):  # these vouch for labels that the study has
+            study.add_labels(ids[:n], truth[ids[:n]], random=True)
+        study.ask(20)
+        table = study.export().to_pylist()
+        assert len({row["probability"] for row in table if row["status"] == "outstanding"}) > 1
+    assert sum(study.strata()["labels"].to_pylist()) == 60

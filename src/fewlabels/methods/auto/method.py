@@ -10,7 +10,6 @@ from fewlabels.inference import design
 from fewlabels.methods.auto.classes import believe_classes
 from fewlabels.methods.auto.values import believe_values
 from fewlabels.methods.base import Method, Task
-from fewlabels.metrics.difference import Difference
 from fewlabels.records import Beliefs, Bools, Fit, Floats, Ints, Labels
 
 # However sure the beliefs are of a row, it is drawn at about this share of the average rate.
@@ -44,15 +43,14 @@ class Auto(Method):
 
 
 def _believe(task: Task, rows: Ints, values: Floats, rare: bool, hedged: bool = True) -> Beliefs:
-    if task.n_classes:
+    if task.label_type.has_classes:
         return believe_classes(task, rows, values, rare, hedged)
     return believe_values(task, rows, values)
 
 
 def _rare_tail(task: Task) -> Bools | None:
     """Where the first target is about very rare positives, the rows predicted not to be one."""
-    first = task.targets[0]
-    return (first.first if isinstance(first, Difference) else first).rare_tail(task.frame.d)
+    return task.targets[0].parts[0].rare_tail(task.frame.d)
 
 
 def _weights(task: Task, beliefs: Beliefs, tail: Bools | None) -> Floats:
@@ -71,7 +69,7 @@ def _weights(task: Task, beliefs: Beliefs, tail: Bools | None) -> Floats:
 def _order(task: Task, beliefs: Beliefs) -> Floats:
     """By prediction and then by belief, so that a round cancels what the beliefs get wrong."""
     prediction = task.outputs.prediction
-    if not task.n_classes:
+    if not task.label_type.has_classes:
         return prediction.astype(np.float32)
     wrong = np.einsum("sn,sn->n", beliefs.probability, beliefs.labels != prediction)
     band = np.floor(-16 * np.log(np.clip(wrong, 2e-7, 1)))  # coarse, so that it is small to store

@@ -43,12 +43,7 @@ def squared_lengths(points: Floats) -> Floats:
 
 def _outcomes(task: Task, rows: Ints) -> Floats:
     """What the model makes of each row, as centred columns."""
-    prediction = task.outputs.prediction[rows]
-    if task.n_classes:
-        commonest = np.argsort(-np.bincount(prediction), kind="stable")[:32]
-        columns = prediction[:, None] == commonest
-    else:
-        columns = prediction[:, None] > np.quantile(prediction, [0.2, 0.4, 0.6, 0.8])
+    columns = task.label_type.indicators(task.outputs.prediction[rows])
     centred: Floats = (columns - columns.mean(0)).astype(np.float32)
     return centred
 

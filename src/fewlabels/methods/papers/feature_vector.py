@@ -48,7 +48,7 @@ class FeatureVector:
     @classmethod
     def measure(cls, task: Task) -> FeatureVector:
         prior: Floats = np.empty(0)
-        if task.n_classes:
+        if task.label_type.has_classes:
             d = task.frame.d
             prior = np.bincount(task.outputs.prediction, d, task.n_classes) / d.sum()
         columns = _output_columns(task.features(), task.outputs, prior)

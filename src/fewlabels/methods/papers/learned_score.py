@@ -7,7 +7,6 @@ import numpy as np
 from fewlabels.methods.base import Task
 from fewlabels.methods.papers.feature_vector import FeatureVector
 from fewlabels.methods.papers.linear_fit import fit_plane, logistic_loss
-from fewlabels.methods.papers.rate_beliefs import regression_losses
 from fewlabels.methods.papers.stored_state import State
 from fewlabels.records import Bools, Floats, Labels
 
@@ -15,12 +14,7 @@ _RIDGE = 20.0
 
 
 def did_well(task: Task, labels: Labels) -> Bools:
-    """Whether the model was right or, in a regression, erred by no more than its median."""
-    if task.n_classes:
-        right: Bools = labels.values == task.outputs.prediction[labels.rows]
-        return right
-    losses = regression_losses(task, labels)
-    return losses <= (np.median(losses) if len(losses) else 0)
+    return task.label_type.did_well(labels.values, task.outputs.prediction[labels.rows])
 
 
 def fit_chance(x: Floats, outcomes: Bools, ridge: float) -> Floats:

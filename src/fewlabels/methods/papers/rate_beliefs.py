@@ -59,7 +59,7 @@ def _confusions(task: Task, labels: Labels) -> Floats:
 
 def loss_power(task: Task) -> int:
     """A regression's loss is its absolute error to this power."""
-    return 1 if task.targets[0].name == "mae" else 2
+    return task.targets[0].error_power
 
 
 def regression_losses(task: Task, labels: Labels) -> Floats:

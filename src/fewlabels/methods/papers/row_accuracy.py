@@ -7,18 +7,18 @@ wrong rows among the others. So there, a row's accuracy says whether it is right
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from fewlabels.metrics.difference import Difference
 from fewlabels.metrics.measure import Measure
-from fewlabels.metrics.registry import bind
-from fewlabels.metrics.row_means import MeanMetric, RowMean
+from fewlabels.metrics.row_means import ACCURACY, RowMean
 from fewlabels.records import Bools, Floats, Ints, Labels
 
-_ONE_AGAINST_REST = MeanMetric(
-    lambda m, rows, y: (y == m.positive) == (m.outputs.prediction[rows] == m.positive),
-    highest=1.0,
-    direction=1,
+_ONE_AGAINST_REST = replace(
+    ACCURACY,
+    row_value=lambda m, rows, y: (y == m.positive) == (m.outputs.prediction[rows] == m.positive),
 )
 
 
@@ -28,11 +28,7 @@ def row_accuracy(measure: Measure) -> RowMean:
         return row_accuracy(measure.first)
     if measure.positive is None and isinstance(measure, RowMean):
         return measure
-    accuracy = bind("accuracy", measure.outputs, measure.n_classes, weight=measure.weight)
-    assert isinstance(accuracy, RowMean)
-    if measure.positive is not None:
-        accuracy.metric, accuracy.positive = _ONE_AGAINST_REST, measure.positive
-    return accuracy
+    return RowMean(ACCURACY if measure.positive is None else _ONE_AGAINST_REST, measure.binding)
 
 
 def accuracies(measure: Measure, labels: Labels) -> Floats:
@@ -68,9 +64,7 @@ def sides(measure: Measure) -> Ints:
 def relevant_rows(measure: Measure) -> Bools:
     """The rows whose labels can move the measure."""
     relevant: Bools = measure.weight > 0
-    if measure.name == "precision" and not isinstance(measure, Difference):
-        return relevant & predicted_positive(measure)
-    return relevant
+    return relevant & measure.scope() if len(measure.parts) == 1 else relevant
 
 
 def select(labels: Labels, keep: Bools) -> Labels:

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.labels.classes import Classes
 from fewlabels.pool.index import shuffle
 from fewlabels.pool.index.folder import FolderIndex
 from fewlabels.pool.index.format import MANIFEST, PARTITIONS, POSITION, SCHEMA, Folder, Manifest
@@ -84,7 +85,7 @@ def index(
         raise FewlabelsError(f'{source.name}: an index keeps the name "{POSITION}". Rename it.')
 
     with open_scanner(scheduler, progress) as scanner:
-        keys = Keys(id_, None, None, (), None, False)
+        keys = Keys(id_, None, None, (), None, Classes())
         source, survey, _ = Surveyor(keys).survey(source, scanner)
         sample = _small_sample(source, keys, scanner)
         partitioner: Partitioner

@@ -109,10 +109,10 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
         stale, score, proba = {pool.find("score"), *proba}, None, ()
     elif request.threshold is not None:
         score = score or need("score", "score")
-    elif score is None and not request.regression:
+    elif score is None and request.label_type.has_classes:
         claimed = [*predictions, *(request.features or ()), request.weight or ""]
         score = None if "score" in map(fold, claimed) else pool.find("score")
-    if request.regression:
+    if not request.label_type.has_classes:
         proba = ()
     id_ = one(request.id, "id") or pool.find("id")
     weight, hint = one(request.weight, "weight"), one(request.hint, "hint")
@@ -144,8 +144,11 @@ def _check_options(request: PoolRequest) -> None:
         raise FewlabelsError(f"frame_size is {request.frame_size}. Give a number above 0.")
     if request.threshold is not None and not math.isfinite(request.threshold):
         raise FewlabelsError(f"threshold is {request.threshold}. Give a finite number.")
-    if request.regression and (request.threshold is not None or request.classes):
-        raise FewlabelsError("A regression has no threshold and no classes. Leave them out.")
+    if not request.label_type.has_classes and (request.threshold is not None or request.classes):
+        raise FewlabelsError(
+            f"This study is {request.label_type.study_kind}, which has no threshold and no "
+            "classes. Leave them out."
+        )
 
 
 def component_families(names: Sequence[str]) -> list[list[str]]:

@@ -1,4 +1,4 @@
-"""A model's outputs, hints and weights, from a frame's columns to arrays."""
+"""A model's outputs and the rows' weights, from a frame's columns to arrays."""
 
 from __future__ import annotations
 
@@ -8,16 +8,15 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.errors import FewlabelsError
+from fewlabels.labels.base import LabelType
 from fewlabels.pool.roles.scores import describe_score, finite_range, proba_scale
-from fewlabels.records import Codes, Floats, Label, ModelColumns, Outputs, ScoreKind
-from fewlabels.values.columns import to_codes, to_numbers
-from fewlabels.values.text import listed, quoted
+from fewlabels.records import Codes, Floats, ModelColumns, Outputs, ScoreKind
+from fewlabels.values.columns import CellError, to_numbers
 
 ColumnOf = Callable[[str], pa.ChunkedArray]
 
 
-def read_outputs(column: ColumnOf, model: ModelColumns, classes: Sequence[Label]) -> Outputs:
+def read_outputs(column: ColumnOf, model: ModelColumns, label_type: LabelType) -> Outputs:
     score = None
     if model.score is not None:
         score = to_numbers(column(model.score)) / model.score_scale
@@ -28,24 +27,19 @@ def read_outputs(column: ColumnOf, model: ModelColumns, classes: Sequence[Label]
         score = np.clip(score, low, high)
     return Outputs(
         name=model.prediction,
-        prediction=_predictions(column(model.prediction), model.prediction, classes),
+        prediction=_predictions(column(model.prediction), model.prediction, label_type),
         score=score,
         score_kind=model.score_kind,
         score_class=model.score_class,
-        proba=_probabilities(column, model.proba, len(classes)) if model.proba else None,
+        proba=_probabilities(column, model.proba, len(label_type.classes)) if model.proba else None,
     )
 
 
-def _predictions(column: pa.ChunkedArray, name: str, classes: Sequence[Label]) -> Codes:
-    if not classes:
-        return to_numbers(column).astype(np.float64)
-    codes = to_codes(column, classes)
-    if (codes < 0).any():
-        raise FewlabelsError(
-            f'Column "{name}": prediction {quoted(column[int(codes.argmin())])} is not one of the '
-            f"classes ({listed(classes)}). Correct it."
-        )
-    return codes
+def _predictions(column: pa.ChunkedArray, name: str, label_type: LabelType) -> Codes:
+    try:
+        return label_type.code_predictions(column, name)
+    except CellError as error:
+        raise error.at(f'Column "{name}"') from None
 
 
 def _probabilities(column: ColumnOf, names: Sequence[str | None], n_classes: int) -> Floats:
@@ -62,12 +56,6 @@ def _probabilities(column: ColumnOf, names: Sequence[str | None], n_classes: int
     return proba
 
 
-def read_hint(column: pa.ChunkedArray, classes: Sequence[Label]) -> Floats:
-    """Coded labels, NaN where the hint is absent or is no class."""
-    hint = to_codes(column, classes) if classes else to_numbers(column)
-    return np.where(hint >= 0 if classes else np.isfinite(hint), hint, np.nan).astype(np.float64)
-
-
 def read_weight(column: pa.ChunkedArray) -> Floats:
     return np.nan_to_num(to_numbers(column).astype(np.float64))
 
@@ -77,15 +65,15 @@ def describe_model(
     prediction: str,
     score: str | None,
     score_kind: ScoreKind | None,
-    classes: Sequence[Label],
+    label_type: LabelType,
     positive: int | None,
 ) -> ModelColumns:
     """What a model's columns mean, for a model that is added to a study."""
-    codes = _predictions(table[prediction], prediction, classes)
+    codes = _predictions(table[prediction], prediction, label_type)
     if score is None:
         return ModelColumns(prediction)
     model = ModelColumns(prediction, score, score_kind)
     kind, code, scale = describe_score(
-        model, to_numbers(table[score]), codes, len(classes), positive
+        model, to_numbers(table[score]), codes, len(label_type.classes), positive
     )
     return replace(model, score_kind=kind, score_class=code, score_scale=scale)

@@ -2,31 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fewlabels.labels.base import LabelType
 from fewlabels.pool.sampling.frame_table import by_threshold
-from fewlabels.pool.sampling.survey import predicted_amounts, predicted_classes
-from fewlabels.records import Label, ModelColumns, Roles
+from fewlabels.records import ModelColumns, Roles
 from fewlabels.values.columns import (
     CellError,
     Column,
     convert,
-    from_codes,
     refuse_first,
-    to_codes,
     to_numbers,
 )
-from fewlabels.values.text import find_name, fold, listed, quoted, texts
+from fewlabels.values.text import find_name, fold, quoted, texts
 
 
 def conform_rows(
     table: pa.Table,
     roles: Roles,
-    classes: Sequence[Label],
+    label_type: LabelType,
     *,
     like: pa.Schema,
     place: str,
@@ -37,7 +35,7 @@ def conform_rows(
     So does an id that the frame's type cannot hold, such as "old-7" beside integers.
     """
     try:
-        return conform(table, roles, classes, like, decimal)
+        return conform(table, roles, label_type, like, decimal)
     except CellError as error:
         id_ = find_name(roles.id, table.column_names)
         row = f"id {quoted(table[id_][error.index])}" if id_ else f"data row {error.index + 1}"
@@ -45,7 +43,7 @@ def conform_rows(
 
 
 def conform(
-    table: pa.Table, roles: Roles, classes: Sequence[Label], like: pa.Schema, decimal: str | None
+    table: pa.Table, roles: Roles, label_type: LabelType, like: pa.Schema, decimal: str | None
 ) -> pa.Table:
     given = dict(zip(table.column_names, table.columns, strict=True))
     folded = {fold(name): column for name, column in given.items()}
@@ -59,7 +57,7 @@ def conform(
             # Only rows outside the frame lack it, and they are in no estimate.
             arrays[model.prediction] = arrays[roles.models[0].prediction]
         elif table.num_rows:
-            arrays[model.prediction] = _predictions(arrays, model, classes, decimal)
+            arrays[model.prediction] = _predictions(arrays, model, label_type, decimal)
     columns = []
     for field in like:
         if (column := arrays[field.name]) is None:
@@ -75,25 +73,16 @@ def conform(
 def _predictions(
     arrays: Mapping[str, Column | None],
     model: ModelColumns,
-    classes: Sequence[Label],
+    label_type: LabelType,
     decimal: str | None,
 ) -> Column:
     name, column, score = model.prediction, arrays[model.prediction], arrays.get(model.score or "")
     if model.threshold is not None and model.score_class is not None and score is not None:
         refuse_first(np.isnan(to_numbers(score)), f'the score in "{model.score}" is missing.')
-        return by_threshold(score, model.threshold, classes, model.score_class)
+        return by_threshold(score, model.threshold, label_type.classes, model.score_class)
     if column is None:
         needed = name if model.threshold is None else model.score
         raise CellError(
             0, f'a row from outside the pool needs its own "{needed}". Add that column.'
         )
-    if not classes:
-        return pa.array(predicted_amounts(column, name, decimal))
-    predicted_classes(column, name)
-    codes = to_codes(column, classes)
-    refuse_first(
-        codes < 0,
-        f"prediction {quoted(column[int(codes.argmin())])} is not a class of this study "
-        f"({listed(classes)}). Correct it.",
-    )
-    return from_codes(codes, classes)
+    return label_type.column_of(label_type.code_predictions(column, name, decimal))

@@ -45,14 +45,14 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
         strata, sizes = None, np.array([survey.n_rows - len(certain)])
         if sizes[0] > frame_size:
             counts = dict(sorted(survey.counts.items()))
-            strata = choose_strata(counts, frame_size, request.regression)
+            strata = choose_strata(counts, frame_size, not request.label_type.has_classes)
             sizes = strata.sizes(counts)
         # Rows known by position alone are still in the counts, so there is room for them too.
         counted = np.setdiff1d(certain, _apart(survey)) if strata else certain[:0]
         spare = len(counted)
         chance = chance_for(allocate(sizes, frame_size + spare) + spare, sizes)
         lookup = strata.lookup() if strata else None
-        numbers = number_columns(columns, request.regression)
+        numbers = number_columns(columns, request.label_type)
         gatherer = Gatherer(keys, lookup, chance, certain, request.rng, numbers)
         rows = gatherer.gather(pool, schema, scanner)
     sizes -= np.bincount(rows.stratum[np.isin(rows.positions, counted)], minlength=len(sizes))
@@ -65,7 +65,7 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
         positions=rows.positions,
         frame=Frame.from_strata(stratum, sizes),
         roles=made.roles,
-        classes=made.classes,
+        label_type=made.label_type,
         positive=made.positive,
         origin=origin | {"model_was_run": request.model is not None},
         notes=made.notes,
@@ -84,7 +84,7 @@ def _keys(columns: Columns, request: PoolRequest) -> Keys:
         score=columns.score,
         proba=() if columns.score else columns.proba,
         threshold=request.threshold if request.model is None else None,
-        regression=request.regression,
+        label_type=request.label_type,
     )
 
 

@@ -9,13 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.labels.base import LabelType
 from fewlabels.pool.features.blocks import evenly
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.roles.classes import find_classes
 from fewlabels.pool.roles.finding import PROBA, Columns, choose_visible
 from fewlabels.pool.roles.predict import run_model
 from fewlabels.pool.roles.scores import check_probabilities, describe_score, score_notes
-from fewlabels.pool.sampling.survey import Survey, predicted_amounts, predicted_classes
+from fewlabels.pool.sampling.survey import Survey
 from fewlabels.pool.sources.parts import Pool
 from fewlabels.records import Ints, Label, ModelColumns, Roles
 from fewlabels.values.columns import (
@@ -24,7 +25,6 @@ from fewlabels.values.columns import (
     distinct,
     from_codes,
     infer_type,
-    is_number,
     to_codes,
     to_numbers,
 )
@@ -45,14 +45,14 @@ Arrays = dict[str, Column]
 class FrameTable:
     table: pa.Table
     roles: Roles
-    classes: tuple[Label, ...]
+    label_type: LabelType
     positive: int | None
     notes: tuple[str, ...]
 
 
-def number_columns(columns: Columns, regression: bool) -> tuple[str, ...]:
+def number_columns(columns: Columns, label_type: LabelType) -> tuple[str, ...]:
     """The columns in which anything but a number is an error."""
-    amounts = columns.stored_predictions if regression else ()
+    amounts = () if label_type.has_classes else columns.stored_predictions
     return tuple(filter(None, [*amounts, columns.score, *columns.proba, columns.weight]))
 
 
@@ -81,7 +81,7 @@ def make_frame_table(
         predicted = _model_predictions(arrays, columns, request, pool, positions) | predicted
     classes: tuple[Label, ...] = ()
     positive, notes = None, list[str]()
-    if not request.regression:
+    if request.label_type.has_classes:
         n_rows = {name: int(count.sum()) for name, count in survey.counts.items()}
         untyped = not pool.untyped.isdisjoint(columns.stored_predictions)
         classes, positive, notes = find_classes(
@@ -91,6 +91,7 @@ def make_frame_table(
             arrays[main] = by_threshold(arrays[columns.score], request.threshold, classes, positive)
         for name in columns.predictions:
             arrays[name] = from_codes(to_codes(arrays[name], classes), classes)
+    label_type = replace(request.label_type, classes=classes)
     model = ModelColumns(main, threshold=request.threshold)
     if columns.score is not None:
         model = replace(model, score=columns.score, score_kind=request.score_kind)
@@ -108,7 +109,7 @@ def make_frame_table(
     except CellError as error:
         raise error.at(pool.place(positions[error.index])) from None
     table = pa.table(arrays)
-    could_be_labels = _could_be_labels(table, columns, classes)
+    could_be_labels = _could_be_labels(table, columns, label_type)
     features, show, held_back = choose_visible(table, columns, could_be_labels)
     notes += _ambiguous_numbers(table, pool, features)
     models = (model, *(ModelColumns(name) for name in columns.predictions[1:]))
@@ -116,7 +117,7 @@ def make_frame_table(
     used = {id_, *columns.predictions, model.score, *model.proba, roles.weight, roles.hint}
     used |= {*features, *show, *roles.keep}
     table = table.select([name for name in table.column_names if name in used])
-    return FrameTable(table.combine_chunks(), roles, classes, positive, (*notes, *held_back))
+    return FrameTable(table.combine_chunks(), roles, label_type, positive, (*notes, *held_back))
 
 
 def by_threshold(
@@ -162,12 +163,12 @@ def _model_predictions(
             "The model gives no score to compare with the threshold. Leave it out."
         )
     try:
-        if request.regression:
-            arrays[main] = pa.array(predicted_amounts(arrays[main], "model", None))
-            return {}
-        values, index = predicted_classes(arrays[main], "model")
+        values, index, amounts = request.label_type.scan_predictions(arrays[main], "model", None)
     except CellError as error:
         raise error.at(pool.place(positions[error.index])) from None
+    if amounts is not None:
+        arrays[main] = pa.array(amounts)
+        return {}
     firsts = positions[np.unique(index, return_index=True)[1]]
     return dict(zip(values.to_pylist(), firsts.tolist(), strict=True))
 
@@ -190,33 +191,16 @@ def _proba_by_class(
     return proba if any(proba) else ()
 
 
-def _could_be_labels(
-    table: pa.Table, columns: Columns, classes: Sequence[Label]
-) -> dict[str, bool]:
+def _could_be_labels(table: pa.Table, columns: Columns, label_type: LabelType) -> dict[str, bool]:
     """The columns whose values would do as labels, and whether they agree with the predictions."""
-    arrays = dict(zip(table.column_names, table.columns, strict=True))
-    others = {name: arrays[name] for name in columns.others if name in arrays}
-    if not classes:
-        return {name: False for name, column in others.items() if is_number(column.type)}
-    rows, found = evenly(table.num_rows, 2_000), {}
-    prediction = to_codes(arrays[columns.predictions[0]].take(rows), classes)
-    for name, column in others.items():
-        if is_number(column.type) or column.type in (pa.string(), pa.bool_()):
-            column = column.take(rows)
-            filled = ~column.is_null(nan_is_null=True).to_numpy()
-            values = column.filter(filled)
-            if 0 < len(values.unique()) <= 2 * len(classes):
-                codes = to_codes(values, classes)
-                if (codes >= 0).mean() > 0.5:
-                    found[name] = _agree(codes, prediction[filled], len(classes))
-    return found
-
-
-def _agree(codes: Ints, prediction: Ints, n_classes: int) -> bool:
-    """Whether Cohen's kappa is above a half."""
-    shares = [np.bincount(c + 1, minlength=n_classes + 1) / len(c) for c in (codes, prediction)]
-    by_chance = shares[0] @ shares[1]
-    return len(codes) >= 20 and bool((codes == prediction).mean() > (1 + by_chance) / 2)
+    rows, names = evenly(table.num_rows, 2_000), set(table.column_names)
+    predictions = table[columns.predictions[0]].take(rows)
+    found = {
+        name: label_type.could_be_labels(table[name].take(rows), predictions)
+        for name in columns.others
+        if name in names
+    }
+    return {name: agrees for name, agrees in found.items() if agrees is not None}
 
 
 def _ambiguous_numbers(table: pa.Table, pool: Pool, features: Sequence[str]) -> list[str]:

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fewlabels.labels.base import LabelType
 from fewlabels.pool.roles.predict import run_model
 from fewlabels.pool.sampling.conform import conform
-from fewlabels.pool.sampling.survey import checked_weights, predicted_classes
+from fewlabels.pool.sampling.survey import checked_weights
 from fewlabels.records import Label, Roles
 from fewlabels.values.columns import CellError, convert, refuse_first
 from fewlabels.values.text import as_text, match_class, parse_label, texts
@@ -22,7 +23,7 @@ class RowShape:
     """What a study's rows are like."""
 
     roles: Roles
-    classes: tuple[Label, ...]
+    label_type: LabelType
     like: pa.Schema
     decimal: str | None
     model: Any  # to run on the rows, if the first frame's predictions came from it
@@ -42,8 +43,10 @@ class RowShape:
         """The rows as the study stores them, and the shape with any class that is new in them."""
         try:
             table = table if self.model is None else self._predicted(table)
-            shape = replace(self, classes=self._classes_with(table))
-            table = conform(table, self.roles, shape.classes, self.like, self.decimal)
+            shape = replace(
+                self, label_type=replace(self.label_type, classes=self._classes_with(table))
+            )
+            table = conform(table, self.roles, shape.label_type, self.like, self.decimal)
             self._check(table)
         except CellError as error:
             raise error.at(place(error.index)) from None
@@ -63,10 +66,11 @@ class RowShape:
 
     def _classes_with(self, table: pa.Table) -> tuple[Label, ...]:
         """A sample may have missed a class that the model seldom predicts."""
-        classes = self.classes
+        classes = self.label_type.classes
         for model in self.roles.models if classes and self.may_add_classes else ():
             if model.threshold is None:
-                values, _ = predicted_classes(table[model.prediction], model.prediction)
+                name = model.prediction
+                values = self.label_type.scan_predictions(table[name], name, self.decimal).groups
                 for text in texts(values).to_pylist():
                     if match_class(text, classes) is None:
                         label = as_text(text) if isinstance(classes[0], str) else parse_label(text)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.labels.base import LabelType
 from fewlabels.pool.request import FoundRows
 from fewlabels.pool.sampling.conform import conform
 from fewlabels.pool.sampling.first_frame import in_pool_order, positions_of
@@ -19,7 +20,7 @@ from fewlabels.pool.sampling.strata import Strata
 from fewlabels.pool.sampling.survey import Keys, Surveyor
 from fewlabels.pool.sources.parts import Pool, open_pool
 from fewlabels.pool.sources.scan import Scanner
-from fewlabels.records import Label, Roles
+from fewlabels.records import Roles
 from fewlabels.values.columns import CellError
 from fewlabels.values.text import listed, texts
 
@@ -28,13 +29,13 @@ def find_rows(
     source: Any,
     origin: Mapping[str, Any],
     roles: Roles,
-    classes: Sequence[Label],
+    label_type: LabelType,
     ids: Sequence[Any],
     *,
     like: pa.Schema,
 ) -> FoundRows:
     """Reads the pool again for the rows with these ids. None is where it was at first."""
-    keys = Keys(**origin["keys"])
+    keys = Keys.from_json(origin["keys"], label_type)
     pool = _reopen(source, origin, keys)
     sought, scanner = texts(ids).to_pylist(), Scanner()
     pool, survey, signatures = Surveyor(keys, sought).survey(pool, scanner)
@@ -59,7 +60,7 @@ def find_rows(
     table = rows.table if keys.id else rows.table.append_column(roles.id, pa.array(positions))
     refuse_duplicates(table[roles.id], positions, pool)
     try:
-        table = conform(table, roles, classes, like, pool.parts[0].decimal)
+        table = conform(table, roles, label_type, like, pool.parts[0].decimal)
     except CellError as error:
         raise error.at(pool.place(positions[error.index])) from None
     return FoundRows(table, positions, rows.stratum.astype(np.int32))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -28,7 +27,7 @@ def describe_origin(
         "source": absolute_name(source) if isinstance(source, str | os.PathLike) else None,
         "n_rows": pool.n_rows,
         "files": _describe_files(pool, signatures),
-        "keys": asdict(keys) | {"proba": list(keys.proba)},
+        "keys": keys.to_json(),
         "strata": strata and strata.to_json(),
         "decimal": decimal,
     }

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.labels.base import LabelType
 from fewlabels.pool.sampling.gather import Rows, joined, smallest_hashes
 from fewlabels.pool.sampling.later_rows import RowShape
 from fewlabels.pool.sampling.origin import OutOfReach, changed, check_unchanged
@@ -23,9 +24,10 @@ from fewlabels.values.text import listed
 _CHUNK_BYTES = 32 << 20
 
 
-def reopen_pool(source: Any, origin: Mapping[str, Any]) -> Pool:
+def reopen_pool(source: Any, origin: Mapping[str, Any], label_type: LabelType) -> Pool:
     """The pool that a study was made from, counted. None is where it was at first."""
-    keys, source = Keys(**origin["keys"]), origin["source"] if source is None else source
+    keys = Keys.from_json(origin["keys"], label_type)
+    source = origin["source"] if source is None else source
     if source is None:
         raise OutOfReach("The pool was a table in the process that made the study.")
     try:

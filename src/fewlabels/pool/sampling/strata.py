@@ -70,7 +70,7 @@ class Strata:
         return cls(dict(stored))
 
 
-def choose_strata(counts: Mapping[str, Ints], frame_size: int, regression: bool) -> Strata:
+def choose_strata(counts: Mapping[str, Ints], frame_size: int, by_amount: bool) -> Strata:
     """Bands by rank, which needs no knowledge of the score's scale.
 
     They narrow towards a prediction's uncertain scores (both ends, for amounts), until one is
@@ -85,7 +85,7 @@ def choose_strata(counts: Mapping[str, Ints], frame_size: int, regression: bool)
         tails = [n_rows / _BAND_RATIO**k for k in range(1, n_bands + 1)]
         tails = [tail for tail in tails if tail * _BAND_RATIO > smallest]
         high = [n_rows - tail for tail in tails]
-        if regression:
+        if by_amount:
             ranks = tails + high
         else:
             ranks = high if _is_sure_when_low(prediction, counts) else tails

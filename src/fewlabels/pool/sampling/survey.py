@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.labels.base import LabelType
 from fewlabels.pool.roles.classes import too_many_classes
 from fewlabels.pool.roles.scores import finite_range
 from fewlabels.pool.sampling.strata import N_BINS, bins_of
@@ -21,7 +23,7 @@ from fewlabels.pool.sources.parts import Part, Pool
 from fewlabels.pool.sources.scan import Batches, Scanner
 from fewlabels.records import Bools, Floats, Ints, Label
 from fewlabels.values import limits
-from fewlabels.values.columns import CellError, all_match, distinct, refuse_first, to_numbers
+from fewlabels.values.columns import CellError, all_match, refuse_first, to_numbers
 from fewlabels.values.text import INTEGER, is_text, text_list, texts
 
 _SIGNED_EVERY = 1 << 12  # a file's first ids enter its signature, and then one in this many
@@ -36,7 +38,17 @@ class Keys:
     score: str | None
     proba: Sequence[str]  # their largest stands in for a score that the pool lacks
     threshold: float | None
-    regression: bool
+    label_type: LabelType
+
+    def to_json(self) -> dict[str, Any]:
+        """Without the label type, which a study stores by itself."""
+        names = ("id", "prediction", "score", "threshold")
+        return {name: getattr(self, name) for name in names} | {"proba": list(self.proba)}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any], label_type: LabelType) -> Keys:
+        names = ("id", "prediction", "score", "proba", "threshold")
+        return cls(**{name: stored[name] for name in names}, label_type=label_type)
 
     def names(self) -> list[str]:
         return [name for name in (self.id, self.prediction, self.score, *self.proba) if name]
@@ -57,35 +69,12 @@ class Keys:
             )
             refuse_first(np.isnan(score), f"{missing}. Fill it in, or remove the row.")
             return pa.array([False, True]), (score >= self.threshold).astype(np.int32), score
-        if self.prediction is not None and not self.regression:
-            return *predicted_classes(batch[self.prediction], self.prediction), score
-        if self.prediction is not None:
-            score = predicted_amounts(batch[self.prediction], self.prediction, decimal)
-        return pa.array([""]), np.zeros(batch.num_rows, np.int32), score
-
-
-def predicted_classes(column: pa.Array, name: str) -> tuple[pa.Array, Ints]:
-    if pa.types.is_nested(column.type):
-        raise CellError(0, f'column "{name}" holds {column.type}. Give one prediction a row.')
-    if pa.types.is_signed_integer(column.type) and not column.null_count and len(column):
-        numbers = column.to_numpy()
-        low, high = int(numbers.min()), int(numbers.max())
-        if high - low < limits.MAX_CLASSES:  # several times faster than hashing
-            index = np.subtract(numbers, low, dtype=np.intp) if low else numbers
-            present = np.bincount(index) > 0 if high - low > 1 else np.ones(high - low + 1, bool)
-            index = index if present.all() else (np.cumsum(present) - 1).take(index)
-            return pa.array(np.flatnonzero(present) + low), index
-    values, index = distinct(column)
-    if (blank := pc.equal(texts(values), "")).true_count:
-        refuse_first(blank.to_numpy(zero_copy_only=False)[index], _no_prediction(name))
-    return values, index
-
-
-def predicted_amounts(column: pa.Array, name: str, decimal: str | None) -> Floats:
-    amounts = to_numbers(column, decimal, name=name)
-    refuse_first(np.isnan(amounts), _no_prediction(name))
-    refuse_first(np.isinf(amounts), f'the prediction in "{name}" is infinite. Correct it.')
-    return amounts
+        if self.prediction is None:
+            return pa.array([""]), np.zeros(batch.num_rows, np.int32), score
+        groups, index, amounts = self.label_type.scan_predictions(
+            batch[self.prediction], self.prediction, decimal
+        )
+        return groups, index, score if amounts is None else amounts
 
 
 def checked_weights(column: pa.Array, name: str, decimal: str | None) -> Floats:
@@ -93,10 +82,6 @@ def checked_weights(column: pa.Array, name: str, decimal: str | None) -> Floats:
     problem = f'the weight in "{name}" is missing, negative or infinite. Give a number, 0 or more.'
     refuse_first(~(weight >= 0) | np.isinf(weight), problem)
     return weight
-
-
-def _no_prediction(name: str) -> str:
-    return f'the prediction in "{name}" is missing. Fill it in, or remove the row.'
 
 
 @dataclass
@@ -168,13 +153,13 @@ class Surveyor:
     ) -> Survey:
         found = Survey(batch.num_rows)
         values, index, score = self.keys.read(batch, part.decimal)
-        if self.keys.prediction and not self.keys.regression:
+        label_type = self.keys.label_type
+        if self.keys.prediction and label_type.has_classes:
             _note_classes(values, index, found, so_far, part)
         for name in self.other_predictions:
-            if self.keys.regression:
-                predicted_amounts(batch[name], name, part.decimal)
-            else:
-                _note_classes(*predicted_classes(batch[name], name), found, so_far, part)
+            other = label_type.scan_predictions(batch[name], name, part.decimal)
+            if label_type.has_classes:
+                _note_classes(other.groups, other.of_row, found, so_far, part)
         names, cells = text_list(values), index * np.intp(N_BINS)
         if score is not None:
             cells += bins_of(score)

@@ -47,7 +47,7 @@ def read_model_rows(
     score = None if score is None else _need(pool, score, "score")
     proba: tuple[str, ...] = ()
     # Beside a prediction column of another name, "score" is probably the first model's.
-    if fold(prediction) == "prediction" and settings.classes:
+    if fold(prediction) == "prediction" and settings.label_type.has_classes:
         score = score or pool.find("score")
         proba = tuple(name for name in pool.schema.names if name.lower().startswith(PROBA))
     names = list(dict.fromkeys([prediction, *filter(None, [score]), *proba]))

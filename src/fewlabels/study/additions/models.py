@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
@@ -11,19 +10,19 @@ from typing import Any, get_args
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.analysis.differences import model_names
-from fewlabels.analysis.targets import study_column, targets
 from fewlabels.errors import FewlabelsError
+from fewlabels.labels.base import LabelType
 from fewlabels.pool.roles.finding import PROBA
 from fewlabels.pool.roles.outputs import describe_model
-from fewlabels.pool.sampling.survey import predicted_amounts, predicted_classes
-from fewlabels.records import Codes, Ints, Label, ModelColumns, ScoreKind
+from fewlabels.records import Codes, Ints, ModelColumns, ScoreKind
+from fewlabels.snapshot.columns import study_column
+from fewlabels.snapshot.targets import targets
 from fewlabels.store import rows
 from fewlabels.store.settings import write_settings
 from fewlabels.study.additions.model_files import ModelRows, read_model_rows
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.answers import add_classes
-from fewlabels.values.columns import CellError, from_codes, refuse_first, to_codes, to_numbers
+from fewlabels.values.columns import CellError, to_numbers
 from fewlabels.values.text import as_text, find_name, fold, listed, match_class, quoted
 
 
@@ -52,27 +51,23 @@ def add_model(
         given = _own_columns(file, inside, prediction, score)
     else:
         given = read_model_rows(file, source, inside, prediction, score, id, decimal)
-    try:
-        with database.writing():
-            if file.n_rows != len(positions):
-                raise FewlabelsError("Rows joined the study while the model was read. Try again.")
-            add_classes(file, new_classes)
-            coded = _coded(given, file.settings.classes)
-            name = name or _default_name(file, source, given, inside, coded)
-            model = _store(file, name, given, inside, coded, score_kind)
-            settings = file.settings
-            hidden = {model.prediction, model.score, given.prediction, given.score}
-            roles = replace(
-                settings.roles,
-                models=(*settings.roles.models, model),
-                show=tuple(column for column in settings.roles.show if column not in hidden),
-            )
-            aimed = settings.aim_at_difference or aim_at_difference
-            write_settings(database, replace(settings, roles=roles, aim_at_difference=aimed))
-            targets(file)  # refuses an aim that this model cannot serve
-    except BaseException:
-        file.forget()
-        raise
+    with file.adding():
+        if file.n_rows != len(positions):
+            raise FewlabelsError("Rows joined the study while the model was read. Try again.")
+        add_classes(file, new_classes)
+        coded = _coded(given, file.label_type)
+        name = name or _default_name(file, source, given, inside, coded)
+        model = _store(file, name, given, inside, coded, score_kind)
+        settings = file.settings
+        hidden = {model.prediction, model.score, given.prediction, given.score}
+        roles = replace(
+            settings.roles,
+            models=(*settings.roles.models, model),
+            show=tuple(column for column in settings.roles.show if column not in hidden),
+        )
+        aimed = settings.aim_at_difference or aim_at_difference
+        write_settings(database, replace(settings, roles=roles, aim_at_difference=aimed))
+        targets(file.snapshot())  # refuses an aim that this model cannot serve
     return model.prediction
 
 
@@ -84,36 +79,25 @@ def _own_columns(file: StudyFile, inside: Ints, prediction: str, score: str | No
     return ModelRows(table, prediction, score, (), lambda row: f"Id {quoted(ids[row])}", None)
 
 
-def _coded(given: ModelRows, classes: Sequence[Label]) -> Codes:
-    name, column = given.prediction, given.table[given.prediction].combine_chunks()
+def _coded(given: ModelRows, label_type: LabelType) -> Codes:
+    column = given.table[given.prediction].combine_chunks()
     try:
-        if not classes:
-            return predicted_amounts(column, name, given.decimal).astype(np.float64)
-        predicted_classes(column, name)
-        codes = to_codes(column, classes)
-        refuse_first(
-            codes < 0,
-            f"prediction {quoted(column[int(codes.argmin())])} is not a class of this study "
-            f"({listed(classes)}). Correct it, or add a class with --new-class (new_classes=).",
-        )
+        return label_type.code_predictions(column, given.prediction, given.decimal)
     except CellError as error:
         raise error.at(given.place(error.index)) from None
-    return codes
 
 
 def _holds(file: StudyFile, name: str, inside: Ints, coded: Codes) -> bool:
     """Whether this column of the study is those predictions, with one for every other row too."""
-    column, classes = file.column(name), file.settings.classes
-    stored = to_codes(column, classes) if classes else to_numbers(column)
-    complete = (stored >= 0).all() if classes else np.isfinite(stored).all()
-    return bool(complete and np.array_equal(stored[inside], coded))
+    stored = file.label_type.code_guesses(file.column(name))
+    return bool(np.isfinite(stored).all() and np.array_equal(stored[inside], coded))
 
 
 def _default_name(
     file: StudyFile, source: Any, given: ModelRows, inside: Ints, coded: Codes
 ) -> str:
     """The column's name or, where the study uses that for something else, the file's."""
-    taken = find_name(given.prediction, rows.column_names(file.database))
+    taken = find_name(given.prediction, file.column_names)
     if taken and isinstance(source, str | os.PathLike) and not _holds(file, taken, inside, coded):
         return Path(source).name.partition(".")[0].strip("* ") or taken
     return given.prediction
@@ -127,10 +111,10 @@ def _store(
     coded: Codes,
     score_kind: ScoreKind | None,
 ) -> ModelColumns:
-    settings, stored = file.settings, rows.column_names(file.database)
+    settings, stored = file.settings, file.column_names
     classes, new = settings.classes, {}
     if taken := find_name(name, stored):
-        is_model = taken in model_names(file)
+        is_model = taken in file.model_names
         if is_model or not _holds(file, taken, inside, coded):
             raise FewlabelsError(
                 f'The study already has a {"model" if is_model else "column"} called "{taken}". '
@@ -141,7 +125,7 @@ def _store(
         # Seed rows from outside the pool count for nothing, and borrow the first model's.
         filled = file.outputs().prediction.copy()
         filled[inside] = coded
-        new[name] = from_codes(filled, classes) if classes else pa.array(filled)
+        new[name] = settings.label_type.column_of(filled)
 
     def carry(column: str, role: str) -> str:
         try:
@@ -164,5 +148,5 @@ def _store(
     for column, values in new.items():
         rows.write_column(file.database, column, pa.chunked_array([values]))
     table = file.take(inside, [name, *filter(None, [score])])
-    model = describe_model(table, name, score, score_kind, classes, settings.positive)
+    model = describe_model(table, name, score, score_kind, settings.label_type, settings.positive)
     return replace(model, proba=proba if any(proba) else ())

@@ -22,7 +22,7 @@ def count_as_round(file: StudyFile, rows: list[int]) -> None:
         return
     scale = len(sample) / float(frame.d.sum())
     draw = Draw(sample, np.minimum(1, scale * frame.d[sample]), scale)
-    frame_number = designs.count_frames(database) - 1
+    frame_number = file.n_frames - 1
     uniform = Fit(Beliefs.none(len(frame.d)), frame.d)
     fit = designs.write_fit(database, uniform, frame_number, events.last_event(database))
     keys = [row_key(file.settings.code, row) for row in sample.tolist()]

@@ -10,8 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.labels.base import LabelType, is_blank
 from fewlabels.pool.sources.tables import UserTable, read_table
-from fewlabels.study.labeling.answers import CANT_TELL, is_blank, paired
+from fewlabels.study.labeling.answers import paired
+from fewlabels.values.columns import CellError
 
 
 @dataclass(frozen=True)
@@ -31,20 +33,16 @@ def labels_from_lists(ids: Any, labels: Any) -> GivenLabels:
     return GivenLabels([id_ for id_, _ in pairs], [label for _, label in pairs], places)
 
 
-def label_cells(table: UserTable, column: str, regression: bool) -> list[Any]:
-    """A column of labels. A regression's are read as numbers, with the file's decimal mark."""
-    cells: list[Any] = table.table[column].to_pylist()
-    if not regression:
-        return cells
-    numbers = table.numbers(column).tolist()
-    return [
-        cell if is_blank(cell) or str(cell).strip() == CANT_TELL else number
-        for cell, number in zip(cells, numbers, strict=True)
-    ]
+def label_cells(table: UserTable, column: str, label_type: LabelType) -> list[Any]:
+    """A column of labels, ready to be coded. Numbers are read with the file's decimal mark."""
+    try:
+        return label_type.read_cells(table.table[column], column, table.decimal)
+    except CellError as error:
+        raise error.at(table.place(error.index)) from None
 
 
 def labels_from_table(
-    source: Any, id_name: str, regression: bool, decimal: str | None = None
+    source: Any, id_name: str, label_type: LabelType, decimal: str | None = None
 ) -> GivenLabels:
     """Rows with an empty label are left out."""
     if hasattr(source, "items") and not hasattr(source, "columns") and "label" not in source:
@@ -62,7 +60,7 @@ def labels_from_table(
     label_column, id_column = found.find("label"), found.find(id_name) or found.find("id")
     if label_column is None or label_column == id_column:
         raise FewlabelsError(f'{found.name} needs a column "label" beside the id.')
-    labels = label_cells(found, label_column, regression)
+    labels = label_cells(found, label_column, label_type)
     ids = found.table[id_column].to_pylist() if id_column else [None] * len(labels)
     kept = [index for index, label in enumerate(labels) if not is_blank(label)]
     return GivenLabels(

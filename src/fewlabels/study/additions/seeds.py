@@ -9,25 +9,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.errors import FewlabelsError
+from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.pool.request import FoundRows
 from fewlabels.pool.roles.outputs import read_outputs
 from fewlabels.pool.sampling.conform import conform_rows
 from fewlabels.pool.sampling.lookup import find_rows
 from fewlabels.records import CERTAIN, Frame, ModelColumns
+from fewlabels.results import Receipt
 from fewlabels.store import designs, draws, rows
 from fewlabels.study.additions.random_sample import count_as_round
 from fewlabels.study.additions.seed_files import GivenLabels
 from fewlabels.study.file import StudyFile
 from fewlabels.study.fitting import refit
-from fewlabels.study.labeling.answers import (
-    NOTHING_RECORDED,
-    Answer,
-    Receipt,
-    add_classes,
-    code_label,
-    record,
-)
+from fewlabels.study.labeling.answers import Answer, add_classes, record
 from fewlabels.study.reframing import find_in_index
 from fewlabels.values.text import as_text, texts
 
@@ -52,26 +46,22 @@ def add_seed_labels(
         )
     _require_real_ids(file, given)
     found = None if scanned else _look_up(file, given, pool)
-    try:
-        with file.database.writing():
-            add_classes(file, new_classes)
-            classes = file.settings.classes
-            values = [
-                code_label(label, classes, place)
-                for label, place in zip(given.labels, given.places, strict=True)
-            ]
-            if found is not None:
-                _join_frame(file, given, found)
-            numbers = _place_rows(file, given)
-            if random:
-                _require_in_frame(file, given, numbers)
-                count_as_round(file, numbers)
-            answers = list(map(Answer, numbers, values, given.places))
-            receipt = record(file, answers, seed=True, keep_corrections=keep_corrections)
-            notes = _notes(file, given, numbers)
-    except BaseException:
-        file.forget()
-        raise
+    with file.adding():
+        add_classes(file, new_classes)
+        label_type = file.label_type
+        values = [
+            label_type.code_at(label, place)
+            for label, place in zip(given.labels, given.places, strict=True)
+        ]
+        if found is not None:
+            _join_frame(file, given, found)
+        numbers = _place_rows(file, given)
+        if random:
+            _require_in_frame(file, given, numbers)
+            count_as_round(file, numbers)
+        answers = list(map(Answer, numbers, values, given.places))
+        receipt = record(file, answers, seed=True, keep_corrections=keep_corrections)
+        notes = _notes(file, given, numbers)
     if receipt.new or receipt.corrected:
         refit(file)  # now, since the guess from seed labels needs a fit and `estimate` makes none
     return replace(receipt, notes=(*receipt.notes, *notes))
@@ -82,7 +72,7 @@ def _require_real_ids(file: StudyFile, given: GivenLabels) -> None:
     if not file.ids_are_positions or all(id_ is None for id_ in given.ids):
         return
     wanted = {as_text(id_) for id_ in given.ids if id_ is not None}
-    for name in rows.column_names(file.database):
+    for name in file.column_names:
         if name != file.settings.roles.id and _ID_LIKE.search(name):
             values = texts(file.column(name)).to_pylist()
             is_key = len(set(values)) == len(values) and values != list(file.rows_by_id())
@@ -111,7 +101,7 @@ def _look_up(file: StudyFile, given: GivenLabels, pool: Any) -> FoundRows | None
     if settings.origin["kind"] == "index":
         return find_in_index(file, source, lacking)
     return find_rows(
-        source, settings.origin, settings.roles, settings.classes, lacking, like=file.schema()
+        source, settings.origin, settings.roles, settings.label_type, lacking, like=file.schema()
     )
 
 
@@ -162,12 +152,12 @@ def _place_rows(file: StudyFile, given: GivenLabels) -> list[int]:
     table = conform_rows(
         table,
         settings.roles,
-        settings.classes,
+        settings.label_type,
         like=file.schema(),
         place=given.name,
         decimal=given.decimal,
     )
-    predictions = read_outputs(table.column, main, settings.classes).prediction
+    predictions = read_outputs(table.column, main, settings.label_type).prediction
     for index, row in enumerate(known):
         if row is not None and not np.isclose(predictions[index], file.outputs().prediction[row]):
             raise FewlabelsError(
@@ -207,7 +197,7 @@ def _notes(file: StudyFile, given: GivenLabels, numbers: list[int]) -> list[str]
     notes = []
     if n_outside := int((rows.read_positions(file.database)[numbers] < 0).sum()):
         where = "the pool" if _can_look_up(file) else "the frame"
-        notes.append(f"{n_outside:,} rows are not in {where}. They teach the beliefs, no more.")
+        notes.append(f"{n_outside:,} rows are not in {where}. They only help to choose rows.")
     if given.n_blank:
         notes.append(f"{given.n_blank:,} rows with no label were left out.")
     return notes

@@ -11,10 +11,11 @@ import pyarrow as pa
 
 from fewlabels.inference.drawing import draw_round
 from fewlabels.records import Bools
+from fewlabels.snapshot.targets import study_method
 from fewlabels.store import designs, draws, events
 from fewlabels.store.draws import DrawRecord
 from fewlabels.study.file import StudyFile
-from fewlabels.study.fitting import DRAW_STREAM, refit, study_method
+from fewlabels.study.fitting import DRAW_STREAM, refit
 from fewlabels.study.labeling.keys import row_key
 from fewlabels.values.arguments import whole_number
 
@@ -108,7 +109,7 @@ def fill_queue(file: StudyFile, n: int) -> bool:
     """Draw rounds until `n` rows wait or none are left. False if a fit is needed first."""
     database, attempt = file.database, 0
     while (short := n - len(_waiting(file, n))) > 0 and _fresh_rows(file).any():
-        latest, frame = designs.latest_fit(database), designs.count_frames(database) - 1
+        latest, frame = designs.latest_fit(database), file.n_frames - 1
         if latest is None or latest.frame != frame:
             return False
         # Whole batches, so that the next round is drawn with this one's answers in hand.

@@ -8,14 +8,18 @@ from typing import Any
 
 import pyarrow as pa
 
-from fewlabels.analysis.differences import read_subject
+from fewlabels.analysis.estimates import estimate
 from fewlabels.analysis.forecast import checked_margin, is_within
 from fewlabels.analysis.gates import check
-from fewlabels.analysis.slices import estimate_subject
 from fewlabels.errors import FewlabelsError
-from fewlabels.records import Estimate
+from fewlabels.labels.base import BadLabel
+from fewlabels.results import Estimate
+from fewlabels.snapshot.quantity import (
+    Quantity,
+    measure_of,
+)
 from fewlabels.study.file import StudyFile
-from fewlabels.study.labeling.answers import NOTHING_RECORDED, Answer, code_label, paired, record
+from fewlabels.study.labeling.answers import Answer, paired, record
 from fewlabels.study.labeling.queue import hand_out, hold, queue_length, visible_rows
 from fewlabels.values.arguments import whole_number
 
@@ -38,13 +42,14 @@ class Goal:
 
     def is_met(self, file: StudyFile) -> bool:
         """Also refuses a goal that makes no sense, so it is asked before any label is bought."""
-        evidence, measure = read_subject(file, baseline=self.baseline)
+        snapshot, quantity = file.snapshot(), Quantity(baseline=self.baseline)
+        measure = measure_of(snapshot, quantity)
         margin = None if self.margin is None else checked_margin(self.margin, measure)
         if self.wants_verdict:
-            gate = check(file, None, self.at_least, self.at_most, baseline=self.baseline)
+            gate = check(snapshot, quantity, self.at_least, self.at_most)
             if gate.verdict != "undecided":
                 return True
-        return margin is not None and is_within(estimate_subject(file, evidence, measure), margin)
+        return margin is not None and is_within(estimate(snapshot, quantity), margin)
 
 
 def run(
@@ -74,7 +79,7 @@ def run(
             done += n
             bar.advance(task, n)
             is_met = may_stop and not queue_length(file) and goal.is_met(file)
-    return estimate_subject(file, *read_subject(file, baseline=goal.baseline))
+    return estimate(file.snapshot(), Quantity(baseline=goal.baseline))
 
 
 def _label_batch(file: StudyFile, labeler: Labeler, n: int) -> int:
@@ -84,14 +89,14 @@ def _label_batch(file: StudyFile, labeler: Labeler, n: int) -> int:
         return 0
     answers, faults = [], []
     try:
-        table, classes = visible_rows(file, rows), file.settings.classes
+        table, label_type = visible_rows(file, rows), file.label_type
         given = paired(table.column(0), labeler(table))
         for row, (id_, label) in zip(rows, given, strict=True):
             place = f'The labeler\'s answer for id "{id_}"'
             try:
-                answers.append(Answer(row, code_label(label, classes, place), place, name))
-            except FewlabelsError as fault:
-                faults.append(str(fault).partition(NOTHING_RECORDED)[0])
+                answers.append(Answer(row, label_type.code(label), place, name))
+            except BadLabel as fault:
+                faults.append(f"{place}: {fault.problem}")
         try:
             record(file, answers)  # a bad label must not cost the good ones beside it
         except BaseException as error:
@@ -102,6 +107,6 @@ def _label_batch(file: StudyFile, labeler: Labeler, n: int) -> int:
             hold(file, row, name, lease=0)
     if faults:
         raise FewlabelsError(
-            f"{faults[0]}The batch's other answers were recorded. Mend it and run again."
+            f"{faults[0]} The batch's other answers were recorded. Mend it and run again."
         )
     return len(rows)

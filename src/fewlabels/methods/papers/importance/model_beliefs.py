@@ -27,14 +27,14 @@ _LEAST_DOUBT = 1e-5  # a score of exactly 0 or 1 would leave the interval no var
 
 def states_probabilities(task: Task) -> bool:
     outputs = task.outputs
-    if not task.n_classes or stated_log_odds(outputs) is None:
+    if not task.label_type.has_classes or stated_log_odds(outputs) is None:
         return False
     return outputs.score_kind != "margin" or _full_probabilities(task) is not None
 
 
 def model_beliefs(task: Task, labels: Labels) -> Beliefs:
     """Probabilities at face value, as in the papers. Anything else is learned from the labels."""
-    if not task.n_classes:
+    if not task.label_type.has_classes:
         return _regression_beliefs(task, labels)
     if (proba := _full_probabilities(task)) is not None:
         return _from_probabilities(task, labels, proba)

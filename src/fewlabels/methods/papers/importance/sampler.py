@@ -11,7 +11,7 @@ import numpy as np
 
 from fewlabels.inference.design import expected_totals, learning_emphasis, with_floor
 from fewlabels.inference.totals import counted
-from fewlabels.methods.base import Method, Task
+from fewlabels.methods.base import Method, Task, option
 from fewlabels.methods.papers.importance.model_beliefs import model_beliefs, states_probabilities
 from fewlabels.methods.papers.row_accuracy import select
 from fewlabels.methods.papers.stored_state import latest_state
@@ -32,7 +32,7 @@ class Weighted(NamedTuple):
 
 @dataclass(frozen=True)
 class ImportanceSampler(Method):
-    floor: float = 0.1
+    floor: float = option(0.1, 0.001, 1)
 
     @abstractmethod
     def aims(self, task: Task) -> Sequence[Measure]:

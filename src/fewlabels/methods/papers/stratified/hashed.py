@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewlabels.methods.base import Task
+from fewlabels.methods.base import Task, option
 from fewlabels.methods.papers.feature_vector import FeatureVector
 from fewlabels.methods.papers.hashing.codes import hamming_smoothing, hash_rows
 from fewlabels.methods.papers.row_accuracy import accuracies
@@ -18,8 +18,8 @@ from fewlabels.records import Floats, Ints, Labels
 
 @dataclass(frozen=True)
 class Hashed(Stratified):
-    gamma: float = 5.0
-    beta: float = 0.1
+    gamma: float = option(5.0, 0.001, 1_000_000)
+    beta: float = option(0.1, 0.001, 1)
 
     @staticmethod
     @abstractmethod

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewlabels.inference.design import learning_emphasis, spread, with_floor
-from fewlabels.methods.base import Method, Published, Task
+from fewlabels.methods.base import Method, Published, Task, option
 from fewlabels.methods.papers.row_accuracy import predicted_positive, relevant_rows, select, sides
 from fewlabels.methods.papers.stored_state import State, latest_state
 from fewlabels.methods.papers.stratified.stratum_means import Cells, cell_beliefs, stratum_moments
@@ -26,10 +26,10 @@ from fewlabels.records import Fit, Floats, History, Ints, Labels, Tally
 
 @dataclass(frozen=True)
 class Stratified(Method):
-    bits: int = 4  # there are 2**bits strata
-    round_size: int = 5
-    refit_every: int = 100
-    floor: float = 0.1
+    bits: int = option(4, 1, 10)  # there are 2**bits strata
+    round_size: int = option(5, 1, 1_000_000)
+    refit_every: int = option(100, 1, 1_000_000)
+    floor: float = option(0.1, 0.001, 1)
 
     @abstractmethod
     def learn_strata(self, task: Task, labels: Labels, rng: np.random.Generator) -> State:

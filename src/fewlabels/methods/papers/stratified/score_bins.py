@@ -18,7 +18,7 @@ from fewlabels.records import Floats, Ints, Labels
 @dataclass(frozen=True)
 class ScoreBins(Stratified):
     def learns_from_labels(self, task: Task) -> bool:
-        return not task.n_classes or stated_log_odds(task.outputs) is None
+        return not task.label_type.has_classes or stated_log_odds(task.outputs) is None
 
     def learn_strata(self, task: Task, labels: Labels, rng: np.random.Generator) -> State:
         state = learn_score(task, labels) if self.learns_from_labels(task) else {}

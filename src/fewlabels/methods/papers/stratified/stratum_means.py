@@ -73,7 +73,7 @@ class Cells:
 
 
 def cell_beliefs(task: Task, cells: Cells, labels: Labels) -> Beliefs:
-    if not task.n_classes:
+    if not task.label_type.has_classes:
         losses = regression_losses(task, labels)
         mean, mean_square = _loss_moments(cells, labels.rows, losses, prior_moments(task, losses))
         return beliefs_from_moments(task, mean[cells.of_row], mean_square[cells.of_row])
@@ -92,7 +92,7 @@ def stratum_moments(task: Task, strata: Cells, labels: Labels) -> tuple[Floats, 
     target = task.targets[0]
     labels = select(labels, relevant_rows(target)[labels.rows])
     rows, values, weights = labels.rows, accuracies(target, labels), target.weight[labels.rows]
-    if task.n_classes and is_binary(values):
+    if task.label_type.has_classes and is_binary(values):
         mean = mean_square = strata.rate(rows, values)
     else:
         mean, mean_square = _loss_moments(strata, rows, values, prior_moments(task, values))

@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics
 
 import fewlabels as fl
-from fewlabels.analysis.slicing import cut
+from fewlabels.snapshot.slicing import cut
 from tests.pools import answer, binary_pool, regression_pool
 
 

@@ -1,0 +1,68 @@
+"""Figures class by class: each against the rest, and the confusion matrix."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.analysis.estimates import checked_level, estimate
+from fewlabels.errors import FewlabelsError
+from fewlabels.inference import estimation
+from fewlabels.metrics.registry import METRICS, bind
+from fewlabels.metrics.row_means import cell_share
+from fewlabels.results import Estimate
+from fewlabels.snapshot.quantity import Quantity, binding_of, metric_of
+from fewlabels.snapshot.snapshot import Snapshot
+
+CELLS_WITH_INTERVALS = 144
+
+
+def _require_classes(snapshot: Snapshot, what: str) -> None:
+    if not snapshot.label_type.has_classes:
+        raise FewlabelsError(
+            f"This study is {snapshot.label_type.study_kind}, which has no {what}."
+        )
+
+
+def per_class(snapshot: Snapshot, quantity: Quantity, confidence_level: float) -> list[Estimate]:
+    _require_classes(snapshot, "classes")
+    if not (metric := metric_of(snapshot, quantity)).needs_positive:
+        fitting = [name for name, other in METRICS.items() if other.needs_positive]
+        raise FewlabelsError(
+            f"{metric.name} is not about one class. Use one of: {', '.join(fitting)}."
+        )
+    return [
+        estimate(snapshot, replace(quantity, pos_label=label), confidence_level)
+        for label in snapshot.settings.classes
+    ]
+
+
+def confusion_matrix(snapshot: Snapshot, quantity: Quantity, confidence_level: float) -> pa.Table:
+    """Every cell; with more than 12 classes, the 144 cells that most labels fell in."""
+    _require_classes(snapshot, "confusion matrix")
+    binding, evidence = binding_of(snapshot, quantity), snapshot.evidence
+    classes, known = snapshot.settings.classes, evidence.known
+    n_classes, outputs = len(classes), binding.outputs
+    cell_of_label = known.labels[0].astype(int) * n_classes + outputs.prediction[known.rows]
+    counts = np.bincount(cell_of_label, minlength=n_classes**2)
+    cells = np.sort(np.argsort(-counts, kind="stable")[:CELLS_WITH_INTERVALS])
+    if len(counts) > CELLS_WITH_INTERVALS:
+        cells = cells[counts[cells] > 0]
+    actual, predicted = np.divmod(cells, n_classes)
+    results = []
+    for row, column in zip(actual.tolist(), predicted.tolist(), strict=True):
+        measure = bind(cell_share(column, row), replace(binding, positive=row))
+        results.append(estimation.estimate(evidence, measure, checked_level(confidence_level)))
+    names = pa.array(classes if len({type(label) for label in classes}) == 1 else map(str, classes))
+    return pa.table(
+        {
+            "label": names.take(actual),
+            "prediction": names.take(predicted),
+            "share": pa.array([result.value for result in results], pa.float64()),
+            "low": pa.array([result.low for result in results], pa.float64()),
+            "high": pa.array([result.high for result in results], pa.float64()),
+            "n_labels": counts[cells],
+        }
+    )

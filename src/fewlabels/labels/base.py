@@ -1,0 +1,175 @@
+"""What the rest of the project may ask of a label type.
+
+Inside a study every label is one number, its code, and "can't tell" is `CANT_TELL`.
+"""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
+from fewlabels.records import CANT_TELL, Bools, Codes, Floats, Ints, Label, Outputs
+from fewlabels.values.columns import Column
+from fewlabels.values.text import fold
+
+CANT_TELL_MARK = "?"  # as people type it
+_CANT_TELL_WORDS = (CANT_TELL_MARK, "can't tell", "can\u2019t tell", "cant tell", "cannot tell")
+
+Control = Literal["choice", "number"]
+
+
+class BadLabel(Exception):
+    """A label that the study cannot take. The caller knows where it was given."""
+
+    def __init__(self, problem: str, remedy: str, for_labeler: str | None = None) -> None:
+        super().__init__(problem, remedy, for_labeler)
+        self.problem, self.remedy = problem, remedy
+        self.for_labeler = for_labeler or f"{problem} {remedy}"  # who has no command line
+
+    def at(self, place: str) -> FewlabelsError:
+        return FewlabelsError(f"{place}: {self.problem} {NOTHING_RECORDED}\n{self.remedy}")
+
+
+class Scanned(NamedTuple):
+    """A batch of predictions, as a scan counts them."""
+
+    groups: pa.Array  # each has strata of its own
+    of_row: Ints  # an index into `groups`
+    amounts: Floats | None  # what to band a group by, in place of the score
+
+
+def is_blank(label: Any) -> bool:
+    if isinstance(label, str):
+        return not label.strip()
+    return label is None or (isinstance(label, float | np.floating) and math.isnan(label))
+
+
+def says_cant_tell(label: Any) -> bool:
+    return isinstance(label, str) and fold(label) in _CANT_TELL_WORDS
+
+
+def same_code(first: float, second: float) -> bool:
+    return first == second or (math.isnan(first) and math.isnan(second))
+
+
+@dataclass(frozen=True)
+class LabelType(ABC):
+    """Until a pool has been read, a type that has classes has none in `classes`."""
+
+    classes: tuple[Label, ...] = ()  # new ones are appended
+
+    name: ClassVar[str]  # as a study stores it
+    study_kind: ClassVar[str]  # as in "This study is a regression"
+    control: ClassVar[Control]  # what a labeler answers with
+    has_classes: ClassVar[bool]  # so a model may give probabilities, or have a threshold
+    has_bounded_errors: ClassVar[bool]
+    worst_case: ClassVar[str]  # says that some rows have their `wrong_labels`
+
+    # One label
+
+    def code(self, label: Any) -> float:
+        """The code of a label as a user gave it. Raises `BadLabel`."""
+        if is_blank(label):
+            raise BadLabel(
+                "the label is missing.",
+                f'Leave the row out, or answer "{CANT_TELL_MARK}" for "can\'t tell".',
+            )
+        try:
+            return self._code(label)
+        except BadLabel:
+            if says_cant_tell(label):
+                return CANT_TELL
+            raise
+
+    def code_at(self, label: Any, place: str) -> float:
+        try:
+            return self.code(label)
+        except BadLabel as error:
+            raise error.at(place) from None
+
+    def label(self, code: float | None) -> Label | None:
+        """The label as the user knows it; None for "can't tell" and for no code."""
+        return None if code is None or math.isnan(code) else self._label(code)
+
+    @abstractmethod
+    def _code(self, label: Any) -> float: ...
+
+    @abstractmethod
+    def _label(self, code: float) -> Label: ...
+
+    def with_class(self, name: Any) -> Self:
+        """With one more class, unless it has it already."""
+        raise FewlabelsError(
+            f"This study is {self.study_kind}, which has no classes to add to. {NOTHING_RECORDED}"
+        )
+
+    def as_votes(self, codes: Floats) -> Floats:
+        """Several people's answers for one row, with those that back each other made equal."""
+        return codes
+
+    # Columns. A bad cell raises `CellError`.
+
+    def read_cells(self, column: Column, name: str, decimal: str | None) -> list[Any]:
+        """A file's column of labels, ready for `code`."""
+        cells: list[Any] = column.to_pylist()
+        return cells
+
+    @abstractmethod
+    def scan_predictions(self, column: Column, name: str, decimal: str | None) -> Scanned:
+        """Checks predictions before the classes are known."""
+
+    @abstractmethod
+    def code_predictions(self, column: Column, name: str, decimal: str | None = None) -> Codes: ...
+
+    @abstractmethod
+    def code_guesses(self, column: Column) -> Floats:
+        """Codes, with NaN for whatever is no label."""
+
+    @abstractmethod
+    def column_of(self, codes: Codes) -> pa.Array: ...
+
+    @abstractmethod
+    def could_be_labels(self, column: Column, predictions: Column) -> bool | None:
+        """None if the column's values would not do as labels; else whether they go closely with
+        the predictions.
+        """
+
+    # Labels beside predictions
+
+    @abstractmethod
+    def wrong_labels(self, prediction: Codes, positive: int | None, error: float) -> Codes:
+        """For each row, a label that makes the model wrong: by `error`, if errors have a size."""
+
+    @abstractmethod
+    def other_labels(self, prediction: Codes, error: float) -> list[Codes]:
+        """(candidates, rows) arrays of ever stranger labels, to probe a function with."""
+
+    @abstractmethod
+    def surprising_error(self, labels: Codes, rows: Ints | slice, prediction: Codes) -> float:
+        """The size of an error that these rows may well have missed; 0 if errors have none."""
+
+    @abstractmethod
+    def did_well(self, labels: Codes, prediction: Codes) -> Bools:
+        """Which of these predictions count as good."""
+
+    @abstractmethod
+    def rank_errors(self, labels: Codes, rows: Ints, outputs: Outputs) -> tuple[Floats, str]:
+        """How much each of these rows would matter as an error, and what comes first by that."""
+
+    @abstractmethod
+    def indicators(self, prediction: Codes) -> Bools:
+        """The predictions as a few yes-or-no columns: (rows, columns)."""
+
+    @abstractmethod
+    def usual_metrics(self, has_positive: bool) -> tuple[str, ...]:
+        """Those that people expect beside a study's own."""
+
+
+def no_prediction(name: str) -> str:
+    return f'the prediction in "{name}" is missing. Fill it in, or remove the row.'

@@ -1,0 +1,159 @@
+"""A label that is one of some classes. Its code is the class's index."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
+from fewlabels.labels.base import (
+    CANT_TELL_MARK,
+    BadLabel,
+    LabelType,
+    Scanned,
+    is_blank,
+    no_prediction,
+)
+from fewlabels.records import Bools, Codes, Floats, Ints, Label, Outputs
+from fewlabels.values import limits
+from fewlabels.values.columns import (
+    CellError,
+    Column,
+    distinct,
+    from_codes,
+    is_number,
+    refuse_first,
+    to_codes,
+)
+from fewlabels.values.text import as_text, listed, match_class, parse_label, quoted, texts
+
+_ADD_CLASS = "Correct it, or add a class with --new-class (new_classes=)."
+_MOST_INDICATORS = 32
+
+
+@dataclass(frozen=True)
+class Classes(LabelType):
+    name = "classes"
+    study_kind = "a classification"
+    control = "choice"
+    has_classes = True
+    has_bounded_errors = True
+    worst_case = "all wrong"
+
+    def _code(self, label: Any) -> float:
+        if (code := match_class(label, self.classes)) is None:
+            raise BadLabel(
+                f"label {self._is_no_class(label)}",
+                _ADD_CLASS,
+                f"{quoted(label)} is not a class of this study, whose owner can add it. "
+                f"{NOTHING_RECORDED}",
+            )
+        return float(code)
+
+    def _is_no_class(self, value: Any) -> str:
+        return f"{quoted(value)} is not a class of this study ({listed(self.classes)})."
+
+    def _label(self, code: float) -> Label:
+        return self.classes[int(code)]
+
+    def with_class(self, name: Any) -> Self:
+        if is_blank(name) or as_text(name) == CANT_TELL_MARK:
+            raise FewlabelsError(f'"{name}" cannot be the name of a class. {NOTHING_RECORDED}')
+        typed = as_text(name) if isinstance(self.classes[0], str) else parse_label(name)
+        if typed in self.classes or as_text(typed) in map(as_text, self.classes):
+            return self
+        if len(self.classes) >= limits.MAX_CLASSES:
+            raise FewlabelsError(
+                f"A study has at most {limits.MAX_CLASSES:,} classes. {NOTHING_RECORDED}"
+            )
+        return replace(self, classes=(*self.classes, typed))
+
+    def scan_predictions(self, column: Column, name: str, decimal: str | None) -> Scanned:
+        return Scanned(*_distinct_predictions(column, name), None)
+
+    def code_predictions(self, column: Column, name: str, decimal: str | None = None) -> Codes:
+        values, index = _distinct_predictions(column, name)
+        codes: Ints = to_codes(values, self.classes)[index]
+        if (codes < 0).any():
+            row = int(codes.argmin())
+            raise CellError(row, f"prediction {self._is_no_class(column[row])} {_ADD_CLASS}")
+        return codes
+
+    def code_guesses(self, column: Column) -> Floats:
+        codes = to_codes(column, self.classes)
+        return np.where(codes >= 0, codes, np.nan)
+
+    def column_of(self, codes: Codes) -> pa.Array:
+        return from_codes(codes, self.classes)
+
+    def could_be_labels(self, column: Column, predictions: Column) -> bool | None:
+        if not (is_number(column.type) or column.type in (pa.string(), pa.bool_())):
+            return None
+        filled = ~column.is_null(nan_is_null=True).to_numpy()
+        values = column.filter(filled)
+        if not 0 < len(values.unique()) <= 2 * len(self.classes):
+            return None
+        codes = to_codes(values, self.classes)
+        if (codes >= 0).mean() <= 0.5:
+            return None
+        return _agree(codes, to_codes(predictions, self.classes)[filled], len(self.classes))
+
+    def wrong_labels(self, prediction: Codes, positive: int | None, error: float) -> Codes:
+        # Another row's prediction, so that errors fall on classes in proportion to their size.
+        other = prediction[np.random.default_rng(0).integers(len(prediction), size=len(prediction))]
+        wrong = np.where(other == prediction, (prediction + 1) % max(len(self.classes), 2), other)
+        return wrong if positive is None else np.where(prediction == positive, wrong, positive)
+
+    def other_labels(self, prediction: Codes, error: float) -> list[Codes]:
+        steps = 1 + np.arange(len(prediction)) % max(len(self.classes) - 1, 1)
+        return [((prediction + steps) % len(self.classes))[None]]
+
+    def surprising_error(self, labels: Codes, rows: Ints | slice, prediction: Codes) -> float:
+        return 0.0
+
+    def did_well(self, labels: Codes, prediction: Codes) -> Bools:
+        right: Bools = labels == prediction
+        return right
+
+    def rank_errors(self, labels: Codes, rows: Ints, outputs: Outputs) -> tuple[Floats, str]:
+        if (confidence := outputs.confidence()) is None:
+            return np.zeros(len(rows)), "the first to be labeled"
+        return np.nan_to_num(confidence[rows]), "the model's most confident"
+
+    def indicators(self, prediction: Codes) -> Bools:
+        commonest = np.argsort(-np.bincount(prediction), kind="stable")[:_MOST_INDICATORS]
+        columns: Bools = prediction[:, None] == commonest
+        return columns
+
+    def usual_metrics(self, has_positive: bool) -> tuple[str, ...]:
+        return (
+            ("accuracy", "precision", "recall", "f1") if has_positive else ("accuracy", "macro_f1")
+        )
+
+
+def _distinct_predictions(column: Column, name: str) -> tuple[pa.Array, Ints]:
+    if pa.types.is_nested(column.type):
+        raise CellError(0, f'column "{name}" holds {column.type}. Give one prediction a row.')
+    if pa.types.is_signed_integer(column.type) and not column.null_count and len(column):
+        numbers = column.to_numpy()
+        low, high = int(numbers.min()), int(numbers.max())
+        if high - low < limits.MAX_CLASSES:  # several times faster than hashing
+            index = np.subtract(numbers, low, dtype=np.intp) if low else numbers
+            present = np.bincount(index) > 0 if high - low > 1 else np.ones(high - low + 1, bool)
+            index = index if present.all() else (np.cumsum(present) - 1).take(index)
+            return pa.array(np.flatnonzero(present) + low), index
+    values, index = distinct(column)
+    if (blank := pc.equal(texts(values), "")).true_count:
+        refuse_first(blank.to_numpy(zero_copy_only=False)[index], no_prediction(name))
+    return values, index
+
+
+def _agree(codes: Ints, prediction: Ints, n_classes: int) -> bool:
+    """Whether Cohen's kappa is above a half."""
+    shares = [np.bincount(c + 1, minlength=n_classes + 1) / len(c) for c in (codes, prediction)]
+    by_chance = shares[0] @ shares[1]
+    return len(codes) >= 20 and bool((codes == prediction).mean() > (1 + by_chance) / 2)

@@ -1,0 +1,111 @@
+"""A label that is any number, as in a regression. Its code is the number itself."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.labels.base import (
+    CANT_TELL_MARK,
+    BadLabel,
+    LabelType,
+    Scanned,
+    is_blank,
+    no_prediction,
+    says_cant_tell,
+)
+from fewlabels.records import Bools, Codes, Floats, Ints, Label, Outputs
+from fewlabels.values.columns import Column, is_number, refuse_first, to_numbers
+from fewlabels.values.text import is_text, parse_number, quoted
+
+LARGEST_VALUE = 1e30  # past this, the variance of a squared error is out of a float's range
+
+
+@dataclass(frozen=True)
+class Numbers(LabelType):
+    name = "numbers"
+    study_kind = "a regression"
+    control = "number"
+    has_classes = False
+    has_bounded_errors = False
+    worst_case = "all as far off as the worst so far"
+
+    def _code(self, label: Any) -> float:
+        number = parse_number(label)
+        if number is not None and abs(number) < LARGEST_VALUE:
+            return number
+        fault = "is not a number" if parse_number(label, ".") is None else "can be read two ways"
+        raise BadLabel(
+            f"label {quoted(label)} is not a number below {LARGEST_VALUE:g} in size, "
+            "which this regression needs.",
+            f'Correct it, or answer "{CANT_TELL_MARK}" for "can\'t tell".',
+            f"{quoted(label)} {fault}. Type it like 1250 or 1.25." if number is None else None,
+        )
+
+    def _label(self, code: float) -> Label:
+        return float(code)
+
+    def as_votes(self, codes: Floats) -> Floats:
+        """The numbers vote together against "can't tell", and their median is the answer."""
+        is_number = ~np.isnan(codes)
+        return np.where(is_number, np.median(codes[is_number]), codes) if is_number.any() else codes
+
+    def read_cells(self, column: Column, name: str, decimal: str | None) -> list[Any]:
+        cells = column.to_pylist()
+        as_typed = [is_blank(cell) or says_cant_tell(cell) for cell in cells]
+        if is_text(column.type):
+            column = pa.array(cells, pa.string(), mask=np.array(as_typed, bool))
+        numbers = to_numbers(column, decimal, name=name).astype(np.float64).tolist()
+        return [c if keep else n for c, keep, n in zip(cells, as_typed, numbers, strict=True)]
+
+    def scan_predictions(self, column: Column, name: str, decimal: str | None) -> Scanned:
+        amounts = _checked_amounts(column, name, decimal)
+        return Scanned(pa.array([""]), np.zeros(len(column), np.int32), amounts)
+
+    def code_predictions(self, column: Column, name: str, decimal: str | None = None) -> Codes:
+        return _checked_amounts(column, name, decimal).astype(np.float64)
+
+    def code_guesses(self, column: Column) -> Floats:
+        numbers = to_numbers(column).astype(np.float64)
+        return np.where(np.isfinite(numbers), numbers, np.nan)
+
+    def column_of(self, codes: Codes) -> pa.Array:
+        return pa.array(codes)
+
+    def could_be_labels(self, column: Column, predictions: Column) -> bool | None:
+        return False if is_number(column.type) else None
+
+    def wrong_labels(self, prediction: Codes, positive: int | None, error: float) -> Codes:
+        return prediction + error
+
+    def other_labels(self, prediction: Codes, error: float) -> list[Codes]:
+        return [prediction + times * np.array([[error], [-error]]) for times in (1, 10, 1000)]
+
+    def surprising_error(self, labels: Codes, rows: Ints | slice, prediction: Codes) -> float:
+        largest = float(np.abs(labels - prediction[rows]).max(initial=0))
+        return largest or float(prediction.std()) or 1.0
+
+    def did_well(self, labels: Codes, prediction: Codes) -> Bools:
+        errors = np.abs(labels - prediction)
+        small: Bools = errors <= (np.median(errors) if len(errors) else 0)
+        return small
+
+    def rank_errors(self, labels: Codes, rows: Ints, outputs: Outputs) -> tuple[Floats, str]:
+        return np.abs(labels - outputs.prediction[rows]), "the largest"
+
+    def indicators(self, prediction: Codes) -> Bools:
+        columns: Bools = prediction[:, None] > np.quantile(prediction, [0.2, 0.4, 0.6, 0.8])
+        return columns
+
+    def usual_metrics(self, has_positive: bool) -> tuple[str, ...]:
+        return ("rmse", "mae")
+
+
+def _checked_amounts(column: Column, name: str, decimal: str | None) -> Floats:
+    amounts = to_numbers(column, decimal, name=name)
+    refuse_first(np.isnan(amounts), no_prediction(name))
+    refuse_first(np.isinf(amounts), f'the prediction in "{name}" is infinite. Correct it.')
+    return amounts

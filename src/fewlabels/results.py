@@ -1,0 +1,179 @@
+"""What a study answers with, and how that is put into words."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from html import escape
+from typing import Literal, Self
+
+from fewlabels.records import Label
+
+Verdict = Literal["pass", "fail", "undecided"]
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something to know beside a figure. Code goes by its kind and number, never by its text."""
+
+    text: str
+    # A "saving" has the number of labels that random sampling would need.
+    # An "assumption" is about what no sample can settle, and is shown wherever the interval is.
+    kind: Literal["caveat", "saving", "assumption"] = "caveat"
+    number: float | None = None
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+def figures(value: float, low: float, high: float, percent: bool = False) -> tuple[str, str]:
+    """The value and its interval, with enough digits to tell the interval's ends apart."""
+    if math.isnan(value):
+        return "undefined", "no interval"
+    scale, sign = (100, "%") if percent else (1, "")
+    width = scale * (high - low)
+    size = width if 0 < width < math.inf else scale * abs(value) / 10 or 1
+    fewest = 1 if percent else 3 if abs(value) < 10 else 0
+    digits = max(fewest, min((0 if percent else 1) - math.floor(math.log10(size)), 12))
+    for extra in range(3):  # nearly all is not all, and a few is not none
+        if value in (0, 1) or round(value, digits + extra + 2 * percent) not in (0, 1):
+            digits += extra
+            break
+    middle, start, end = (f"{scale * x:z,.{digits}f}{sign}" for x in (value, low, high))
+    if math.isnan(width):
+        return middle, "no interval"
+    return middle, f"{start} to {end}" if width else "exact"
+
+
+def title(metric: str, pos_label: Label | None, *about: str | None) -> str:
+    parts = [f"class {pos_label}"] * (pos_label is not None)
+    parts += [part for part in about if part is not None]
+    return f"{metric} ({', '.join(parts)})" if parts else metric
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate:
+    """A metric on the whole pool, with its interval. What is undefined is NaN: `notes` says why."""
+
+    metric: str
+    value: float
+    low: float
+    high: float
+    std_error: float
+    confidence_level: float
+    n_labels: int
+    notes: tuple[str, ...] = ()
+    pos_label: Label | None = None
+    slice: str | None = None
+    model: str | None = None
+    assumes: tuple[str, ...] = ()  # those of the notes that the interval rests on
+    _notes: tuple[Note, ...] = field(default=(), repr=False, compare=False)
+
+    def _with_notes(self, notes: Iterable[Note]) -> Self:
+        notes = tuple(notes)
+        assumes = tuple(note.text for note in notes if note.kind == "assumption")
+        return replace(
+            self, notes=tuple(note.text for note in notes), assumes=assumes, _notes=notes
+        )
+
+    def _saving(self) -> Note | None:
+        return next((note for note in self._notes if note.kind == "saving"), None)
+
+    def _caveats(self) -> list[str]:
+        saving = self._saving()
+        return [text for text in self.notes if saving is None or text != saving.text]
+
+    def _title(self) -> str:
+        return title(self.metric, self.pos_label, self.slice, self.model)
+
+    def _figures(self) -> tuple[str, str]:
+        value, interval = figures(self.value, self.low, self.high)
+        level = f"{100 * self.confidence_level:g}% interval " * (self.low < self.high)
+        return value, level + interval
+
+    def __str__(self) -> str:
+        value, interval = self._figures()
+        headline = f"{self._title()}  {value}  ({interval})  from {counted(self.n_labels, 'label')}"
+        if (saving := self._saving()) and saving.number is not None:
+            headline += f"; random sampling would need about {saving.number:,.0f}"
+            return "\n  ".join([headline, *self._caveats()])
+        return "\n  ".join([headline, *self.notes])
+
+    def _repr_html_(self) -> str:
+        cells = (self._title(), *self._figures(), counted(self.n_labels, "label"))
+        row = "".join(f"<td>{escape(cell)}</td>" for cell in cells)
+        notes = "".join(f'<tr><td colspan="4">{escape(note)}</td></tr>' for note in self.notes)
+        return f"<table><tr>{row}</tr>{notes}</table>"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """A gate's verdict, and the bounds behind it. It is true only when the verdict is "pass"."""
+
+    verdict: Verdict
+    metric: str
+    value: float
+    low: float
+    high: float
+    at_least: float | None
+    at_most: float | None
+    confidence_level: float
+    n_labels: int  # in completed rounds
+    notes: tuple[str, ...] = ()
+    pos_label: Label | None = None
+    model: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.verdict == "pass"
+
+    def __str__(self) -> str:
+        limits = (("at least", self.at_least), ("at most", self.at_most))
+        wanted = " and ".join(f"{words} {x:g}" for words, x in limits if x is not None)
+        value = "undefined" if math.isnan(self.value) else f"{self.value:.4f}"
+        bounds = f"{100 * self.confidence_level:g}% bounds {self.low:.4f} and {self.high:.4f}"
+        if not self.low < self.high:
+            bounds = "exact" if self.low == self.high else "no bounds"
+        headline = (
+            f"{self.verdict}: {title(self.metric, self.pos_label, self.model)} must be {wanted}, "
+            f"and is {value}  ({bounds})  from {counted(self.n_labels, 'label')}"
+        )
+        return "\n  ".join([headline, *self.notes])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forecast:
+    """The labels that an interval needs to reach `margin` on each side of its middle."""
+
+    metric: str
+    margin: float
+    confidence_level: float
+    n_labels: int  # so far
+    n_more: int | None  # None when labeling the whole frame would not be enough
+    is_rough: bool
+    notes: tuple[str, ...] = ()
+    pos_label: Label | None = None
+    model: str | None = None
+
+    def __str__(self) -> str:
+        need = "out of this frame's reach" if self.n_more is None else "reached"
+        if self.n_more:
+            need = f"{'roughly' if self.is_rough else 'about'} {counted(self.n_more, 'more label')}"
+        goal = f"to within {self.margin:g} at {100 * self.confidence_level:g}%"
+        headline = f"{title(self.metric, None, self.model)} {goal}: {need}"
+        return "\n  ".join([f"{headline}  ({self.n_labels:,} so far)", *self.notes])
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What became of the answers given."""
+
+    new: int = 0
+    corrected: int = 0
+    unchanged: int = 0
+    notes: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        counts = f"{self.new:,} new, {self.corrected:,} corrected, {self.unchanged:,} unchanged."
+        return "\n".join([f"Answers: {counts}", *self.notes])

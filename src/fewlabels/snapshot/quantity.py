@@ -1,0 +1,115 @@
+"""What a user asks about, and the measure of that on a study's rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.metrics.base import Metric
+from fewlabels.metrics.difference import Difference
+from fewlabels.metrics.measure import Binding, Measure
+from fewlabels.metrics.registry import bind, find_metric
+from fewlabels.metrics.user_function import UserFunction, user_metric
+from fewlabels.records import Bools, Label, Tally
+from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.values.text import find_name, listed, match_class
+
+MetricArgument = str | UserFunction | None
+
+
+class Slice(NamedTuple):
+    name: str
+    rows: Bools
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """In the user's terms. What is left out is as the study was set up."""
+
+    metric: MetricArgument | Metric = None
+    pos_label: Label | None = None
+    beta: float | None = None
+    model: str | None = None
+    baseline: str | None = None  # makes it the model's difference from this one
+    slice: Slice | None = None
+
+
+def measure_of(snapshot: Snapshot, quantity: Quantity) -> Measure:
+    if quantity.baseline is not None:
+        quantity = as_difference(snapshot, quantity)
+    metric, binding = metric_of(snapshot, quantity), binding_of(snapshot, quantity)
+    measure = bind(metric, binding)
+    if quantity.baseline is None:
+        return measure
+    if not metric.needs_model:
+        raise FewlabelsError(f"{metric.name} is the same for every model. Compare another metric.")
+    baseline = snapshot.outputs(model_index(snapshot, quantity.baseline))
+    return Difference(measure, bind(metric, replace(binding, outputs=baseline)))
+
+
+def metric_of(snapshot: Snapshot, quantity: Quantity) -> Metric:
+    metric = snapshot.settings.metrics[0] if quantity.metric is None else quantity.metric
+    if isinstance(metric, Metric):
+        return metric
+    if callable(metric):
+        labels = snapshot.replay.labels()
+        return user_metric(metric, snapshot.label_type, Tally.of(labels.rows, labels.values))
+    return find_metric(str(metric))
+
+
+def binding_of(snapshot: Snapshot, quantity: Quantity) -> Binding:
+    weight = snapshot.weight()
+    return Binding(
+        snapshot.label_type,
+        snapshot.outputs(model_index(snapshot, quantity.model)),
+        weight if quantity.slice is None else weight * quantity.slice.rows,
+        _positive_class(snapshot, quantity.pos_label),
+        snapshot.settings.beta if quantity.beta is None else quantity.beta,
+    )
+
+
+def as_difference(snapshot: Snapshot, quantity: Quantity) -> Quantity:
+    """With both models named: by default, the newest less the first."""
+    names, model, baseline = snapshot.model_names, quantity.model, quantity.baseline
+    if len(names) < 2:
+        raise FewlabelsError(
+            f'A difference needs two models, and this study has only "{names[0]}". Name several '
+            "prediction columns when you make the study, or add one with add-model (add_model)."
+        )
+    model, baseline = (
+        n if n is None else names[model_index(snapshot, n)] for n in (model, baseline)
+    )
+    if baseline is None:
+        baseline = next(name for name in names if name != model)
+    if model is None:
+        model = next(name for name in reversed(names) if name != baseline)
+    if model == baseline:
+        raise FewlabelsError(f'"{model}" is both the model and the baseline. Name two models.')
+    return replace(quantity, model=model, baseline=baseline)
+
+
+def model_index(snapshot: Snapshot, name: str | None) -> int:
+    names = snapshot.model_names
+    found = names[0] if name is None else find_name(str(name), names)
+    if found is None:
+        raise FewlabelsError(f'"{name}" is not a model of this study. It has: {", ".join(names)}.')
+    return names.index(found)
+
+
+def _positive_class(snapshot: Snapshot, pos_label: Label | None) -> int | None:
+    label_type = snapshot.label_type
+    if pos_label is None:
+        return snapshot.settings.positive
+    if (code := match_class(pos_label, label_type.classes)) is None:
+        raise FewlabelsError(
+            f'pos_label "{pos_label}" is not a class of this study '
+            f"({listed(label_type.classes) or f'{label_type.study_kind} has none'})."
+        )
+    return code
+
+
+def subject_name(snapshot: Snapshot, measure: Measure) -> str | None:
+    """What a result gives as its `model`."""
+    names = [part.outputs.name for part in measure.parts]
+    return " minus ".join(names) if len(snapshot.model_names) > 1 else None

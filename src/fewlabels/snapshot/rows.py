@@ -1,0 +1,168 @@
+"""A study's rows, frames and fits as arrays. They are only ever appended, so they can be kept."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.labels.base import LabelType
+from fewlabels.pool.roles.outputs import read_outputs, read_weight
+from fewlabels.records import Features, Fit, Floats, Frame, Ints, Label, Outputs
+from fewlabels.store import designs, rows
+from fewlabels.store.database import Database
+from fewlabels.store.settings import Settings
+from fewlabels.values.text import as_text, parse_label, texts
+
+T = TypeVar("T")
+Cache = dict[Hashable, Any]
+CACHED_FITS = 40
+
+
+class Kept:
+    """What has been read from one file, which all views of that file share."""
+
+    def __init__(self, database: Database, from_rows: Cache | None = None) -> None:
+        self.from_rows = (
+            {} if from_rows is None else from_rows
+        )  # studies of equal rows may share it
+        self.frames: Cache = {}
+        self.fit = lru_cache(CACHED_FITS)(lambda number: designs.read_fit(database, number))
+
+
+def _cached(cache: Cache, name: Hashable, version: Any, make: Callable[[], T]) -> T:
+    entry = cache.get(name)
+    if entry is None or entry[0] != version:
+        entry = cache[name] = (version, make())
+    value: T = entry[1]
+    return value
+
+
+class StudyRows(ABC):
+    """As the file has them now (`StudyFile`), or as it had them at one moment (`Snapshot`)."""
+
+    def __init__(self, database: Database, kept: Kept) -> None:
+        self._database, self._kept = database, kept
+
+    @property
+    @abstractmethod
+    def settings(self) -> Settings: ...
+
+    @property
+    @abstractmethod
+    def n_rows(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def n_frames(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def column_names(self) -> list[str]: ...
+
+    @property
+    def label_type(self) -> LabelType:
+        return self.settings.label_type
+
+    @property
+    def model_names(self) -> list[str]:
+        return [model.prediction for model in self.settings.roles.models]
+
+    def _from_rows(self, name: Hashable, make: Callable[[], T], *depends_on: Any) -> T:
+        return _cached(self._kept.from_rows, name, (self.n_rows, *depends_on), make)
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        return self._from_rows(
+            ("column", name), lambda: rows.read_column(self._database, name, self.n_rows)
+        )
+
+    def schema(self) -> pa.Schema:
+        return self.take([], self.column_names).schema
+
+    def take(self, numbers: Sequence[int] | Ints, names: Sequence[str]) -> pa.Table:
+        indices = pa.array(numbers, pa.int64())
+        return pa.table({name: self.column(name).take(indices) for name in names})
+
+    def rows_by_id(self) -> dict[str, int]:
+        """From an id's text (see `as_text`) to its row."""
+
+        def index() -> dict[str, int]:
+            ids = texts(self.column(self.settings.roles.id)).to_pylist()
+            return {text: row for row, text in enumerate(ids) if text}
+
+        return self._from_rows("ids", index)
+
+    @property
+    def ids_are_positions(self) -> bool:
+        """Whether the pool had no id column."""
+        return self.settings.origin.get("keys", {}).get("id", "") is None
+
+    def find_row(self, id_: Any) -> int | None:
+        """The row with this id. "101.0", as pandas saves ids beside a gap, is 101."""
+        index = self.rows_by_id()
+        row = index.get(as_text(id_))
+        if row is None and pa.types.is_integer(self.column(self.settings.roles.id).type):
+            return index.get(as_text(parse_label(id_)))
+        return row
+
+    def label(self, code: float | None) -> Label | None:
+        return self.label_type.label(code)
+
+    def outputs(self, model: int = 0) -> Outputs:
+        columns, label_type = self.settings.roles.models[model], self.label_type
+        return self._from_rows(
+            ("outputs", model), lambda: read_outputs(self.column, columns, label_type), label_type
+        )
+
+    def weight(self) -> Floats:
+        name = self.settings.roles.weight
+        return self._from_rows(
+            "weight",
+            # Outside rows need no weight of their own.
+            lambda: read_weight(self.column(name).fill_null(1)) if name else np.ones(self.n_rows),
+        )
+
+    def hint(self) -> Floats | None:
+        name, label_type = self.settings.roles.hint, self.label_type
+        if name is None:
+            return None
+        return self._from_rows(
+            "hint", lambda: label_type.code_guesses(self.column(name)), label_type
+        )
+
+    def features(self) -> Features:
+        from fewlabels.pool.features.build import build_features
+
+        def build() -> Features:
+            n_rows, first = self.n_rows, rows.count_first_rows(self._database)
+            return build_features(
+                lambda name: rows.read_column(self._database, name, n_rows),
+                self.settings.roles.features,
+                n_rows,
+                first,
+            )
+
+        return self._from_rows("features", build)
+
+    def method_cache(self) -> dict[str, Any]:
+        settings, n_frames = self.settings, self.n_frames
+        return self._from_rows("method", dict, settings.roles, settings.label_type, n_frames)
+
+    def frame(self, number: int | None = None) -> Frame:
+        """A frame by its number, or the current one."""
+        n_rows = self.n_rows
+        index = self.n_frames - 1 if number is None else number
+        return _cached(
+            self._kept.frames,
+            index,
+            n_rows,
+            lambda: designs.read_frame(self._database, index, n_rows),
+        )
+
+    def fit(self, number: int) -> Fit:
+        """As stored: rows added since are not in it."""
+        return self._kept.fit(number)

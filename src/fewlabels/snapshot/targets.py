@@ -1,0 +1,45 @@
+"""What a study spends its labels on, and the task that this sets its method."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fewlabels.methods.base import Method, Task
+from fewlabels.methods.registry import make_method
+from fewlabels.metrics.measure import Measure
+from fewlabels.snapshot.columns import study_slices
+from fewlabels.snapshot.quantity import Quantity, measure_of
+from fewlabels.snapshot.rows import StudyRows
+from fewlabels.snapshot.snapshot import Snapshot
+
+
+def targets(snapshot: Snapshot) -> tuple[Measure, ...]:
+    """The study's metrics on the whole pool, and then on each slice that it aims at."""
+    settings = snapshot.settings
+    quantities = [Quantity(metric) for metric in settings.metrics]
+    if settings.aim_at_difference:
+        first, *others = snapshot.model_names
+        others = others or [first]  # a lone model is refused when it is measured
+        quantities = [
+            replace(q, model=model, baseline=first) for q in quantities for model in others
+        ]
+    if settings.aim_by is not None:
+        slices = study_slices(snapshot, settings.aim_by)
+        quantities += [replace(q, slice=one) for one in slices for q in quantities]
+    return tuple(measure_of(snapshot, quantity) for quantity in quantities)
+
+
+def study_method(study: StudyRows) -> Method:
+    return make_method(study.settings.method, study.settings.method_options)
+
+
+def study_task(snapshot: Snapshot) -> Task:
+    return Task(
+        tuple(map(snapshot.outputs, range(len(snapshot.model_names)))),
+        snapshot.label_type,
+        snapshot.frame(),
+        targets(snapshot),
+        snapshot.features,
+        snapshot.hint(),
+        snapshot.method_cache(),
+    )

@@ -1,0 +1,18 @@
+"""Measures and tasks straight from arrays, with no study."""
+
+import numpy as np
+
+from fewlabels.labels.classes import Classes
+from fewlabels.labels.numbers import Numbers
+from fewlabels.metrics import registry
+from fewlabels.metrics.measure import Binding
+
+
+def label_type(n_classes):
+    return Classes(tuple(range(n_classes))) if n_classes else Numbers()
+
+
+def bind(name, outputs, n_classes, positive=None, beta=None, weight=None):
+    weight = np.ones(len(outputs.prediction)) if weight is None else weight
+    binding = Binding(label_type(n_classes), outputs, weight, positive, beta)
+    return registry.bind(registry.find_metric(name), binding)

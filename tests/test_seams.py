@@ -1,0 +1,79 @@
+"""A metric and a method can each be added without editing any file of the package."""
+
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+import fewlabels as fl
+from fewlabels.methods import registry as methods
+from fewlabels.methods.base import Method, option
+from fewlabels.metrics import registry as metrics
+from fewlabels.metrics.base import Words
+from fewlabels.metrics.row_means import MeanMetric
+from fewlabels.records import Beliefs, Fit
+from tests.pools import answer, binary_pool, multiclass_pool
+
+PETS = MeanMetric(
+    "pets",
+    Words("share of pets", "Cats and dogs", "Pets make up {share} of rows"),
+    lambda measure, rows, labels: (labels == 1) | (labels == 2),
+    highest=1.0,
+    needs_model=False,
+)
+
+
+@dataclass(frozen=True)
+class Doubtful(Method):
+    power: float = option(1.0, 0, 2)
+
+    def fit(self, task, labels, previous, rng):
+        doubt = 1.2 - task.outputs.confidence()
+        return Fit(Beliefs.none(task.n_rows), task.frame.d * doubt**self.power)
+
+
+@pytest.fixture
+def registered():
+    metrics.register_metric(PETS)
+    methods.register_method("doubtful", Doubtful)
+    yield
+    del metrics.METRICS["pets"], methods.METHODS["doubtful"]
+
+
+@pytest.mark.parametrize(("method", "options"), [("auto", {}), ("doubtful", {"power": "0.5"})])
+def test_they_work_in_slices_forecasts_gates_and_the_report(registered, method, options, tmp_path):
+    pool, truth = multiclass_pool(400)
+    study = fl.create_study(None, pool, metric="pets", method=method, method_options=options, rng=0)
+    answer(study, truth, 100, batch=50)
+    is_pet, is_high = np.isin(truth, ["cat", "dog"]), pool["x0"].to_numpy() >= 0
+    assert abs(study.estimate().value - is_pet.mean()) < 4 * study.estimate().std_error < 0.25
+    assert study.forecast(margin=0.03).n_more > 0
+    assert study.check(at_least=0.1).verdict == "pass"
+    fl.report(study, tmp_path / "report.html")
+    assert "Pets make up about" in (tmp_path / "report.html").read_text()
+    answer(study, truth, 300)
+    assert study.estimate_by("x0", bins=[0])[1].value == pytest.approx(is_pet[is_high].mean())
+
+
+def test_a_new_methods_option_is_checked(registered):
+    with pytest.raises(fl.FewlabelsError, match="from 0 to 2"):
+        fl.create_study(None, binary_pool(50)[0], method="doubtful", method_options={"power": 3})
+
+
+def test_a_slow_metric_does_not_stall_tell(tmp_path):
+    pool, truth = binary_pool(100)
+    study = fl.create_study(tmp_path / "a.study", pool, rng=0)
+    answer(study, truth, 10)
+    ids, told = study.ask(1)["id"].to_pylist(), []
+    teller = threading.Thread(target=lambda: told.append(study.tell(ids, truth[ids])))
+
+    def waits_for_a_tell(label, prediction):
+        if teller.ident is None:
+            teller.start()
+            teller.join(10)
+            assert told
+        return label == prediction
+
+    assert study.estimate(waits_for_a_tell).n_labels == 10
+    assert study.estimate().n_labels == 11
