@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint browser pins
+.PHONY: demo test lint browser postgresql pins
 
 demo: .venv/.runtime
 	$(BIN)/fewlabels demo
 
-test: .venv/.development browser
+test: .venv/.development browser postgresql
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile
 
 lint: .venv/.development
@@ -21,6 +21,12 @@ browser:
 		|| (apt-get update -qq && apt-get install -y -qq chromium) \
 		|| echo "Chromium could not be installed: the page's browser tests need it."
 
+# So does the test of reading from PostgreSQL, which starts a server of its own.
+postgresql:
+	@ls /usr/lib/postgresql/*/bin/initdb 2>/dev/null || command -v initdb \
+		|| (apt-get update -qq && apt-get install -y -qq --no-install-recommends postgresql) \
+		|| echo "PostgreSQL could not be installed: one file of tests needs it."
+
 pins: .venv/.development
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
@@ -31,5 +37,5 @@ pins: .venv/.development
 	touch $@
 
 .venv/.development: .venv/.runtime
-	$(BIN)/pip install -q -c constraints.txt -e ".[dask]" --group dev --group label-studio
+	$(BIN)/pip install -q -c constraints.txt -e ".[dask,delta,duckdb,postgresql]" --group dev --group label-studio
 	touch $@

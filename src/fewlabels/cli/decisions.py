@@ -93,6 +93,9 @@ def add_model(
         bool, Option("--aim-at-difference", help="Spend further labels on the difference.")
     ] = False,
     decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    columns: options.Columns = None,
+    query: options.Query = None,
     json: options.Json = False,
 ) -> None:
     """Add a model, to be evaluated on the labels that the study already has."""
@@ -106,6 +109,9 @@ def add_model(
         new_classes=new_class or (),
         aim_at_difference=aim_at_difference,
         decimal=decimal,
+        encoding=encoding,
+        columns=options.listed(columns),
+        query=query,
     )
     if json:
         print_json({"model": added})

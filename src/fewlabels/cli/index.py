@@ -27,9 +27,12 @@ def index(
     id: options.Id = None,
     scheduler: options.Scheduler = None,
     decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    columns: options.Columns = None,
+    query: options.Query = None,
 ) -> None:
     """Copy a large pool into an index, from which studies start with no scan."""
-    from fewlabels.pool.sources.files import public_name
+    from fewlabels.pool.sources.addresses import public_name
 
     built = fl.index(
         pool,
@@ -40,6 +43,9 @@ def index(
         id=id,
         scheduler=scheduler,
         decimal=decimal,
+        encoding=encoding,
+        columns=options.listed(columns),
+        query=query,
         progress=sys.stderr.isatty(),
     )
     say(repr(built).strip("<>"))

@@ -11,7 +11,7 @@ from fewlabels.errors import FewlabelsError
 
 StudyFile = Annotated[Path, Argument(metavar="STUDY", help="The study file.")]
 Pool = Annotated[
-    str, Argument(metavar="POOL", help="A file, folder, glob, URI or index of the pool's rows.")
+    str, Argument(metavar="POOL", help="A file, folder, glob, URI, database or index.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Metric = Annotated[str | None, Option(help="Default: the study's first metric.")]
@@ -24,6 +24,11 @@ Overwrite = Annotated[
     bool, Option("--overwrite", help="Bring back answers that have since been corrected.")
 ]
 Decimal = Annotated[str | None, Option(help='"." or ",": the decimal mark, where in doubt.')]
+Encoding = Annotated[
+    str | None, Option(help="That of text files which are not in UTF-8, such as cp1251.")
+]
+Columns = Annotated[list[str] | None, Option(help="The columns' names, for a file with no header.")]
+Query = Annotated[str | None, Option(help="For a database: a table's name, or a SELECT.")]
 Scheduler = Annotated[str | None, Option(help="A Dask scheduler's address. Default: threads.")]
 
 # What a pool's columns are for, and what to aim at.
@@ -49,7 +54,7 @@ Aims = Annotated[
 Classes = Annotated[
     list[str] | None, Option(help="Every possible label. Default: those predicted.")
 ]
-Labels = Annotated[Path | None, Option(help="Seed labels: a file with the columns id and label.")]
+Labels = Annotated[str | None, Option(help="Seed labels: a file with the columns id and label.")]
 MethodOption = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="A method's setting.")]
 FrameSize = Annotated[int | None, Option(help="The most pool rows to keep. Default: 200,000.")]
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import shlex
 import sys
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated, Any, cast
 
 from typer import Argument, Option
@@ -51,6 +50,9 @@ def init(
     rng: Annotated[int | None, Option(help="Makes the draws repeatable.")] = None,
     scheduler: options.Scheduler = None,
     decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    columns: options.Columns = None,
+    query: options.Query = None,
 ) -> None:
     """Read a pool and make a study of its model.
 
@@ -83,6 +85,9 @@ def init(
         rng=rng,
         scheduler=scheduler,
         decimal=decimal,
+        encoding=encoding,
+        columns=options.listed(columns),
+        query=query,
         progress=sys.stderr.isatty(),
     )
     name = shlex.quote(str(study))
@@ -92,7 +97,7 @@ def init(
 
 def add_labels(
     study: options.StudyFile,
-    file: Annotated[Path, Argument(help="A file with the columns id and label.")],
+    file: Annotated[str, Argument(help="A file with the columns id and label.")],
     random: Annotated[
         bool,
         Option("--random", help="Vouch that the rows are a uniform random sample of the pool."),
@@ -101,6 +106,7 @@ def add_labels(
     new_class: options.NewClass = None,
     overwrite: options.Overwrite = False,
     decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Add labels that you already have, however they were chosen."""
     receipt = fl.load_study(study).add_labels(
@@ -110,6 +116,7 @@ def add_labels(
         new_classes=new_class or (),
         overwrite=overwrite,
         decimal=decimal,
+        encoding=encoding,
     )
     say(receipt)
 

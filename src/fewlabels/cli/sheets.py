@@ -71,12 +71,13 @@ def ask(
 def tell(
     study: options.StudyFile,
     file: Annotated[
-        Path, Argument(help="A sheet, a file of id and label, or an export of Label Studio.")
+        str, Argument(help="A sheet, a file of id and label, or an export of Label Studio.")
     ],
     new_class: options.NewClass = None,
     overwrite: options.Overwrite = False,
     labeler: Annotated[str | None, Option(help="Who gave the labels.")] = None,
     decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Record the labels in a sheet: all of them, or on any error none."""
     receipt = fl.tell(
@@ -86,6 +87,7 @@ def tell(
         new_classes=new_class or (),
         overwrite=overwrite,
         decimal=decimal,
+        encoding=encoding,
     )
     say(receipt)
 

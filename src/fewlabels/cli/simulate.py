@@ -17,7 +17,7 @@ from fewlabels.cli.output import print_json, print_table, say
 
 def simulate(
     pool: options.Pool,
-    truth: Annotated[Path, Option(help="A file with the id and label of every pool row.")],
+    truth: Annotated[str, Option(help="A file with the id and label of every pool row.")],
     method: Annotated[
         list[str] | None, Option(help="Repeat for more. Default: auto and random.")
     ] = None,
@@ -42,6 +42,9 @@ def simulate(
     method_option: options.MethodOption = None,
     frame_size: options.FrameSize = None,
     decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    columns: options.Columns = None,
+    query: options.Query = None,
     confidence_level: options.ConfidenceLevel = 0.95,
     rng: Annotated[int, Option(help="Try another for other draws.")] = 0,
     n_jobs: Annotated[int | None, Option(help="Processes. Default: one for each core.")] = None,
@@ -78,6 +81,9 @@ def simulate(
         labels=labels,
         frame_size=frame_size,
         decimal=decimal,
+        encoding=encoding,
+        columns=options.listed(columns),
+        query=query,
     )
     rows = results.to_pylist()
     if json:

@@ -13,9 +13,9 @@ import pyarrow as pa
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL
 from fewlabels.labels.base import CANT_TELL_MARK
-from fewlabels.pool.sources.files import list_files, reading
+from fewlabels.pool.sources.files import reading
+from fewlabels.pool.sources.folders import list_files
 from fewlabels.pool.sources.tables import UserTable
-from fewlabels.pool.sources.text_rows import refuse_large
 from fewlabels.values import limits
 from fewlabels.values.text import as_text, quoted
 
@@ -24,17 +24,13 @@ UNSURE = "cant_tell"  # the control beside a regression's number
 
 def read_json_list(source: str | os.PathLike[str]) -> UserTable | None:
     """A row for each annotation or object, or None if the file is not one JSON list."""
-    file, *others = list_files(source)
+    file, *others = list_files(source).files
     if others or file.format != "jsonl":
         return None
     with reading(file.name), file.stream() as stream:
-        content = stream.read(1 << 16)
-        if not content.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"["):
+        if not stream.read(1 << 16).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"["):
             return None
-        refuse_large(file, file.size)
-        while more := stream.read(len(content)):
-            content += more
-            refuse_large(file, len(content))
+        content = file.read_whole()
     try:
         items = json.loads(content)
     except (ValueError, RecursionError) as error:

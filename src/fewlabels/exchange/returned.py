@@ -13,6 +13,8 @@ from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL, free_names, unguard
 from fewlabels.exchange.label_studio_exports import UNSURE, annotation_labels, read_json_list
 from fewlabels.exchange.matching import looks_like_key
 from fewlabels.labels.base import CANT_TELL_MARK, LabelType, is_blank
+from fewlabels.origin import ReadOptions
+from fewlabels.pool.sources.opening import AS_FOUND
 from fewlabels.pool.sources.tables import UserTable, read_table
 from fewlabels.records import Label, Roles
 from fewlabels.store.settings import Settings
@@ -46,9 +48,9 @@ class Returned:
     is_annotations: bool  # from Label Studio, where a row may have several
 
 
-def read_returned(source: Any, settings: Settings, decimal: str | None = None) -> Returned:
+def read_returned(source: Any, settings: Settings, options: ReadOptions = AS_FOUND) -> Returned:
     """From a sheet, a plain file of ids and labels, or an export of Label Studio."""
-    found = _without_repeated_headers(_read(source, settings, decimal))
+    found = _without_repeated_headers(_read(source, settings, options))
     keys, blanks = list(map(as_text, _cells(found, KEY))), [""] * found.table.num_rows
     has_keys = any(map(looks_like_key, keys))
     is_annotations = bool(found.find(ANNOTATION) and (has_keys or found.find("lead_time")))
@@ -67,14 +69,14 @@ def read_returned(source: Any, settings: Settings, decimal: str | None = None) -
         keys, ids = blanks, _cells(found, id_name)  # any "key" is the pool's own
     labels = [_meant(label, settings.classes) for label in labels]
     if settings.label_type.control == "number":
-        labels = _numbers(found, labels, settings.label_type, decimal)
+        labels = _numbers(found, labels, settings.label_type, options.decimal)
     places = map(found.place, range(len(keys)))
     entries = zip(keys, ids, labels, places, map(as_text, annotators), strict=True)
     columns = (*found.table.column_names, *[""] * found.has_nameless_cells)
     return Returned(found.name, [Entry(*entry) for entry in entries], columns, is_annotations)
 
 
-def _read(source: Any, settings: Settings, decimal: str | None) -> UserTable:
+def _read(source: Any, settings: Settings, options: ReadOptions) -> UserTable:
     if isinstance(source, str | os.PathLike) and (found := read_json_list(source)):
         if found.table.num_rows and not any(map(found.find, [LABEL, ANNOTATION])):
             raise FewlabelsError(f'{found.name}: it needs the fields "label" and "key" or "id".')
@@ -82,7 +84,7 @@ def _read(source: Any, settings: Settings, decimal: str | None) -> UserTable:
     needed = [[name, LABEL] for name in dict.fromkeys([KEY, *_id_names(settings.roles)])]
     if settings.label_type.control == "number":
         needed.append([KEY, UNSURE])  # an export has no "label" until there is a number
-    return read_table(source, needed, decimal=decimal)
+    return read_table(source, needed, options)
 
 
 def _id_names(roles: Roles) -> list[str]:

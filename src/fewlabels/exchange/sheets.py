@@ -16,6 +16,7 @@ from fewlabels.exchange.label_studio_tasks import holds_images, tasks_and_config
 from fewlabels.exchange.outgoing import draw_sheet
 from fewlabels.exchange.overwriting import require_old_export, require_spent
 from fewlabels.exchange.returned import read_returned
+from fewlabels.origin import ReadOptions
 from fewlabels.results import Receipt
 from fewlabels.store.output_files import output_path, require_writable, write_whole
 from fewlabels.study.file import StudyFile
@@ -74,6 +75,7 @@ def tell(
     new_classes: Any = (),
     overwrite: bool = False,
     decimal: str | None = None,
+    encoding: str | None = None,
 ) -> Receipt:
     """Record the labels in a file: all of them, or on any error none.
 
@@ -88,12 +90,13 @@ def tell(
         new_classes: Classes to add to the study first.
         overwrite: Let the file bring back an answer that has since been corrected.
         decimal: "." or ",": the decimal mark of a regression's labels, where it is in doubt.
+        encoding: That of text files which are not in UTF-8, such as "cp1251" or "shift_jis".
 
     Returns:
         How many answers were `new`, `corrected` and `unchanged`, with `notes` on the exceptions.
     """
     with opened(study) as file:
-        returned = read_returned(path, file.settings, decimal)
+        returned = read_returned(path, file.settings, ReadOptions(decimal, encoding))
         with file.database.writing():
             answers.add_classes(file, new_classes)
             intake = take_in(file, returned, labeler)

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from fewlabels.labels.base import LabelType
 from fewlabels.labels.classes import Classes
+from fewlabels.origin import Origin, ReadOptions
 from fewlabels.records import Frame, Ints, Label, Roles, ScoreKind
 
 FRAME_ROWS = 200_000
@@ -43,9 +44,16 @@ class PoolRequest:
     rng: int = 0
     model: Any = None  # an estimator or function, to run on the frame's rows
     scheduler: Any = None  # a Dask client, or a scheduler's address
-    decimal: str | None = None  # "." or ",": settles a text file in which 1,234 is ambiguous
+    decimal: str | None = None  # as in `ReadOptions`, like the next three
+    encoding: str | None = None
+    columns: Sequence[str] | None = None
+    query: str | None = None
     progress: bool = False
     rereads_index: bool = False  # the method reads an index again as it learns: small frames
+
+    @property
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(self.decimal, self.encoding, self.columns, self.query, self.id)
 
 
 @dataclass(frozen=True)
@@ -56,7 +64,7 @@ class PoolSample:
     roles: Roles
     label_type: LabelType
     positive: int | None
-    origin: dict[str, Any]  # JSON: where the pool is, how to know it again, how it was stratified
+    origin: Origin
     notes: tuple[str, ...] = ()  # what the user should hear about the pool
 
     @property

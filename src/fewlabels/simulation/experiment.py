@@ -14,8 +14,10 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.labels.base import says_cant_tell
 from fewlabels.methods.registry import method_for
 from fewlabels.metrics.measure import Measure
+from fewlabels.origin import ReadOptions
 from fewlabels.pool.request import PoolSample
 from fewlabels.pool.sample import sample_pool
+from fewlabels.pool.sources.streams import read_once
 from fewlabels.records import Floats, Tally
 from fewlabels.snapshot.quantity import (
     Quantity,
@@ -34,8 +36,9 @@ class Experiment:
     """The true labels stay here. A study gets them as a labeler's answers, and no other way."""
 
     def __init__(self, pool: Any, truth: Any, plan: Plan) -> None:
-        request = plan.request
-        given = labels_from_table(truth, request.id or "id", request.label_type, request.decimal)
+        request, pool = plan.request, read_once(pool)
+        reading = ReadOptions(request.decimal, request.encoding)
+        given = labels_from_table(truth, request.id or "id", request.label_type, reading)
         whole = replace(request, features=[], show=[], seed_ids=(), frame_size=MOST_POOL_ROWS)
         everything = sample_pool(pool, whole)
         if not everything.frame.is_whole_pool:
@@ -62,7 +65,7 @@ class Experiment:
                 everything = sample_pool(pool, replace(whole, classes=request.classes))
 
         if isinstance(pool, str | os.PathLike) and "://" not in str(pool):
-            pool = everything.origin["source"]  # a worker process may be in another folder
+            pool = everything.origin.source  # a worker process may be in another folder
         self.pool, self.plan = pool, replace(plan, request=request)
         self._everything = everything
         self.true_codes = self._coded_truth(everything, given.name)

@@ -99,7 +99,7 @@ class StudyRows(ABC):
     @property
     def ids_are_positions(self) -> bool:
         """Whether the pool had no id column."""
-        return self.settings.origin.get("keys", {}).get("id", "") is None
+        return self.settings.origin.ids_are_positions
 
     def find_row(self, id_: Any) -> int | None:
         """The row with this id. "101.0", as pandas saves ids beside a gap, is 101."""

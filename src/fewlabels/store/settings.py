@@ -12,6 +12,7 @@ from fewlabels.labels.base import LabelType
 from fewlabels.labels.classes import Classes
 from fewlabels.labels.numbers import Numbers
 from fewlabels.labels.registry import LABEL_TYPES
+from fewlabels.origin import Origin, origin_from_json, origin_to_json
 from fewlabels.records import Label, ModelColumns, Roles
 from fewlabels.store.database import Database
 
@@ -32,7 +33,7 @@ class Settings:
     method: str
     method_options: dict[str, Any]
     rng: int
-    origin: dict[str, Any]
+    origin: Origin
     created_by: str  # the version of fewlabels
     notes: tuple[str, ...] = ()
     aim_by: str | None = None
@@ -46,6 +47,7 @@ class Settings:
 def write_settings(database: Database, settings: Settings) -> None:
     values = asdict(settings)
     values["label_type"]["name"] = settings.label_type.name
+    values["origin"] = origin_to_json(settings.origin)
     values["classes"] = values["label_type"].pop("classes")
     for field in fields(settings):
         if getattr(settings, field.name) == field.default:
@@ -70,6 +72,7 @@ def _parsed(rows: tuple[tuple[str, str], ...]) -> Settings:
     try:
         kind = LABEL_TYPES[label_type.pop("name")]
         values["label_type"] = kind(**_with_tuples({**label_type, "classes": classes}))
+        values["origin"] = origin_from_json(values["origin"])
         roles["models"] = [ModelColumns(**_with_tuples(model)) for model in roles["models"]]
         return Settings(**_with_tuples({**values, "roles": Roles(**_with_tuples(roles))}))
     except (KeyError, TypeError) as error:

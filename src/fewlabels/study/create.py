@@ -15,8 +15,10 @@ import numpy as np
 from fewlabels.errors import FewlabelsError
 from fewlabels.methods.registry import method_for
 from fewlabels.metrics.registry import find_metric
+from fewlabels.origin import ReadOptions
 from fewlabels.pool.request import PoolRequest, PoolSample
 from fewlabels.pool.sample import sample_pool
+from fewlabels.pool.sources.streams import read_once
 from fewlabels.records import Label, ScoreKind
 from fewlabels.snapshot.targets import targets
 from fewlabels.store import designs, rows
@@ -81,13 +83,17 @@ def create_study(
     rng: int | None = None,
     scheduler: Any = None,
     decimal: str | None = None,
+    encoding: str | None = None,
+    columns: Sequence[str] | None = None,
+    query: str | None = None,
     progress: bool = False,
 ) -> Study:
     """Read a pool once, and make a study of a model on it.
 
     Args:
         path: The study file to make, which must not exist. None keeps the study in memory.
-        pool: A file, folder, glob, URI or index, or an Arrow, pandas or Polars table.
+        pool: A file, folder, glob, URI, database or index; an Arrow, pandas or Polars table; a
+            Hugging Face dataset; or an Arrow stream. A column may be named by a dotted path.
         id: The column that names each row. Default: "id", or else the row's position.
         prediction: The model's predictions. Default: "prediction". Several name several models.
         score: The first model's score. Default: "score", if there is one.
@@ -115,13 +121,16 @@ def create_study(
         rng: Makes the draws repeatable. Default: a random number, which the study stores.
         scheduler: A Dask client or scheduler address to scan on. Default: threads.
         decimal: "." or ",": the decimal mark of a text file that leaves it in doubt.
+        encoding: That of text files which are not in UTF-8, such as "cp1251" or "shift_jis".
+        columns: The names of the columns, for a text file with no header.
+        query: For a database: a table's name, or a SELECT. Default: its only table.
         progress: Show a progress bar.
     """
     options = {name: value for name, value in locals().items() if name not in ("path", "pool")}
     location = None if path is None else study_path(path)
     if location is not None:
         require_free(location)
-    plan = make_plan(**options)
+    plan, pool = make_plan(**options), read_once(pool)
     return build_study(location, sample_pool(pool, plan.request), plan, pool=pool)
 
 
@@ -142,6 +151,7 @@ def make_plan(
     method_options: Mapping[str, Any] | None = None,
     frame_size: int | None = None,
     rng: int | None = None,
+    columns: Sequence[str] | None = None,
     **pool_options: Any,
 ) -> Plan:
     """Refuse what can be refused before the pool is read."""
@@ -172,11 +182,13 @@ def make_plan(
         frame_size=None if frame_size is None else whole_number(frame_size, "frame_size", 1),
         rng=secrets.randbits(32) if rng is None else whole_number(rng, "rng"),
         rereads_index=method_for(label_type, method, options).rereads_index,
+        columns=column_names(columns, "columns") or None,
         **pool_options,
     )
     seeds = None
     if labels is not None:
-        seeds = labels_from_table(labels, request.id or "id", label_type, request.decimal)
+        reading = ReadOptions(request.decimal, request.encoding)
+        seeds = labels_from_table(labels, request.id or "id", label_type, reading)
         request = replace(request, seed_ids=[id_ for id_ in seeds.ids if id_ is not None])
     beta, aim_at_difference = number(beta, "beta"), bool(aim_at_difference)
     return Plan(

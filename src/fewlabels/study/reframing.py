@@ -17,7 +17,8 @@ import pyarrow as pa
 from fewlabels.errors import FewlabelsError
 from fewlabels.labels.base import LabelType
 from fewlabels.methods.base import FramePlan, Task
-from fewlabels.pool.features.build import build_features
+from fewlabels.origin import IndexOrigin, ScanOrigin
+from fewlabels.pool.features.build import fit_features
 from fewlabels.pool.index.sources import (
     FIRST_SAMPLE,
     SMALL_FRAME_ROWS,
@@ -43,6 +44,7 @@ from fewlabels.records import (
 from fewlabels.store import designs, rows
 from fewlabels.store.settings import write_settings
 from fewlabels.study.file import StudyFile
+from fewlabels.study.pool_access import pool_to_read
 from fewlabels.values.text import listed, quoted, texts
 
 _GROWTH = 1.2  # of the labels from one frame to the next, since every fit covers all rows read
@@ -62,13 +64,14 @@ def read_fresh_frame(
     file: StudyFile, plan: FramePlan, task: Task, labels: Labels, rng: np.random.Generator
 ) -> FreshFrame | None:
     """None if the study keeps to the frame that it has."""
+    origin = file.settings.origin
     with _way_out(file):
         try:
-            if file.settings.origin["kind"] == "index":
+            if isinstance(origin, IndexOrigin):
                 if _has_grown(file, task.frame, len(labels.rows)):
-                    return _read_index(file, plan, task, len(labels.rows), rng)
+                    return _read_index(file, origin, plan, task, len(labels.rows), rng)
             elif plan.may_scan:
-                return _scan_pool(file, plan, task, labels, rng)
+                return _scan_pool(file, origin, plan, task, labels, rng)
         except OutOfReach as error:
             _log.warning("%s The study goes on with the rows that it has.", error)
     return None
@@ -79,7 +82,7 @@ def _way_out(file: StudyFile) -> Iterator[None]:
     try:
         yield
     except FewlabelsError as error:
-        source = "index" if file.settings.origin["kind"] == "index" else "pool"
+        source = file.settings.origin.noun
         raise FewlabelsError(
             f"{error}\nNo label is lost. To go on with the rows that the study has, move the "
             f"{source} away and open the study again."
@@ -111,18 +114,11 @@ def store_fresh_frame(file: StudyFile, fresh: FreshFrame) -> None:
     designs.write_frame(database, Frame.from_strata(stratum, fresh.sizes, sample))
 
 
-def find_in_index(file: StudyFile, source: Any, ids: list[Any]) -> FoundRows | None:
-    """The rows with these ids, for seed labels. None if the index cannot look ids up."""
-    settings = file.settings
-    if not settings.origin["finds_ids"]:
-        return None
-    try:
-        index = reopen_index(source, settings.origin, settings.roles.id)
-    except OutOfReach as error:
-        raise FewlabelsError(
-            f"Some ids are not in the frame, so the index is needed. {error} "
-            "Say where it is with pool= (--pool)."
-        ) from error
+def find_in_index(
+    file: StudyFile, origin: IndexOrigin, source: Any, ids: list[Any]
+) -> FoundRows | None:
+    """The rows with these ids, for seed labels."""
+    index = reopen_index(source, origin, file.settings.roles.id)
     found = index.find(texts(ids).to_pylist())
     if not len(found.positions):
         return None
@@ -151,11 +147,11 @@ def _has_grown(file: StudyFile, frame: Frame, n_labels: int) -> bool:
 def _row_shape(file: StudyFile) -> RowShape:
     settings = file.settings
     origin = settings.origin
-    if origin["model_was_run"] and file.model is None:
+    if origin.model_was_run and file.model is None:
         raise OutOfReach("New rows need the model, which a study file does not hold.")
-    may_add = origin["kind"] == "index" and not origin["classes_given"]
+    decimal, may_add = origin.options.decimal, origin.may_lack_classes
     return RowShape(
-        settings.roles, settings.label_type, file.schema(), origin["decimal"], file.model, may_add
+        settings.roles, settings.label_type, file.schema(), decimal, file.model, may_add
     )
 
 
@@ -167,7 +163,7 @@ def _require_columns(shape: RowShape, names: list[str], place: str) -> None:
 def _typed(
     read: Rows, index: IndexSource, shape: RowShape
 ) -> tuple[Rows, RowShape, Callable[[int], str]]:
-    pool = as_pool(read, index, shape.roles.id, shape.decimal)
+    pool = as_pool(read, index, shape.roles.id, shape.decimal).with_paths(shape.to_read())
     _require_columns(shape, pool.schema.names, index.name)
     batches = [batch for part in pool.parts for batch in part.batches(pool.schema)]
     table, shape = shape.apply(pa.Table.from_batches(batches), pool.place)
@@ -176,15 +172,20 @@ def _typed(
 
 
 def _read_index(
-    file: StudyFile, plan: FramePlan, task: Task, n_labels: int, rng: np.random.Generator
+    file: StudyFile,
+    origin: IndexOrigin,
+    plan: FramePlan,
+    task: Task,
+    n_labels: int,
+    rng: np.random.Generator,
 ) -> FreshFrame:
     settings, sizes = file.settings, task.frame.sizes
     shape = _row_shape(file)
-    index = reopen_index(file.pool, settings.origin, settings.roles.id)
+    index = reopen_index(pool_to_read(file), origin, settings.roles.id)
     partition = np.full(task.n_rows, OUTSIDE)
     for number in range(file.n_frames):
         partition = np.maximum(partition, file.frame(number).stratum[: task.n_rows])
-    counts = plan.rows_by_partition(partition, max(settings.origin["frame_size"], n_labels))
+    counts = plan.rows_by_partition(partition, max(origin.frame_size, n_labels))
     # Seed rows stand for themselves. More is read in case they come up.
     read, shape, place = _typed(index.read(counts + index.sizes - sizes, rng), index, shape)
     certain = np.flatnonzero(task.frame.stratum == CERTAIN)
@@ -192,10 +193,16 @@ def _read_index(
 
 
 def _scan_pool(
-    file: StudyFile, plan: FramePlan, task: Task, labels: Labels, rng: np.random.Generator
+    file: StudyFile,
+    origin: ScanOrigin,
+    plan: FramePlan,
+    task: Task,
+    labels: Labels,
+    rng: np.random.Generator,
 ) -> FreshFrame:
     settings, database = file.settings, file.database
-    shape, pool = _row_shape(file), reopen_pool(file.pool, settings.origin, settings.label_type)
+    shape = _row_shape(file)
+    pool = reopen_pool(pool_to_read(file), origin, shape)
     _require_columns(shape, pool.schema.names, pool.name)
     features_of = feature_builder(file)
 
@@ -219,13 +226,7 @@ def _scan_pool(
 def feature_builder(file: StudyFile) -> Callable[[pa.Table], Features]:
     """The features that any pool rows would have in the study, whose first rows set the scales."""
     names, n_first = file.settings.roles.features, rows.count_first_rows(file.database)
-    first = {name: rows.read_column(file.database, name, n_first) for name in names}
-
-    def features_of(table: pa.Table) -> Features:
-        def column(name: str) -> pa.ChunkedArray:
-            return pa.chunked_array([*first[name].chunks, *table[name].chunks])
-
-        built = build_features(column, names, n_first + table.num_rows, n_first)
-        return Features(built.values[n_first:], built.names, built.missing_share[n_first:])
-
-    return features_of
+    fitted = fit_features(
+        lambda name: rows.read_column(file.database, name, n_first), names, n_first
+    )
+    return lambda table: fitted.apply(table.column, table.num_rows)

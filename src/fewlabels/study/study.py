@@ -15,6 +15,7 @@ from fewlabels.analysis.gates import check
 from fewlabels.analysis.status import Status, status
 from fewlabels.analysis.thresholds import threshold_table
 from fewlabels.errors import FewlabelsError
+from fewlabels.origin import ReadOptions
 from fewlabels.records import Label, ScoreKind
 from fewlabels.results import Check, Estimate, Forecast, Receipt
 from fewlabels.snapshot.quantity import (
@@ -28,7 +29,7 @@ from fewlabels.store.database import Database
 from fewlabels.study.additions import models, seed_files, seeds
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling import answers, queue, running
-from fewlabels.values.arguments import as_list, study_path
+from fewlabels.values.arguments import as_list, column_names, study_path
 
 
 class Study:
@@ -50,6 +51,7 @@ class Study:
         new_classes: Any = (),
         overwrite: bool = False,
         decimal: str | None = None,
+        encoding: str | None = None,
     ) -> Receipt:
         """Add seed labels: labels that you already have, however their rows were chosen.
 
@@ -62,11 +64,12 @@ class Study:
             new_classes: Classes to add to the study first.
             overwrite: Let a file bring back a label that has since been corrected.
             decimal: "." or ",": the decimal mark of a text file that leaves it in doubt.
+            encoding: That of text files which are not in UTF-8, such as "cp1251" or "shift_jis".
         """
         settings = self._file.settings
         if labels is None:
             given = seed_files.labels_from_table(
-                ids, settings.roles.id, settings.label_type, decimal
+                ids, settings.roles.id, settings.label_type, ReadOptions(decimal, encoding)
             )
         else:
             given = seed_files.labels_from_lists(ids, labels)
@@ -223,6 +226,9 @@ class Study:
         new_classes: Any = (),
         aim_at_difference: bool = False,
         decimal: str | None = None,
+        encoding: str | None = None,
+        columns: Sequence[str] | None = None,
+        query: str | None = None,
     ) -> str:
         """Add a model, to be evaluated on the labels that the study has. Returns its name.
 
@@ -238,7 +244,11 @@ class Study:
             new_classes: Classes to add to the study first.
             aim_at_difference: From now on, spend labels on the difference between the models.
             decimal: "." or ",": the decimal mark of a text file that leaves it in doubt.
+            encoding: That of text files which are not in UTF-8, such as "cp1251" or "shift_jis".
+            columns: The names of the columns, for a text file with no header.
+            query: For a database: a table's name, or a SELECT. Default: its only table.
         """
+        names = column_names(columns, "columns") or None
         return models.add_model(
             self._file,
             source,
@@ -249,7 +259,7 @@ class Study:
             id=id,
             new_classes=new_classes,
             aim_at_difference=aim_at_difference,
-            decimal=decimal,
+            options=ReadOptions(decimal, encoding, names, query),
         )
 
     def compare(

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 
@@ -57,3 +58,9 @@ def number(value: Any, argument: str) -> float | None:
     if not (value is None or isinstance(value, int | float | np.number)):
         raise FewlabelsError(f"{argument}= takes a number, not {value!r}.")
     return None if value is None else float(value)
+
+
+def sqlite_uri(path: str | os.PathLike[str], mode: str) -> str:
+    """`Path.as_uri` would make a Windows share's server the URI's host, which SQLite refuses."""
+    posix = Path(path).absolute().as_posix()
+    return f"file://{'' if posix.startswith('/') else '/'}{quote(posix, safe='/:')}?mode={mode}"

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabels.values.class_scores import class_scores
+from fewlabels.values.class_scores import SPARK_VECTOR, class_scores
 from fewlabels.values.columns import Column, is_list
 from fewlabels.values.nested import is_nested, nested_values
 from fewlabels.values.text import cell_text, find_name, is_text
@@ -61,6 +61,23 @@ def find_field(columns: Iterable[Column], path: str) -> str | None:
             if _value_at(value, path, steps) is not _ABSENT:
                 return ".".join(steps)
     return None
+
+
+def field_paths(column: Column) -> list[str]:
+    """The paths of the fields in a column of records, down to those that are no records."""
+    paths: dict[str, None] = {}
+
+    def collect(value: Any, path: str) -> None:
+        if isinstance(value, dict) and value.keys() != SPARK_VECTOR:
+            for key, item in value.items():
+                collect(item, f"{path}.{key}")
+        elif path:
+            paths[path[1:]] = None
+
+    for value in nested_values(column) if is_nested(column.type) or is_text(column.type) else ():
+        collect(value, "")
+    records = {start for path in paths for start, rest in _splits(path) if rest}  # null at times
+    return [path for path in paths if path not in records]
 
 
 def field_type(kind: pa.DataType, path: str) -> pa.DataType | None:

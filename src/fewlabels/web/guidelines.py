@@ -5,7 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.sources.files import list_files, reading
+from fewlabels.pool.sources.addresses import locate
+from fewlabels.pool.sources.files import DataFile, reading
 from fewlabels.pool.sources.text_rows import find_encoding
 
 MAX_BYTES = 1 << 20
@@ -14,7 +15,7 @@ MAX_BYTES = 1 << 20
 def read_guidelines(path: Path) -> str:
     if not path.is_file():
         raise FewlabelsError(f"{path}: there is no such file. Give a text file of guidelines.")
-    [file] = list_files(path)
+    file = DataFile(*locate(path), str(path), path.stat().st_size)
     remedy = f"{path}: guidelines are plain text of at most {MAX_BYTES >> 20} MiB. Save them so."
     if file.size > MAX_BYTES or path.suffix.lower() in (".doc", ".docx", ".odt", ".pdf", ".rtf"):
         raise FewlabelsError(remedy)

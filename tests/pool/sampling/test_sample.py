@@ -7,9 +7,11 @@ import pyarrow.csv as pacsv
 import pyarrow.parquet as pq
 import pytest
 
+import fewlabels as fl
 from fewlabels.errors import FewlabelsError
 from fewlabels.labels.classes import Classes
 from fewlabels.labels.numbers import Numbers
+from fewlabels.origin import origin_from_json, origin_to_json
 from fewlabels.pool import request
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.sample import sample_pool
@@ -28,7 +30,7 @@ def test_a_pool_that_fits_is_kept_whole(pool):
     assert sample.table.equals(pool)
     assert sample.frame.is_whole_pool
     assert sample.roles.features == sample.roles.show == ("x", "city")
-    assert json.loads(json.dumps(sample.origin)) == sample.origin
+    assert stored(sample.origin) == sample.origin
 
 
 def test_the_frame_keeps_rare_and_uncertain_rows_and_exact_sizes(pool):
@@ -160,8 +162,15 @@ def test_a_bad_file_among_many_is_named(pool, folder):
 
 
 def look_up(sample, ids, source=None):
-    origin = json.loads(json.dumps(sample.origin))
-    return find_rows(source, origin, sample.roles, sample.label_type, ids, like=sample.table.schema)
+    origin = stored(sample.origin)
+    return find_rows(
+        source or origin.source,
+        origin,
+        sample.roles,
+        sample.label_type,
+        ids,
+        like=sample.table.schema,
+    )
 
 
 @pytest.mark.parametrize("options", [{}, {"threshold": 0.01}])
@@ -178,13 +187,14 @@ def test_rows_found_later_are_like_the_frames(pool, tmp_path, options, has_id):
 
 def test_a_moved_or_changed_pool(pool, folder, tmp_path):
     in_memory = draw(pool, frame_size=100)
-    with pytest.raises(FewlabelsError, match=r"in memory.*--pool"):
-        look_up(in_memory, [103])
+    fl.create_study(tmp_path / "s.study", pool, frame_size=100).close()
+    with pytest.raises(FewlabelsError, match=r"in the memory.*--pool"):
+        fl.load_study(tmp_path / "s.study").add_labels(pool["id"][:200], [0] * 200)
     pq.write_table(pool, tmp_path / "saved.parquet")
     assert look_up(in_memory, [103], tmp_path / "saved.parquet").positions.tolist() == [1]
     sample = draw(folder, frame_size=100)
     moved = folder.rename(tmp_path / "moved")
-    with pytest.raises(FewlabelsError, match=r"no such file.*--pool"):
+    with pytest.raises(FewlabelsError, match="no such file"):
         look_up(sample, [103])
     assert look_up(sample, [103], moved).positions.tolist() == [1]
     part = pq.read_table(moved / "part-3.parquet")
@@ -214,3 +224,7 @@ def test_outside_rows_take_the_frames_types(pool):
         conform(id=["a", "b"], prediction=["1", "2"])
     with pytest.raises(FewlabelsError, match='needs its own "prediction"'):
         conform(x=[1.0])
+
+
+def stored(origin):
+    return origin_from_json(json.loads(json.dumps(origin_to_json(origin))))

@@ -12,7 +12,8 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.sample import sample_pool
 from fewlabels.pool.sampling.lookup import find_rows
-from fewlabels.pool.sources.parts import Part, open_pool
+from fewlabels.pool.sources.opening import open_pool
+from fewlabels.pool.sources.parts import Part
 from fewlabels.pool.sources.scan import Scanner
 
 
@@ -85,7 +86,9 @@ def test_a_pool_in_an_object_store(s3, folder, monkeypatch):
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "dummy")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "hush")
     like = sample.table.schema
-    found = find_rows(None, sample.origin, sample.roles, sample.label_type, [106], like=like)
+    found = find_rows(
+        sample.origin.source, sample.origin, sample.roles, sample.label_type, [106], like=like
+    )
     assert found.positions.tolist() == [2]
 
     with store.open_output_stream("pools/day/part-4.parquet") as out:

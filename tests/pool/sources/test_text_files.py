@@ -11,6 +11,7 @@ import pytest
 import xlsxwriter
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.origin import ReadOptions
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.sample import sample_pool
 from fewlabels.pool.sources.tables import read_table
@@ -87,15 +88,17 @@ def test_an_ambiguous_number_names_the_option_that_settles_it(write):
     path = write("id;label\n1;1.234\n2;\n")
     with pytest.raises(FewlabelsError, match=r"row 2.*1\.234.*--decimal"):
         read_table(path, [["id"]]).numbers("label")
-    np.testing.assert_equal(read_table(path, [], decimal=",").numbers("label"), [1234, np.nan])
-    np.testing.assert_equal(read_table(path, [], decimal=".").numbers("label"), [1.234, np.nan])
+    np.testing.assert_equal(read_table(path, [], ReadOptions(",")).numbers("label"), [1234, np.nan])
+    np.testing.assert_equal(
+        read_table(path, [], ReadOptions(".")).numbers("label"), [1.234, np.nan]
+    )
     sample = sample_pool(write("prediction\tsize\n1\t1,234\n0\t12\n"), PoolRequest())
     assert "--decimal" in sample.notes[0]
 
 
 def test_a_workbooks_real_numbers_ignore_the_mark_of_its_text(write):
     path = write(as_xlsx([["id", "label", "typed"], [1, 1.234, "0,5"]], 1), "s.xlsx")
-    assert read_table(path, [["id"]], decimal=",").numbers("label").tolist() == [1.234]
+    assert read_table(path, [["id"]], ReadOptions(",")).numbers("label").tolist() == [1.234]
 
 
 def test_rows_on_a_second_worksheet_are_not_dropped_unseen(tmp_path):
@@ -110,7 +113,7 @@ def test_what_comes_late_in_a_long_file_counts(write):
     rows = "".join(f"{i},0,{'x' * 100}\n" for i in range(10, 30_010))
     path = write(f"Title\n\nid,prediction,text\n{rows}\n,,\n007,1,é\n")
     sample = sample_pool(path, PoolRequest(frame_size=50))
-    assert (sample.origin["n_rows"], sample.classes) == (30_001, (0, 1))
+    assert (sample.origin.n_rows, sample.classes) == (30_001, (0, 1))
     assert sample.table.to_pylist()[-1] == {"id": "007", "prediction": 1, "text": "é"}
     path = write(f"id,prediction,text\n{rows}7,1,é\n", encoding="cp1252")
     assert sample_pool(path, PoolRequest(frame_size=50)).table["text"][-1].as_py() == "é"

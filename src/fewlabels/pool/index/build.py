@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.labels.classes import Classes
+from fewlabels.origin import ReadOptions
 from fewlabels.pool.index import shuffle
 from fewlabels.pool.index.folder import FolderIndex
 from fewlabels.pool.index.format import MANIFEST, PARTITIONS, POSITION, SCHEMA, Folder, Manifest
@@ -25,12 +26,13 @@ from fewlabels.pool.index.partitions import (
 from fewlabels.pool.index.protocol import Index
 from fewlabels.pool.index.shuffle import SPILLS, Shuffle, file_bounds
 from fewlabels.pool.index.sources import open_index
-from fewlabels.pool.roles.finding import PROBA
 from fewlabels.pool.sampling.gather import Gatherer
 from fewlabels.pool.sampling.survey import Keys, Surveyor
-from fewlabels.pool.sources.parts import Pool, open_pool
+from fewlabels.pool.sources.opening import open_pool
+from fewlabels.pool.sources.parts import Pool
 from fewlabels.pool.sources.scan import Scanner, open_scanner
 from fewlabels.records import Floats
+from fewlabels.values.paths import PROBA
 from fewlabels.values.text import EITHER_MARK, fold, listed
 
 _SAMPLE_ROWS = 100_000  # as in the paper
@@ -47,6 +49,9 @@ def index(
     id: str | None = None,
     scheduler: Any = None,
     decimal: str | None = None,
+    encoding: str | None = None,
+    columns: Sequence[str] | None = None,
+    query: str | None = None,
     progress: bool = False,
 ) -> Index:
     """Copy a pool into an index, from which studies start with no scan.
@@ -55,7 +60,7 @@ def index(
     predictions, and the same pool and options give the same index.
 
     Args:
-        pool: A file, folder, glob or URI, or an Arrow, pandas or Polars table.
+        pool: A file, folder, glob, URI or database, or a table or a stream of rows.
         folder: A path or URI that is empty or does not exist yet.
         by: Make a partition of each combination of these columns' values; a column of fractions
             is cut into 12 bands. Default: split by the features' top eigenvectors.
@@ -65,6 +70,9 @@ def index(
         id: The column that names each row. Default: "id", or else the row's position.
         scheduler: A Dask client or scheduler address to build on. Default: threads.
         decimal: "." or ",": the decimal mark of a text file that leaves it in doubt.
+        encoding: That of text files which are not in UTF-8, such as "cp1251" or "shift_jis".
+        columns: The names of the columns, for a text file with no header.
+        query: For a database: a table's name, or a SELECT. Default: its only table.
         progress: Show a progress bar.
     """
     by, features = _names(by), _names(features)
@@ -77,10 +85,12 @@ def index(
     if open_index(pool) is not None:
         raise FewlabelsError("The pool is an index already. Give the pool that it was made from.")
     named = [*filter(None, [id]), *by, *features]
-    source = open_pool(pool, [named] if named else [["id"], ["prediction"]], decimal)
-    id_ = _column(source, id, "id") if id else source.find("id")
-    by = list(dict.fromkeys(_column(source, name, "by") for name in by))
-    features = [_column(source, name, "features") for name in features]
+    options = ReadOptions(decimal, encoding, _names(columns) or None, query, id)
+    source = open_pool(pool, [named] if named else [["id"], ["prediction"]], options)
+    id_ = source.need(id, "id") if id else source.find("id")
+    by = list(dict.fromkeys(source.need(name, "by") for name in by))
+    features = [source.need(name, "features") for name in features]
+    source = source.with_paths([id_, *by, *features])
     if POSITION in source.schema.names:
         raise FewlabelsError(f'{source.name}: an index keeps the name "{POSITION}". Rename it.')
 
@@ -116,15 +126,6 @@ def index(
 
 def _names(names: str | Sequence[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else list(() if names is None else names)
-
-
-def _column(pool: Pool, name: str, option: str) -> str:
-    if (found := pool.find(name)) is None:
-        raise FewlabelsError(
-            f'{pool.name}: there is no column "{name}"; it has {listed(pool.schema.names, 30)}. '
-            f"Name the right one with {option}= (--{option})."
-        )
-    return found
 
 
 def _inputs(pool: Pool, id_: str | None) -> list[str]:

@@ -20,7 +20,8 @@ import pyarrow as pa
 import pyarrow.fs as pafs
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.sources.files import absolute_name, locate, public_name, reading
+from fewlabels.pool.sources.addresses import absolute_name, locate, public_name
+from fewlabels.pool.sources.files import reading
 
 FORMAT_VERSION = 1
 # Readers of pools pass over names that start with "_", so an index may lie beside its pool.

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.origin import IndexOrigin, ReadOptions
 from fewlabels.pool.index.sources import FIRST_SAMPLE, SMALL_FRAME_ROWS, IndexSource, as_pool
 from fewlabels.pool.request import PoolRequest, PoolSample, default_frame_size
 from fewlabels.pool.sampling.gather import Rows, joined
@@ -42,17 +43,16 @@ def sample_index(
     whole = replace(request, frame_size=len(order), seed_ids=(), scheduler=None, progress=False)
     sample = scan(as_pool(rows, index, request.id, decimal), whole)
     frame = Frame.from_strata(rows.stratum.astype(np.int32), sizes, FIRST_SAMPLE)
-    origin = {
-        "kind": "index",
-        "source": index.address,
-        "n_rows": int(index.sizes.sum()),
-        "digest": index.digest,
-        "finds_ids": index.finds_ids,
-        "frame_size": frame_size,
-        "decimal": decimal,
-        "classes_given": request.classes is not None,
-        "model_was_run": request.model is not None,
-    }
+    origin = IndexOrigin(
+        source=index.address,
+        n_rows=int(index.sizes.sum()),
+        options=ReadOptions(decimal),
+        model_was_run=request.model is not None,
+        digest=index.digest,
+        finds_ids=index.finds_ids,
+        frame_size=frame_size,
+        classes_given=request.classes is not None,
+    )
     notes = (*sample.notes, *_notes(sample, frame))
     return replace(sample, positions=rows.positions, frame=frame, origin=origin, notes=notes)
 

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from fewlabels.pool.index.format import POSITION, Folder, RowFile, write_rows
 from fewlabels.pool.index.partitions import MAX_BITS, Partitioner
-from fewlabels.pool.sources.parts import Part, Pool
+from fewlabels.pool.sources.parts import Content, Part, Pool
 from fewlabels.pool.sources.scan import Batches, Scanner, row_hashes
 from fewlabels.records import Floats, Ints
 from fewlabels.values.text import texts
@@ -39,25 +39,22 @@ class Spill:
     counts: Ints  # rows for each file
 
 
-@dataclass(frozen=True, kw_only=True)
-class SpilledPart(Part):
+@dataclass(frozen=True)
+class _Spilled(Content):
     """The rows of one file of the index, as they lie in the spills."""
 
     folder: Folder
+    schema: pa.Schema
     spills: Sequence[str]
-    ranges: Ints  # (spills, 2): this part's bytes in each
+    ranges: Ints  # (spills, 2): this file's bytes in each
 
-    @property
-    def name(self) -> str:
-        return f"{self.folder.name}/{SPILLS}"
-
-    def batches(self, schema: pa.Schema, batch_rows: int = 0) -> Iterator[pa.RecordBatch]:
+    def read(self, columns: Sequence[int], batch_rows: int) -> Iterator[list[pa.Array]]:
         for name, (start, end) in zip(self.spills, self.ranges.tolist(), strict=True):
             if start < end:
                 with self.folder.open(name) as spill:
                     message = pa.py_buffer(spill.read_at(end - start, start))
-                    batch = pa.ipc.read_record_batch(message, schema)
-                yield batch
+                    batch = pa.ipc.read_record_batch(message, self.schema)
+                yield batch.select(columns).columns
 
 
 def file_bounds(partition_bytes: Floats) -> NDArray[np.uint64]:
@@ -85,14 +82,13 @@ class Shuffle:
             spills += written
         names, offsets = [s.name for s in spills], np.array([s.offsets for s in spills])
         counts = np.sum([spill.counts for spill in spills], axis=0)
+        keyed = self.schema.append(pa.field(_KEY, pa.uint64()))
+        columns, place = {n: i for i, n in enumerate(keyed.names)}, f"{self.folder.name}/{SPILLS}"
         parts = tuple(
-            SpilledPart(
-                (), None, {}, n, folder=self.folder, spills=names, ranges=offsets[:, i : i + 2]
-            )
+            Part(_Spilled(self.folder, keyed, names, offsets[:, i : i + 2]), place, columns, n)
             for i, n in enumerate(counts.tolist())
             if n
         )
-        keyed = self.schema.append(pa.field(_KEY, pa.uint64()))
         spilled = Pool(pool.name, keyed, frozenset(), parts).counted(counts[counts > 0].tolist())
         return sizes, list(scanner.map(self._write_file, spilled, keyed, "Writing"))
 

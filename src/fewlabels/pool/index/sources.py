@@ -6,7 +6,7 @@ import hashlib
 import os
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,13 +14,15 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.origin import IndexOrigin
 from fewlabels.pool.index.folder import FolderIndex
 from fewlabels.pool.index.format import MANIFEST, POSITION, Folder
 from fewlabels.pool.index.protocol import Index
 from fewlabels.pool.sampling.gather import Rows
 from fewlabels.pool.sampling.origin import OutOfReach
-from fewlabels.pool.sources.files import public_name
-from fewlabels.pool.sources.parts import Part, Pool, open_pool
+from fewlabels.pool.sources.addresses import is_server, public_name
+from fewlabels.pool.sources.columnar import TableRows, table_pool
+from fewlabels.pool.sources.parts import Pool
 from fewlabels.records import Ints
 from fewlabels.values.columns import ARROW_ERRORS, as_table
 from fewlabels.values.text import find_name, listed, quoted, texts
@@ -165,18 +167,15 @@ def open_index(source: Any, id_: str | None = None) -> IndexSource | None:
     """None if the source is no index. `id_` is the id column, if the user named it."""
     if isinstance(source, FolderIndex):
         source = FolderIndex.find(source.folder) or source  # it may have changed since
-    elif isinstance(source, str | os.PathLike):
+    elif isinstance(source, str | os.PathLike) and not is_server(source):
         source = FolderIndex.find(Folder.at(source))
     if isinstance(source, FolderIndex):
         return _Stored(source, id_)
     return _Own(source, id_) if isinstance(source, Index) else None
 
 
-def reopen_index(source: Any, origin: Mapping[str, Any], id_: str) -> IndexSource:
-    """The index that a study was made from. None is where it was at first."""
-    source = origin["source"] if source is None else source
-    if source is None:
-        raise OutOfReach("The index was an object in the process that made the study.")
+def reopen_index(source: Any, origin: IndexOrigin, id_: str) -> IndexSource:
+    """The index that a study was made from."""
     if isinstance(source, str | os.PathLike | FolderIndex):
         try:
             folder = source.folder if isinstance(source, FolderIndex) else Folder.at(source)
@@ -188,7 +187,7 @@ def reopen_index(source: Any, origin: Mapping[str, Any], id_: str) -> IndexSourc
         index = open_index(source, id_)
     if index is None:
         raise FewlabelsError("The study was made from an index. Give that index as pool=.")
-    if index.digest != origin["digest"]:
+    if index.digest != origin.digest:
         raise index.changed()
     return index
 
@@ -197,37 +196,24 @@ def _name_of(source: str | os.PathLike[str] | FolderIndex) -> str:
     return source.folder.name if isinstance(source, FolderIndex) else public_name(source)
 
 
-@dataclass(frozen=True, kw_only=True)
-class _ReadPart(Part):
+@dataclass(frozen=True)
+class _ReadRows(TableRows):
     """Rows in memory, which messages trace back to the index."""
 
     index: IndexSource
     positions: Ints
-    ids: pa.ChunkedArray | None
-    mark: str | None
-
-    @property
-    def name(self) -> str:
-        return self.index.name
-
-    @property
-    def decimal(self) -> str | None:
-        return self.mark
+    id_column: int | None
 
     def place(self, row: int) -> str:
-        row += self.start
-        return self.index.place(int(self.positions[row]), self.ids and self.ids[row])
+        id_ = None if self.id_column is None else self.table.column(self.id_column)[row]
+        return self.index.place(int(self.positions[row]), id_)
 
 
 def as_pool(rows: Rows, index: IndexSource, id_: str | None, decimal: str | None) -> Pool:
-    pool = open_pool(rows.table)
-    found = pool.find(id_ or "id")
-    ids = found and rows.table.column(pool.parts[0].columns[found])
-    traced: dict[str, Any] = {
-        "index": index,
-        "positions": rows.positions,
-        "ids": ids,
-        "mark": decimal,
-    }
-    parts = tuple(_ReadPart(**vars(part), **traced) for part in pool.parts)
-    return replace(pool, name=index.name, untyped=index.untyped, parts=parts)
+    pool = table_pool(rows.table, index.name)
+    id_column, parts = pool.parts[0].columns.get(pool.find(id_ or "id") or ""), []
+    for part in pool.parts:
+        table, positions = rows.table.slice(part.start, part.n_rows), rows.positions[part.start :]
+        content = _ReadRows(table, index, positions, id_column)
+        parts.append(replace(part, content=content, decimal=decimal))
+    return replace(pool, untyped=index.untyped, parts=tuple(parts), notes=())

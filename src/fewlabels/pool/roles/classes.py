@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import PoolRequest
-from fewlabels.pool.roles.finding import PROBA
 from fewlabels.records import Label
 from fewlabels.values import limits
+from fewlabels.values.paths import PROBA
 from fewlabels.values.text import (
     NO_NUMBER,
     as_text,

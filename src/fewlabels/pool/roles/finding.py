@@ -12,13 +12,11 @@ import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import PoolRequest
-from fewlabels.pool.sources.parts import Pool
-from fewlabels.pool.sources.text_files import Needed
+from fewlabels.pool.sources.parts import Needed, Pool
 from fewlabels.records import ScoreKind
 from fewlabels.values.columns import is_embedding
+from fewlabels.values.paths import PROBA
 from fewlabels.values.text import fold, listed
-
-PROBA = "proba_"
 
 _MANY_COMPONENTS = 8
 _OUTPUT = re.compile(
@@ -75,17 +73,11 @@ def header_needs(request: PoolRequest) -> Needed:
 
 def find_columns(pool: Pool, request: PoolRequest) -> Columns:
     _check_options(request)
-    real = {fold(name): name for name in reversed(pool.schema.names)}
     exact = set(pool.schema.names)
 
     def need(name: str, option: str) -> str:
-        if name not in exact and fold(name) not in real:
-            raise FewlabelsError(
-                f'{pool.name}: there is no column "{name}"; it has '
-                f"{listed(pool.schema.names, 30)}. Name the right one with {option}= (--{option})."
-                + (" Or make predictions from a score with --threshold." * (option == "prediction"))
-            )
-        return name if name in exact else real[fold(name)]
+        remedy = "Or make predictions from a score with --threshold." * (option == "prediction")
+        return name if name in exact else pool.need(name, option, remedy)
 
     def one(name: str | None, option: str) -> str | None:
         return None if name is None else need(name, option)

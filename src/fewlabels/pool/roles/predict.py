@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.roles.finding import PROBA
 from fewlabels.records import ScoreKind
 from fewlabels.values.columns import as_table, is_embedding, is_number, to_numbers
+from fewlabels.values.paths import PROBA
 from fewlabels.values.text import as_text, find_name, is_text, listed
 
 

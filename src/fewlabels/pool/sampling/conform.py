@@ -18,6 +18,7 @@ from fewlabels.values.columns import (
     refuse_first,
     to_numbers,
 )
+from fewlabels.values.paths import column_at
 from fewlabels.values.text import find_name, fold, quoted, texts
 
 
@@ -48,6 +49,9 @@ def conform(
     given = dict(zip(table.column_names, table.columns, strict=True))
     folded = {fold(name): column for name, column in given.items()}
     arrays = {name: given.get(name, folded.get(fold(name))) for name in like.names}
+    arrays |= {
+        name: column_at(table, name) for name in arrays if arrays[name] is None and "." in name
+    }
     for model in roles.models:
         for name in filter(None, [model.score, *model.proba, roles.weight]):
             if arrays.get(name) is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,14 +11,17 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.origin import KeyColumns, ScanOrigin
 from fewlabels.pool.request import PoolRequest, PoolSample, default_frame_size
 from fewlabels.pool.roles.finding import Columns, find_columns, header_needs
 from fewlabels.pool.sampling.frame_table import make_frame_table, number_columns
 from fewlabels.pool.sampling.gather import Gatherer, chance_for, smallest_hashes
-from fewlabels.pool.sampling.origin import describe_origin
+from fewlabels.pool.sampling.origin import file_marks
 from fewlabels.pool.sampling.strata import allocate, choose_strata, lowest_of_top
 from fewlabels.pool.sampling.survey import Keys, Survey, Surveyor, integers_among
-from fewlabels.pool.sources.parts import Pool, open_pool
+from fewlabels.pool.sources.addresses import absolute_name
+from fewlabels.pool.sources.opening import open_pool
+from fewlabels.pool.sources.parts import Pool
 from fewlabels.pool.sources.scan import Scanner, open_scanner
 from fewlabels.records import CERTAIN, Frame, Ints
 from fewlabels.values.text import texts
@@ -30,10 +34,12 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
 
     With the strata's sizes known, the second step holds little more than the frame itself.
     """
-    pool = open_pool(source, header_needs(request), request.decimal)
+    pool = open_pool(source, header_needs(request), request.read_options)
     columns = find_columns(pool, request)
+    pool = pool.with_paths(columns.to_read())
     schema = in_pool_order(pool, columns.to_read())
-    keys = _keys(columns, request)
+    key_columns = _key_columns(columns, request)
+    keys = Keys.of(key_columns, request.label_type)
     sought = texts(request.seed_ids).to_pylist()
     frame_size = request.frame_size or default_frame_size(pool.row_bytes(schema))
     with open_scanner(request.scheduler, request.progress) as scanner:
@@ -59,7 +65,15 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
     rows = smallest_hashes(rows, allocate(sizes, frame_size), certain, request.rng)
     made = make_frame_table(rows.table, rows.positions, pool, columns, survey, request)
     stratum = np.where(np.isin(rows.positions, certain), CERTAIN, rows.stratum).astype(np.int32)
-    origin = describe_origin(source, pool, signatures, keys, strata, request.decimal)
+    origin = ScanOrigin(
+        source=absolute_name(source) if isinstance(source, str | os.PathLike) else None,
+        n_rows=survey.n_rows,
+        options=request.read_options,
+        model_was_run=request.model is not None,
+        files=file_marks(pool, signatures),
+        keys=key_columns,
+        strata=strata.to_json() if strata else None,
+    )
     return PoolSample(
         table=made.table,
         positions=rows.positions,
@@ -67,8 +81,8 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
         roles=made.roles,
         label_type=made.label_type,
         positive=made.positive,
-        origin=origin | {"model_was_run": request.model is not None},
-        notes=made.notes,
+        origin=origin,
+        notes=(*pool.notes, *made.notes),
     )
 
 
@@ -77,14 +91,13 @@ def in_pool_order(pool: Pool, names: Sequence[str]) -> pa.Schema:
     return pool.select([name for name in pool.schema.names if name in wanted])
 
 
-def _keys(columns: Columns, request: PoolRequest) -> Keys:
-    return Keys(
+def _key_columns(columns: Columns, request: PoolRequest) -> KeyColumns:
+    return KeyColumns(
         id=columns.id,
         prediction=None if columns.made else columns.predictions[0],
         score=columns.score,
         proba=() if columns.score else columns.proba,
         threshold=request.threshold if request.model is None else None,
-        label_type=request.label_type,
     )
 
 

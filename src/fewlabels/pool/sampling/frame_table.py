@@ -13,7 +13,7 @@ from fewlabels.labels.base import LabelType
 from fewlabels.pool.features.blocks import evenly
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.roles.classes import find_classes
-from fewlabels.pool.roles.finding import PROBA, Columns, choose_visible
+from fewlabels.pool.roles.finding import Columns, choose_visible
 from fewlabels.pool.roles.predict import run_model
 from fewlabels.pool.roles.scores import check_probabilities, describe_score, score_notes
 from fewlabels.pool.sampling.survey import Survey
@@ -28,6 +28,7 @@ from fewlabels.values.columns import (
     to_codes,
     to_numbers,
 )
+from fewlabels.values.paths import PROBA
 from fewlabels.values.text import (
     as_text,
     listed,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,46 +10,46 @@ import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.labels.base import LabelType
+from fewlabels.origin import ScanOrigin
 from fewlabels.pool.request import FoundRows
 from fewlabels.pool.sampling.conform import conform
 from fewlabels.pool.sampling.first_frame import in_pool_order, positions_of
 from fewlabels.pool.sampling.frame_table import refuse_duplicates
 from fewlabels.pool.sampling.gather import Gatherer
-from fewlabels.pool.sampling.origin import changed, check_unchanged
+from fewlabels.pool.sampling.origin import check_unchanged, open_again
 from fewlabels.pool.sampling.strata import Strata
 from fewlabels.pool.sampling.survey import Keys, Surveyor
-from fewlabels.pool.sources.parts import Pool, open_pool
 from fewlabels.pool.sources.scan import Scanner
 from fewlabels.records import Roles
 from fewlabels.values.columns import CellError
-from fewlabels.values.text import listed, texts
+from fewlabels.values.text import texts
 
 
 def find_rows(
     source: Any,
-    origin: Mapping[str, Any],
+    origin: ScanOrigin,
     roles: Roles,
     label_type: LabelType,
     ids: Sequence[Any],
     *,
     like: pa.Schema,
 ) -> FoundRows:
-    """Reads the pool again for the rows with these ids. None is where it was at first."""
-    keys = Keys.from_json(origin["keys"], label_type)
-    pool = _reopen(source, origin, keys)
+    """Reads the pool again for the rows with these ids."""
+    keys = Keys.of(origin.keys, label_type)
+    pool = open_again(source, origin, like.names)
     sought, scanner = texts(ids).to_pylist(), Scanner()
     pool, survey, signatures = Surveyor(keys, sought).survey(pool, scanner)
     check_unchanged(origin, pool, signatures)
     positions = positions_of(sought, keys, survey)
     if not len(positions):
         return FoundRows(like.empty_table(), positions, positions.astype(np.int32))
-    if origin["model_was_run"]:
+    if origin.model_was_run:
         raise FewlabelsError(
             f"{pool.place(positions[0])}: this row is not in the frame, so the model was never "
             "run on it. Give such seed labels to create_study with labels=."
         )
-    lookup = origin["strata"] and Strata.from_json(origin["strata"]).lookup()
-    n_strata = sum(len(cuts) + 1 for _, cuts in origin["strata"] or [("", [])])
+    lookup = Strata.from_json(origin.strata).lookup() if origin.strata else None
+    n_strata = sum(len(cuts) + 1 for _, cuts in origin.strata or [("", [])])
     gatherer = Gatherer(keys, lookup, np.zeros(n_strata), positions, 0, ())
     rows = gatherer.gather(pool, in_pool_order(pool, [*like.names, *keys.names()]), scanner)
     if absent := [m.prediction for m in roles.models[1:] if m.prediction not in pool.schema.names]:
@@ -64,24 +64,3 @@ def find_rows(
     except CellError as error:
         raise error.at(pool.place(positions[error.index])) from None
     return FoundRows(table, positions, rows.stratum.astype(np.int32))
-
-
-def _reopen(source: Any, origin: Mapping[str, Any], keys: Keys) -> Pool:
-    remedy = "Say where it is with pool= (--pool)."
-    if source is None and origin["source"] is None:
-        raise FewlabelsError(
-            f"Some ids are not in the frame, and the pool was a table in memory. {remedy}"
-        )
-    try:
-        pool = open_pool(
-            origin["source"] if source is None else source, [keys.names()], origin["decimal"]
-        )
-    except FewlabelsError as error:
-        if source is not None:
-            raise
-        raise FewlabelsError(
-            f"Some ids are not in the frame, so the pool is needed. {error} {remedy}"
-        ) from error
-    if lacking := [name for name in keys.names() if name not in pool.schema.names]:
-        raise changed(pool.name, f"it lacks {listed(lacking)}")
-    return pool

@@ -1,45 +1,44 @@
-"""What a study remembers of its pool, to find it and to know it again."""
+"""Finding a study's pool again, and telling whether it is the same."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.sampling.strata import Strata
-from fewlabels.pool.sampling.survey import Keys
-from fewlabels.pool.sources.files import absolute_name
+from fewlabels.origin import FileMark, ScanOrigin
+from fewlabels.pool.sources.opening import open_pool
 from fewlabels.pool.sources.parts import Pool
+from fewlabels.values.text import listed
 
 
-def describe_origin(
-    source: Any,
-    pool: Pool,
-    signatures: Mapping[str, int],
-    keys: Keys,
-    strata: Strata | None,
-    decimal: str | None,
-) -> dict[str, Any]:
-    return {
-        "kind": "scan",
-        "source": absolute_name(source) if isinstance(source, str | os.PathLike) else None,
-        "n_rows": pool.n_rows,
-        "files": _describe_files(pool, signatures),
-        "keys": keys.to_json(),
-        "strata": strata and strata.to_json(),
-        "decimal": decimal,
-    }
+class OutOfReach(FewlabelsError):
+    """What a study was made from is gone, as against changed or damaged."""
 
 
-def _describe_files(pool: Pool, signatures: Mapping[str, int]) -> list[dict[str, Any]]:
-    files: dict[str, dict[str, Any]] = {}
+def file_marks(pool: Pool, signatures: Mapping[str, int]) -> tuple[FileMark, ...]:
+    marks: dict[str, FileMark] = {}
     for part in pool.parts:
-        name, size = PurePosixPath(part.name).name, part.file and part.file.size
-        entry = {"name": name, "bytes": size, "rows": 0, "signature": f"{signatures[part.name]:x}"}
-        files.setdefault(part.name, entry)["rows"] += part.n_rows
-    return list(files.values())
+        n_rows = (part.n_rows or 0) + (marks[part.name].rows if part.name in marks else 0)
+        name = PurePosixPath(part.name).name
+        marks[part.name] = FileMark(name, part.file_size, n_rows, f"{signatures[part.name]:x}")
+    return tuple(marks.values())
+
+
+def open_again(source: Any, origin: ScanOrigin, names: Sequence[str]) -> Pool:
+    """With those of the study's columns, `names`, that are paths into the pool's."""
+    keys = origin.keys.names()
+    try:
+        pool = open_pool(source, [keys], origin.options).with_paths([*keys, *names])
+    except FewlabelsError as error:
+        raise OutOfReach(str(error)) from error
+    if lacking := [name for name in keys if name not in pool.schema.names]:
+        raise changed(pool.name, f"it lacks {listed(lacking)}")
+    if origin.ids_are_positions:  # the study's "id" is then no column of the pool
+        return replace(pool, schema=pool.select([n for n in pool.schema.names if n != "id"]))
+    return pool
 
 
 def changed(name: str, cause: str) -> FewlabelsError:
@@ -49,20 +48,16 @@ def changed(name: str, cause: str) -> FewlabelsError:
     )
 
 
-def check_unchanged(origin: Mapping[str, Any], pool: Pool, signatures: Mapping[str, int]) -> None:
-    before, now = origin["files"], _describe_files(pool, signatures)
+def check_unchanged(origin: ScanOrigin, pool: Pool, signatures: Mapping[str, int]) -> None:
+    before, now = origin.files, file_marks(pool, signatures)
     if len(before) != len(now):
-        odd = {file["name"] for file in before} ^ {file["name"] for file in now}
+        odd = {file.name for file in before} ^ {file.name for file in now}
         example = f" (see {min(odd)})" if odd else ""
         raise changed(pool.name, f"it had {len(before)} files and has {len(now)}{example}")
     for name, old, new in zip(signatures, before, now, strict=True):
-        if old["rows"] != new["rows"]:
-            raise changed(name, f"it had {old['rows']:,} rows and has {new['rows']:,}")
-        if old["signature"] != new["signature"]:
+        if old.rows != new.rows:
+            raise changed(name, f"it had {old.rows:,} rows and has {new.rows:,}")
+        if old.signature != new.signature:
             raise changed(name, "its ids, predictions or scores differ")
-        if old["name"] == new["name"] and old["bytes"] != new["bytes"]:
-            raise changed(name, f"it had {old['bytes']:,} bytes and has {new['bytes']:,}")
-
-
-class OutOfReach(FewlabelsError):
-    """What a study was made from is gone, as against changed or damaged."""
+        if old.name == new.name and old.bytes != new.bytes:
+            raise changed(name, f"it had {old.bytes:,} bytes and has {new.bytes:,}")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -10,33 +10,22 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import LabelType
+from fewlabels.origin import ScanOrigin
 from fewlabels.pool.sampling.gather import Rows, joined, smallest_hashes
 from fewlabels.pool.sampling.later_rows import RowShape
-from fewlabels.pool.sampling.origin import OutOfReach, changed, check_unchanged
+from fewlabels.pool.sampling.origin import check_unchanged, open_again
 from fewlabels.pool.sampling.survey import Keys, Surveyor
-from fewlabels.pool.sources.parts import Part, Pool, open_pool
+from fewlabels.pool.sources.parts import Part, Pool
 from fewlabels.pool.sources.scan import Batches, Scanner
 from fewlabels.records import Ints
-from fewlabels.values.text import listed
 
 _CHUNK_BYTES = 32 << 20
 
 
-def reopen_pool(source: Any, origin: Mapping[str, Any], label_type: LabelType) -> Pool:
-    """The pool that a study was made from, counted. None is where it was at first."""
-    keys = Keys.from_json(origin["keys"], label_type)
-    source = origin["source"] if source is None else source
-    if source is None:
-        raise OutOfReach("The pool was a table in the process that made the study.")
-    try:
-        pool = open_pool(source, [keys.names()], origin["decimal"])
-    except FewlabelsError as error:
-        raise OutOfReach(str(error)) from error
-    if lacking := [name for name in keys.names() if name not in pool.schema.names]:
-        raise changed(pool.name, f"it lacks {listed(lacking)}")
-    pool, _, signatures = Surveyor(keys).survey(pool, Scanner())
+def reopen_pool(source: Any, origin: ScanOrigin, shape: RowShape) -> Pool:
+    """The pool that a study was made from, counted."""
+    pool = open_again(source, origin, shape.to_read())
+    pool, _, signatures = Surveyor(Keys.of(origin.keys, shape.label_type)).survey(pool, Scanner())
     check_unchanged(origin, pool, signatures)
     return pool
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +15,7 @@ import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.labels.base import LabelType
+from fewlabels.origin import KeyColumns
 from fewlabels.pool.roles.classes import too_many_classes
 from fewlabels.pool.roles.scores import finite_range
 from fewlabels.pool.sampling.strata import N_BINS, bins_of
@@ -30,28 +30,12 @@ _SIGNED_EVERY = 1 << 12  # a file's first ids enter its signature, and then one 
 
 
 @dataclass(frozen=True)
-class Keys:
-    """The columns that say which row a row is, and which stratum it is in."""
-
-    id: str | None
-    prediction: str | None  # None if it is made from the threshold, or not known yet
-    score: str | None
-    proba: Sequence[str]  # their largest stands in for a score that the pool lacks
-    threshold: float | None
+class Keys(KeyColumns):
     label_type: LabelType
 
-    def to_json(self) -> dict[str, Any]:
-        """Without the label type, which a study stores by itself."""
-        names = ("id", "prediction", "score", "threshold")
-        return {name: getattr(self, name) for name in names} | {"proba": list(self.proba)}
-
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any], label_type: LabelType) -> Keys:
-        names = ("id", "prediction", "score", "proba", "threshold")
-        return cls(**{name: stored[name] for name in names}, label_type=label_type)
-
-    def names(self) -> list[str]:
-        return [name for name in (self.id, self.prediction, self.score, *self.proba) if name]
+    def of(cls, columns: KeyColumns, label_type: LabelType) -> Keys:
+        return cls(**vars(columns), label_type=label_type)
 
     def read(
         self, batch: pa.RecordBatch, decimal: str | None

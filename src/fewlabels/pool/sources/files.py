@@ -1,35 +1,93 @@
-"""The files that a path, folder, glob or URI stands for."""
+"""A data file: what kind it is, going by its first bytes and its ending, and its bytes unpacked."""
 
 from __future__ import annotations
 
-import os
+import lzma
 import re
+import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from pathlib import Path, PurePosixPath
-from typing import Literal
-from urllib.parse import unquote
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from typing import IO, Literal, TypeVar
 
 import pyarrow as pa
 import pyarrow.fs as pafs
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.pool.sources.addresses import without_secrets
+from fewlabels.values import limits
 
-Format = Literal["parquet", "csv", "jsonl", "xlsx"]
+Format = Literal["parquet", "arrow", "csv", "jsonl", "xlsx", "sqlite", "duckdb", "empty", "other"]
+T = TypeVar("T")
 
-_FORMATS: dict[str, Format] = {
+ENDINGS: dict[str, Format] = {
     **dict.fromkeys((".parquet", ".parq", ".pq"), "parquet"),
+    **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), "arrow"),
     **dict.fromkeys((".csv", ".tsv", ".tab"), "csv"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "xlsx"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "xlsx"),
 }
-_MAGIC: dict[bytes, Format] = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx"}
-_PACKED = (".gz", ".bz2", ".zst")
-_WILDCARD = re.compile(r"[*?\[]")
+_STARTS: dict[bytes, Format] = {
+    rb"PAR1\x15": "parquet",
+    rb"ARROW1\0\0|\xff\xff\xff\xff": "arrow",
+    rb"SQLite format 3\0": "sqlite",
+    rb".{8}DUCK..\0\0": "duckdb",
+}
+_PACKINGS = {
+    rb"\x1f\x8b\x08": "gzip",
+    rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": "bz2",
+    rb"\x28\xb5\x2f\xfd": "zstd",
+    rb"\x04\x22\x4d\x18": "lz4",
+    rb"\xfd7zXZ\0": "xz",
+}
+_WRAPPERS = (".gz", ".gzip", ".bz2", ".zst", ".zstd", ".lz4", ".xz", ".out")  # .out is SageMaker's
+# What cannot be read, by its first bytes or else by its ending.
+_FOREIGN_STARTS = {
+    rb"Obj\x01": "an Avro file",
+    rb"ORC[\x00-\x1f]": "an ORC file",
+    rb"FEA1\0": "a file of Feather's version 1",
+    rb"PARE[\x00-\x1f]": "an encrypted Parquet file",
+    rb"SEQ\x06": "a Hadoop sequence file",
+    rb"\x89HDF": "an HDF5 file",
+    rb"\x93NUMPY": "a NumPy file",
+    rb"\x80[\x02-\x05]": "a pickle",
+    rb"(RDX[23]\n)?X\n\0": "a data file of R",
+    rb"<stata_dta>": "a Stata file",
+    rb"\$FL[23]@": "an SPSS file",
+    rb"7z\xbc\xaf": "a 7-Zip archive",
+    rb"Rar!\x1a": "a RAR archive",
+    rb"%PDF-": "a PDF document",
+    rb"PGDMP\x01": "a PostgreSQL dump",
+    rb"\x89PNG|\xff\xd8\xff": "an image",
+    rb"(?i:(\xef\xbb\xbf)?\s*<(\?xml|!doctype html|html))": "an XML or HTML document",
+    rb"version https://git-lfs": "a Git LFS pointer, and not the file that it stands for",
+}
+_FOREIGN_ENDINGS = {
+    r"\.(tfrecords?|tfrec)(-.*)?": "a TFRecord file",
+    r"\.(pkl|pickle|joblib)": "a pickle",
+    r"\.npz": "a NumPy file",
+    r"\.(pt|pth|safetensors)": "a file of tensors",
+    r"\.(sas7bdat|xpt)": "a SAS file",
+    r"\.dta": "a Stata file",
+    r"\.mat": "a MATLAB file",
+    r"\.lance": "a Lance file",
+    r"\.msgpack": "a MessagePack file",
+    r"\.ya?ml": "a YAML file",
+    r"\.sql": "a file of SQL",
+    r"\.(mdb|accdb)": "an Access database",
+    r"\.(docx?|odt)": "a word processor's document",
+    r"\.numbers": "a spreadsheet of Apple's Numbers",
+    r"\.(snappy|sz)": "packed with Snappy",
+    r"\.br": "packed with Brotli",
+    r"\.deflate": "packed with Deflate",
+    r"\.lzo": "packed with LZO",
+    r"\.lzma": "packed with LZMA",
+}
+_HEAD_BYTES = 512
+_READ_ERRORS = (OSError, EOFError, pa.ArrowException, zlib.error, lzma.LZMAError)
 
 
 @dataclass(frozen=True)
@@ -38,12 +96,58 @@ class DataFile:
     path: str
     name: str  # for messages
     size: int
-    format: Format
+    format: Format = "other"
     partition: tuple[tuple[str, str | None], ...] = ()  # from Hive's key=value folders
+    member: zipfile.ZipInfo | tarfile.TarInfo | None = None  # where `path` is an archive
+    packing: str | None = None
+    foreign: str | None = None  # what it is, where it is known to be of another kind
 
-    def stream(self) -> pa.NativeFile:
+    @property
+    def ending(self) -> str:
+        """In lower case, and without those of packings."""
+        name = PurePosixPath(self.name.lower())
+        while name.suffix in _WRAPPERS:
+            name = name.with_suffix("")
+        return name.suffix
+
+    @property
+    def is_native(self) -> bool:
+        """Whether Arrow reads its bytes with no call into Python."""
+        return self.member is None and self.packing != "xz"
+
+    def stream(self) -> IO[bytes]:
         """The file's bytes, unpacked."""
-        return self.filesystem.open_input_stream(self.path, buffer_size=1 << 20)
+        stream: IO[bytes]
+        if isinstance(self.member, zipfile.ZipInfo):
+            stream = zipfile.ZipFile(self.filesystem.open_input_file(self.path)).open(self.member)  # noqa: SIM115
+        elif self.member is not None:
+            stream = _tar(self).extractfile(self.member) or pa.BufferReader(b"")
+        else:
+            stream = self.filesystem.open_input_stream(self.path, None, 1 << 20)
+        if self.packing == "xz":
+            stream = lzma.LZMAFile(stream)  # noqa: SIM115
+        elif self.packing is not None:
+            stream = pa.CompressedInputStream(stream, self.packing)
+        return stream
+
+    def seekable(self) -> pa.NativeFile:
+        if self.member is None and self.packing is None:
+            return self.filesystem.open_input_file(self.path)
+        return pa.BufferReader(self.read_whole())
+
+    def read_whole(self) -> bytes:
+        chunks, n_bytes = [], 0
+        with self.stream() as stream:
+            while chunk := stream.read(1 << 22):
+                chunks.append(chunk)
+                refuse_large(self.name, n_bytes := n_bytes + len(chunk))
+        return b"".join(chunks)
+
+    def refusal(self) -> FewlabelsError:
+        return FewlabelsError(
+            f"{self.name}: this is {self.foreign or 'of a kind that is not known'}, which "
+            "fewlabels does not read. Save its rows as Parquet, CSV or JSON Lines."
+        )
 
 
 @contextmanager
@@ -53,112 +157,105 @@ def reading(name: str) -> Iterator[None]:
         yield
     except UnicodeError as error:
         raise FewlabelsError(
-            f"{name}: its text is not all in one encoding ({error}). Save it as UTF-8."
+            f"{name}: its text is not all in one encoding ({error}). Save it as UTF-8, or name "
+            "its encoding with encoding= (--encoding)."
         ) from error
-    except (OSError, EOFError, pa.ArrowException, zipfile.BadZipFile, zlib.error) as error:
+    except (*_READ_ERRORS, zipfile.BadZipFile, tarfile.TarError) as error:
         if isinstance(error, MemoryError):
             raise
+        cause = without_secrets(str(error))
         raise FewlabelsError(
-            f"{name}: cannot be read ({str(error).strip()[:300]}). "
+            f"{name}: cannot be read ({cause.strip()[:300]}). "
             "Check that it is within reach and whole; if it was cut short, copy or write it again."
-        ) from error
+        ) from (error if cause == str(error) else None)
 
 
-def locate(source: str | os.PathLike[str]) -> tuple[pafs.FileSystem, str]:
-    """The file system of a path or URI, and the absolute path within it."""
-    text = os.fspath(source)
-    if "://" not in text:
-        return pafs.LocalFileSystem(), Path(text).expanduser().absolute().as_posix()
-    try:
-        filesystem, path = pafs.FileSystem.from_uri(text)
-    except (OSError, pa.ArrowException) as error:
-        cause = str(error).replace(text, public_name(text))
-        raise FewlabelsError(f"{public_name(text)}: {cause}. Check the URI.") from None
-    return filesystem, path.rstrip("/")
-
-
-def public_name(source: str | os.PathLike[str]) -> str:
-    """A path or URI without the keys and options that a URI may carry."""
-    text = os.fspath(source)
-    return re.sub(r"://[^/:]*:[^@/]*@", "://", text.split("?")[0]) if "://" in text else text
-
-
-def absolute_name(source: str | os.PathLike[str]) -> str:
-    """What finds the source again from any folder. A URI keeps its options but not its keys."""
-    text = os.fspath(source)
-    if "://" not in text:
-        return locate(text)[1]
-    return "?".join([public_name(text), *text.split("?", 1)[1:]])
-
-
-def list_files(source: str | os.PathLike[str]) -> list[DataFile]:
-    """The data files of a source, in the order that numbers the pool's rows."""
-    filesystem, path = locate(source)
-    name = public_name(source)
-    with reading(name):
-        info = filesystem.get_file_info(path)
-        if info.type == pafs.FileType.File:
-            return [DataFile(filesystem, path, name, info.size, _format(filesystem, path) or "csv")]
-        parts = path.split("/")
-        fixed = len(parts)
-        if info.type == pafs.FileType.NotFound:
-            fixed = next((i for i, part in enumerate(parts) if _WILDCARD.search(part)), 0)
-            if not fixed:
-                raise FewlabelsError(f"{name}: there is no such file or folder. Check the path.")
-        root, pattern = "/".join(parts[:fixed]), parts[fixed:]
-        prefix = name.rstrip("/").rsplit("/", len(pattern))[: -len(pattern) or None]
-        files = []
-        for info, steps in _walk(filesystem, root, pattern or ["**"], ()):
-            named = len(pattern) == len(steps) and "." in pattern[-1]  # as by *.txt
-            if kind := _format(filesystem, info.path) or ("csv" if named else None):
-                shown = "/".join([*prefix, *steps])
-                files.append(DataFile(filesystem, info.path, shown, info.size, kind, _keys(steps)))
-    if not files:
+def refuse_large(name: str, n_bytes: int) -> None:
+    if n_bytes > limits.MAX_SMALL_FILE_BYTES:
         raise FewlabelsError(
-            f"{name}: found no Parquet, CSV, TSV, JSON Lines or xlsx file there. Check the path."
+            f"{name}: unpacked, it is past the limit of {limits.MAX_SMALL_FILE_BYTES >> 20} "
+            "MiB for a file that is read whole. Leave out the columns that are not needed, or "
+            "split it. A pool may be of any size as plain Parquet, or as CSV or JSON Lines."
         )
-    return sorted({file.path: file for file in files}.values(), key=_natural_order)
 
 
-def _walk(
-    filesystem: pafs.FileSystem, folder: str, pattern: list[str], steps: tuple[str, ...]
-) -> Iterator[tuple[pafs.FileInfo, tuple[str, ...]]]:
-    """The files that match, or lie in a folder that does. Hidden and marker files are passed."""
-    deep = pattern[0] == "**"
-    selector = pafs.FileSelector(folder or "/", recursive=deep, allow_not_found=True)
-    for info in filesystem.get_file_info(selector):
-        below = info.path[len(folder) :].strip("/").split("/")
-        if any(step.startswith((".", "_", "~$")) and "=" not in step for step in below):
-            continue
-        if deep:
-            rest = "/".join(pattern[1:])
-            if info.is_file and (not rest or PurePosixPath(*below).match(rest)):
-                yield info, (*steps, *below)
-        elif fnmatchcase(info.base_name, pattern[0]):
-            if not info.is_file:
-                yield from _walk(filesystem, info.path, pattern[1:] or ["**"], (*steps, *below))
-            elif len(pattern) == 1:
-                yield info, (*steps, *below)
+def identify(file: DataFile) -> list[DataFile]:
+    """The file with its format and packing; or, if it is an archive, each file in it."""
+    with reading(file.name):
+        file, head = _unpacked(file, _head(file))
+        is_named = _foreign_ending(file) or ENDINGS.get(file.ending) == "xlsx"
+        if head.startswith((b"PK\x03\x04", b"PK\x05\x06")) and not is_named:
+            return _zip_members(file)
+        if head[257:263] in (b"ustar\0", b"ustar "):
+            with _tar(file) as archive:
+                entries = [(e, archive.extractfile(e)) for e in archive if e.isfile()]
+                heads = [(e, stream.read(_HEAD_BYTES)) for e, stream in entries if stream]
+            return [_member(file, entry, entry.name, entry.size, head) for entry, head in heads]
+        return [_with_format(file, head)]
 
 
-def _format(filesystem: pafs.FileSystem, path: str) -> Format | None:
-    name = PurePosixPath(path.lower())
-    suffix = name.with_suffix("").suffix if name.suffix in _PACKED else name.suffix
-    if suffix in _FORMATS:
-        return _FORMATS[suffix]
-    with filesystem.open_input_stream(path) as stream:
-        return _MAGIC.get(stream.read(4))
+def _tar(file: DataFile) -> tarfile.TarFile:
+    return tarfile.open(fileobj=file.filesystem.open_input_file(file.path))
 
 
-def _keys(steps: tuple[str, ...]) -> tuple[tuple[str, str | None], ...]:
-    pairs = [step.split("=", 1) for step in steps[:-1] if "=" in step]
-    return tuple(
-        (unquote(key), None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value))
-        for key, value in pairs
+def _zip_members(file: DataFile) -> list[DataFile]:
+    with zipfile.ZipFile(file.seekable()) as archive:
+        if {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(archive.namelist()):
+            return [replace(file, format="xlsx")]
+        members = []
+        for entry in (entry for entry in archive.infolist() if not entry.is_dir()):
+            try:
+                head = archive.open(entry).read(_HEAD_BYTES)
+            except RuntimeError:  # which includes NotImplementedError
+                kind = "a zip archive with a password or a rare compression"
+                return [replace(file, foreign=kind)]
+            members.append(_member(file, entry, entry.filename, entry.file_size, head))
+    return members
+
+
+def _member(
+    archive: DataFile, entry: zipfile.ZipInfo | tarfile.TarInfo, name: str, size: int, head: bytes
+) -> DataFile:
+    name = f"{archive.name}/{PurePosixPath(name.lstrip('/'))}"
+    return _with_format(
+        *_unpacked(replace(archive, name=name, size=size, member=entry, packing=None), head)
     )
 
 
-def _natural_order(file: DataFile) -> tuple[list[str | int], str]:
-    """Puts part-2 before part-10."""
-    pieces = re.split(r"([0-9]+)", file.path)
-    return [int(piece) if i % 2 else piece for i, piece in enumerate(pieces)], file.path
+def _head(file: DataFile) -> bytes:
+    with file.stream() as stream:
+        return stream.read(_HEAD_BYTES)
+
+
+def _unpacked(file: DataFile, head: bytes) -> tuple[DataFile, bytes]:
+    if (packing := _by_start(_PACKINGS, head)) is None:
+        return file, head
+    file = replace(file, packing=packing)
+    return file, _head(file)
+
+
+def _with_format(file: DataFile, head: bytes) -> DataFile:
+    if not head:
+        return replace(file, format="empty")
+    if found := _by_start(_STARTS, head):
+        return replace(file, format=found)
+    if foreign := _by_start(_FOREIGN_STARTS, head) or _foreign_ending(file):
+        return replace(file, foreign=foreign)
+    # Batch jobs number their files, and give them no ending or that of their input.
+    is_numbered = not file.ending[1:].isalpha() or file.name.lower().endswith(".out")
+    if is_numbered and starts_like_json(head):
+        return replace(file, format="jsonl")
+    return replace(file, format=ENDINGS.get(file.ending, "other"))
+
+
+def starts_like_json(head: bytes) -> bool:
+    return re.match(rb"(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*\"|\[[-0-9]", head) is not None
+
+
+def _by_start(kinds: dict[bytes, T], head: bytes) -> T | None:
+    return next((kind for start, kind in kinds.items() if re.match(start, head, re.DOTALL)), None)
+
+
+def _foreign_ending(file: DataFile) -> str | None:
+    kinds = (kind for end, kind in _FOREIGN_ENDINGS.items() if re.fullmatch(end, file.ending))
+    return next(kinds, None)

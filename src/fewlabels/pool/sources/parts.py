@@ -2,52 +2,71 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Protocol
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.sources.files import DataFile, list_files, public_name, reading
-from fewlabels.pool.sources.text_files import Needed, TextFile
+from fewlabels.pool.sources.files import reading
 from fewlabels.values import limits
-from fewlabels.values.columns import ARROW_ERRORS, as_plain, as_table, plain_type
-from fewlabels.values.text import find_name, fold, listed
+from fewlabels.values.columns import as_plain, plain_type
+from fewlabels.values.nested import is_nested
+from fewlabels.values.paths import (
+    dotted,
+    field_paths,
+    field_type,
+    fields_at,
+    find_field,
+    split_path,
+)
+from fewlabels.values.text import listed, parse_number
 
-IN_MEMORY = "the table"
-_PART_ROWS = 1 << 19
+Needed = Sequence[Sequence[str]]  # a header has every name of at least one of these sets
+
+PART_ROWS = 1 << 19
+BATCH_BYTES = 16 << 20
+NO_HEADER = "If the file has no header, name its columns with columns= (--columns)."
 _BATCH_ROWS = 1 << 17
-_BATCH_BYTES = 16 << 20
+_LOOK_ROWS = 500
+_SEARCHED_BATCHES = 400  # of `_LOOK_ROWS`, for a field that few rows have
+
+
+class Content(Protocol):
+    """What a kind of source provides: a run of rows, the same ones each time that it is read.
+
+    Subclass it to get the defaults. It is pickled for a cluster.
+    """
+
+    def read(self, columns: Sequence[int], batch_rows: int) -> Iterator[list[pa.Array]]:
+        """The given columns, for about so many rows at a time."""
+
+    def place(self, row: int) -> str | None:
+        """Where a row is, for a message. None where its number in the file will do."""
+        return None
+
+    def portable(self) -> Content:
+        """The same rows, for another machine."""
+        return self
 
 
 @dataclass(frozen=True)
 class Part:
-    """Some row groups of a Parquet file, a whole text file, or a slice of a table."""
-
-    content: pa.Table | TextFile | tuple[int, ...]
-    file: DataFile | None
-    columns: dict[str, int]  # where the content has each of the pool's columns
+    content: Content
+    name: str  # of its file. A file's parts share it.
+    columns: Mapping[str, int]  # where the content has each of the pool's columns
     n_rows: int | None  # a text file's is not known until it has been read
     first_in_file: int = 0
     start: int = 0  # the first row's position in the pool, once the parts before are counted
-
-    @property
-    def name(self) -> str:
-        return self.file.name if self.file else IN_MEMORY
-
-    @property
-    def decimal(self) -> str | None:
-        return self.content.decimal if isinstance(self.content, TextFile) else None
+    file_size: int | None = None
+    constants: Mapping[str, str | None] = field(default_factory=dict)  # as of key=value folders
+    decimal: str | None = None
 
     def place(self, row: int) -> str:
         """Where the part's row is, for a message."""
-        if isinstance(self.content, TextFile):
-            return self.content.place(row)
-        return f"{self.name}, row {self.first_in_file + row + 1}"
+        return self.content.place(row) or f"{self.name}, row {self.first_in_file + row + 1}"
 
     def changed(self) -> FewlabelsError:
         return FewlabelsError(
@@ -56,33 +75,34 @@ class Part:
 
     def batches(self, schema: pa.Schema, batch_rows: int = _BATCH_ROWS) -> Iterator[pa.RecordBatch]:
         """The part's rows in order, with the columns and types of `schema`."""
-        stored = [name for name in schema.names if name in self.columns]
-        keys = dict(self.file.partition) if self.file else {}
+        wanted: dict[str, dict[str, str]] = {}  # for each stored column, names by their paths in it
+        for name in schema.names:
+            is_constant = name in self.constants and name not in self.columns
+            if not is_constant and (found := split_path(name, self.columns)):
+                wanted.setdefault(found[0], {})[found[1]] = name
+        indices = [self.columns[name] for name in wanted] or [0]
         with reading(self.name):
-            for arrays in self._read([self.columns[name] for name in stored] or [0], batch_rows):
-                found, n_rows = dict(zip(stored, arrays, strict=False)), len(arrays[0])
-                for name in set(schema.names) - set(stored):
-                    found[name] = pa.repeat(pa.scalar(keys[name], pa.string()), n_rows)
-                if n_rows and schema:
-                    yield pa.record_batch([as_plain(found[f.name], f.type) for f in schema], schema)
-                elif n_rows:  # no column is wanted, only the number of rows
-                    yield pa.record_batch({"": arrays[0]}).select([])
+            for arrays in self.content.read(indices, batch_rows):
+                if len(arrays[0]):
+                    yield self._batch(schema, list(wanted.values()), arrays)
 
-    def _read(self, columns: list[int], batch_rows: int) -> Iterator[list[pa.Array]]:
-        if isinstance(self.content, TextFile):
-            yield from self.content.batches(columns, batch_rows)
-        elif self.file is None:
-            table: pa.Table = self.content
-            yield from (batch.columns for batch in table.select(columns).to_batches(batch_rows))
-        else:
-            with self.file.filesystem.open_input_file(self.file.path) as stream:
-                # Arrow's defaults buffer whole row groups, which takes several times the memory.
-                buffer = max(1 << 14, min(1 << 20, _BATCH_BYTES // len(columns)))
-                parquet = pq.ParquetFile(stream, pre_buffer=False, buffer_size=buffer)
-                all_names = parquet.schema_arrow.names
-                names = [all_names[i] for i in columns]
-                for batch in parquet.iter_batches(batch_rows, self.content, names, False):
-                    yield batch.select(names).columns
+    def _batch(
+        self, schema: pa.Schema, wanted: list[dict[str, str]], arrays: list[pa.Array]
+    ) -> pa.RecordBatch:
+        if not schema:  # no column is wanted, only the number of rows
+            return pa.record_batch({"": arrays[0]}).select([])
+        found: dict[str, pa.Array] = {}
+        for names, array in zip(wanted, arrays, strict=False):
+            if paths := [path for path in names if path]:
+                fields = fields_at(as_plain(array, plain_type(array.type)), paths)
+                found.update(zip([names[path] for path in paths], fields, strict=True))
+            if "" in names:
+                found[names[""]] = array
+        for name in set(schema.names) - found.keys():
+            value = self.constants.get(name)
+            kind = schema.field(name).type if value is None else pa.string()
+            found[name] = pa.repeat(pa.scalar(value, kind), len(arrays[0]))
+        return pa.record_batch([as_plain(found[f.name], f.type) for f in schema], schema)
 
 
 @dataclass(frozen=True)
@@ -91,6 +111,8 @@ class Pool:
     schema: pa.Schema
     untyped: frozenset[str]  # columns that come as text, whatever their values are
     parts: tuple[Part, ...]
+    notes: tuple[str, ...] = ()  # what the user should hear about how it was read
+    class_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # stored as numbers
 
     @property
     def n_rows(self) -> int | None:
@@ -98,10 +120,55 @@ class Pool:
         return sum(counts) if len(counts) == len(self.parts) else None
 
     def find(self, name: str) -> str | None:
-        return find_name(name, self.schema.names)
+        """The column, or the dotted path into one, that `name` means. `with_paths` reads a path."""
+        names = self.schema.names
+        found = split_path(name, names)
+        if found is None or found[1]:
+            found = split_path(dotted(name), names)
+        if found is None or not found[1]:
+            return found and found[0]
+        schema = self.select(found[:1])
+        batches = (batch[0] for part in self.parts for batch in part.batches(schema, _LOOK_ROWS))
+        path = find_field(islice(batches, _SEARCHED_BATCHES), found[1])
+        return path and f"{found[0]}.{path}"
+
+    def need(self, name: str, option: str, remedy: str = "") -> str:
+        """As `find`, for a column that the user has named with the argument `option`."""
+        if (found := self.find(name)) is not None:
+            return found
+        if (path := split_path(dotted(name), self.schema.names)) and (
+            fields := field_paths(self.first_cells(path[0]))
+        ):
+            cause = f'column "{path[0]}" has no field "{path[1]}"; it has {listed(fields, 30)}'
+        else:
+            cause = f'there is no column "{name}"; it has {listed(self.schema.names, 30)}'
+        if any(parse_number(column, ".") is not None for column in self.untyped):
+            remedy = NO_HEADER
+        flag = option.replace("_", "-")
+        raise FewlabelsError(
+            f"{self.name}: {cause}. Name the right one with {option}= (--{flag}). {remedy}".strip()
+        )
+
+    def with_paths(self, names: Iterable[str | None]) -> Pool:
+        """With a column for each of the names that is a path into a column that can hold fields."""
+        schema, untyped, stored = self.schema, set(self.untyped), set(self.schema.names)
+        for name in dict.fromkeys(filter(None, names)):
+            if name not in stored and (found := split_path(name, stored)) and found[1]:
+                whole = schema.field(found[0]).type
+                if is_nested(whole) or whole == pa.string():
+                    kind = field_type(whole, found[1])
+                    schema = schema.append(pa.field(name, kind or pa.string()))
+                    untyped |= {name} if kind is None else set()
+        return replace(self, schema=schema, untyped=frozenset(untyped))
 
     def select(self, names: Sequence[str]) -> pa.Schema:
         return pa.schema([self.schema.field(name) for name in dict.fromkeys(names)])
+
+    def first_cells(self, name: str) -> pa.Array:
+        """A column's first few hundred cells."""
+        schema = self.with_paths([name]).select([name])
+        batches = (batch[0] for part in self.parts for batch in part.batches(schema, _LOOK_ROWS))
+        return next(batches, pa.nulls(0, schema[0].type))[:_LOOK_ROWS]
 
     def counted(self, counts: Sequence[int]) -> Pool:
         """With every part's number of rows, and so with every row's position."""
@@ -125,26 +192,7 @@ class Pool:
 
 
 def batch_rows_for(row_bytes: float) -> int:
-    return max(1, min(_BATCH_ROWS, int(_BATCH_BYTES / row_bytes)))
-
-
-def open_pool(source: Any, needed: Needed = (), decimal: str | None = None) -> Pool:
-    """Lists a source's files and reads their headers. `needed` tells a header from a title."""
-    if isinstance(source, Pool):
-        return source
-    if not isinstance(source, str | os.PathLike):
-        table = as_table(source)
-        schema, columns = _named(table.schema, IN_MEMORY)
-        parts = []
-        for start in range(0, max(table.num_rows, 1), _PART_ROWS):
-            rows = table.slice(start, _PART_ROWS)
-            parts.append(Part(rows, None, columns, rows.num_rows, start, start))
-        return Pool(IN_MEMORY, schema, frozenset(), tuple(parts))
-    files = list_files(source)
-    with ThreadPoolExecutor(8) as threads:
-        pools = list(threads.map(lambda file: _open_file(file, needed, decimal), files))
-    pool = _joined(public_name(source), pools)
-    return pool if pool.n_rows is None else pool.counted([p.n_rows or 0 for p in pool.parts])
+    return max(1, min(_BATCH_ROWS, int(BATCH_BYTES / row_bytes)))
 
 
 def column_names(header: Sequence[str], place: str) -> dict[str, int]:
@@ -160,7 +208,11 @@ def column_names(header: Sequence[str], place: str) -> dict[str, int]:
         if "\0" in name:
             raise FewlabelsError(f"{place}: its header is not readable text. Save it as UTF-8.")
         if name in columns:
-            raise FewlabelsError(f'{place}: two columns are named "{name}". Rename or remove one.')
+            is_data = any(parse_number(cell, ".") is not None for cell in header)
+            raise FewlabelsError(
+                f'{place}: two columns are named "{name}". Rename or remove one.'
+                + f" {NO_HEADER}" * is_data
+            )
         if name and not name.startswith("__index_level_"):  # pandas' unnamed index
             columns[name] = i
     if not columns:
@@ -168,68 +220,7 @@ def column_names(header: Sequence[str], place: str) -> dict[str, int]:
     return columns
 
 
-def _named(schema: pa.Schema, place: str) -> tuple[pa.Schema, dict[str, int]]:
+def named_schema(schema: pa.Schema, place: str) -> tuple[pa.Schema, dict[str, int]]:
+    """With tidy names and plain types, and where `schema` has each column."""
     columns = column_names(schema.names, place)
     return pa.schema([(n, plain_type(schema.field(i).type)) for n, i in columns.items()]), columns
-
-
-def _open_file(file: DataFile, needed: Needed, decimal: str | None) -> Pool:
-    keys = [key for key, _ in file.partition]
-    if file.format == "parquet":
-        with reading(file.name), file.filesystem.open_input_file(file.path) as stream:
-            parquet = pq.ParquetFile(stream)
-            schema, columns = _named(parquet.schema_arrow, file.name)
-        parts, groups, first, n_rows = [], [], 0, 0
-        for group in range(parquet.num_row_groups):
-            groups.append(group)
-            n_rows += parquet.metadata.row_group(group).num_rows
-            if n_rows >= _PART_ROWS or group == parquet.num_row_groups - 1:
-                parts.append(Part(tuple(groups), file, columns, n_rows, first))
-                groups, first, n_rows = [], first + n_rows, 0
-        parts = parts or [Part((), file, columns, 0)]
-        untyped = []
-    else:
-        needed = [[name for name in names if not find_name(name, keys)] for names in needed]
-        text = TextFile.open(file, needed, decimal)
-        columns = column_names(text.names, file.name)
-        schema = pa.schema([(name, pa.string()) for name in columns])
-        parts, untyped = [Part(text, file, columns, None)], list(columns)
-    for key in keys:
-        if key not in columns:
-            schema = schema.append(pa.field(key, pa.string()))
-            untyped.append(key)
-    return Pool(file.name, schema, frozenset(untyped), tuple(parts))
-
-
-def _joined(name: str, files: Sequence[Pool]) -> Pool:
-    """The files as one pool, with the first one's spelling of the columns."""
-    first = files[0]
-    schema, parts = first.schema, list(first.parts)
-    exact, folded = set(schema.names), {fold(column): column for column in schema.names}
-    for file in files[1:]:
-        own = file.schema.names
-        names = {n: n if n in exact else folded.get(fold(n), n) for n in own}
-        lacks, adds = exact - set(names.values()), set(names.values()) - exact
-        cause = None
-        if lacks or adds:
-            cause = " and ".join(
-                f"it {verb} {listed(sorted(which))}"
-                for verb, which in (("lacks", lacks), ("adds", adds))
-                if which
-            )
-        elif {names[column] for column in file.untyped} != first.untyped:
-            cause = "one has typed columns and the other has text"
-        else:
-            other = pa.schema([field.with_name(names[field.name]) for field in file.schema])
-            try:
-                schema = pa.unify_schemas([schema, other], promote_options="permissive")
-            except ARROW_ERRORS as error:
-                cause = str(error)
-        if cause:
-            raise FewlabelsError(
-                f"{file.name}: its columns disagree with those of {first.name}: {cause}. "
-                "Give every file the same columns, or choose the pool's files with a glob."
-            )
-        columns = {names[column]: i for column, i in file.parts[0].columns.items()}
-        parts += [replace(part, columns=columns) for part in file.parts]
-    return Pool(name, schema, first.untyped, tuple(parts))

@@ -82,7 +82,8 @@ class Scanner:
 
     def _on_cluster(self, task: _Task, pool: Pool, advance: Callable[[int], None]) -> Iterator[Any]:
         n_threads = sum(self.client.nthreads().values())
-        futures = (self.client.submit(task.run, _portable(p), pure=False) for p in pool.parts)
+        parts = (replace(part, content=part.content.portable()) for part in pool.parts)
+        futures = (self.client.submit(task.run, part, pure=False) for part in parts)
         for future in _ahead(futures, 2 * max(n_threads, 2)):
             result, n_rows = future.result()
             advance(n_rows)
@@ -132,15 +133,6 @@ class _Task:
                 raise part.changed()
 
         return self.function(part, batches()), n_rows
-
-
-def _portable(part: Part) -> Part:
-    """A slice of a table would be pickled with the whole table's memory."""
-    if not isinstance(part.content, pa.Table):
-        return part
-    table: pa.Table = part.content
-    arrays = [pa.concat_arrays(c.chunks) if c.num_chunks else c for c in table.columns]
-    return replace(part, content=pa.table(arrays, schema=table.schema))
 
 
 def _ahead(items: Iterable[T], n_ahead: int) -> Iterator[T]:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,13 +11,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.sources.files import DataFile, list_files, reading
-from fewlabels.pool.sources.parts import column_names, open_pool
-from fewlabels.pool.sources.text_files import Needed, TextFile
-from fewlabels.pool.sources.text_rows import refuse_large
+from fewlabels.origin import ReadOptions
+from fewlabels.pool.sources.addresses import public_name
+from fewlabels.pool.sources.files import DataFile, reading, refuse_large
+from fewlabels.pool.sources.folders import Listing
+from fewlabels.pool.sources.opening import AS_FOUND, files_pool, find_rows_of
+from fewlabels.pool.sources.parts import Needed, Pool, column_names
+from fewlabels.pool.sources.text_files import TextFile
 from fewlabels.records import Floats
 from fewlabels.values import limits
 from fewlabels.values.columns import CellError, to_numbers
+from fewlabels.values.paths import column_at
 from fewlabels.values.text import find_name, listed
 
 
@@ -29,6 +32,7 @@ class UserTable:
     place: Callable[[int], str]  # of a row of `table`: "batch.csv, row 14"
     decimal: str | None = None
     has_nameless_cells: bool = False  # filled ones under no heading, which `table` leaves out
+    class_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # stored as numbers
 
     def find(self, name: str) -> str | None:
         """The column that `name` means, whatever its letter case."""
@@ -43,21 +47,26 @@ class UserTable:
             raise error.at(self.place(error.index)) from None
 
 
-def read_table(source: Any, needed: Needed, *, decimal: str | None = None) -> UserTable:
-    """A file or table that has every column of at least one of the sets in `needed`."""
-    files = list_files(source) if isinstance(source, str | os.PathLike) else []
-    n_bytes = 0
-    for file in files:
-        n_bytes += _unpacked_size(file)
-        refuse_large(file, n_bytes)
-    if len(files) == 1 and files[0].format != "parquet" and not files[0].partition:
-        found = _read_text(files[0], needed, decimal)
+def read_table(source: Any, needed: Needed, options: ReadOptions = AS_FOUND) -> UserTable:
+    """A file or table that has every column of at least one of the sets in `needed`.
+
+    A dotted path among those becomes a column.
+    """
+    rows = find_rows_of(source, options)
+    if isinstance(rows, Listing):
+        n_bytes = 0
+        for file in rows.files:
+            refuse_large(file.name, n_bytes := n_bytes + _unpacked_size(file))
+        file, *others = rows.files
+        if others or file.partition or file.format in ("parquet", "arrow"):
+            found = _read_pool(files_pool(public_name(source), rows, needed, options), options)
+        else:
+            found = _read_text(file, needed, options)
     else:
-        pool = open_pool(source, needed, decimal)
-        tables = [pa.Table.from_batches(p.batches(pool.schema), pool.schema) for p in pool.parts]
-        pool = pool.counted([table.num_rows for table in tables])
-        table = pa.concat_tables(tables)
-        found = UserTable(table, pool.name, pool.place, decimal or pool.parts[0].decimal)
+        found = _read_pool(rows, options)
+    for name in dict.fromkeys(name for names in needed for name in names):
+        if not found.find(name) and (column := column_at(found.table, name)) is not None:
+            found = replace(found, table=found.table.append_column(name, column))
     if needed and not any(all(found.find(name) for name in names) for names in needed):
         wanted = ", or ".join(" and ".join(f'"{name}"' for name in names) for names in needed)
         raise FewlabelsError(
@@ -67,6 +76,14 @@ def read_table(source: Any, needed: Needed, *, decimal: str | None = None) -> Us
     return found
 
 
+def _read_pool(pool: Pool, options: ReadOptions) -> UserTable:
+    tables = [pa.Table.from_batches(p.batches(pool.schema), pool.schema) for p in pool.parts]
+    pool = pool.counted([table.num_rows for table in tables])
+    decimal = options.decimal or pool.parts[0].decimal
+    table = pa.concat_tables(tables)
+    return UserTable(table, pool.name, pool.place, decimal, class_names=pool.class_names)
+
+
 def _unpacked_size(file: DataFile) -> int:
     if file.format != "parquet":
         n_bytes = 0
@@ -74,13 +91,13 @@ def _unpacked_size(file: DataFile) -> int:
             while n_bytes <= limits.MAX_SMALL_FILE_BYTES and (chunk := stream.read(1 << 22)):
                 n_bytes += len(chunk)
         return n_bytes
-    with reading(file.name), file.filesystem.open_input_file(file.path) as stream:
+    with reading(file.name), file.seekable() as stream:
         footer = pq.read_metadata(stream)
     return sum(footer.row_group(i).total_byte_size for i in range(footer.num_row_groups))
 
 
-def _read_text(file: DataFile, needed: Needed, decimal: str | None) -> UserTable:
-    text = TextFile.open(file, needed, decimal)
+def _read_text(file: DataFile, needed: Needed, options: ReadOptions) -> UserTable:
+    text = TextFile.open(file, needed, options)
     columns = column_names(text.names, file.name)
     with reading(file.name):
         rows = list(text.records())

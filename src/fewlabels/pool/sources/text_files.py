@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,13 +14,15 @@ import pyarrow.compute as pc
 import pyarrow.csv as pacsv
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.origin import ReadOptions
 from fewlabels.pool.sources import text_rows
 from fewlabels.pool.sources.files import DataFile, reading
-from fewlabels.pool.sources.text_rows import Record
+from fewlabels.pool.sources.json_rows import json_objects
+from fewlabels.pool.sources.parts import Content, Needed, Part, Pool, column_names
+from fewlabels.pool.sources.text_rows import UTF_8, Record
 from fewlabels.values import limits
+from fewlabels.values.paths import dotted, split_path
 from fewlabels.values.text import EITHER_MARK, cell_text, decimal_mark, fold, listed
-
-Needed = Sequence[Sequence[str]]  # a header has every name of at least one of these sets
 
 _DELIMITERS = ",;\t|"
 _CELLS_FOR_DECIMAL = 20_000
@@ -29,7 +32,7 @@ _FEWEST_FAST_ROWS = 512  # a look at the first rows is not worth that
 
 
 @dataclass(frozen=True)
-class TextFile:
+class TextFile(Content):
     file: DataFile
     encoding: str = ""
     delimiter: str = ","
@@ -37,22 +40,27 @@ class TextFile:
     names: tuple[str, ...] = ()
     header_row: int = 0
     decimal: str | None = None
+    needed: Needed = ()
+    columns: Sequence[str] | None = None  # the names that the user gave, in place of a header
 
     @classmethod
-    def open(cls, file: DataFile, needed: Needed, decimal: str | None) -> TextFile:
+    def open(cls, file: DataFile, needed: Needed, options: ReadOptions) -> TextFile:
         """Finds the header: by the needed columns, or failing that by the table's width."""
+        decimal, found = options.decimal, cls(file, needed=needed, columns=options.columns)
         if decimal not in (None, ".", ","):
             raise FewlabelsError(f'decimal is "{decimal}". Give "." or ",".')
         with reading(file.name):
             if file.format == "xlsx":
-                found = _only_sheet(file, needed)
+                found = _only_sheet(found)
+            elif options.encoding is not None:
+                found = replace(found, encoding=text_rows.checked_encoding(options.encoding))
             else:
-                found = cls(file, text_rows.find_encoding(file))
+                found = replace(found, encoding=text_rows.find_encoding(file))
             if file.format == "csv":
-                found = _with_header([replace(found, delimiter=d) for d in _DELIMITERS], needed)
+                found = _with_header([replace(found, delimiter=d) for d in _DELIMITERS])
             elif file.format == "jsonl":
-                rows = text_rows.json_objects(file, found.encoding)
-                found = replace(found, names=tuple({key: 0 for _, row in rows for key in row}))
+                keys = {key: None for _, row in found.objects() for key in row}
+                found = replace(found, names=tuple(keys))
             if decimal is None and found.names:
                 head = islice(found.records(), _CELLS_FOR_DECIMAL // len(found.names) + 10)
                 decimal = decimal_mark(zip(*(cells for _, cells in head), strict=True))
@@ -67,12 +75,18 @@ class TextFile:
                     raise self._ragged(number, len(cells))
                 yield number, cells[:width] + [""] * (width - len(cells))
 
+    def objects(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        def is_row(item: dict[str, Any]) -> bool:
+            return _has(list(item), self.needed)
+
+        return json_objects(self.file, self.encoding, self.columns, is_row)
+
     def place(self, row: int) -> str:
         """Where a row is, counted from 0 among those of `records`."""
         number, _ = next(islice(self.records(), row, None))
         return f"{self.file.name}, row {number}"
 
-    def batches(self, columns: Sequence[int], batch_rows: int) -> Iterator[list[pa.Array]]:
+    def read(self, columns: Sequence[int], batch_rows: int) -> Iterator[list[pa.Array]]:
         """The given columns of `records`. Arrow reads a CSV file for as long as it is regular."""
         n_read = 0
         if self.file.format == "csv" and batch_rows >= _FEWEST_FAST_ROWS:
@@ -89,7 +103,7 @@ class TextFile:
 
     def _regular_batches(self) -> Iterator[pa.RecordBatch | None]:
         """Ends with None where the rows need `records` to be read right, or to be refused."""
-        if self.encoding != "utf_8_sig":
+        if self.encoding != UTF_8 or not self.file.is_native:
             yield None
             return
         names = [str(i) for i in range(len(self.names))]
@@ -131,6 +145,11 @@ class TextFile:
             if n_cells > len(self.names)
             else "Complete or remove the row; if the file was cut short, copy it again."
         )
+        if self.columns:
+            return FewlabelsError(
+                f"{self.file.name}, row {number}: it has {n_cells} cells, but columns= (--columns) "
+                f"names {len(self.names)}. Name every column, in order."
+            )
         return FewlabelsError(
             f"{self.file.name}, row {number}: the header has {len(self.names)} cells, "
             f"but this row has {n_cells}. {remedy}"
@@ -138,35 +157,59 @@ class TextFile:
 
     def _all_records(self) -> Iterable[Record]:
         if self.file.format == "csv":
-            return text_rows.csv_records(self.file, self.encoding, self.delimiter, bool(self.names))
+            return text_rows.csv_records(self.file, self.encoding, self.delimiter, len(self.names))
         if self.file.format == "xlsx":
             return self.sheet
         return (
             (number, [cell_text(row.get(name)) for name in self.names])
-            for number, row in text_rows.json_objects(self.file, self.encoding)
+            for number, row in self.objects()
         )
 
 
-def _only_sheet(file: DataFile, needed: Needed) -> TextFile:
+def text_pool(file: DataFile, needed: Needed, options: ReadOptions) -> Pool:
+    text = TextFile.open(file, needed, options)
+    columns = column_names(text.names, file.name) if text.names else {}
+    schema = pa.schema([(name, pa.string()) for name in columns])
+    parts = (Part(text, file.name, columns, None, decimal=text.decimal),) * bool(columns)
+    note = (
+        "The text is not UTF-8, and is read as Windows-1252. If its letters come out wrong, "
+        "start again and name its encoding with encoding= (--encoding)."
+    )
+    notes = (note,) * (text.encoding == "cp1252" and options.encoding is None)
+    return Pool(file.name, schema, frozenset(columns), parts, notes)
+
+
+def _only_sheet(book: TextFile) -> TextFile:
     """Reading one of several worksheets that have the table would drop rows unseen."""
-    sheets = {name: TextFile(file, sheet=rows) for name, rows in text_rows.sheets(file)}
-    tables = {name: _with_header([sheet], needed) for name, sheet in sheets.items()}
+    file, needed = book.file, book.needed
+    sheets = {name: replace(book, sheet=rows) for name, rows in text_rows.sheets(file)}
+    tables = {name: _with_header([sheet]) for name, sheet in sheets.items()}
     filled = [n for n, t in tables.items() if _has(t.names, needed) and next(t.records(), None)]
     if len(filled) > 1:
         raise FewlabelsError(
             f"{file.name}: several worksheets have such rows ({listed(filled)}). "
             "Put them on one worksheet, or save each as a file of its own."
         )
-    return tables[filled[0]] if filled else _with_header(list(sheets.values()), needed)
+    return tables[filled[0]] if filled else _with_header(list(sheets.values()))
 
 
 def _has(cells: Sequence[str], needed: Needed) -> bool:
+    """A dotted path needs only the column that it starts with."""
     names = {fold(cell) for cell in cells}
-    return any(one and names >= {fold(name) for name in one} for one in needed)
+
+    def is_there(name: str) -> bool:
+        return fold(name) in names or (
+            "." in dotted(name) and bool(split_path(dotted(name), names))
+        )
+
+    return any(one and all(map(is_there, one)) for one in needed)
 
 
-def _with_header(readings: Sequence[TextFile], needed: Needed) -> TextFile:
+def _with_header(readings: Sequence[TextFile]) -> TextFile:
     """Of the ways to read a file, the one whose first rows hold the best header."""
+    needed, given = readings[0].needed, readings[0].columns
+    if given:
+        return replace(max(readings, key=_fit_to_columns), names=tuple(given))
     best, best_rank = readings[0], (False, False, 0)
     for candidate in readings:
         head = islice(candidate._all_records(), limits.MAX_TITLE_ROWS + 1)
@@ -182,3 +225,8 @@ def _with_header(readings: Sequence[TextFile], needed: Needed) -> TextFile:
             if found and usual:
                 break
     return best
+
+
+def _fit_to_columns(text: TextFile) -> int:
+    head = islice(text._all_records(), limits.MAX_TITLE_ROWS)
+    return sum(len(cells) == len(text.columns or ()) for _, cells in head)

@@ -1,32 +1,36 @@
-"""The rows of CSV, JSON Lines and xlsx files, one at a time, with their cells as typed."""
+"""The rows of CSV and xlsx files, one at a time, with their cells as typed."""
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
-import json
 import zipfile
 from collections.abc import Iterator
-from typing import Any
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.sources.files import DataFile
+from fewlabels.pool.sources.files import DataFile, refuse_large
 from fewlabels.values import limits
-from fewlabels.values.text import cell_text
+from fewlabels.values.text import cell_text, parse_number
 
 Record = tuple[int, list[str]]  # a row's number as a spreadsheet shows it, and its cells
+
+UTF_8 = "utf_8_sig"  # with a byte-order mark or without
 
 _CHUNK_BYTES = 1 << 20
 _ENCODINGS = ("utf_8", "utf_16", "cp1252")
 
 
-def refuse_large(file: DataFile, n_bytes: int) -> None:
-    if n_bytes > limits.MAX_SMALL_FILE_BYTES:
+def checked_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+        b"\0\0\0\0".decode(name, "ignore")
+    except (LookupError, TypeError):
         raise FewlabelsError(
-            f"{file.name}: unpacked, it is past the limit of {limits.MAX_SMALL_FILE_BYTES >> 20} "
-            "MiB for a file that is read whole. Leave out the columns that are not needed, or "
-            "split it. A pool may be of any size as Parquet, CSV or JSON Lines."
-        )
+            f'encoding is "{name}", which is not known. Give one such as "utf-8", "cp1251" or '
+            '"shift_jis".'
+        ) from None
+    return UTF_8 if codecs.lookup(name).name in ("utf-8", "utf-8-sig") else name
 
 
 def find_encoding(file: DataFile) -> str:
@@ -48,12 +52,12 @@ def find_encoding(file: DataFile) -> str:
     if not fitting:
         raise FewlabelsError(
             f"{file.name}: this is not text in UTF-8, UTF-16 or Windows-1252. "
-            "Save it as CSV in UTF-8, or as Parquet."
+            "Name its encoding with encoding= (--encoding), or save it as CSV in UTF-8."
         )
-    return min(fitting, key=_ENCODINGS.index).replace("utf_8", "utf_8_sig")
+    return min(fitting, key=_ENCODINGS.index).replace("utf_8", UTF_8)
 
 
-def _lines(file: DataFile, encoding: str) -> Iterator[str]:
+def text_lines(file: DataFile, encoding: str) -> Iterator[str]:
     most = 4 * limits.MAX_CELL_BYTES
     with io.TextIOWrapper(file.stream(), encoding, newline="") as text:
         while line := text.readline(most):
@@ -64,23 +68,25 @@ def _lines(file: DataFile, encoding: str) -> Iterator[str]:
             yield line
 
 
-def csv_records(file: DataFile, encoding: str, delimiter: str, strict: bool) -> Iterator[Record]:
-    """When `strict`, refuses a stray quote that would swallow the rows after it."""
+def csv_records(file: DataFile, encoding: str, delimiter: str, width: int) -> Iterator[Record]:
+    """Given the table's width, it does not let a stray quote swallow the rows after it."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_BYTES))
     raw: list[str] = []  # the lines of the row in hand
 
     def lines() -> Iterator[str]:
-        for line in _lines(file, encoding):
+        for line in text_lines(file, encoding):
             raw.append(line)
             yield line
 
     number = 1
     try:
         for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
-            if strict and len(raw) > 1:
-                list(csv.reader(raw, delimiter=delimiter, skipinitialspace=True, strict=True))
-            yield number, cells
-            number += 1
+            rows = [cells]
+            if width and len(raw) > 1:
+                rows = _rows_of_lines(raw, delimiter, width) or rows
+            for row in rows:
+                yield number, row
+                number += 1
             raw.clear()
     except csv.Error as error:
         if "limit" in str(error):
@@ -94,31 +100,36 @@ def csv_records(file: DataFile, encoding: str, delimiter: str, strict: bool) -> 
         ) from error
 
 
-def json_objects(file: DataFile, encoding: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, line in enumerate(_lines(file, encoding), 1):
-        if not line.strip():
-            continue
-        try:
-            row = json.loads(line)
-        except (ValueError, RecursionError):
-            row = None
-        if not isinstance(row, dict):
-            raise FewlabelsError(
-                f"{file.name}, row {number}: this line is not a whole JSON object. "
-                "Write one object a line; if the file was cut short, copy it again."
-            )
-        yield number, row
+def _rows_of_lines(lines: list[str], delimiter: str, width: int) -> list[list[str]] | None:
+    """Lines that quotes join: None if they are one row, or else each line's cells.
+
+    Many tab-separated files know no quotes, so there a line that is a whole row is one.
+    """
+    rows = [line.rstrip("\r\n").split(delimiter) for line in lines]
+    filled = [row for row in rows if row != [""]]
+    if width > 1 and len(filled) > 1 and all(len(row) == width for row in filled):
+        has_numbers = any(
+            all(parse_number(cell, ".") is not None for cell in column)
+            for column in zip(*filled, strict=True)
+        )
+        is_tabbed = delimiter == "\t" and all(row[0] for row in filled)  # and not just indented
+        if is_tabbed and (has_numbers or width > 2):
+            return rows
+        if is_tabbed or has_numbers:
+            raise csv.Error
+    list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    return None
 
 
 def sheets(file: DataFile) -> Iterator[tuple[str, tuple[Record, ...]]]:
     """Each worksheet's name and rows."""
     from python_calamine import CalamineError, CalamineWorkbook
 
-    refuse_large(file, file.size)
-    with file.stream() as stream:
-        content = io.BytesIO(stream.read())
+    refuse_large(file.name, file.size)
+    content = io.BytesIO(file.read_whole())
     if zipfile.is_zipfile(content):
-        refuse_large(file, sum(entry.file_size for entry in zipfile.ZipFile(content).infolist()))
+        entries = zipfile.ZipFile(content).infolist()
+        refuse_large(file.name, sum(entry.file_size for entry in entries))
     content.seek(0)
     try:
         workbook = CalamineWorkbook.from_filelike(content)

@@ -11,13 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.roles.finding import PROBA
-from fewlabels.pool.sources.parts import Part, Pool, open_pool
+from fewlabels.origin import ReadOptions
+from fewlabels.pool.sources.opening import open_pool
+from fewlabels.pool.sources.parts import Part, Pool
 from fewlabels.pool.sources.scan import Batches, Scanner
 from fewlabels.records import Ints
 from fewlabels.store import rows
 from fewlabels.study.file import StudyFile
-from fewlabels.values.text import fold, listed, quoted, texts
+from fewlabels.values.paths import PROBA
+from fewlabels.values.text import fold, quoted, texts
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,12 @@ def read_model_rows(
     prediction: str,
     score: str | None,
     id: str | None,
-    decimal: str | None,
+    options: ReadOptions,
 ) -> ModelRows:
     settings = file.settings
-    pool = open_pool(source, [[prediction]], decimal)
-    prediction = _need(pool, prediction, "prediction")
-    score = None if score is None else _need(pool, score, "score")
+    pool = open_pool(source, [[prediction]], options)
+    prediction = pool.need(prediction, "prediction")
+    score = None if score is None else pool.need(score, "score")
     proba: tuple[str, ...] = ()
     # Beside a prediction column of another name, "score" is probably the first model's.
     if fold(prediction) == "prediction" and settings.label_type.has_classes:
@@ -58,10 +60,11 @@ def read_model_rows(
     )
     id_column = None
     if id is not None or pool.find(settings.roles.id) or not ids_are_positions:
-        id_column = _need(pool, id or settings.roles.id, "id")
+        id_column = pool.need(id or settings.roles.id, "id")
     else:
-        pool = _counted(pool, prediction, round(float(file.frame().d.sum())))
+        pool = _counted(pool.with_paths(names), prediction, round(float(file.frame().d.sum())))
 
+    pool = pool.with_paths([*names, id_column])
     pool, table, positions, which = _matching_rows(pool, names, id_column, ids)
     order = _one_each(pool, ids, positions, which)
     return ModelRows(
@@ -70,17 +73,8 @@ def read_model_rows(
         score,
         proba,
         lambda row: pool.place(int(positions[order[row]])),
-        decimal or pool.parts[0].decimal,
+        options.decimal or pool.parts[0].decimal,
     )
-
-
-def _need(pool: Pool, name: str, option: str) -> str:
-    if (found := pool.find(name)) is None:
-        raise FewlabelsError(
-            f'{pool.name}: there is no column "{name}"; it has {listed(pool.schema.names, 30)}. '
-            f"Name the right one with {option}= (--{option})."
-        )
-    return found
 
 
 def _counted(pool: Pool, column: str, n_pool_rows: int) -> Pool:

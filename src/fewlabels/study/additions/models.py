@@ -12,8 +12,9 @@ import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.labels.base import LabelType
-from fewlabels.pool.roles.finding import PROBA
+from fewlabels.origin import ReadOptions
 from fewlabels.pool.roles.outputs import describe_model
+from fewlabels.pool.sources.addresses import public_name
 from fewlabels.records import Codes, Ints, ModelColumns, ScoreKind
 from fewlabels.snapshot.columns import study_column
 from fewlabels.snapshot.targets import targets
@@ -23,6 +24,7 @@ from fewlabels.study.additions.model_files import ModelRows, read_model_rows
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.answers import add_classes
 from fewlabels.values.columns import CellError, to_numbers
+from fewlabels.values.paths import PROBA
 from fewlabels.values.text import as_text, find_name, fold, listed, match_class, quoted
 
 
@@ -37,7 +39,7 @@ def add_model(
     id: str | None,
     new_classes: Any,
     aim_at_difference: bool,
-    decimal: str | None,
+    options: ReadOptions,
 ) -> str:
     if score_kind not in (None, *get_args(ScoreKind)):
         kinds = listed(get_args(ScoreKind))
@@ -50,7 +52,7 @@ def add_model(
     if source is None:
         given = _own_columns(file, inside, prediction, score)
     else:
-        given = read_model_rows(file, source, inside, prediction, score, id, decimal)
+        given = read_model_rows(file, source, inside, prediction, score, id, options)
     with file.adding():
         if file.n_rows != len(positions):
             raise FewlabelsError("Rows joined the study while the model was read. Try again.")
@@ -99,7 +101,7 @@ def _default_name(
     """The column's name or, where the study uses that for something else, the file's."""
     taken = find_name(given.prediction, file.column_names)
     if taken and isinstance(source, str | os.PathLike) and not _holds(file, taken, inside, coded):
-        return Path(source).name.partition(".")[0].strip("* ") or taken
+        return Path(public_name(source)).name.partition(".")[0].strip("* ") or taken
     return given.prediction
 
 

@@ -11,6 +11,8 @@ import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.labels.base import LabelType, is_blank
+from fewlabels.origin import ReadOptions
+from fewlabels.pool.sources.opening import AS_FOUND
 from fewlabels.pool.sources.tables import UserTable, read_table
 from fewlabels.study.labeling.answers import paired
 from fewlabels.values.columns import CellError
@@ -42,7 +44,7 @@ def label_cells(table: UserTable, column: str, label_type: LabelType) -> list[An
 
 
 def labels_from_table(
-    source: Any, id_name: str, label_type: LabelType, decimal: str | None = None
+    source: Any, id_name: str, label_type: LabelType, options: ReadOptions = AS_FOUND
 ) -> GivenLabels:
     """Rows with an empty label are left out."""
     if hasattr(source, "items") and not hasattr(source, "columns") and "label" not in source:
@@ -50,7 +52,7 @@ def labels_from_table(
             'Labels come as a file or table with the columns id and "label", or for add_labels as '
             "two lists: add_labels(ids, labels)."
         )
-    found = read_table(source, [["label"]], decimal=decimal)
+    found = read_table(source, [["label"]], options)
     if found.find("annotation_id") and found.find("lead_time"):
         raise FewlabelsError(
             f"{found.name} is an export of Label Studio, whose id column may hold its own task "

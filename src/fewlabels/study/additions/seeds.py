@@ -10,10 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
+from fewlabels.origin import IndexOrigin
 from fewlabels.pool.request import FoundRows
 from fewlabels.pool.roles.outputs import read_outputs
 from fewlabels.pool.sampling.conform import conform_rows
 from fewlabels.pool.sampling.lookup import find_rows
+from fewlabels.pool.sampling.origin import OutOfReach
 from fewlabels.records import CERTAIN, Frame, ModelColumns
 from fewlabels.results import Receipt
 from fewlabels.store import designs, draws, rows
@@ -22,6 +24,7 @@ from fewlabels.study.additions.seed_files import GivenLabels
 from fewlabels.study.file import StudyFile
 from fewlabels.study.fitting import refit
 from fewlabels.study.labeling.answers import Answer, add_classes, record
+from fewlabels.study.pool_access import pool_to_read
 from fewlabels.study.reframing import find_in_index
 from fewlabels.values.text import as_text, texts
 
@@ -96,13 +99,20 @@ def _look_up(file: StudyFile, given: GivenLabels, pool: Any) -> FoundRows | None
     ]
     if not lacking or file.frame().is_whole_pool:
         return None
-    settings = file.settings
-    source = file.pool if pool is None else pool
-    if settings.origin["kind"] == "index":
-        return find_in_index(file, source, lacking)
-    return find_rows(
-        source, settings.origin, settings.roles, settings.label_type, lacking, like=file.schema()
-    )
+    settings, origin = file.settings, file.settings.origin
+    if not origin.finds_ids:
+        return None
+    try:
+        source = pool_to_read(file) if pool is None else pool
+        if isinstance(origin, IndexOrigin):
+            return find_in_index(file, origin, source, lacking)
+        roles, label_type = settings.roles, settings.label_type
+        return find_rows(source, origin, roles, label_type, lacking, like=file.schema())
+    except OutOfReach as error:
+        raise FewlabelsError(
+            f"Some ids are not in the frame, so the {origin.noun} is needed. {error} "
+            "Say where it is with pool= (--pool)."
+        ) from error
 
 
 def _join_frame(file: StudyFile, given: GivenLabels, found: FoundRows) -> None:
@@ -111,7 +121,7 @@ def _join_frame(file: StudyFile, given: GivenLabels, found: FoundRows) -> None:
     new = ~np.isin(found.positions, rows.read_positions(database))  # another process may be ahead
     if not new.any():
         return
-    if before.sample and file.settings.origin["kind"] != "index":
+    if before.sample and not isinstance(file.settings.origin, IndexOrigin):
         # A full scan made this frame, with strata of its own. The next one takes these rows in.
         rows.append_rows(database, found.table.filter(new), found.positions[new])
         return
@@ -175,7 +185,7 @@ def _place_rows(file: StudyFile, given: GivenLabels) -> list[int]:
 
 
 def _can_look_up(file: StudyFile) -> bool:
-    return file.settings.origin.get("finds_ids", True) or file.frame().is_whole_pool
+    return file.settings.origin.finds_ids or file.frame().is_whole_pool
 
 
 def _has_outputs(table: pa.Table, model: ModelColumns) -> bool:

@@ -1,0 +1,208 @@
+"""Parquet files, Arrow files and tables, with what pandas and Hugging Face note in them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from fewlabels.pool.sources.files import DataFile, reading
+from fewlabels.pool.sources.parts import BATCH_BYTES, PART_ROWS, Content, Part, Pool, named_schema
+from fewlabels.values.text import find_name
+
+IN_MEMORY = "the table"
+
+
+@dataclass(frozen=True)
+class TableRows(Content):
+    table: pa.Table
+
+    def read(self, columns: Sequence[int], batch_rows: int) -> Iterator[list[pa.Array]]:
+        return (batch.columns for batch in self.table.select(columns).to_batches(batch_rows))
+
+    def portable(self) -> Content:
+        """A slice of a table would be pickled with the whole table's memory."""
+        arrays = [pa.concat_arrays(c.chunks) if c.num_chunks else c for c in self.table.columns]
+        return replace(self, table=pa.table(arrays, schema=self.table.schema))
+
+
+def table_pool(table: pa.Table, name: str = IN_MEMORY) -> Pool:
+    schema, columns = named_schema(table.schema, name)
+    parts = []
+    for start in range(0, max(table.num_rows, 1), PART_ROWS):
+        rows = table.slice(start, PART_ROWS)
+        parts.append(Part(TableRows(rows), name, columns, rows.num_rows, start, start))
+    return _with_pandas_index(Pool(name, schema, frozenset(), tuple(parts)), table.schema)
+
+
+@dataclass(frozen=True)
+class RowGroups(Content):
+    file: DataFile
+    groups: tuple[int, ...]
+
+    def read(self, columns: Sequence[int], batch_rows: int) -> Iterator[list[pa.Array]]:
+        with self.file.seekable() as stream:
+            # Arrow's defaults buffer whole row groups, which takes several times the memory.
+            buffer = max(1 << 14, min(1 << 20, BATCH_BYTES // len(columns)))
+            parquet = _parquet(stream, pre_buffer=False, buffer_size=buffer)
+            all_names = parquet.schema_arrow.names
+            names = [all_names[i] for i in columns]
+            for batch in parquet.iter_batches(batch_rows, self.groups, names, False):
+                yield batch.select(names).columns
+
+
+def _parquet(stream: pa.NativeFile, **options: Any) -> pq.ParquetFile:
+    """Spark's INT96 times reach the year 9999, and nanoseconds only 2262."""
+    return pq.ParquetFile(stream, coerce_int96_timestamp_unit="us", **options)
+
+
+def parquet_pool(file: DataFile) -> Pool:
+    with reading(file.name), file.seekable() as stream:
+        parquet = _parquet(stream)
+        stored = parquet.schema_arrow
+    if not stored:
+        return Pool(file.name, stored, frozenset(), ())
+    schema, columns = named_schema(stored, file.name)
+    parts, groups, first, n_rows = [], [], 0, 0
+    for group in range(parquet.num_row_groups):
+        groups.append(group)
+        n_rows += parquet.metadata.row_group(group).num_rows
+        if n_rows >= PART_ROWS or group == parquet.num_row_groups - 1:
+            parts.append(Part(RowGroups(file, tuple(groups)), file.name, columns, n_rows, first))
+            groups, first, n_rows = [], first + n_rows, 0
+    parts = parts or [Part(RowGroups(file, ()), file.name, columns, 0)]
+    return _with_pandas_index(Pool(file.name, schema, frozenset(), tuple(parts)), stored)
+
+
+@dataclass(frozen=True)
+class ArrowFile(Content):
+    """In Arrow's file format, which Feather is too, or in its stream format."""
+
+    file: DataFile
+
+    def read(self, columns: Sequence[int], batch_rows: int) -> Iterator[list[pa.Array]]:
+        stored = sorted(set(columns))
+        for batch in self.open(stored)[1]:
+            for start in range(0, batch.num_rows, batch_rows):
+                yield [batch[stored.index(i)][start : start + batch_rows] for i in columns]
+
+    def open(self, columns: list[int] | None = None) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+        options = pa.ipc.IpcReadOptions(included_fields=columns, use_threads=False)
+        with self.file.stream() as stream:
+            has_footer = stream.read(6) == b"ARROW1"
+        if not has_footer:
+            reader = pa.ipc.open_stream(self.file.stream(), options=options)
+            return reader.schema, iter(reader)
+        reader = pa.ipc.open_file(self.file.seekable(), options=options)
+        return reader.schema, map(reader.get_batch, range(reader.num_record_batches))
+
+
+def arrow_pool(file: DataFile) -> Pool:
+    content, n_rows = ArrowFile(file), None
+    with reading(file.name):
+        stored, _ = content.open()
+        schema, columns = named_schema(stored, file.name)
+        if _pandas_index(stored):
+            n_rows = sum(batch.num_rows for batch in content.open([0])[1])
+    pool = Pool(file.name, schema, frozenset(), (Part(content, file.name, columns, n_rows),))
+    return with_class_names(_with_pandas_index(pool, stored), stored)
+
+
+@dataclass(frozen=True)
+class _WithRange(Content):
+    """Another content, and as its column -1 a range of numbers."""
+
+    content: Content
+    first: int
+    step: int
+
+    def read(self, columns: Sequence[int], batch_rows: int) -> Iterator[list[pa.Array]]:
+        stored, n_read = [i for i in columns if i >= 0] or [0], 0
+        for arrays in self.content.read(stored, batch_rows):
+            numbers = self.first + self.step * np.arange(n_read, n_read := n_read + len(arrays[0]))
+            found = dict(zip(stored, arrays, strict=True)) | {-1: pa.array(numbers)}
+            yield [found[i] for i in columns]
+
+    def portable(self) -> Content:
+        return replace(self, content=self.content.portable())
+
+
+def _pandas_index(stored: pa.Schema) -> list[Any]:
+    return list((stored.pandas_metadata or {}).get("index_columns", ()))
+
+
+def _with_pandas_index(pool: Pool, stored: pa.Schema) -> Pool:
+    """pandas stores an index of evenly spaced numbers as a note, and not as a column."""
+    match _pandas_index(stored):
+        case [{"kind": "range", "name": name, "start": start, "stop": stop, "step": step}]:
+            if len(range(start, stop, step)) != pool.n_rows:  # rows were taken out since
+                return pool
+            if name is None:
+                return pool if (start, step) == (0, 1) else with_index_note(pool)
+            if find_name(name := str(name).strip(), pool.schema.names):
+                return pool
+            parts = tuple(
+                replace(
+                    part,
+                    content=_WithRange(part.content, start + step * part.first_in_file, step),
+                    columns={name: -1, **part.columns},
+                )
+                for part in pool.parts
+            )
+            return replace(pool, schema=pool.schema.insert(0, pa.field(name, "int64")), parts=parts)
+        case ["__index_level_0__"]:
+            return with_index_note(pool)
+    return pool
+
+
+def with_index_note(pool: Pool) -> Pool:
+    note = (
+        "The pandas index has no name, so it is not read. If labels go by it, and not by a row's "
+        'position, name it first: frame.rename_axis("id").'
+    )
+    return pool if pool.find("id") else replace(pool, notes=(*pool.notes, note))
+
+
+@dataclass(frozen=True)
+class _WithClassNames(Content):
+    content: Content
+    names: Mapping[int, Sequence[str]]  # by column
+
+    def read(self, columns: Sequence[int], batch_rows: int) -> Iterator[list[pa.Array]]:
+        for arrays in self.content.read(columns, batch_rows):
+            yield [
+                # A row with no class has -1.
+                pa.array(self.names[i]).take(pc.if_else(pc.less(array, 0), None, array))
+                if i in self.names
+                else array
+                for i, array in zip(columns, arrays, strict=True)
+            ]
+
+    def portable(self) -> Content:
+        return replace(self, content=self.content.portable())
+
+
+def with_class_names(pool: Pool, stored: pa.Schema) -> Pool:
+    """Hugging Face stores a `ClassLabel` as a number, and the classes' names as a note."""
+    note = json.loads((stored.metadata or {}).get(b"huggingface", "{}"))
+    names = {
+        name: feature["names"]
+        for name, feature in (note.get("info", {}).get("features") or {}).items()
+        if isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
+        if name in pool.schema.names and pa.types.is_integer(pool.schema.field(name).type)
+    }
+    if not names:
+        return pool
+    by_index = {pool.parts[0].columns[name]: classes for name, classes in names.items()}
+    return replace(
+        pool,
+        schema=pa.schema(f.with_type(pa.string()) if f.name in names else f for f in pool.schema),
+        parts=tuple(replace(p, content=_WithClassNames(p.content, by_index)) for p in pool.parts),
+        class_names=names,
+    )
