@@ -12,7 +12,7 @@ def label_type(n_classes):
     return Classes(tuple(range(n_classes))) if n_classes else Numbers()
 
 
-def bind(name, outputs, n_classes, positive=None, beta=None, weight=None):
+def bind(name, outputs, n_classes, positive=None, beta=None, weight=None, **options):
     weight = np.ones(len(outputs.prediction)) if weight is None else weight
-    binding = Binding(label_type(n_classes), outputs, weight, positive, beta)
-    return registry.bind(registry.find_metric(name), binding)
+    binding = Binding(label_type(n_classes), outputs, weight, positive, beta, **options)
+    return registry.bind(registry.find_metric(name).given(binding.k, binding.at_precision), binding)

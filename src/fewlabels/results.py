@@ -54,10 +54,25 @@ def title(metric: str, pos_label: Label | None, *about: str | None) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Estimate:
-    """A metric on the whole pool, with its interval. What is undefined is NaN: `notes` says why."""
+class Result:
+    """What estimates, checks and forecasts share."""
 
     metric: str
+    pos_label: Label | None = None
+    model: str | None = None
+    k: int | None = None
+    at_precision: float | None = None
+
+    def _options(self) -> str | None:
+        if self.at_precision is not None:
+            return f"at precision {self.at_precision:g}"
+        return None if self.k is None else f"top {self.k:,}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate(Result):
+    """A metric on the whole pool, with its interval. What is undefined is NaN: `notes` says why."""
+
     value: float
     low: float
     high: float
@@ -65,9 +80,7 @@ class Estimate:
     confidence_level: float
     n_labels: int
     notes: tuple[str, ...] = ()
-    pos_label: Label | None = None
     slice: str | None = None
-    model: str | None = None
     assumes: tuple[str, ...] = ()  # those of the notes that the interval rests on
     _notes: tuple[Note, ...] = field(default=(), repr=False, compare=False)
 
@@ -86,7 +99,7 @@ class Estimate:
         return [text for text in self.notes if saving is None or text != saving.text]
 
     def _title(self) -> str:
-        return title(self.metric, self.pos_label, self.slice, self.model)
+        return title(self.metric, self.pos_label, self._options(), self.slice, self.model)
 
     def _figures(self) -> tuple[str, str]:
         value, interval = figures(self.value, self.low, self.high)
@@ -109,11 +122,10 @@ class Estimate:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Check:
+class Check(Result):
     """A gate's verdict, and the bounds behind it. It is true only when the verdict is "pass"."""
 
     verdict: Verdict
-    metric: str
     value: float
     low: float
     high: float
@@ -122,8 +134,6 @@ class Check:
     confidence_level: float
     n_labels: int  # in completed rounds
     notes: tuple[str, ...] = ()
-    pos_label: Label | None = None
-    model: str | None = None
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"
@@ -135,33 +145,31 @@ class Check:
         bounds = f"{100 * self.confidence_level:g}% bounds {self.low:.4f} and {self.high:.4f}"
         if not self.low < self.high:
             bounds = "exact" if self.low == self.high else "no bounds"
+        name = title(self.metric, self.pos_label, self._options(), self.model)
         headline = (
-            f"{self.verdict}: {title(self.metric, self.pos_label, self.model)} must be {wanted}, "
+            f"{self.verdict}: {name} must be {wanted}, "
             f"and is {value}  ({bounds})  from {counted(self.n_labels, 'label')}"
         )
         return "\n  ".join([headline, *self.notes])
 
 
 @dataclass(frozen=True, kw_only=True)
-class Forecast:
+class Forecast(Result):
     """The labels that an interval needs to reach `margin` on each side of its middle."""
 
-    metric: str
     margin: float
     confidence_level: float
     n_labels: int  # so far
     n_more: int | None  # None when labeling the whole frame would not be enough
     is_rough: bool
     notes: tuple[str, ...] = ()
-    pos_label: Label | None = None
-    model: str | None = None
 
     def __str__(self) -> str:
         need = "out of this frame's reach" if self.n_more is None else "reached"
         if self.n_more:
             need = f"{'roughly' if self.is_rough else 'about'} {counted(self.n_more, 'more label')}"
         goal = f"to within {self.margin:g} at {100 * self.confidence_level:g}%"
-        headline = f"{title(self.metric, None, self.model)} {goal}: {need}"
+        headline = f"{title(self.metric, None, self._options(), self.model)} {goal}: {need}"
         return "\n  ".join([f"{headline}  ({self.n_labels:,} so far)", *self.notes])
 
 

@@ -71,6 +71,8 @@ def test_the_whole_loop(run, tmp_path):
         ("init b.study pool.csv --method-option bits", "NAME=VALUE"),
         ("estimate pool.csv", "not a study file"),
         ("estimate a.study --metric auc", "not a metric"),
+        ("estimate a.study --metric f1 --k 5", "k= (--k) does not apply to f1"),
+        ("init b.study pool.csv --at-precision 0.8", "does not apply to accuracy"),
         ("estimate a.study --confidence-level 95", "such as 0.95"),
         ("estimate a.study --pos-label \x1b[2J", r'"\x1b[2J" is not a class'),
         ("add-labels a.study pool.csv", '"label"'),

@@ -18,7 +18,7 @@ from fewlabels.snapshot.columns import study_slices
 from fewlabels.snapshot.quantity import (
     Quantity,
     measure_of,
-    subject_name,
+    subject,
 )
 from fewlabels.snapshot.slicing import Bins
 from fewlabels.snapshot.snapshot import Snapshot
@@ -51,8 +51,7 @@ def estimate(
         notes = [note for note in notes if note.kind != "saving"]
     return replace(
         result._with_notes(notes),
-        pos_label=snapshot.label(measure.positive),
-        model=subject_name(snapshot, measure),
+        **subject(snapshot, measure),
         slice=None if quantity.slice is None else quantity.slice.name,
     )
 

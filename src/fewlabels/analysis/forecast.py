@@ -24,7 +24,7 @@ from fewlabels.results import Estimate, Forecast
 from fewlabels.snapshot.quantity import (
     Quantity,
     measure_of,
-    subject_name,
+    subject,
 )
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.snapshot.targets import study_method, study_task
@@ -65,8 +65,7 @@ def forecast(
         n_labels=now.n_labels,
         n_more=0,
         is_rough=False,
-        pos_label=snapshot.label(measure.positive),
-        model=subject_name(snapshot, measure),
+        **subject(snapshot, measure),
     )
     if is_within(now, margin):
         return result

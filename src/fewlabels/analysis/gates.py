@@ -19,7 +19,7 @@ from fewlabels.results import Check, Verdict
 from fewlabels.snapshot.quantity import (
     Quantity,
     measure_of,
-    subject_name,
+    subject,
 )
 from fewlabels.snapshot.snapshot import Snapshot
 
@@ -56,8 +56,7 @@ def check(
         confidence_level=level,
         n_labels=n_labels,
         notes=(*notes, *_answer_notes(evidence, bounds)),
-        pos_label=snapshot.label(measure.positive),
-        model=subject_name(snapshot, measure),
+        **subject(snapshot, measure),
     )
 
 

@@ -47,6 +47,8 @@ def check(
     metric: options.Metric = None,
     pos_label: options.PosLabel = None,
     beta: options.Beta = None,
+    k: options.K = None,
+    at_precision: options.AtPrecision = None,
     model: options.Model = None,
     baseline: Baseline = None,
     confidence_level: Annotated[
@@ -64,6 +66,8 @@ def check(
         at_most=at_most,
         pos_label=pos_label,
         beta=beta,
+        k=k,
+        at_precision=at_precision,
         model=model,
         baseline=baseline,
         confidence_level=confidence_level,
@@ -134,11 +138,14 @@ def compare(
     bins: Bins = None,
     pos_label: options.PosLabel = None,
     beta: options.Beta = None,
+    k: options.K = None,
+    at_precision: options.AtPrecision = None,
     confidence_level: options.ConfidenceLevel = 0.95,
     json: options.Json = False,
 ) -> None:
     """Give one model's metric minus another's, with the interval of that difference."""
 
+    from fewlabels.metrics.registry import options_by_metric
     from fewlabels.snapshot.quantity import Quantity, as_difference
     from fewlabels.study.study import snapshot_of
 
@@ -151,11 +158,14 @@ def compare(
     }
     shared |= {"beta": beta, "confidence_level": confidence_level}
     results = []
-    for name in options.listed(metric) or opened.status().metrics:
+    names = options.listed(metric) or opened.status().metrics
+    for name, own in zip(
+        names, options_by_metric(names, k=k, at_precision=at_precision), strict=True
+    ):
         if by is None:
-            results.append(opened.compare(name, **shared))
+            results.append(opened.compare(name, **shared, **own))
         else:
-            results += opened.estimate_by(by, name, bins=edges, **shared)
+            results += opened.estimate_by(by, name, bins=edges, **shared, **own)
     print_estimates(results, json)
 
 
@@ -205,6 +215,8 @@ def forecast(
     metric: options.Metric = None,
     pos_label: options.PosLabel = None,
     beta: options.Beta = None,
+    k: options.K = None,
+    at_precision: options.AtPrecision = None,
     model: options.Model = None,
     baseline: Baseline = None,
     confidence_level: options.ConfidenceLevel = 0.95,
@@ -216,6 +228,8 @@ def forecast(
         margin=margin,
         pos_label=pos_label,
         beta=beta,
+        k=k,
+        at_precision=at_precision,
         model=model,
         baseline=baseline,
         confidence_level=confidence_level,

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, cast
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -27,6 +28,8 @@ def estimate(
     ] = False,
     pos_label: options.PosLabel = None,
     beta: options.Beta = None,
+    k: options.K = None,
+    at_precision: options.AtPrecision = None,
     model: options.Model = None,
     confidence_level: options.ConfidenceLevel = 0.95,
     estimator: Annotated[str, Option(help='"published" is the paper\'s formula.')] = "default",
@@ -34,6 +37,7 @@ def estimate(
 ) -> None:
     """Say how good the model is, with intervals."""
     from fewlabels.analysis.estimates import usual_metrics
+    from fewlabels.metrics.registry import options_by_metric
     from fewlabels.study.study import snapshot_of
 
     opened, metrics = fl.load_study(study), options.listed(metric)
@@ -48,17 +52,20 @@ def estimate(
         return
     shared: dict[str, Any] = {"beta": beta, "model": model, "confidence_level": confidence_level}
     if per_class:
-        names = metrics or ["precision", "recall", "f1"]
-        results = [one for name in names for one in opened.estimate_per_class(name, **shared)]
-    elif by is not None:
-        results = [
-            one
-            for name in metrics or opened.status().metrics
-            for one in opened.estimate_by(by, name, bins=edges, pos_label=pos_label, **shared)
-        ]
+        names: Sequence[str] = metrics or ["precision", "recall", "f1"]
     else:
-        results = [
-            opened.estimate(name, pos_label=pos_label, estimator=cast(Any, estimator), **shared)
-            for name in metrics or usual_metrics(snapshot_of(opened))
-        ]
+        names = metrics or (opened.status().metrics if by else usual_metrics(snapshot_of(opened)))
+    results = []
+    for name, own in zip(
+        names, options_by_metric(names, k=k, at_precision=at_precision), strict=True
+    ):
+        if per_class:
+            results += opened.estimate_per_class(name, **shared, **own)
+        elif by is not None:
+            results += opened.estimate_by(
+                by, name, bins=edges, pos_label=pos_label, **shared, **own
+            )
+        else:
+            own |= {"pos_label": pos_label, "estimator": estimator}
+            results.append(opened.estimate(name, **shared, **own))
     print_estimates(results, json)

@@ -17,6 +17,12 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Metric = Annotated[str | None, Option(help="Default: the study's first metric.")]
 PosLabel = Annotated[str | None, Option(help="The positive class.")]
 Beta = Annotated[float | None, Option(help="For fbeta.")]
+K = Annotated[
+    int | None, Option(help="For top_k_accuracy; with precision, the k highest-scored rows.")
+]
+AtPrecision = Annotated[
+    float | None, Option(help="With recall: the most that a threshold gives at this precision.")
+]
 Model = Annotated[str | None, Option(help="The model's prediction column. Default: the first.")]
 ConfidenceLevel = Annotated[float, Option(help="How often the interval holds the true value.")]
 NewClass = Annotated[list[str] | None, Option(help="A class to add to the study first.")]

@@ -28,6 +28,8 @@ def report(
     title: Annotated[str | None, Option(help="Default: the study's file name.")] = None,
     pos_label: options.PosLabel = None,
     beta: options.Beta = None,
+    k: options.K = None,
+    at_precision: options.AtPrecision = None,
     model: options.Model = None,
     confidence_level: options.ConfidenceLevel = 0.95,
 ) -> None:
@@ -38,6 +40,8 @@ def report(
         metric=metric,
         pos_label=pos_label,
         beta=beta,
+        k=k,
+        at_precision=at_precision,
         model=model,
         by=options.listed(by) or (),
         at_least=at_least,

@@ -12,7 +12,9 @@ from fewlabels.metrics.measure import Binding, Measure
 
 
 class Words(NamedTuple):
-    """For a reader who did not run the study. {cls} is the positive class."""
+    """For a reader who did not run the study. {cls} is the positive class; {k} and {at_precision}
+    are those options.
+    """
 
     name: str
     meaning: str = ""
@@ -28,6 +30,19 @@ class Metric(ABC):
     needs_model: bool = True  # or it is about the labels themselves
     needs_positive: bool = False
     needs_beta: bool = False
+    needs_k: bool = False
+    needs_at_precision: bool = False
+    variant: Metric | None = None  # what it becomes when given a `k` or an `at_precision`
+
+    @property
+    def options(self) -> set[str]:
+        """Which of `k` and `at_precision` it can be given."""
+        needs = {"k": self.needs_k, "at_precision": self.needs_at_precision}
+        own = {name for name, needed in needs.items() if needed}
+        return own | self.variant.options if self.variant else own
+
+    def given(self, k: int | None, at_precision: float | None) -> Metric:
+        return self if self.variant is None or (k, at_precision) == (None, None) else self.variant
 
     @abstractmethod
     def measure(self, binding: Binding) -> Measure:

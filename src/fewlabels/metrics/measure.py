@@ -27,6 +27,9 @@ class Binding:
     weight: Floats  # of each row: the user's weight, and 0 outside a slice
     positive: int | None = None
     beta: float | None = None
+    k: int | None = None
+    at_precision: float | None = None
+    d: Floats | None = None  # the pool rows that each row stands for; 1 if left out
 
 
 class Measure(ABC):

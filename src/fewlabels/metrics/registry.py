@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +33,7 @@ def find_metric(name: str) -> Metric:
 
 
 def bind(metric: Metric, binding: Binding) -> Measure:
-    """The metric on a study's rows. A class or a beta that it has no use for is left out."""
+    """The metric on a study's rows. A class or an option that it has no use for is left out."""
     label_type, positive, beta = binding.label_type, binding.positive, binding.beta
     if not isinstance(label_type, metric.label_types):
         fitting = [m.name for m in METRICS.values() if isinstance(label_type, m.label_types)]
@@ -47,8 +50,39 @@ def bind(metric: Metric, binding: Binding) -> Measure:
         raise FewlabelsError(
             f"{metric.name} needs beta= (--beta), a number above 0. Beta 2 favours recall."
         )
-    positive, beta = (
-        positive if metric.needs_positive else None,
-        beta if metric.needs_beta else None,
+    k, at_precision = binding.k, binding.at_precision
+    if metric.needs_k and not (isinstance(k, Integral) and k is not True and k > 0):
+        raise FewlabelsError(f"{metric.name} needs k= (--k), a whole number above 0.")
+    if metric.needs_at_precision and not (isinstance(at_precision, Real) and 0 < at_precision <= 1):
+        raise FewlabelsError(
+            f"at_precision is a number above 0 and at most 1, not {at_precision!r}. "
+            "Give 80% as 0.8."
+        )
+    return metric.measure(
+        replace(
+            binding,
+            positive=positive if metric.needs_positive else None,
+            beta=beta if metric.needs_beta else None,
+            k=int(k) if k and metric.needs_k else None,
+            at_precision=float(at_precision)
+            if at_precision and metric.needs_at_precision
+            else None,
+        )
     )
-    return metric.measure(replace(binding, positive=positive, beta=beta))
+
+
+def options_by_metric(names: Sequence[str], **options: Any) -> list[dict[str, Any]]:
+    """`k` and `at_precision` for each of these metrics. One that none of them takes is refused."""
+    taken = [find_metric(name).options for name in names]
+    for option, value in options.items():
+        if value is not None and not any(option in these for these in taken):
+            raise unused_option(option, ", ".join(names))
+    return [{option: options.get(option) for option in these} for these in taken]
+
+
+def unused_option(option: str, name: str) -> FewlabelsError:
+    takers = [metric.name for metric in METRICS.values() if option in metric.options]
+    return FewlabelsError(
+        f"{option}= (--{option.replace('_', '-')}) does not apply to {name}. "
+        f"It is for: {', '.join(takers)}."
+    )

@@ -16,6 +16,7 @@ from fewlabels.analysis.estimates import estimate, estimate_by, usual_metrics
 from fewlabels.analysis.thresholds import threshold_table
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference.estimation import FEW_LABELS
+from fewlabels.metrics.registry import find_metric
 from fewlabels.records import Label, Tally
 from fewlabels.reporting.wording import verdict_on_difference
 from fewlabels.results import Estimate
@@ -28,6 +29,7 @@ from fewlabels.snapshot.snapshot import Snapshot
 MOST_CLASSES = 30
 MOST_CONFUSIONS = 15
 MOST_KEPT_COLUMNS = 4
+OPTIONS = ("pos_label", "beta", "k", "at_precision", "model")
 PER_CLASS = ("prevalence", "precision", "recall", "f1")
 
 
@@ -68,11 +70,17 @@ class Findings:
     @property
     def options(self) -> dict[str, Any]:
         """As the commands take them."""
-        named = {name: getattr(self.quantity, name) for name in ("pos_label", "beta", "model")}
+        named = {name: getattr(self.quantity, name) for name in OPTIONS}
         return named | {"confidence_level": self.confidence_level}
 
     def _estimate(self, quantity: Quantity) -> Estimate:
         return estimate(self.snapshot, quantity, self.confidence_level)
+
+    def _as(self, name: Any) -> Quantity:
+        """Another metric of the same class and model."""
+        if name == self.quantity.metric:
+            return self.quantity
+        return replace(self.quantity, metric=name, k=None, at_precision=None)
 
     def metrics(self) -> list[MetricRow]:
         snapshot = self.snapshot
@@ -81,7 +89,7 @@ class Findings:
         seeds = Tally.of(labels.rows[is_seed], labels.values[is_seed])
         rows = []
         for name in dict.fromkeys([self.quantity.metric, *usual_metrics(snapshot)]):
-            measure = measure_of(snapshot, quantity := replace(self.quantity, metric=name))
+            measure = measure_of(snapshot, quantity := self._as(name))
             naive = measure.value(measure.totals(seeds)) if seeds.labels.size else math.nan
             rows.append(MetricRow(self._estimate(quantity), naive))
         return rows
@@ -140,8 +148,10 @@ class Findings:
         rows = []
         for code in np.sort(np.argsort(-counts, kind="stable")[:MOST_CLASSES]).tolist():
             quantity = replace(self.quantity, pos_label=classes[code])
-            estimates = [self._estimate(replace(quantity, metric=name)) for name in PER_CLASS]
-            recall = measure_of(snapshot, replace(quantity, metric="recall"))
+            estimates = [
+                self._estimate(replace(quantity, metric=find_metric(name))) for name in PER_CLASS
+            ]
+            recall = measure_of(snapshot, replace(quantity, metric=find_metric("recall")))
             is_rare = recall.rare_tail(snapshot.frame().d) is not None and not _are_exact(estimates)
             rows.append(ClassRow(classes[code], int(counts[code]), estimates, is_rare))
         return rows

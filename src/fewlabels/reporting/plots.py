@@ -41,6 +41,8 @@ def plot(
     *,
     pos_label: Label | None = None,
     beta: float | None = None,
+    k: int | None = None,
+    at_precision: float | None = None,
     model: str | None = None,
     baseline: str | None = None,
     confidence_level: float = 0.95,
@@ -53,6 +55,8 @@ def plot(
         metric: As in `Study.estimate`.
         pos_label: As in `Study.estimate`.
         beta: For "fbeta".
+        k: As in `Study.estimate`.
+        at_precision: Likewise.
         model: As in `Study.estimate`.
         baseline: Draw the model's difference from this one instead, as in `Study.compare`.
         confidence_level: For each point by itself.
@@ -62,7 +66,7 @@ def plot(
         The Matplotlib figure. A notebook shows it, and its `savefig` writes it to a file.
     """
     level = checked_level(confidence_level)
-    quantity = Quantity(metric, pos_label, beta, model, baseline)
+    quantity = Quantity(metric, pos_label, beta, model, baseline, k=k, at_precision=at_precision)
     with opened(study) as file:
         snapshot = file.snapshot()
         name, points = metric_of(snapshot, quantity).name, convergence(snapshot, quantity, level)

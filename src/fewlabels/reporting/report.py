@@ -34,6 +34,8 @@ def report(
     metric: str | None = None,
     pos_label: Label | None = None,
     beta: float | None = None,
+    k: int | None = None,
+    at_precision: float | None = None,
     model: str | None = None,
     by: str | Sequence[str] = (),
     at_least: float | None = None,
@@ -52,6 +54,8 @@ def report(
             forecast are about. Default: the study's first metric.
         pos_label: As in `Study.estimate`.
         beta: For "fbeta".
+        k: As in `Study.estimate`.
+        at_precision: Likewise.
         model: As in `Study.estimate`.
         by: Columns to slice by, beside the one that the study is aimed at. Default: those kept.
         at_least: Adds the verdict of `Study.check` with this limit.
@@ -65,7 +69,14 @@ def report(
     examples = whole_number(examples, "The number of examples")
     with opened(study) as opened_file:
         file, snapshot = opened_file.database.path, opened_file.snapshot()
-        quantity = Quantity(metric or snapshot.settings.metrics[0], pos_label, beta, model)
+        quantity = Quantity(
+            metric or snapshot.settings.metrics[0],
+            pos_label,
+            beta,
+            model,
+            k=k,
+            at_precision=at_precision,
+        )
         findings, has_limit = (
             Findings(snapshot, quantity, level),
             (at_least, at_most) != (None, None),

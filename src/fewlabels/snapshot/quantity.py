@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.base import Metric
 from fewlabels.metrics.difference import Difference
 from fewlabels.metrics.measure import Binding, Measure
-from fewlabels.metrics.registry import bind, find_metric
+from fewlabels.metrics.registry import bind, find_metric, unused_option
 from fewlabels.metrics.user_function import UserFunction, user_metric
 from fewlabels.records import Bools, Label, Tally
 from fewlabels.snapshot.snapshot import Snapshot
@@ -33,6 +33,8 @@ class Quantity:
     model: str | None = None
     baseline: str | None = None  # makes it the model's difference from this one
     slice: Slice | None = None
+    k: int | None = None
+    at_precision: float | None = None
 
 
 def measure_of(snapshot: Snapshot, quantity: Quantity) -> Measure:
@@ -54,18 +56,35 @@ def metric_of(snapshot: Snapshot, quantity: Quantity) -> Metric:
         return metric
     if callable(metric):
         labels = snapshot.replay.labels()
-        return user_metric(metric, snapshot.label_type, Tally.of(labels.rows, labels.values))
-    return find_metric(str(metric))
+        found: Metric = user_metric(
+            metric, snapshot.label_type, Tally.of(labels.rows, labels.values)
+        )
+    else:
+        found = find_metric(str(metric))
+    options = {}
+    for name in ("k", "at_precision"):
+        options[name] = getattr(quantity, name)
+        if options[name] is not None and name not in found.options:
+            raise unused_option(name, found.name)
+        # The study's own k turns "precision" into that of the top rows only if it aims at that.
+        if options[name] is None and name in found.options and metric in snapshot.settings.metrics:
+            options[name] = getattr(snapshot.settings, name)
+    return found.given(**options)
 
 
 def binding_of(snapshot: Snapshot, quantity: Quantity) -> Binding:
-    weight = snapshot.weight()
+    weight, settings = snapshot.weight(), snapshot.settings
     return Binding(
         snapshot.label_type,
         snapshot.outputs(model_index(snapshot, quantity.model)),
         weight if quantity.slice is None else weight * quantity.slice.rows,
         _positive_class(snapshot, quantity.pos_label),
-        snapshot.settings.beta if quantity.beta is None else quantity.beta,
+        beta=settings.beta if quantity.beta is None else quantity.beta,
+        k=settings.k if quantity.k is None else quantity.k,
+        at_precision=(
+            settings.at_precision if quantity.at_precision is None else quantity.at_precision
+        ),
+        d=snapshot.frame().d,
     )
 
 
@@ -113,3 +132,13 @@ def subject_name(snapshot: Snapshot, measure: Measure) -> str | None:
     """What a result gives as its `model`."""
     names = [part.outputs.name for part in measure.parts]
     return " minus ".join(names) if len(snapshot.model_names) > 1 else None
+
+
+def subject(snapshot: Snapshot, measure: Measure) -> dict[str, Any]:
+    """The fields in which a result says what it is about."""
+    return {
+        "pos_label": snapshot.label(measure.positive),
+        "model": subject_name(snapshot, measure),
+        "k": measure.binding.k,
+        "at_precision": measure.binding.at_precision,
+    }

@@ -38,6 +38,8 @@ class Settings:
     notes: tuple[str, ...] = ()
     aim_by: str | None = None
     aim_at_difference: bool = False
+    k: int | None = None
+    at_precision: float | None = None
 
     @property
     def classes(self) -> tuple[Label, ...]:

@@ -14,7 +14,7 @@ import numpy as np
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.methods.registry import method_for
-from fewlabels.metrics.registry import find_metric
+from fewlabels.metrics.registry import find_metric, options_by_metric
 from fewlabels.origin import ReadOptions
 from fewlabels.pool.request import PoolRequest, PoolSample
 from fewlabels.pool.sample import sample_pool
@@ -46,6 +46,8 @@ class Plan:
     request: PoolRequest
     metrics: tuple[str, ...]
     beta: float | None
+    k: int | None
+    at_precision: float | None
     method: str
     method_options: dict[str, Any]
     seeds: GivenLabels | None
@@ -73,6 +75,8 @@ def create_study(
     pos_label: Label | None = None,
     classes: Sequence[Label] | None = None,
     beta: float | None = None,
+    k: int | None = None,
+    at_precision: float | None = None,
     aim_by: str | None = None,
     aim_at_difference: bool = False,
     labels: Any = None,
@@ -110,6 +114,8 @@ def create_study(
         pos_label: The positive class. Default: 1 or True, where those are classes of two.
         classes: Every possible label. Default: those that the model predicts.
         beta: For "fbeta".
+        k: As in `Study.estimate`.
+        at_precision: Likewise.
         aim_by: Spend labels so that every slice of this column gets enough.
         aim_at_difference: Spend labels on the difference between the models.
         labels: Seed labels: a file or table with the columns id and "label".
@@ -143,6 +149,8 @@ def make_plan(
     metric: str | Sequence[str] = "accuracy",
     classes: Sequence[Label] | None = None,
     beta: float | None = None,
+    k: int | None = None,
+    at_precision: float | None = None,
     aim_by: str | None = None,
     aim_at_difference: bool = False,
     labels: Any = None,
@@ -166,6 +174,9 @@ def make_plan(
             "to `estimate` instead."
         )
     first, *_ = map(find_metric, metrics)
+    k = None if k is None else whole_number(k, "k", 1)
+    at_precision = number(at_precision, "at_precision")
+    options_by_metric(metrics, k=k, at_precision=at_precision)
     label_type = first.label_types[0]()
     options = {
         name: value.item() if isinstance(value, np.generic) else value
@@ -192,7 +203,17 @@ def make_plan(
         request = replace(request, seed_ids=[id_ for id_ in seeds.ids if id_ is not None])
     beta, aim_at_difference = number(beta, "beta"), bool(aim_at_difference)
     return Plan(
-        request, metrics, beta, method, options, seeds, labels_are_random, aim_by, aim_at_difference
+        request,
+        metrics,
+        beta,
+        k,
+        at_precision,
+        method,
+        options,
+        seeds,
+        labels_are_random,
+        aim_by,
+        aim_at_difference,
     )
 
 
@@ -212,6 +233,8 @@ def build_study(
         positive=sample.positive,
         metrics=plan.metrics,
         beta=plan.beta,
+        k=plan.k,
+        at_precision=plan.at_precision,
         method=plan.method,
         method_options=plan.method_options,
         rng=plan.request.rng,

@@ -142,6 +142,8 @@ class Study:
         *,
         pos_label: Label | None = None,
         beta: float | None = None,
+        k: int | None = None,
+        at_precision: float | None = None,
         model: str | None = None,
         confidence_level: float = 0.95,
         estimator: Literal["default", "published"] = "default",
@@ -153,11 +155,13 @@ class Study:
                 estimated. Default: the study's first metric.
             pos_label: The class that the metric is about. Default: the study's.
             beta: For "fbeta".
+            k: For "top_k_accuracy". With "precision", it is that of the `k` highest-scored rows.
+            at_precision: With "recall", the most that any threshold gives at this precision.
             model: The prediction column of the model. Default: the first.
             confidence_level: How often such an interval holds the true value.
             estimator: "published" gives the formula of the method's paper instead.
         """
-        quantity = Quantity(metric, pos_label, beta, model)
+        quantity = Quantity(metric, pos_label, beta, model, k=k, at_precision=at_precision)
         return estimates.estimate(self._file.snapshot(), quantity, confidence_level, estimator)
 
     def estimate_by(
@@ -168,6 +172,8 @@ class Study:
         bins: int | Sequence[float] | None = None,
         pos_label: Label | None = None,
         beta: float | None = None,
+        k: int | None = None,
+        at_precision: float | None = None,
         model: str | None = None,
         baseline: str | None = None,
         confidence_level: float = 0.95,
@@ -182,11 +188,15 @@ class Study:
             bins: The most slices to make or, for numbers, the edges between them.
             pos_label: As in `estimate`.
             beta: For "fbeta".
+            k: As in `estimate`.
+            at_precision: Likewise.
             model: As in `estimate`.
             baseline: Give the model's difference from this one instead, as in `compare`.
             confidence_level: For each slice by itself.
         """
-        quantity = Quantity(metric, pos_label, beta, model, baseline)
+        quantity = Quantity(
+            metric, pos_label, beta, model, baseline, k=k, at_precision=at_precision
+        )
         return estimates.estimate_by(
             self._file.snapshot(), quantity, column, bins, confidence_level
         )
@@ -196,11 +206,13 @@ class Study:
         metric: str = "f1",
         *,
         beta: float | None = None,
+        k: int | None = None,
+        at_precision: float | None = None,
         model: str | None = None,
         confidence_level: float = 0.95,
     ) -> list[Estimate]:
         """Precision, recall, F1 or the like for each class against the rest."""
-        quantity = Quantity(metric, beta=beta, model=model)
+        quantity = Quantity(metric, beta=beta, model=model, k=k, at_precision=at_precision)
         return classes.per_class(self._file.snapshot(), quantity, confidence_level)
 
     def confusion_matrix(
@@ -270,6 +282,8 @@ class Study:
         baseline: str | None = None,
         pos_label: Label | None = None,
         beta: float | None = None,
+        k: int | None = None,
+        at_precision: float | None = None,
         confidence_level: float = 0.95,
     ) -> Estimate:
         """The metric of `model` minus that of `baseline`, with the interval of that difference.
@@ -278,7 +292,10 @@ class Study:
         accuracy favours the newest. The other arguments are as in `estimate`.
         """
         snapshot = self._file.snapshot()
-        quantity = as_difference(snapshot, Quantity(metric, pos_label, beta, model, baseline))
+        quantity = as_difference(
+            snapshot,
+            Quantity(metric, pos_label, beta, model, baseline, k=k, at_precision=at_precision),
+        )
         return estimates.estimate(snapshot, quantity, confidence_level)
 
     def thresholds(
@@ -305,6 +322,8 @@ class Study:
         at_most: float | None = None,
         pos_label: Label | None = None,
         beta: float | None = None,
+        k: int | None = None,
+        at_precision: float | None = None,
         model: str | None = None,
         baseline: str | None = None,
         confidence_level: float = 0.95,
@@ -317,12 +336,16 @@ class Study:
             at_most: The highest value that passes.
             pos_label: As in `estimate`.
             beta: For "fbeta".
+            k: As in `estimate`.
+            at_precision: Likewise.
             model: As in `estimate`.
             baseline: Check the model's difference from this one instead, as in `compare`.
             confidence_level: At 0.95, a model that misses a limit is ever passed in at most 5% of
                 studies, however often you check, and one that meets it is ever failed as rarely.
         """
-        quantity = Quantity(metric, pos_label, beta, model, baseline)
+        quantity = Quantity(
+            metric, pos_label, beta, model, baseline, k=k, at_precision=at_precision
+        )
         return check(self._file.snapshot(), quantity, at_least, at_most, confidence_level)
 
     def forecast(
@@ -332,6 +355,8 @@ class Study:
         margin: float,
         pos_label: Label | None = None,
         beta: float | None = None,
+        k: int | None = None,
+        at_precision: float | None = None,
         model: str | None = None,
         baseline: str | None = None,
         confidence_level: float = 0.95,
@@ -341,7 +366,9 @@ class Study:
         With `baseline` it is about the difference, as in `compare`. The other arguments are as in
         `estimate`.
         """
-        quantity = Quantity(metric, pos_label, beta, model, baseline)
+        quantity = Quantity(
+            metric, pos_label, beta, model, baseline, k=k, at_precision=at_precision
+        )
         return forecast(self._file.snapshot(), quantity, margin, confidence_level)
 
     def strata(self) -> pa.Table:
