@@ -45,3 +45,35 @@ def answer(study, truth, n, batch=None):
         study.tell(ids, truth[ids])
         asked += ids
     return asked
+
+
+def judged_pool(n=400, seed=0):
+    """A lenient judge of pass or fail, with a gap on every tenth row."""
+    rng = np.random.default_rng(seed)
+    system = rng.choice(["new", "old"], n)
+    quality = rng.normal(np.where(system == "new", 0.8, 0.0))
+    verdict = np.where(quality + rng.normal(0.6, 0.5, n) > 0, "pass", "fail").astype(object)
+    verdict[::10] = None
+    pool = pa.table({"id": np.arange(n), "system": system, "verdict": pa.array(verdict)})
+    return pool, np.where(quality > 0, "pass", "fail")
+
+
+def rated_pool(n=400, seed=0):
+    """Two judges of ratings from 1 to 5. The first is harsh, and has a gap on every tenth row."""
+    rng = np.random.default_rng(seed)
+    system = rng.choice(["new", "old"], n)
+    quality = rng.normal(np.where(system == "new", 4.2, 3.4))
+    harsh, fair = (np.clip(np.round(quality + rng.normal(m, 0.6, n)), 1, 5) for m in (-1, 0))
+    judges = {"harsh": pa.array(harsh, mask=np.arange(n) % 10 == 0), "fair": fair}
+    pool = pa.table({"id": np.arange(n), "system": system, **judges})
+    return pool, np.clip(np.round(quality), 1, 5)
+
+
+def paired_pool(n=400, seed=0):
+    rng = np.random.default_rng(seed)
+    lead = rng.normal(0.3, size=n)
+    winner, truth = (
+        np.select([x > 0.3, x < -0.3], ["a", "b"], "tie") for x in (lead + rng.normal(size=n), lead)
+    )
+    answers = {side: [f"{side} {i}" for i in range(n)] for side in ("left", "right")}
+    return pa.table({"id": np.arange(n), **answers, "winner": winner}), truth

@@ -37,6 +37,7 @@ class ModelColumns:
     score_scale: float = 1.0  # 100 for percentages
     threshold: float | None = None  # set when the predictions were made from the scores
     proba: tuple[str | None, ...] = ()  # one column for each class, in the classes' order
+    is_judge: bool = False  # its column is null where it gave no verdict
 
 
 @dataclass(frozen=True)
@@ -44,17 +45,23 @@ class Roles:
     """What each column of the pool is for."""
 
     id: str
-    models: tuple[ModelColumns, ...]  # the first is the one that the study is about
+    models: tuple[ModelColumns, ...]  # the first is the main one; there may be none
     features: tuple[str, ...] = ()
     show: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     weight: str | None = None
     hint: str | None = None
+    pair: tuple[str, ...] = ()  # the columns of the two answers that a label chooses between
+
+    @property
+    def revealed(self) -> list[str]:
+        """What a labeler who is not blind sees too."""
+        return [name for main in self.models[:1] for name in (main.prediction, main.score) if name]
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """One model's outputs."""
+    """One model's outputs. Where a row has no verdict, its prediction is only a first guess."""
 
     name: str
     prediction: Codes
@@ -62,6 +69,8 @@ class Outputs:
     score_kind: ScoreKind | None = None
     score_class: int | None = None
     proba: Floats | None = None  # (classes, rows)
+    kind: Literal["model", "judge", "none"] = "model"  # "none" stands in where a study has no model
+    has_verdict: Bools | None = None  # None when every row has one
 
     def confidence(self) -> Floats | None:
         """The chance that each prediction is right, with the scores taken at face value."""

@@ -13,6 +13,7 @@ from tests.pools import answer, binary_pool, multiclass_pool, regression_pool
 OF_ALL_CLASSES = {
     "accuracy": sk.accuracy_score,
     "balanced_accuracy": sk.balanced_accuracy_score,
+    "kappa": sk.cohen_kappa_score,
     "mcc": sk.matthews_corrcoef,
     "macro_precision": lambda *a, **k: sk.precision_score(*a, average="macro", **k),
     "macro_recall": lambda *a, **k: sk.recall_score(*a, average="macro", **k),
@@ -22,6 +23,7 @@ OF_ALL_CLASSES = {
 OF_ONE_CLASS = {
     "precision": sk.precision_score,
     "recall": sk.recall_score,
+    "sensitivity": sk.recall_score,
     "f1": sk.f1_score,
     "fbeta": lambda *a, **k: sk.fbeta_score(*a, beta=2, **k),
     "specificity": lambda *a, **k: sk.recall_score(*a, pos_label=0, **k),
@@ -33,6 +35,9 @@ OF_VALUES = {
     "rmse": sk.root_mean_squared_error,
     "mae": sk.mean_absolute_error,
 }
+
+
+OF_LABELS = {"mean", "win_rate"}  # in tests/study/test_judges.py
 
 
 def census(make_pool, weighted, **options):
@@ -51,7 +56,9 @@ def assert_exact(estimate, expected):
 
 
 def test_every_metric_has_a_reference_here():
-    assert {*OF_ALL_CLASSES, *OF_ONE_CLASS, *OF_PROBABILITIES, *OF_VALUES} == set(METRICS)
+    assert {*OF_ALL_CLASSES, *OF_ONE_CLASS, *OF_PROBABILITIES, *OF_VALUES, *OF_LABELS} == set(
+        METRICS
+    )
 
 
 @pytest.mark.parametrize("weighted", [False, True])

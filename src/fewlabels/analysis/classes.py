@@ -10,7 +10,7 @@ import pyarrow as pa
 from fewlabels.analysis.estimates import checked_level, estimate
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference import estimation
-from fewlabels.metrics.registry import METRICS, bind
+from fewlabels.metrics.registry import METRICS, bind, with_model
 from fewlabels.metrics.row_means import cell_share
 from fewlabels.results import Estimate
 from fewlabels.snapshot.quantity import Quantity, binding_of, metric_of
@@ -42,11 +42,12 @@ def per_class(snapshot: Snapshot, quantity: Quantity, confidence_level: float) -
 def confusion_matrix(snapshot: Snapshot, quantity: Quantity, confidence_level: float) -> pa.Table:
     """Every cell; with more than 12 classes, the 144 cells that most labels fell in."""
     _require_classes(snapshot, "confusion matrix")
-    binding, evidence = binding_of(snapshot, quantity), snapshot.evidence
+    binding = with_model(binding_of(snapshot, quantity), "A confusion matrix")
+    evidence = snapshot.evidence
     classes, known = snapshot.settings.classes, evidence.known
     n_classes, outputs = len(classes), binding.outputs
     cell_of_label = known.labels[0].astype(int) * n_classes + outputs.prediction[known.rows]
-    counts = np.bincount(cell_of_label, minlength=n_classes**2)
+    counts = np.bincount(cell_of_label[binding.weight[known.rows] > 0], minlength=n_classes**2)
     cells = np.sort(np.argsort(-counts, kind="stable")[:CELLS_WITH_INTERVALS])
     if len(counts) > CELLS_WITH_INTERVALS:
         cells = cells[counts[cells] > 0]

@@ -94,6 +94,7 @@ def _published(snapshot: Snapshot, measure: Measure, level: float) -> Estimate:
 
 def usual_metrics(snapshot: Snapshot) -> list[str]:
     """The study's metrics, then those that people expect beside them."""
-    settings = snapshot.settings
-    companions = snapshot.label_type.usual_metrics(settings.positive is not None)
+    settings, label_type, kind = snapshot.settings, snapshot.label_type, snapshot.outputs().kind
+    usual = label_type.agreement_metrics if kind == "judge" else label_type.usual_metrics
+    companions = () if kind == "none" else usual(settings.positive is not None)
     return list(dict.fromkeys([*settings.metrics, *companions]))

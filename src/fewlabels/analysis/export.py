@@ -21,7 +21,7 @@ def export_table(snapshot: Snapshot) -> pa.Table:
     standing, weight = snapshot.replay.standing, snapshot.weight()
     seeds = sorted(standing.keys() - {draw.row for draw in reached})
     n_seeds, rows = len(seeds), seeds + [draw.row for draw in reached]
-    pool_columns = snapshot.take(rows, [roles.id, roles.models[0].prediction])
+    pool_columns = snapshot.take(rows, [roles.id, *snapshot.model_names[:1]])
     answers = [standing.get(row) for row in rows]
     labels = [answer and snapshot.label(answer.value) for answer in answers]
     if len({type(label) for label in labels if label is not None}) > 1:
@@ -37,7 +37,7 @@ def export_table(snapshot: Snapshot) -> pa.Table:
     return pa.table(
         {
             "id": pool_columns.column(0),
-            "prediction": pool_columns.column(1),
+            "prediction": pool_columns.column(1) if roles.models else pa.nulls(len(rows), "string"),
             "label": pa.array(labels, None if any(x is not None for x in labels) else pa.string()),
             "status": pa.array(map(_status, answers), pa.string()),
             "round": drawn([draw.round for draw in reached], pa.int64()),

@@ -8,7 +8,7 @@ from html import escape
 
 import numpy as np
 
-from fewlabels.records import Label
+from fewlabels.records import Label, ModelColumns
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.values.text import listed
 
@@ -87,25 +87,35 @@ def _describe_columns(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
     roles = settings.roles
     of_difference = ", as the models' difference" if settings.aim_at_difference else ""
     by_slice = f", in each slice of {settings.aim_by}" if settings.aim_by else ""
-    main, score = roles.models[0], "none"
-    if main.score is not None:
-        about = "" if main.score_class is None else f" for class {snapshot.label(main.score_class)}"
-        score = (
-            f"{main.score}, a {main.score_kind}{'' if main.score_kind == 'confidence' else about}"
-        )
+    models = [model for model in roles.models if not model.is_judge]
+    main = next(iter(models), ModelColumns(""))
+    judges = [
+        judge.prediction + (f" (with {_describe_score(snapshot, judge)})" if judge.score else "")
+        for judge in roles.models
+        if judge.is_judge
+    ]
+    low, high = snapshot.label_type.limits
     lines = [
         ("id", "the row's position, from 0" if snapshot.ids_are_positions else roles.id),
-        ("prediction", ", ".join(model.prediction for model in roles.models)),
-        ("score", score),
+        ("prediction", ", ".join(model.prediction for model in models) or "none" * (not judges)),
+        ("score", models and (_describe_score(snapshot, main) if main.score else "none")),
+        ("judge", ", ".join(judges)),
+        ("pair", roles.pair and "a is {}, b is {}".format(*roles.pair)),
         ("probabilities", main.proba and _listed([name for name in main.proba if name])),
         ("features", _listed(roles.features)),
         ("shown", listed(roles.show, 200) or "nothing but the id"),
         ("kept", roles.keep and _listed(roles.keep)),
         ("weight", roles.weight),
         ("hint", roles.hint),
+        ("scale", np.isfinite(low) and f"{low:g} to {high:g}"),
         ("aimed at", ", ".join(settings.metrics) + of_difference + by_slice),
     ]
     return tuple((name, str(text)) for name, text in lines if text)
+
+
+def _describe_score(snapshot: Snapshot, model: ModelColumns) -> str:
+    about = "" if model.score_class is None else f" for class {snapshot.label(model.score_class)}"
+    return f"{model.score}, a {model.score_kind}{'' if model.score_kind == 'confidence' else about}"
 
 
 def _listed(names: Sequence[str]) -> str:

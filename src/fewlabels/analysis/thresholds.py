@@ -11,7 +11,7 @@ import pyarrow as pa
 from fewlabels.analysis.estimates import checked_level
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference import estimation
-from fewlabels.metrics.registry import bind, find_metric
+from fewlabels.metrics.registry import bind, find_metric, with_model
 from fewlabels.records import Floats, Outputs
 from fewlabels.snapshot.quantity import (
     Quantity,
@@ -34,6 +34,7 @@ def threshold_table(
     level = checked_level(confidence_level)
     settings, number = snapshot.settings, model_index(snapshot, quantity.model)
     evidence, binding = snapshot.evidence, binding_of(snapshot, quantity)
+    binding = with_model(binding, "A table of thresholds")
     positive, outputs, weight = binding.positive, binding.outputs, binding.weight
     n_classes, mass = len(settings.classes), evidence.frame.d * weight
     if n_classes < 2:

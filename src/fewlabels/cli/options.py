@@ -54,8 +54,21 @@ Weight = Annotated[str | None, Option(help="A column that weights each row in ev
 Hint = Annotated[
     str | None, Option(help="A column of a cheap judge's labels, never taken as true.")
 ]
+Judge = Annotated[
+    list[str] | None, Option(help="A judge's verdicts, which may have gaps; repeat for more.")
+]
+Scale = Annotated[
+    list[str] | None, Option(metavar="LOW,HIGH", help="Labels are ratings on this scale.")
+]
+Pair = Annotated[
+    list[str] | None, Option(metavar="A,B", help="Two columns of answers, to choose between.")
+]
 Aims = Annotated[
-    list[str] | None, Option(help="The metric to aim at; repeat for more. Default: accuracy.")
+    list[str] | None,
+    Option(
+        help="The metric to aim at; repeat for more. Default: accuracy; with --judge prevalence, "
+        "--scale mean, --pair win_rate."
+    ),
 ]
 Classes = Annotated[
     list[str] | None, Option(help="Every possible label. Default: those predicted.")

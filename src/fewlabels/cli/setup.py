@@ -36,6 +36,9 @@ def init(
     keep: Annotated[list[str] | None, Option(help="Further columns to carry, for slices.")] = None,
     weight: options.Weight = None,
     hint: options.Hint = None,
+    judge: options.Judge = None,
+    scale: options.Scale = None,
+    pair: options.Pair = None,
     aim_by: Annotated[
         str | None, Option(help="Give every slice of this column enough labels.")
     ] = None,
@@ -73,7 +76,10 @@ def init(
         keep=listed(keep) or (),
         weight=weight,
         hint=hint,
-        metric=listed(metric) or "accuracy",
+        judge=listed(judge),
+        scale=cast(Any, listed(scale)),
+        pair=listed(pair),
+        metric=listed(metric),
         pos_label=pos_label,
         classes=listed(classes),
         beta=beta,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 from typer import Option
 
@@ -40,6 +40,9 @@ def simulate(
     features: options.Features = None,
     weight: options.Weight = None,
     hint: options.Hint = None,
+    judge: options.Judge = None,
+    scale: options.Scale = None,
+    pair: options.Pair = None,
     labels: options.Labels = None,
     method_option: options.MethodOption = None,
     frame_size: options.FrameSize = None,
@@ -67,7 +70,7 @@ def simulate(
         rng=rng,
         n_jobs=n_jobs,
         progress=sys.stderr.isatty(),
-        metric=listed(metric) or "accuracy",
+        metric=listed(metric),
         prediction=listed(prediction),
         features=listed(features),
         classes=listed(classes),
@@ -82,6 +85,9 @@ def simulate(
         threshold=threshold,
         weight=weight,
         hint=hint,
+        judge=listed(judge),
+        scale=cast(Any, listed(scale)),
+        pair=listed(pair),
         labels=labels,
         frame_size=frame_size,
         decimal=decimal,

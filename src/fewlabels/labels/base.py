@@ -21,7 +21,7 @@ from fewlabels.values.text import fold
 CANT_TELL_MARK = "?"  # as people type it
 _CANT_TELL_WORDS = (CANT_TELL_MARK, "can't tell", "can\u2019t tell", "cant tell", "cannot tell")
 
-Control = Literal["choice", "number"]
+Control = Literal["choice", "number", "scale"]
 
 
 class BadLabel(Exception):
@@ -70,6 +70,11 @@ class LabelType(ABC):
     has_classes: ClassVar[bool]  # so a model may give probabilities, or have a threshold
     has_bounded_errors: ClassVar[bool]
     worst_case: ClassVar[str]  # says that some rows have their `wrong_labels`
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The lowest and the highest label, where labels are numbers."""
+        return -math.inf, math.inf
 
     # One label
 
@@ -169,6 +174,10 @@ class LabelType(ABC):
     @abstractmethod
     def usual_metrics(self, has_positive: bool) -> tuple[str, ...]:
         """Those that people expect beside a study's own."""
+
+    def agreement_metrics(self, has_positive: bool) -> tuple[str, ...]:
+        """Those by which people expect to hear how well a judge agrees with them."""
+        return self.usual_metrics(has_positive)
 
 
 def no_prediction(name: str) -> str:

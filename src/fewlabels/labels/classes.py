@@ -134,6 +134,9 @@ class Classes(LabelType):
             ("accuracy", "precision", "recall", "f1") if has_positive else ("accuracy", "macro_f1")
         )
 
+    def agreement_metrics(self, has_positive: bool) -> tuple[str, ...]:
+        return ("accuracy", "kappa", *("sensitivity", "specificity") * has_positive)
+
 
 def _distinct_predictions(column: Column, name: str) -> tuple[pa.Array, Ints]:
     if pa.types.is_nested(column.type):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,7 @@ import pyarrow as pa
 from fewlabels.labels.base import (
     CANT_TELL_MARK,
     BadLabel,
+    Control,
     LabelType,
     Scanned,
     is_blank,
@@ -28,7 +29,7 @@ LARGEST_VALUE = 1e30  # past this, the variance of a squared error is out of a f
 class Numbers(LabelType):
     name = "numbers"
     study_kind = "a regression"
-    control = "number"
+    control: ClassVar[Control] = "number"
     has_classes = False
     has_bounded_errors = False
     worst_case = "all as far off as the worst so far"

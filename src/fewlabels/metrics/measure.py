@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,10 @@ class Binding:
     at_precision: float | None = None
     d: Floats | None = None  # the pool rows that each row stands for; 1 if left out
 
+    def where(self, rows: Bools | None) -> Binding:
+        """On these rows alone. None is all of them."""
+        return self if rows is None else replace(self, weight=self.weight * rows)
+
 
 class Measure(ABC):
     """Row `i` with a label adds a vector `z_i` to the totals, and `formula` reads the totals."""
@@ -42,6 +46,7 @@ class Measure(ABC):
     undefined: str = "no row that it is about has a label"
     error_power: int = 2  # where errors have a size, the power of it that the loss goes with
     averages_classes: bool = False
+    needs_model: bool = True  # or it is about the labels themselves
 
     def __init__(self, name: str, binding: Binding) -> None:
         self.name, self.binding, self.label_type = name, binding, binding.label_type

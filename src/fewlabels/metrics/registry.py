@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.metrics.agreement import AGREEMENT_METRICS
 from fewlabels.metrics.base import Metric
 from fewlabels.metrics.confusion import CONFUSION_METRICS
+from fewlabels.metrics.label_means import LABEL_METRICS
 from fewlabels.metrics.measure import Binding, Measure
 from fewlabels.metrics.row_means import MEAN_METRICS
 
@@ -22,7 +24,7 @@ def register_metric(metric: Metric) -> None:
     METRICS[metric.name] = metric
 
 
-for _metric in (*MEAN_METRICS, *CONFUSION_METRICS):
+for _metric in (*MEAN_METRICS, *CONFUSION_METRICS, *LABEL_METRICS, *AGREEMENT_METRICS):
     register_metric(_metric)
 
 
@@ -35,11 +37,12 @@ def find_metric(name: str) -> Metric:
 def bind(metric: Metric, binding: Binding) -> Measure:
     """The metric on a study's rows. A class or an option that it has no use for is left out."""
     label_type, positive, beta = binding.label_type, binding.positive, binding.beta
+    if metric.needs_model:
+        binding = with_model(binding, metric.name)
     if not isinstance(label_type, metric.label_types):
-        fitting = [m.name for m in METRICS.values() if isinstance(label_type, m.label_types)]
         raise FewlabelsError(
             f"{metric.name} does not apply to {label_type.study_kind}, which this study is. "
-            f"Choose from: {', '.join(fitting)}."
+            f"Choose from: {_fitting(binding)}."
         )
     if metric.needs_positive and positive is None:
         raise FewlabelsError(
@@ -85,4 +88,24 @@ def unused_option(option: str, name: str) -> FewlabelsError:
     return FewlabelsError(
         f"{option}= (--{option.replace('_', '-')}) does not apply to {name}. "
         f"It is for: {', '.join(takers)}."
+    )
+
+
+def with_model(binding: Binding, what: str) -> Binding:
+    """The rows on which `what` can compare the model with the labels: those with a verdict."""
+    if binding.outputs.kind == "none":
+        raise FewlabelsError(
+            f"{what} compares a model with the labels, and this study has no model. Add one with "
+            f"add-model (add_model), or estimate {_fitting(binding)}."
+        )
+    return binding.where(binding.outputs.has_verdict)
+
+
+def _fitting(binding: Binding) -> str:
+    has_model = binding.outputs.kind != "none"
+    return ", ".join(
+        metric.name
+        for metric in METRICS.values()
+        if isinstance(binding.label_type, metric.label_types)
+        and (has_model or not metric.needs_model)
     )

@@ -9,7 +9,9 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.labels.classes import Classes
 from fewlabels.labels.numbers import Numbers
+from fewlabels.labels.scale import Scale
 from fewlabels.metrics.base import Metric, Words
 from fewlabels.metrics.measure import ALL, Array, Binding, Measure, Rows, ratio
 from fewlabels.records import Bools, Codes, Floats, Tally
@@ -30,6 +32,7 @@ class MeanMetric(Metric):
     root: bool = False
     error_power: int = Measure.error_power
     needs_probabilities: bool = False
+    limits_of: Callable[[Binding], tuple[float, float]] | None = None  # where the labels set them
     predicted: int | None = None  # its value is 0 on rows with any other prediction
 
     def measure(self, binding: Binding) -> RowMean:
@@ -45,6 +48,9 @@ class RowMean(Measure):
         super().__init__(metric.name, binding)
         self.metric, self.error_power = metric, metric.error_power
         self.limits, self.direction = (metric.lowest, metric.highest), metric.direction
+        self.needs_model = metric.needs_model
+        if metric.limits_of is not None:
+            self.limits = metric.limits_of(binding)
         self.proba = _probabilities(self) if metric.needs_probabilities else np.empty((0, 0))
 
     def row_values(self, rows: Rows, labels: Codes) -> Array:
@@ -101,12 +107,15 @@ class RowMean(Measure):
         return slopes
 
     def feasible(self, totals: Floats, known: Floats) -> Floats:
-        return np.maximum(totals, known if self.metric.lowest == 0 else [known[0], -np.inf])
+        return np.maximum(totals, known if self.limits[0] >= 0 else [known[0], -np.inf])
 
     def bounds(self, known: Floats, unknown: Floats) -> tuple[float, float]:
         rest = float(unknown @ self.weight)
+        power = 2 if self.metric.root else 1
         low, high = (
-            self.value(known + np.array([rest, rest * limit])) if np.isfinite(limit) else limit
+            self.value(known + np.array([rest, rest * limit**power]))
+            if np.isfinite(limit)
+            else limit
             for limit in self.limits
         )
         return low, high
@@ -156,27 +165,21 @@ def _error(measure: RowMean, rows: Rows, labels: Codes) -> Array:
     return error
 
 
+def _largest_error(binding: Binding) -> float:
+    (low, high), prediction = binding.label_type.limits, binding.outputs.prediction
+    return float(max(high - prediction.min(), prediction.max() - low))
+
+
 ACCURACY = MeanMetric(
     "accuracy",
     Words("accuracy", "Share of rows predicted rightly", "The model is right on {share} of rows"),
     lambda m, rows, y: y == m.outputs.prediction[rows],
     highest=1.0,
     direction=1,
+    label_types=(Classes, Scale),
 )
 MEAN_METRICS = (
     ACCURACY,
-    MeanMetric(
-        "prevalence",
-        Words(
-            "prevalence",
-            "Share of rows that are truly {cls}",
-            "The class {cls} makes up {share} of rows",
-        ),
-        lambda m, rows, y: y == m.positive,
-        highest=1.0,
-        needs_model=False,
-        needs_positive=True,
-    ),
     MeanMetric(
         "log_loss",
         Words("log loss", "Of the probabilities; lower is better"),
@@ -195,12 +198,14 @@ MEAN_METRICS = (
         Words("mean squared error", "Lower is better"),
         lambda *at: _error(*at) ** 2,
         label_types=(Numbers,),
+        limits_of=lambda binding: (0.0, _largest_error(binding) ** 2),
     ),
     MeanMetric(
         "rmse",
         Words("root mean squared error", "In the labels' units; large errors count more"),
         lambda *at: _error(*at) ** 2,
         root=True,
+        limits_of=lambda binding: (0.0, _largest_error(binding)),
         label_types=(Numbers,),
     ),
     MeanMetric(
@@ -208,6 +213,7 @@ MEAN_METRICS = (
         Words("mean absolute error", "In the labels' units; lower is better"),
         lambda *at: np.abs(_error(*at)),
         error_power=1,
+        limits_of=lambda binding: (0.0, _largest_error(binding)),
         label_types=(Numbers,),
     ),
 )

@@ -28,6 +28,10 @@ class PoolRequest:
 
     id: str | None = None
     predictions: Sequence[str] = ()  # the first is the main model, to which the score belongs
+    judges: Sequence[str] = ()  # with no other model, the score belongs to the first of them
+    model_metric: str | None = "accuracy"  # one that needs a model, where no judge serves as one
+    finds_model: bool = True  # a column called "prediction" is a model, if no other is named
+    pair: Sequence[str] = ()
     score: str | None = None
     score_kind: ScoreKind | None = None
     threshold: float | None = None

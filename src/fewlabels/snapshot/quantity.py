@@ -41,13 +41,14 @@ def measure_of(snapshot: Snapshot, quantity: Quantity) -> Measure:
     if quantity.baseline is not None:
         quantity = as_difference(snapshot, quantity)
     metric, binding = metric_of(snapshot, quantity), binding_of(snapshot, quantity)
-    measure = bind(metric, binding)
     if quantity.baseline is None:
-        return measure
+        return bind(metric, binding)
     if not metric.needs_model:
         raise FewlabelsError(f"{metric.name} is the same for every model. Compare another metric.")
     baseline = snapshot.outputs(model_index(snapshot, quantity.baseline))
-    return Difference(measure, bind(metric, replace(binding, outputs=baseline)))
+    for outputs in (binding.outputs, baseline):  # both are measured on the same rows
+        binding = binding.where(outputs.has_verdict)
+    return Difference(bind(metric, binding), bind(metric, replace(binding, outputs=baseline)))
 
 
 def metric_of(snapshot: Snapshot, quantity: Quantity) -> Metric:
@@ -92,8 +93,9 @@ def as_difference(snapshot: Snapshot, quantity: Quantity) -> Quantity:
     """With both models named: by default, the newest less the first."""
     names, model, baseline = snapshot.model_names, quantity.model, quantity.baseline
     if len(names) < 2:
+        has = f'only "{names[0]}"' if names else "none"
         raise FewlabelsError(
-            f'A difference needs two models, and this study has only "{names[0]}". Name several '
+            f"A difference needs two models, and this study has {has}. Name several "
             "prediction columns when you make the study, or add one with add-model (add_model)."
         )
     model, baseline = (
@@ -109,10 +111,13 @@ def as_difference(snapshot: Snapshot, quantity: Quantity) -> Quantity:
 
 
 def model_index(snapshot: Snapshot, name: str | None) -> int:
+    if name is None:
+        return 0
     names = snapshot.model_names
-    found = names[0] if name is None else find_name(str(name), names)
-    if found is None:
-        raise FewlabelsError(f'"{name}" is not a model of this study. It has: {", ".join(names)}.')
+    if (found := find_name(str(name), names)) is None:
+        raise FewlabelsError(
+            f'"{name}" is not a model of this study. It has: {", ".join(names) or "none"}.'
+        )
     return names.index(found)
 
 
@@ -131,7 +136,8 @@ def _positive_class(snapshot: Snapshot, pos_label: Label | None) -> int | None:
 def subject_name(snapshot: Snapshot, measure: Measure) -> str | None:
     """What a result gives as its `model`."""
     names = [part.outputs.name for part in measure.parts]
-    return " minus ".join(names) if len(snapshot.model_names) > 1 else None
+    is_named = len(snapshot.model_names) > 1 or measure.outputs.kind == "judge"
+    return " minus ".join(names) if is_named and measure.needs_model else None
 
 
 def subject(snapshot: Snapshot, measure: Measure) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.labels.base import LabelType
-from fewlabels.pool.roles.outputs import read_outputs, read_weight
+from fewlabels.pool.roles.outputs import main_outputs, read_weight
 from fewlabels.records import Features, Fit, Floats, Frame, Ints, Label, Outputs
 from fewlabels.store import designs, rows
 from fewlabels.store.database import Database
@@ -113,9 +114,13 @@ class StudyRows(ABC):
         return self.label_type.label(code)
 
     def outputs(self, model: int = 0) -> Outputs:
-        columns, label_type = self.settings.roles.models[model], self.label_type
+        roles, label_type = self.settings.roles, self.label_type
+        roles = replace(roles, models=roles.models[model : model + 1])
         return self._from_rows(
-            ("outputs", model), lambda: read_outputs(self.column, columns, label_type), label_type
+            ("outputs", model),
+            lambda: main_outputs(self.column, roles, label_type),
+            label_type,
+            roles.models,
         )
 
     def weight(self) -> Floats:

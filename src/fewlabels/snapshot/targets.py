@@ -17,8 +17,10 @@ def targets(snapshot: Snapshot) -> tuple[Measure, ...]:
     """The study's metrics on the whole pool, and then on each slice that it aims at."""
     settings = snapshot.settings
     quantities = [Quantity(metric) for metric in settings.metrics]
+    if settings.aim_per_class:
+        quantities[:1] = [replace(quantities[0], pos_label=label) for label in settings.classes]
     if settings.aim_at_difference:
-        first, *others = snapshot.model_names
+        first, *others = snapshot.model_names or [""]
         others = others or [first]  # a lone model is refused when it is measured
         quantities = [
             replace(q, model=model, baseline=first) for q in quantities for model in others
@@ -35,7 +37,7 @@ def study_method(study: StudyRows) -> Method:
 
 def study_task(snapshot: Snapshot) -> Task:
     return Task(
-        tuple(map(snapshot.outputs, range(len(snapshot.model_names)))),
+        tuple(map(snapshot.outputs, range(len(snapshot.model_names) or 1))),
         snapshot.label_type,
         snapshot.frame(),
         targets(snapshot),

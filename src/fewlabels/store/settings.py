@@ -40,6 +40,7 @@ class Settings:
     aim_at_difference: bool = False
     k: int | None = None
     at_precision: float | None = None
+    aim_per_class: bool = False  # the first metric is aimed at for every class
 
     @property
     def classes(self) -> tuple[Label, ...]:

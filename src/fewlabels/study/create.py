@@ -26,6 +26,7 @@ from fewlabels.store.database import Database, require_free
 from fewlabels.store.settings import Settings, write_settings
 from fewlabels.study.additions.seed_files import GivenLabels, labels_from_table
 from fewlabels.study.additions.seeds import add_seed_labels
+from fewlabels.study.aims import USUAL_METRIC, choose_aim, with_headline_class
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.keys import new_code
 from fewlabels.study.study import Study
@@ -37,6 +38,7 @@ from fewlabels.values.arguments import (
     study_path,
     whole_number,
 )
+from fewlabels.values.text import listed
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,10 @@ def create_study(
     keep: Sequence[str] = (),
     weight: str | None = None,
     hint: str | None = None,
-    metric: str | Sequence[str] = "accuracy",
+    judge: str | Sequence[str] | None = None,
+    scale: Sequence[float] | None = None,
+    pair: Sequence[str] | None = None,
+    metric: str | Sequence[str] | None = USUAL_METRIC,
     pos_label: Label | None = None,
     classes: Sequence[Label] | None = None,
     beta: float | None = None,
@@ -92,7 +97,7 @@ def create_study(
     query: str | None = None,
     progress: bool = False,
 ) -> Study:
-    """Read a pool once, and make a study of a model on it.
+    """Read a pool once, and make a study of a model, or of the labels themselves.
 
     Args:
         path: The study file to make, which must not exist. None keeps the study in memory.
@@ -110,7 +115,12 @@ def create_study(
         keep: Further columns to carry, for slices.
         weight: A column that weights each row in every metric.
         hint: A column of a cheap judge's labels. It feeds the beliefs and is never taken as true.
+        judge: A column of a judge's verdicts, or several. They may have gaps, guide the draws,
+            and are hidden from labelers. The study is then about the labels themselves.
+        scale: The lowest and the highest rating, where a label is one.
+        pair: Two columns of answers. A label is then "a", "b" or "tie".
         metric: The metric, or several, to spend labels on. Any other can be estimated too.
+            Default: "accuracy"; with a judge "prevalence", a scale "mean", a pair "win_rate".
         pos_label: The positive class. Default: 1 or True, where those are classes of two.
         classes: Every possible label. Default: those that the model predicts.
         beta: For "fbeta".
@@ -146,7 +156,10 @@ def make_plan(
     features: Sequence[str] | None = None,
     show: Sequence[str] | None = None,
     keep: Sequence[str] = (),
-    metric: str | Sequence[str] = "accuracy",
+    judge: str | Sequence[str] | None = None,
+    scale: Sequence[float] | None = None,
+    pair: Sequence[str] | None = None,
+    metric: str | Sequence[str] | None = USUAL_METRIC,
     classes: Sequence[Label] | None = None,
     beta: float | None = None,
     k: int | None = None,
@@ -163,32 +176,39 @@ def make_plan(
     **pool_options: Any,
 ) -> Plan:
     """Refuse what can be refused before the pool is read."""
-    metrics = tuple(as_list(metric))
+    judges, sides = column_names(judge, "judge"), column_names(pair, "pair")
+    sources = (prediction, pool_options.get("threshold"), pool_options.get("model"))
+    has_model = any(source is not None for source in sources)
+    metrics, label_type = choose_aim(
+        metric, scale, sides, has_model=has_model, has_judge=bool(judges)
+    )
+    if label_type.classes and classes is not None:
+        raise FewlabelsError(
+            f"This is {label_type.study_kind}, whose labels are {listed(label_type.classes)}. "
+            "Leave out classes= (--classes)."
+        )
     for argument in ONE_COLUMN:
         column_names(pool_options.get(argument), argument)
     if not isinstance(method_options, Mapping | None):
         raise FewlabelsError('method_options= takes a dict, such as {"bits": 4}.')
-    if any(map(callable, metrics)) or not metrics:
-        raise FewlabelsError(
-            "Name the metric to aim at. A study stores no code, so give a function of your own "
-            "to `estimate` instead."
-        )
-    first, *_ = map(find_metric, metrics)
     k = None if k is None else whole_number(k, "k", 1)
     at_precision = number(at_precision, "at_precision")
     options_by_metric(metrics, k=k, at_precision=at_precision)
-    label_type = first.label_types[0]()
     options = {
         name: value.item() if isinstance(value, np.generic) else value
         for name, value in (method_options or {}).items()
     }
     request = PoolRequest(
         predictions=column_names(prediction, "prediction"),
+        judges=judges,
+        model_metric=next((m for m in metrics if find_metric(m).needs_model and not judges), None),
+        finds_model=not judges and not sides and scale is None,
+        pair=sides,
         features=None if features is None else column_names(features, "features"),
         show=None if show is None else column_names(show, "show"),
         keep=[*column_names(keep, "keep"), *column_names(aim_by, "aim_by")],
         threshold=number(pool_options.pop("threshold", None), "threshold"),
-        classes=None if classes is None else as_list(classes),
+        classes=(label_type.classes or None) if classes is None else as_list(classes),
         label_type=label_type,
         frame_size=None if frame_size is None else whole_number(frame_size, "frame_size", 1),
         rng=secrets.randbits(32) if rng is None else whole_number(rng, "rng"),
@@ -244,6 +264,7 @@ def build_study(
         aim_by=plan.aim_by,
         aim_at_difference=plan.aim_at_difference,
     )
+    settings = with_headline_class(settings)
     with Database.draft(path) as database:
         write_settings(database, settings)
         rows.append_rows(database, sample.table, sample.positions)
@@ -253,7 +274,7 @@ def build_study(
         targets(file.snapshot())  # refuses a metric that does not fit this pool
         if plan.seeds is not None:
             receipt = add_seed_labels(file, plan.seeds, random=plan.seeds_are_random, scanned=True)
-            write_settings(database, replace(settings, notes=(*sample.notes, *receipt.notes)))
+            write_settings(database, replace(settings, notes=(*settings.notes, *receipt.notes)))
     if path is not None:
         file = StudyFile(Database.open(path))
         file.pool, file.model = at_hand

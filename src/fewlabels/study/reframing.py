@@ -27,7 +27,7 @@ from fewlabels.pool.index.sources import (
     reopen_index,
 )
 from fewlabels.pool.request import FoundRows
-from fewlabels.pool.roles.outputs import read_outputs
+from fewlabels.pool.roles.outputs import main_outputs
 from fewlabels.pool.sampling.frame_table import refuse_duplicates
 from fewlabels.pool.sampling.gather import Rows
 from fewlabels.pool.sampling.later_rows import RowShape
@@ -207,7 +207,7 @@ def _scan_pool(
     features_of = feature_builder(file)
 
     def strata_of(table: pa.Table) -> Ints:
-        outputs = read_outputs(table.column, settings.roles.models[0], settings.label_type)
+        outputs = main_outputs(table.column, settings.roles, settings.label_type)
         return plan.strata_of(features_of(table), outputs)
 
     n_rows = max(min(SMALL_FRAME_ROWS, rows.count_first_rows(database)), len(labels.rows))

@@ -32,8 +32,7 @@ class RowViews:
         view = {"id": self._id(row), "fields": [self._field(name, row) for name in roles.show]}
         if blind:
             return view
-        outputs = [name for name in (roles.models[0].prediction, roles.models[0].score) if name]
-        return view | {"model": [self._field(name, row) for name in outputs]}
+        return view | {"model": [self._field(name, row) for name in roles.revealed]}
 
     def summary(self, row: int) -> dict[str, Any]:
         """Enough to know a row again in the history."""

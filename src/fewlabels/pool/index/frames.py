@@ -76,9 +76,9 @@ def _notes(sample: PoolSample, frame: Frame) -> list[str]:
     """What a scan would have kept whole, and a sample of an index cannot."""
     if frame.is_whole_pool:
         return []
-    notes, name = [], sample.roles.models[0].prediction
-    if classes := sample.classes:
-        codes = to_codes(sample.table[name], classes)
+    notes, names = [], [m.prediction for m in sample.roles.models[:1] if not m.is_judge]
+    if names and (classes := sample.classes):
+        codes = to_codes(sample.table[names[0]], classes)
         counts, sizes = (np.bincount(codes, d, len(classes)) for d in (None, frame.d))
         scarce = (counts < _FEW_ROWS) & ((sizes > counts) | (counts == 0))
         if scarce.any():

@@ -58,7 +58,8 @@ def find_classes(
                     f"pos_label {quoted(request.pos_label)} is not one of the predicted classes "
                     f"({predicted_classes}). Correct it, or list it in classes= (--classes)."
                 )
-            notes.append(f"The model never predicts pos_label {quoted(request.pos_label)}.")
+            who = "No verdict is" if request.judges else "The model never predicts"
+            notes.append(f"{who} pos_label {quoted(request.pos_label)}.")
         classes.sort(key=_order)
     if len(classes) > limits.MAX_CLASSES:
         raise too_many_classes("classes" if request.classes else place(0))

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import PoolRequest
+from fewlabels.pool.roles.judges import find_judge_scores
 from fewlabels.pool.sources.parts import Needed, Pool
 from fewlabels.records import ScoreKind
 from fewlabels.values.columns import is_embedding
@@ -49,6 +50,9 @@ class Columns:
     show: tuple[str, ...] | None
     keep: tuple[str, ...]
     others: tuple[str, ...]  # those that the defaults for features and show are taken from
+    judges: tuple[str, ...] = ()
+    judge_scores: tuple[str | None, ...] = ()  # one for each judge
+    pair: tuple[str, ...] = ()
 
     @property
     def stored_predictions(self) -> tuple[str, ...]:
@@ -57,6 +61,7 @@ class Columns:
     def to_read(self) -> list[str]:
         single = [self.id, *self.stored_predictions, self.score, self.weight, self.hint]
         names = [*single, *self.proba, *(self.features or ()), *(self.show or ()), *self.keep]
+        names += [*self.judges, *self.judge_scores, *self.pair]
         if self.features is None or self.show is None:
             names += self.others
         return [name for name in dict.fromkeys(names) if name is not None]
@@ -68,7 +73,9 @@ def header_needs(request: PoolRequest) -> Needed:
         return [[request.id or "id"], request.features or ()]
     if request.threshold is not None:
         return [[request.score or "score"]]
-    return [request.predictions[:1] or ["prediction"]]
+    if request.predictions or request.model_metric:
+        return [request.predictions[:1] or ["prediction"]]
+    return [[*request.judges, *request.pair][:1]]
 
 
 def find_columns(pool: Pool, request: PoolRequest) -> Columns:
@@ -77,6 +84,11 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
 
     def need(name: str, option: str) -> str:
         remedy = "Or make predictions from a score with --threshold." * (option == "prediction")
+        if remedy and not request.predictions:
+            remedy += (
+                f" {request.model_metric} needs a model or a judge (--judge); with neither, aim at "
+                "prevalence, mean or win_rate (--metric)."
+            )
         return name if name in exact else pool.need(name, option, remedy)
 
     def one(name: str | None, option: str) -> str | None:
@@ -92,12 +104,23 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
             f'{pool.name}: the predictions cannot come both from column "{main}" and from a '
             "threshold or a model. Give only one of them."
         )
-    main = (pool.find(main) or main) if made else need(main, "prediction")
-    predictions = tuple(dict.fromkeys([main, *several(rest, "prediction")]))
+    judges = several(request.judges, "judge")
+    predictions: tuple[str, ...] = ()
+    if (
+        made
+        or request.predictions
+        or request.model_metric
+        or (request.finds_model and pool.find(main))
+    ):
+        main = (pool.find(main) or main) if made else need(main, "prediction")
+        predictions = tuple(dict.fromkeys([main, *several(rest, "prediction")]))
     score = one(request.score, "score")
+    judge_scores = find_judge_scores(pool, judges, score, predictions, request)
     proba = tuple(name for name in pool.schema.names if name.lower().startswith(PROBA))
     stale: set[str | None] = set()
-    if request.model is not None:  # any outputs that the pool has are another model's
+    if not predictions:
+        score, proba = None, ()
+    elif request.model is not None:  # any outputs that the pool has are another model's
         stale, score, proba = {pool.find("score"), *proba}, None, ()
     elif request.threshold is not None:
         score = score or need("score", "score")
@@ -108,11 +131,11 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
         proba = ()
     id_ = one(request.id, "id") or pool.find("id")
     weight, hint = one(request.weight, "weight"), one(request.hint, "hint")
-    if id_ is not None and id_ in (*predictions, score, weight, hint):
+    if id_ is not None and id_ in (*predictions, *judges, score, weight, hint):
         raise FewlabelsError(
             f'{pool.name}: "{id_}" is the id and has another role too. Give it one.'
         )
-    taken = {id_, *predictions, score, *proba, weight, hint, *stale}
+    taken = {id_, *predictions, *judges, *judge_scores, score, *proba, weight, hint, *stale}
     return Columns(
         id=id_,
         predictions=predictions,
@@ -125,6 +148,9 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
         show=None if request.show is None else several(request.show, "show"),
         keep=several(request.keep, "keep"),
         others=tuple(name for name in pool.schema.names if name not in taken),
+        judges=judges,
+        judge_scores=judge_scores,
+        pair=several(request.pair, "pair"),
     )
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from fewlabels.labels.base import LabelType
 from fewlabels.pool.roles.scores import describe_score, finite_range, proba_scale
-from fewlabels.records import Codes, Floats, ModelColumns, Outputs, ScoreKind
+from fewlabels.records import Codes, Floats, ModelColumns, Outputs, Roles, ScoreKind
 from fewlabels.values.columns import CellError, to_numbers
 
 ColumnOf = Callable[[str], pa.ChunkedArray]
@@ -25,14 +25,44 @@ def read_outputs(column: ColumnOf, model: ModelColumns, label_type: LabelType) -
             low, high = finite_range(score)
             low, high = min(low, -1.0), max(high, 1.0)
         score = np.clip(score, low, high)
+    if model.is_judge:
+        verdicts = label_type.code_guesses(column(model.prediction))
+        prediction, has_verdict = first_guesses(verdicts, label_type), ~np.isnan(verdicts)
+        score = None if score is None else np.where(has_verdict, score, np.nan)
+    else:
+        prediction = _predictions(column(model.prediction), model.prediction, label_type)
+        has_verdict = None
     return Outputs(
         name=model.prediction,
-        prediction=_predictions(column(model.prediction), model.prediction, label_type),
+        prediction=prediction,
+        kind="judge" if model.is_judge else "model",
+        has_verdict=None if has_verdict is None or has_verdict.all() else has_verdict,
         score=score,
         score_kind=model.score_kind,
         score_class=model.score_class,
         proba=_probabilities(column, model.proba, len(label_type.classes)) if model.proba else None,
     )
+
+
+def main_outputs(column: ColumnOf, roles: Roles, label_type: LabelType) -> Outputs:
+    """The first model's or, in a study with none, outputs that have no verdict on any row."""
+    if roles.models:
+        return read_outputs(column, roles.models[0], label_type)
+    n_rows = len(column(roles.id))
+    guesses = first_guesses(np.full(n_rows, np.nan), label_type)
+    return Outputs("", guesses, kind="none", has_verdict=np.zeros(n_rows, bool))
+
+
+def first_guesses(verdicts: Floats, label_type: LabelType) -> Codes:
+    """The verdicts, with a typical one in each gap."""
+    given = verdicts[~np.isnan(verdicts)]
+    if label_type.has_classes:
+        commonest = np.bincount(given.astype(np.intp), minlength=1).argmax()
+        return np.nan_to_num(verdicts, nan=int(commonest)).astype(np.intp)
+    typical = np.median(
+        given if len(given) else np.nan_to_num(label_type.limits, posinf=0, neginf=0)
+    )
+    return np.nan_to_num(verdicts, nan=float(typical))
 
 
 def _predictions(column: pa.ChunkedArray, name: str, label_type: LabelType) -> Codes:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.labels.base import LabelType
+from fewlabels.pool.roles.judges import read_verdicts
 from fewlabels.pool.sampling.frame_table import by_threshold
 from fewlabels.records import ModelColumns, Roles
 from fewlabels.values.columns import (
@@ -52,7 +53,10 @@ def conform(
     arrays |= {
         name: column_at(table, name) for name in arrays if arrays[name] is None and "." in name
     }
-    for model in roles.models:
+    for judge in (model for model in roles.models if model.is_judge):
+        if (verdicts := arrays[judge.prediction]) is not None:
+            arrays[judge.prediction] = read_verdicts(verdicts, label_type, roles.pair, decimal)
+    for model in (model for model in roles.models if not model.is_judge):
         for name in filter(None, [model.score, *model.proba, roles.weight]):
             if arrays.get(name) is not None:
                 numbers = to_numbers(arrays[name], decimal, name=name)

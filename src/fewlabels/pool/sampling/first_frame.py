@@ -94,7 +94,7 @@ def in_pool_order(pool: Pool, names: Sequence[str]) -> pa.Schema:
 def _key_columns(columns: Columns, request: PoolRequest) -> KeyColumns:
     return KeyColumns(
         id=columns.id,
-        prediction=None if columns.made else columns.predictions[0],
+        prediction=None if columns.made else next(iter(columns.predictions), None),
         score=columns.score,
         proba=() if columns.score else columns.proba,
         threshold=request.threshold if request.model is None else None,

@@ -14,6 +14,7 @@ from fewlabels.pool.features.blocks import evenly
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.roles.classes import find_classes
 from fewlabels.pool.roles.finding import Columns, choose_visible
+from fewlabels.pool.roles.judges import judged_classes, read_judges
 from fewlabels.pool.roles.predict import run_model
 from fewlabels.pool.roles.scores import check_probabilities, describe_score, score_notes
 from fewlabels.pool.sampling.survey import Survey
@@ -66,7 +67,7 @@ def make_frame_table(
     request: PoolRequest,
 ) -> FrameTable:
     """`table` has the columns as the pool stores them, but for `number_columns`."""
-    id_, main = columns.id or "id", columns.predictions[0]
+    id_, main = columns.id or "id", next(iter(columns.predictions), "")
     arrays = _typed(table, positions, pool, columns, survey.integer_ids)
     predicted, span = dict(survey.predicted), survey.span if columns.score else None
     if request.model is not None:
@@ -85,6 +86,9 @@ def make_frame_table(
     if request.label_type.has_classes:
         n_rows = {name: int(count.sum()) for name, count in survey.counts.items()}
         untyped = not pool.untyped.isdisjoint(columns.stored_predictions)
+        if not columns.predictions and request.classes is None:
+            n_rows = judged_classes({name: arrays[name] for name in columns.judges}, request)
+            predicted, untyped = dict.fromkeys(n_rows, 0), True
         classes, positive, notes = find_classes(
             predicted, n_rows, untyped, columns.proba, request, pool.place
         )
@@ -109,16 +113,31 @@ def make_frame_table(
         notes += check_probabilities(chances, bool(chances) and all(model.proba))
     except CellError as error:
         raise error.at(pool.place(positions[error.index])) from None
+    judges, gaps = read_judges(
+        arrays, _judges(columns, request), label_type, positive, columns.pair, pool.parts[0].decimal
+    )
+    notes += gaps
     table = pa.table(arrays)
     could_be_labels = _could_be_labels(table, columns, label_type)
     features, show, held_back = choose_visible(table, columns, could_be_labels)
     notes += _ambiguous_numbers(table, pool, features)
-    models = (model, *(ModelColumns(name) for name in columns.predictions[1:]))
-    roles = Roles(id_, models, features, show, columns.keep, columns.weight, columns.hint)
+    models = (*[model] * bool(main), *map(ModelColumns, columns.predictions[1:]), *judges)
+    show = tuple(dict.fromkeys([*show, *columns.pair]))
+    roles = Roles(
+        id_, models, features, show, columns.keep, columns.weight, columns.hint, columns.pair
+    )
     used = {id_, *columns.predictions, model.score, *model.proba, roles.weight, roles.hint}
-    used |= {*features, *show, *roles.keep}
+    used |= {*features, *show, *roles.keep, *columns.judges, *(judge.score for judge in judges)}
     table = table.select([name for name in table.column_names if name in used])
     return FrameTable(table.combine_chunks(), roles, label_type, positive, (*notes, *held_back))
+
+
+def _judges(columns: Columns, request: PoolRequest) -> list[ModelColumns]:
+    kinds = [None if columns.predictions else request.score_kind, *[None] * len(columns.judges)]
+    return [
+        ModelColumns(name, score, kind, is_judge=True)
+        for name, score, kind in zip(columns.judges, columns.judge_scores, kinds, strict=False)
+    ]
 
 
 def by_threshold(
@@ -142,7 +161,7 @@ def _typed(
     table: pa.Table, positions: Ints, pool: Pool, columns: Columns, integer_ids: bool
 ) -> Arrays:
     arrays: Arrays = {} if columns.id else {"id": pa.array(positions, pa.int64())}
-    labels = (*columns.predictions, columns.hint)
+    labels = (*columns.predictions, *columns.judges, columns.hint)
     for name, column in zip(table.column_names, table.columns, strict=True):
         if name == columns.id:
             refuse_duplicates(column, positions, pool)
@@ -195,7 +214,8 @@ def _proba_by_class(
 def _could_be_labels(table: pa.Table, columns: Columns, label_type: LabelType) -> dict[str, bool]:
     """The columns whose values would do as labels, and whether they agree with the predictions."""
     rows, names = evenly(table.num_rows, 2_000), set(table.column_names)
-    predictions = table[columns.predictions[0]].take(rows)
+    outputs = [*columns.predictions, *columns.judges]
+    predictions = table[outputs[0]].take(rows) if outputs else pa.nulls(len(rows))
     found = {
         name: label_type.could_be_labels(table[name].take(rows), predictions)
         for name in columns.others

@@ -13,7 +13,7 @@ from fewlabels.labels.base import LabelType
 from fewlabels.pool.roles.predict import run_model
 from fewlabels.pool.sampling.conform import conform
 from fewlabels.pool.sampling.survey import checked_weights
-from fewlabels.records import Label, Roles
+from fewlabels.records import Label, ModelColumns, Roles
 from fewlabels.values.columns import CellError, convert, refuse_first
 from fewlabels.values.text import as_text, match_class, parse_label, texts
 
@@ -31,7 +31,7 @@ class RowShape:
 
     def to_read(self) -> list[str]:
         """The columns that the pool must have, beside the id."""
-        main = self.roles.models[0]
+        main = next(iter(self.roles.models), ModelColumns(""))
         made: Sequence[str | None] = [main.prediction] * (main.threshold is not None)
         if self.model is not None:
             made = [main.prediction, main.score, *main.proba]
@@ -68,7 +68,7 @@ class RowShape:
         """A sample may have missed a class that the model seldom predicts."""
         classes = self.label_type.classes
         for model in self.roles.models if classes and self.may_add_classes else ():
-            if model.threshold is None:
+            if model.threshold is None and not model.is_judge:
                 name = model.prediction
                 values = self.label_type.scan_predictions(table[name], name, self.decimal).groups
                 for text in texts(values).to_pylist():

@@ -12,7 +12,6 @@ import pyarrow as pa
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.origin import IndexOrigin
 from fewlabels.pool.request import FoundRows
-from fewlabels.pool.roles.outputs import read_outputs
 from fewlabels.pool.sampling.conform import conform_rows
 from fewlabels.pool.sampling.lookup import find_rows
 from fewlabels.pool.sampling.origin import OutOfReach
@@ -143,19 +142,22 @@ def _join_frame(file: StudyFile, given: GivenLabels, found: FoundRows) -> None:
 
 def _place_rows(file: StudyFile, given: GivenLabels) -> list[int]:
     """Each label's row. Rows that are not the pool's are added, outside the frame."""
-    known, main = _known_rows(file, given), file.settings.roles.models[0]
+    known, main = _known_rows(file, given), next(iter(file.settings.roles.models), None)
     outside = [index for index, row in enumerate(known) if row is None]
     table = given.table
-    if table is None or not _has_outputs(table, main):
+    if table is None or main is None or not _has_outputs(table, main):
         if outside:
             id_, place = given.ids[outside[0]], given.places[outside[0]]
             cause = "the id is missing" if id_ is None else f'id "{id_}" is not in the pool'
             if id_ is not None and not _can_look_up(file):
                 cause = f'id "{id_}" is not in the frame, and this index cannot look it up'
-            raise FewlabelsError(
-                f"{place}: {cause}. {NOTHING_RECORDED}\nCorrect it. A row from outside the pool "
-                f'needs a table with its features and "{main.prediction}".'
-            )
+            remedy = "Correct it, or leave the row out."
+            if main is not None:
+                remedy = (
+                    "Correct it. A row from outside the pool needs a table with its features and "
+                    f'"{main.prediction}".'
+                )
+            raise FewlabelsError(f"{place}: {cause}. {NOTHING_RECORDED}\n{remedy}")
         return [row for row in known if row is not None]
 
     settings = file.settings
@@ -167,9 +169,10 @@ def _place_rows(file: StudyFile, given: GivenLabels) -> list[int]:
         place=given.name,
         decimal=given.decimal,
     )
-    predictions = read_outputs(table.column, main, settings.label_type).prediction
+    code = settings.label_type.code_guesses
+    theirs, own = code(table[main.prediction]), code(file.column(main.prediction))
     for index, row in enumerate(known):
-        if row is not None and not np.isclose(predictions[index], file.outputs().prediction[row]):
+        if row is not None and not np.isclose(theirs[index], own[row], equal_nan=True):
             raise FewlabelsError(
                 f'{given.places[index]}: id "{given.ids[index]}" has another prediction in the '
                 f"pool, so this may be another row. {NOTHING_RECORDED}\nIf these rows are from "

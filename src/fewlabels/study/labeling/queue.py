@@ -142,7 +142,7 @@ def hold(file: StudyFile, row: int, labeler: str | None, lease: float | None) ->
 def visible_rows(file: StudyFile, rows: Sequence[int], blind: bool = True) -> pa.Table:
     """The id and what a labeler sees; the model's prediction and score only if not `blind`."""
     roles = file.settings.roles
-    revealed = [] if blind else [roles.models[0].prediction, roles.models[0].score]
+    revealed = [] if blind else roles.revealed
     return file.take(rows, [name for name in (roles.id, *roles.show, *revealed) if name])
 
 

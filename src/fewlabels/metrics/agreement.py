@@ -1,0 +1,77 @@
+"""How well a judge agrees with the labelers, beyond what chance would give."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fewlabels.labels.classes import Classes
+from fewlabels.labels.scale import Scale
+from fewlabels.metrics.base import Metric, Words
+from fewlabels.metrics.confusion import CONFUSION_METRICS, ConfusionMetric, Counts
+from fewlabels.metrics.measure import Array, Binding, Measure, Rows, ratio
+from fewlabels.records import Codes, Floats, Tally
+
+_ALL_ALIKE = "the labels and the verdicts are all one and the same"
+
+
+@dataclass(frozen=True)
+class Kappa(Metric):
+    """Cohen's (1960) between classes, and on a scale with his quadratic weights (1968)."""
+
+    def measure(self, binding: Binding) -> Measure:
+        if not binding.label_type.has_classes:
+            return WeightedKappa(self.name, binding)
+        return ConfusionMetric(
+            self.name, self.words, _kappa, undefined=_ALL_ALIKE, monotone=False, lowest=-1.0
+        ).measure(binding)
+
+
+def _kappa(c: Counts) -> Array:
+    pairs = c.actual.sum(-1) * c.predicted.sum(-1)
+    apart_by_chance = pairs - (c.actual * c.predicted).sum(-1)
+    apart_by_chance = np.where(apart_by_chance.real > 1e-12 * pairs.real, apart_by_chance, 0)
+    return 1 - ratio(c.fp.sum(-1) * c.actual.sum(-1), apart_by_chance)
+
+
+class WeightedKappa(Measure):
+    """Totals: the weight, then its sums of y, p, y^2 + p^2 and (y - p)^2, for label and verdict.
+
+    Both are taken from the middle of the scale, which keeps the sums small.
+    """
+
+    n_totals = 5
+    limits = (-1.0, 1.0)
+    undefined = _ALL_ALIKE
+
+    def _terms(self, rows: Rows, labels: Codes) -> list[Floats]:
+        middle = sum(self.label_type.limits) / 2
+        y, p = labels - middle, self.outputs.prediction[rows] - middle
+        return [np.ones(1), y, p, y**2 + p**2, (y - p) ** 2]
+
+    def totals(self, tally: Tally) -> Floats:
+        mass = tally.mass * self.weight[tally.rows]
+        return np.array([(mass * term).sum() for term in self._terms(tally.rows, tally.labels)])
+
+    def contributions(self, rows: Rows, labels: Codes, gradient: Floats) -> Floats:
+        terms = zip(gradient, self._terms(rows, labels), strict=True)
+        weighted: Floats = sum(slope * term for slope, term in terms) * self.weight[rows]
+        return weighted
+
+    def formula(self, totals: Array) -> Array:
+        n, y, p, squares, apart = np.moveaxis(totals, -1, 0)
+        by_chance = n * squares - 2 * y * p
+        by_chance = np.where(by_chance.real > 1e-12 * (n * squares).real, by_chance, 0)
+        return 1 - ratio(n * apart, by_chance)
+
+
+_RECALL = next(metric for metric in CONFUSION_METRICS if metric.name == "recall")
+AGREEMENT_METRICS = (
+    Kappa(
+        "kappa",
+        Words("kappa", "Agreement with the labelers: 1 is perfect, and 0 is chance"),
+        label_types=(Classes, Scale),
+    ),
+    replace(_RECALL, name="sensitivity", words=_RECALL.words._replace(name="sensitivity")),
+)

@@ -1,0 +1,50 @@
+"""Metrics about the labels themselves, which need no model."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fewlabels.labels.numbers import Numbers
+from fewlabels.labels.preference import Preference
+from fewlabels.metrics.base import Words
+from fewlabels.metrics.row_means import MeanMetric
+
+_WINS_OF_A = np.array([1.0, 0.0, 0.5])  # for a, b and tie
+
+LABEL_METRICS = (
+    MeanMetric(
+        "prevalence",
+        Words(
+            "prevalence",
+            "Share of rows that are truly {cls}",
+            "The class {cls} makes up {share} of rows",
+        ),
+        lambda m, rows, y: y == m.positive,
+        highest=1.0,
+        needs_model=False,
+        needs_positive=True,
+    ),
+    MeanMetric(
+        "mean",
+        Words("mean label", "The average that labelers would give over all rows"),
+        lambda m, rows, y: y,
+        limits_of=lambda binding: binding.label_type.limits,
+        direction=0,
+        error_power=1,
+        needs_model=False,
+        label_types=(Numbers,),
+    ),
+    MeanMetric(
+        "win_rate",
+        Words(
+            "win rate",
+            "Share of pairs in which a is better, with a tie as half",
+            "The first of the pair wins {share} of the time, with a tie as half",
+        ),
+        lambda m, rows, y: _WINS_OF_A[y.astype(np.intp)],
+        highest=1.0,
+        direction=0,
+        needs_model=False,
+        label_types=(Preference,),
+    ),
+)

@@ -1,0 +1,231 @@
+"""Judges: their scores' columns, the classes that they use, and their verdicts as they come."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.labels.base import LabelType
+from fewlabels.pool.request import PoolRequest
+from fewlabels.pool.roles.scores import describe_score
+from fewlabels.pool.sources.parts import Pool
+from fewlabels.records import Floats, Label, ModelColumns
+from fewlabels.values.columns import Column, distinct, to_numbers
+from fewlabels.values.text import (
+    NO_NUMBER,
+    as_text,
+    fold,
+    listed,
+    match_class,
+    meaning_of,
+    parse_number,
+    quoted,
+    texts,
+)
+
+_DECORATION = " \t\r\n*_`\"'[]().!"  # as in **Pass.** and [[A]]
+_LEAD_IN = re.compile(r"(?i)^(final )?(verdict|answer|rating|score|label|grade|winner)[*_]*\s*[:=]")
+_FAILED_CALL = re.compile(
+    r"(?i)(.*[\W_])?(error|exception|timeout|timed.out|unpars\w+|unreadable|invalid|missing|skipped"
+    r"|rate.?limit\w*|null|none|nan|n/?a)([\W_].*)?|.*Error\b.*"
+)
+_SENTENCE = re.compile(r"(?s).{41,}|.*[\n{}].*|(\S+\s+){4,}\S+")
+_NO_CLASSES = "No model or verdict says what the labels may be"
+_COMMON = 0.2  # a value on this share of rows is a class, whatever it looks like
+_MANY_ROWS = 100  # among this many, a value that comes once is a slip
+_MOST_CLASSES = 200
+_TIES = ("draw", "equal", "same", "both", "neither", "tie (bothbad)", "tie (bothbad", "a=b")
+
+
+def find_judge_scores(
+    pool: Pool,
+    judges: Sequence[str],
+    named: str | None,
+    models: Sequence[str],
+    request: PoolRequest,
+) -> tuple[str | None, ...]:
+    """Each judge's confidence or score. `named` is the first one's, unless there is a model."""
+    if both := set(judges) & set(models):
+        raise FewlabelsError(
+            f'{pool.name}: "{both.pop()}" is both a prediction and a judge. Give it one role.'
+        )
+    if named is not None and not (judges or models):
+        raise FewlabelsError(
+            f'{pool.name}: "{named}" is named as the score, but the study has no model or judge. '
+            "Give a threshold= (--threshold), or list it in features= (--features)."
+        )
+    scores: list[str | None] = [named] if named is not None and not models else []
+    for judge in judges[len(scores) :]:
+        names = _score_names(judge) + ["confidence", "score"] * (len(judges) == 1 and not models)
+        taken = {None, *judges, *models, *scores, named, request.weight, *(request.features or ())}
+        scores.append(next((name for name in map(pool.find, names) if name not in taken), None))
+    return tuple(scores)
+
+
+def _score_names(judge: str) -> list[str]:
+    """Where a judge's confidence or score may stand, likeliest first."""
+    own = re.fullmatch(
+        r"(?i)(.+[._ -])(verdict|label|decision|grade|rating|result|winner|pass(ed)?|score)", judge
+    )
+    stems = [f"{judge}_", *([own[1]] if own else [])]
+    return [
+        stem + word for word in ("confidence", "probability", "prob", "score") for stem in stems
+    ]
+
+
+def _bare(text: str) -> str:
+    return _LEAD_IN.sub("", text.strip(_DECORATION)).strip(_DECORATION) or text
+
+
+def _require_plain(column: Column, name: str) -> None:
+    if pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
+        fields = [field.name for field in column.type] if pa.types.is_struct(column.type) else []
+        raise FewlabelsError(
+            f'Column "{name}" holds lists or records, not one verdict a row. Name the field with '
+            f'the verdict, as in judge="{name}.{(fields or ["verdict"])[0]}" (--judge).'
+        )
+
+
+def _counted(column: Column) -> Counter[str]:
+    values, index = distinct(texts(column))
+    return Counter(dict(zip(values.to_pylist(), np.bincount(index).tolist(), strict=True)))
+
+
+def judged_classes(columns: dict[str, Column], request: PoolRequest) -> dict[str, int]:
+    """The verdicts that look like classes, and how often each is given.
+
+    Failed calls, whole sentences and slips are left out, unless they are common or too few remain.
+    """
+    counts = Counter[str]()
+    for name, column in columns.items():
+        _require_plain(column, name)
+        for text, n in _counted(column).items():
+            counts[_bare(text)] += n
+    counts = Counter({t: n for t, n in counts.items() if t.lower() not in NO_NUMBER - {"none"}})
+    total, alike = counts.total(), Counter[Label]()
+    for text, n in counts.items():
+        alike[meaning_of(text)] += n
+
+    def is_class(text: str) -> bool:
+        n = alike[meaning_of(text)]
+        if n >= _COMMON * total or match_class(request.pos_label, [text]) is not None:
+            return True
+        is_slip = n == 1 and total >= _MANY_ROWS and len(alike) > 2
+        return not (is_slip or _FAILED_CALL.fullmatch(text) or _SENTENCE.fullmatch(text))
+
+    kept = Counter({text: n for text, n in counts.items() if is_class(text)})
+    fractional = [text for text in counts if (parse_number(text, ".") or 0) % 1]
+    if len(kept) > _MOST_CLASSES or len(fractional) > 20 or 2 * kept.total() < total:
+        raise FewlabelsError(
+            f"The verdicts in {listed(list(columns))} ({listed(list(counts), 3)}) do not look like "
+            'classes. For ratings give scale= (--scale), for other numbers metric="mean", and for '
+            "classes list them in classes= (--classes)."
+        )
+    if len({meaning_of(text) for text in [*kept, as_text(request.pos_label)] if text}) < 2:
+        named = [*kept, request.pos_label]
+        if not any(meaning_of(as_text(text)) in (0, 1) for text in named):
+            cause = f"The only verdict is {listed(list(kept))}" if kept else _NO_CLASSES
+            raise FewlabelsError(f"{cause}. List every class with classes= (--classes).")
+        return dict(kept) or {as_text(request.pos_label): 0}
+    return dict(kept)
+
+
+def read_verdicts(
+    column: Column, label_type: LabelType, pair: Sequence[str] = (), decimal: str | None = None
+) -> pa.Array:
+    """The verdicts as a study stores labels, with null for any that is missing or unreadable."""
+    codes = _coded(column, label_type, pair, decimal)
+    lacking = np.isnan(codes)
+    filled = np.nan_to_num(codes).astype(np.intp if label_type.has_classes else np.float64)
+    return label_type.column_of(filled).take(pa.array(np.arange(len(codes)), mask=lacking))
+
+
+def _coded(
+    column: Column, label_type: LabelType, pair: Sequence[str], decimal: str | None
+) -> Floats:
+    typed = column if label_type.has_classes else pa.array(to_numbers(column, decimal))
+    codes = label_type.code_guesses(typed)
+    if len(unread := np.flatnonzero(np.isnan(codes))):
+        values, index = distinct(texts(column.take(unread)))
+        plain = [_plainly(text, label_type, pair) for text in values.to_pylist()]
+        codes[unread] = label_type.code_guesses(pa.array(plain, pa.string()))[index]
+    return codes
+
+
+def _plainly(text: str, label_type: LabelType, pair: Sequence[str]) -> str:
+    """Without what language models put around a verdict."""
+    text = _bare(text)
+    if not pair:
+        return re.sub(rf"\s*(/|out of)\s*{label_type.limits[1]:g}$", "", text)
+    text = fold(text)
+    for side, name in zip("ab", pair, strict=True):
+        named = re.fullmatch(rf"(model|answer|response|assistant|output|option)[ _-]?{side}", text)
+        if named or text == fold(name):
+            return side
+    return "tie" if text in _TIES else text
+
+
+def read_judges(
+    arrays: dict[str, Column],
+    judges: Sequence[ModelColumns],
+    label_type: LabelType,
+    positive: int | None,
+    pair: Sequence[str],
+    decimal: str | None,
+) -> tuple[list[ModelColumns], list[str]]:
+    """Rewrites their verdicts and scores in `arrays` as they are stored, and describes them."""
+    described, notes = [], []
+    for judge in judges:
+        given = arrays[judge.prediction]
+        _require_plain(given, judge.prediction)
+        verdicts = arrays[judge.prediction] = read_verdicts(given, label_type, pair, decimal)
+        codes = label_type.code_guesses(verdicts)
+        notes += _gap_notes(judge.prediction, given, codes, label_type)
+        score = to_numbers(arrays[judge.score], decimal) if judge.score else codes[:0]
+        if judge.score is None or np.isnan(score).all():
+            described.append(replace(judge, score=None, score_kind=None))
+            continue
+        arrays[judge.score], rows = pa.array(score, from_pandas=True), ~np.isnan(codes)
+        kind, code, scale = describe_score(
+            judge, score[rows], codes[rows].astype(np.intp), len(label_type.classes), positive
+        )
+        described.append(replace(judge, score_kind=kind, score_class=code, score_scale=scale))
+    return described, notes
+
+
+def _gap_notes(name: str, given: Column, codes: Floats, label_type: LabelType) -> list[str]:
+    has_verdict = ~np.isnan(codes)
+    lacking = _counted(given.filter(pa.array(~has_verdict)))
+    unreadable = [text for text, _ in lacking.most_common() if text.lower() not in NO_NUMBER]
+    if not has_verdict.any():
+        wanted = f"one of {listed(label_type.classes)}" if label_type.classes else "a number"
+        found = f"It has {listed(unreadable, 3)}" if unreadable else "It is empty"
+        raise FewlabelsError(
+            f'Column "{name}" has no verdict that is {wanted}. {found}. Name another column with '
+            "judge= (--judge), or correct what the labels may be."
+        )
+    notes = []
+    if lacking:
+        n_unreadable = sum(lacking[text] for text in unreadable)
+        such_as = f", such as {', '.join(map(quoted, unreadable[:3]))}" * bool(unreadable)
+        remedy = " If one is a class, list every class with classes= (--classes)."
+        notes.append(
+            f'Judge "{name}" has no verdict on {lacking.total():,} of {len(codes):,} rows: '
+            f"{lacking.total() - n_unreadable:,} missing, {n_unreadable:,} unreadable{such_as}. "
+            "Those rows are still labeled and counted, except in its agreement with the labels."
+            + remedy
+            * bool(unreadable and label_type.classes and not type(label_type).classes)
+        )
+    low, high = label_type.limits
+    if n_off := np.count_nonzero((codes < low) | (codes > high)):
+        notes.append(
+            f'Judge "{name}" rates {n_off:,} rows outside the scale, from '
+            f"{as_text(np.nanmin(codes))} to {as_text(np.nanmax(codes))}. Those are kept."
+        )
+    return notes

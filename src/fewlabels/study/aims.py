@@ -1,0 +1,69 @@
+"""What a new study is about: its metrics and its label type, from what the user gave."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.labels.base import LabelType
+from fewlabels.labels.preference import Preference
+from fewlabels.labels.scale import Scale
+from fewlabels.metrics.registry import find_metric
+from fewlabels.store.settings import Settings
+from fewlabels.values.arguments import as_list
+from fewlabels.values.text import as_text, fold, quoted
+
+_GOOD = ("pass", "passed", "yes", "correct", "good", "true")
+
+
+class _LeftOut(str):
+    """Equal to the released default, and yet told apart from the same word typed by the user."""
+
+
+USUAL_METRIC = _LeftOut("accuracy")
+
+
+def choose_aim(
+    metric: Any, scale: Any, pair: list[str], *, has_model: bool, has_judge: bool
+) -> tuple[tuple[str, ...], LabelType]:
+    """`has_model` says that a model was named, rather than left to be found."""
+    label_type: LabelType | None = None
+    usual = "prevalence" if has_judge and not has_model else "accuracy"
+    if pair and (scale is not None or len(set(pair)) != 2 or len(pair) != 2):
+        raise FewlabelsError(
+            'pair= (--pair) names two columns, as in pair=("answer_a", "answer_b"), and takes no '
+            "scale: its labels are a, b and tie."
+        )
+    if pair:
+        label_type, usual = Preference(), "accuracy" if has_model else "win_rate"
+    elif scale is not None:
+        label_type, usual = Scale.between(scale), "mae" if has_model else "mean"
+    metrics = (usual,) if metric is None or metric is USUAL_METRIC else tuple(as_list(metric))
+    if any(map(callable, metrics)) or not metrics:
+        raise FewlabelsError(
+            "Name the metric to aim at. A study stores no code, so give a function of your own "
+            "to `estimate` instead."
+        )
+    first, *_ = map(find_metric, metrics)
+    if label_type is None and first.label_types[0] is Preference:
+        raise FewlabelsError(
+            f"{first.name} is about pairs of answers. Name their two columns with pair= (--pair)."
+        )
+    return metrics, label_type or first.label_types[0]()
+
+
+def with_headline_class(settings: Settings) -> Settings:
+    """A study of the classes' shares that names no class aims at each, and reports one first."""
+    metric, classes = find_metric(settings.metrics[0]), settings.classes
+    if metric.needs_model or not metric.needs_positive or settings.positive is not None:
+        return settings
+    if not classes:
+        return settings
+    good = [code for code, label in enumerate(classes) if fold(as_text(label)) in _GOOD]
+    positive = (good or [0])[0]
+    note = (
+        f"No pos_label was given, so labels are spent on the {metric.name} of every class. Where "
+        f"one figure is shown, it is that of {quoted(classes[positive])}."
+    )
+    return replace(settings, positive=positive, aim_per_class=True, notes=(*settings.notes, note))

@@ -1,0 +1,131 @@
+"""Studies about the labels themselves: with a judge, with several, and with no model."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from sklearn import metrics as sk
+
+import fewlabels as fl
+from tests.pools import answer, judged_pool, paired_pool, rated_pool
+
+PASS = {"judge": "verdict", "pos_label": "pass"}
+RATED = {"judge": ["harsh", "fair"], "scale": (1, 5)}
+PAIRED = {"judge": "winner", "pair": ("left", "right")}
+
+
+def labeled(make_pool, n, n_rows=150, path=None, **options):
+    pool, truth = make_pool(n_rows)
+    study = fl.create_study(path, pool, rng=0, **options)
+    answer(study, truth, n, batch=50)
+    return study, pool, truth
+
+
+def test_the_pass_rate_counts_every_row_and_agreement_only_those_with_a_verdict():
+    study, pool, truth = labeled(judged_pool, 150, **PASS)
+    assert study.estimate().metric == "prevalence"
+    assert study.estimate().value == pytest.approx(np.mean(truth == "pass"))
+    given = pool["verdict"].is_valid().to_numpy()
+    both = truth[given], pool["verdict"].drop_null().to_pylist()
+    assert study.estimate("accuracy").value == pytest.approx(sk.accuracy_score(*both))
+    assert study.estimate("kappa").value == pytest.approx(sk.cohen_kappa_score(*both))
+    sensitivity = sk.recall_score(*both, pos_label="pass")
+    assert study.estimate("sensitivity").value == pytest.approx(sensitivity)
+    assert "no verdict on 15 of 150 rows" in str(study.status())
+
+
+def test_a_census_of_ratings_equals_scikit_learn(tmp_path):
+    _, pool, truth = labeled(rated_pool, 150, path=tmp_path / "s.study", **RATED)
+    study = fl.load_study(tmp_path / "s.study")
+    assert study.estimate().value == pytest.approx(truth.mean())
+    for judge in ("harsh", "fair"):
+        both = truth[pool[judge].is_valid().to_numpy()], pool[judge].drop_null().to_numpy()
+        kappa = sk.cohen_kappa_score(*both, weights="quadratic", labels=range(1, 6))
+        assert study.estimate("kappa", model=judge).value == pytest.approx(kappa)
+        error = sk.mean_absolute_error(*both)
+        assert study.estimate("mae", model=judge).value == pytest.approx(error)
+    errors = [np.abs(pool[judge].to_numpy() - truth) for judge in ("fair", "harsh")]
+    assert study.compare("mae").value == pytest.approx(np.nanmean(errors[0] - errors[1]))
+
+
+def test_the_win_rate_counts_a_tie_as_half():
+    study, _, truth = labeled(paired_pool, 150, **PAIRED, show=[])
+    assert study.estimate().value == pytest.approx(np.mean((truth == "a") + (truth == "tie") / 2))
+    assert study.outstanding().column_names == ["id", "left", "right"]
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "options", "read", "counts"),
+    [
+        (
+            ["pass", "PASS", "**Pass.**", "Verdict: fail", "fail", "", "N/A", "ERROR: timeout"],
+            {"pos_label": "pass"},
+            ["pass", "pass", "pass", "fail", "fail", None, None, None],
+            "2 missing, 1 unreadable",
+        ),
+        (
+            ["4", "[[2]]", "3/5", "Rating: 4.5", "7", "I cannot rate this", None],
+            {"scale": (1, 5)},
+            [4, 2, 3, 4.5, 7, None, None],
+            "1 missing, 1 unreadable",
+        ),
+        (
+            ["A", "[[B]]", "model_a", "right", "tie (bothbad)", "Draw", "C"],
+            {"pair": ("left", "right")},
+            ["a", "b", "a", "b", "tie", "tie", None],
+            "0 missing, 1 unreadable",
+        ),
+    ],
+)
+def test_verdicts_are_read_as_judges_write_them(verdicts, options, read, counts):
+    text = ["text"] * len(verdicts)
+    pool = pa.table({"verdict": verdicts, "left": text, "right": text})
+    study = fl.create_study(None, pool, judge="verdict", **options)
+    assert study.ask(10, blind=False).sort_by("id")["verdict"].to_pylist() == read
+    assert counts in str(study.status())
+
+
+@pytest.mark.parametrize(
+    ("make_pool", "options", "label", "message"),
+    [
+        (rated_pool, RATED, 44, '"44" is off this study\'s scale, 1 to 5'),
+        (rated_pool, RATED, "good", "is not a number on"),
+        (paired_pool, PAIRED, "left", "Answer a, b or tie"),
+    ],
+)
+def test_a_bad_label_records_nothing(make_pool, options, label, message):
+    pool, truth = make_pool(50)
+    study = fl.create_study(None, pool, rng=0, **options)
+    ids = study.ask(2)["id"].to_pylist()
+    with pytest.raises(fl.FewlabelsError, match=message):
+        study.tell(ids, [truth[ids[0]], label])
+    assert study.status().n_labels == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"metric": "prevalence", "pos_label": "pass"}, "List every class"),
+        ({"metric": "win_rate", "judge": "verdict"}, "with pair="),
+        ({"scale": (5, 1)}, "lowest rating and then the highest"),
+        ({"scale": (1, 5), "judge": "verdict"}, "no verdict that is a number"),
+        ({"pair": ["system"]}, "names two columns"),
+        ({"judge": "verdikt"}, 'no column "verdikt"'),
+        ({"scale": (1, 5), "metric": ["mean", "kappa"]}, "kappa needs a model or a judge"),
+    ],
+)
+def test_a_study_that_cannot_be_made_says_why(options, message, tmp_path):
+    with pytest.raises(fl.FewlabelsError, match=message):
+        fl.create_study(tmp_path / "s.study", judged_pool(50)[0], **options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_study_with_no_model_refuses_what_needs_one_until_it_gets_one():
+    options = {"metric": "prevalence", "classes": ["fail", "pass"], "pos_label": "pass"}
+    study, pool, truth = labeled(judged_pool, 150, features=["system"], show=[], **options)
+    assert study.estimate().value == pytest.approx(np.mean(truth == "pass"))
+    assert study.export()["prediction"].null_count == 150
+    for needs_model in (lambda: study.estimate("kappa"), study.confusion_matrix, study.thresholds):
+        with pytest.raises(fl.FewlabelsError, match="has no model"):
+            needs_model()
+    study.add_model(pa.table({"id": pool["id"], "prediction": truth}))
+    assert study.estimate("accuracy").value == 1
