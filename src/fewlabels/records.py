@@ -38,6 +38,7 @@ class ModelColumns:
     threshold: float | None = None  # set when the predictions were made from the scores
     proba: tuple[str | None, ...] = ()  # one column for each class, in the classes' order
     is_judge: bool = False  # its column is null where it gave no verdict
+    counts: tuple[int, ...] = ()  # of the pool's rows by predicted class, for a later model
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,8 @@ class Outputs:
     proba: Floats | None = None  # (classes, rows)
     kind: Literal["model", "judge", "none"] = "model"  # "none" stands in where a study has no model
     has_verdict: Bools | None = None  # None when every row has one
+    # The most pool rows that can have each prediction. None if the frame was drawn by them.
+    most_predicted: Floats | None = None
 
     def confidence(self) -> Floats | None:
         """The chance that each prediction is right, with the scores taken at face value."""
@@ -184,6 +187,7 @@ class History:
     withdrawn: Labels  # rows whose answer was undone, with what it had been
     fit: Callable[[int], Fit]  # loads a fit by its number
     latest_fit: int | None
+    blank_at_random: tuple[int, ...] = ()  # rows that the user says were skipped by chance
 
 
 @dataclass(frozen=True)

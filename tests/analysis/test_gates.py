@@ -95,7 +95,7 @@ def test_leaving_the_errors_blank_does_not_buy_a_pass():
     study.tell(ids[RIGHT[ids]], TRUTH[ids[RIGHT[ids]]])
     answer(honest, TRUTH, 300)
     result = study.check(at_least=0.9)
-    assert study.estimate().low > 0.9
+    assert study.estimate().value > 0.9 > study.estimate().low
     assert result.verdict == "undecided"
     assert result.low == pytest.approx(honest.check(at_least=0.9).low)
     assert "count at their worst" in str(result)

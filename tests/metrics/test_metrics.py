@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pyarrow as pa
 import pytest
+import sklearn.metrics
 from sklearn import metrics as sk
 
 import fewlabels as fl
@@ -115,3 +116,29 @@ def test_the_linearisation_matches_what_one_label_does(name):
         change = (measure.value(totals + 1e-5 * measure.totals(one)) - measure.value(totals)) / 1e-5
         slope = measure.contributions(one.rows, one.labels, measure.gradient(totals)).item()
         assert slope == pytest.approx(change, abs=1e-8)
+
+
+def labeled_whole(columns, truth, **options):
+    study = fl.create_study(None, pa.table(columns), method="random", **options)
+    ids = study.ask(len(truth))["id"].to_pylist()
+    study.tell(ids, truth[ids])
+    return study
+
+
+def test_log_loss_clips_32_bit_scores_where_scikit_learn_does():
+    score, truth = np.float32([1, 1, 0.7, 3e-7, 0, 0.2]), np.array([0, 1, 1, 1, 0, 0])
+    study = labeled_whole({"prediction": (score > 0.5) * 1, "score": score}, truth)
+    assert study.estimate("log_loss").value == pytest.approx(sklearn.metrics.log_loss(truth, score))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["macro_f1", "macro_recall", "macro_precision"])
+def test_a_class_whose_rows_weigh_nothing_is_averaged_over_as_in_scikit_learn(name):
+    truth, prediction = np.array([0, 0, 1, 1, 2, 3]), np.array([0, 1, 1, 1, 2, 2])
+    weight = np.array([1, 2, 1, 1, 0, 0])
+    study = labeled_whole(
+        {"prediction": prediction, "w": weight}, truth, weight="w", classes=range(4)
+    )
+    score = getattr(sklearn.metrics, f"{name.removeprefix('macro_')}_score")
+    expected = score(truth, prediction, average="macro", sample_weight=weight)
+    assert study.estimate(name).value == pytest.approx(expected)

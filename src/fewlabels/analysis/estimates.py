@@ -11,6 +11,7 @@ import numpy as np
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference import estimation
 from fewlabels.inference.estimation import noted
+from fewlabels.inference.notes import ceiling_assumption
 from fewlabels.inference.uncertainty import critical_value
 from fewlabels.metrics.measure import Measure
 from fewlabels.results import Estimate, Note
@@ -89,7 +90,12 @@ def _published(snapshot: Snapshot, measure: Measure, level: float) -> Estimate:
     reach = critical_value(level) * error
     low, high = np.clip([value - reach, value + reach], *measure.limits).tolist()
     caveat = "This is the paper's interval, which is too narrow when errors are rare."
-    return noted(replace(blank, value=value, low=low, high=high, std_error=error), note, caveat)
+    return noted(
+        replace(blank, value=value, low=low, high=high, std_error=error),
+        note,
+        caveat,
+        *ceiling_assumption(measure),
+    )
 
 
 def usual_metrics(snapshot: Snapshot) -> list[str]:

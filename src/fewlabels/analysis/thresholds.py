@@ -11,8 +11,10 @@ import pyarrow as pa
 from fewlabels.analysis.estimates import checked_level
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference import estimation
+from fewlabels.inference.unseen_rows import MISSED
 from fewlabels.metrics.registry import bind, find_metric, with_model
 from fewlabels.records import Floats, Outputs
+from fewlabels.results import counted
 from fewlabels.snapshot.quantity import (
     Quantity,
     binding_of,
@@ -60,6 +62,11 @@ def threshold_table(
     for cut in cuts.tolist():
         flagged = np.where(np.isnan(score), own, score >= cut / scale)
         moved = replace(outputs, prediction=np.where(flagged, positive, int(positive == 0)))
+        if not (np.array_equal(flagged, own) and cut >= (0 if is_margin else scale / 2)):
+            moved = replace(
+                moved,
+                most_predicted=_most_flagged(moved, positive, n_classes, score, evidence.frame.d),
+            )
         row = {"threshold": cut, "share_positive": float(mass @ flagged / mass.sum())}
         for name in METRICS:
             measure = bind(find_metric(name), replace(binding, outputs=moved))
@@ -67,7 +74,7 @@ def threshold_table(
             row |= {name: result.value, f"{name}_low": result.low, f"{name}_high": result.high}
         n_labels = int(np.count_nonzero((flagged * weight)[evidence.known.rows]))
         is_rare = measure.rare_tail(evidence.frame.d) is not None
-        note = _note(n_labels, is_rare) if result.low != result.high else ""
+        note = _note(n_labels, is_rare, len(evidence.gaps)) if result.low != result.high else ""
         rows.append({**row, "n_labels": n_labels, "note": note})
     return pa.Table.from_pylist(rows)
 
@@ -83,6 +90,17 @@ def _class_score(outputs: Outputs, positive: int, n_classes: int) -> Floats | No
     if outputs.score_class is None:  # it speaks for whichever class was predicted
         return np.where(outputs.prediction == positive, score, opposite)
     return opposite
+
+
+def _most_flagged(
+    moved: Outputs, positive: int, n_classes: int, score: Floats, d: Floats
+) -> Floats:
+    """A sampled frame may lack the rows between the threshold and its next score down."""
+    flagged, most = moved.prediction == positive, np.zeros(n_classes)
+    below = np.flatnonzero(~flagged & (d > 0) & ~np.isnan(score))
+    next_down = d[below[score[below].argmax()]] if len(below) else 1.0
+    most[positive] = np.count_nonzero(d[flagged]) + MISSED * (next_down - 1)
+    return most
 
 
 def _margin_grid(score: Floats, own: Any, mass: Floats) -> Floats:
@@ -110,6 +128,7 @@ def _checked(thresholds: Any, highest: float) -> Floats:
     return np.unique(cuts).astype(np.float64)
 
 
-def _note(n_labels: int, is_rare: bool) -> str:
+def _note(n_labels: int, is_rare: bool, n_blanks: int) -> str:
     notes = ["too few labels from here up"] * (n_labels < estimation.FEW_LABELS)
+    notes += [f"allows for {counted(n_blanks, 'blank row')}"] * bool(n_blanks)
     return "; ".join(notes + ["unseen misses could lower recall and F1"] * is_rare)

@@ -7,9 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from fewlabels.inference.blanks import ends_whatever_the_blanks
 from fewlabels.inference.interval import Interval, may_lack_rows, possible_range
 from fewlabels.inference.notes import (
-    extremes,
+    ceiling_assumption,
     heavy_tail_notes,
     missing_answer_notes,
     rare_positive_notes,
@@ -80,21 +81,24 @@ def _with_interval(
     value, totals, uncertainty = interval.value, interval.totals, interval.uncertainty
     critical = critical_value(blank.confidence_level)
     width = sum(uncertainty.margins(critical))
-    if reason := _no_basis(evidence, measure, lowest < highest and not width > 0):
+    if reason := _no_basis(
+        evidence, measure, lowest < highest and not (width > 0 or any(interval.shifts))
+    ):
         low, high = (lowest, highest) if math.isfinite(highest - lowest) else (math.nan, math.nan)
         return noted(replace(blank, value=value, low=low, high=high), reason, *notes)
 
     low, high = interval.sampling_ends(critical)
     std_error = min(math.sqrt(uncertainty.variance), high - low) if lowest < highest else 0.0
     drawn = {row for step in evidence.steps for row in step.rows if measure.weight[row] > 0}
-    if lowest < highest and width > 0:
+    if lowest < highest and width > 0 and not measure.weight[evidence.gaps].any():
         n_random = uncertainty.random_labels(critical, width, float(evidence.d.sum()))
         has_seeds = not drawn.issuperset(np.flatnonzero(evidence.seeds * measure.weight))
         blank = blank._with_notes([_saving_note(n_random, len(drawn), has_seeds)])
-    if measure.weight[evidence.stranded].any():
-        shifts = np.subtract(extremes(evidence.with_gaps_filled, measure, evidence.stranded), value)
-        interval = replace(
-            interval, shifts=(float(shifts.min(initial=0)), float(shifts.max(initial=0)))
+    if (shift := max(map(abs, interval.shifts))) > width / 10:
+        notes.append(
+            "The frame is a sample of the pool, and may have missed some of the rows that this is "
+            f"about, so the interval reaches up to {shift:.2g} further. A study made with all its "
+            "models at once, on the rows that matter or with a larger frame_size, misses fewer."
         )
     if interval.unseen > 0.01:
         notes.append(
@@ -106,9 +110,13 @@ def _with_interval(
     notes += measure.caveats(totals)
     notes += rare_positive_notes(evidence, measure, totals)
     notes += heavy_tail_notes(evidence, measure, totals)
-    low, high = interval.ends(critical)
+    low, high = ends_whatever_the_blanks(evidence, interval, critical)
     low, high = max(low, lowest), min(high, highest)
-    return noted(replace(blank, value=value, low=low, high=high, std_error=std_error), *notes)
+    return noted(
+        replace(blank, value=value, low=low, high=high, std_error=std_error),
+        *notes,
+        *ceiling_assumption(measure),
+    )
 
 
 def _saving_note(n_random: float, n_drawn: int, has_seeds: bool) -> Note:
@@ -129,7 +137,7 @@ def _no_basis(evidence: Evidence, measure: Measure, no_spread: bool) -> str | No
                 "Make a study of those rows alone, or raise frame_size (--frame-size)."
             )
     # Two models that agree on every unlabeled row really do have no spread.
-    is_telling = measure.direction or not math.isfinite(measure.limits[1])
+    is_telling = measure.direction or measure.is_opaque or math.isinf(measure.limits[1])
     if no_spread and is_telling and evidence.unknown[measure.scope()].any():
         return "The labels so far give no sign of how much this varies between rows."
     return None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from fewlabels.inference.totals import Evidence
 from fewlabels.inference.uncertainty import Uncertainty, assess
+from fewlabels.inference.unseen_rows import unseen_shifts, unseen_totals
 from fewlabels.metrics.measure import Measure
 from fewlabels.records import Floats
 
@@ -19,7 +20,7 @@ class Interval:
     value: float
     uncertainty: Uncertainty
     unseen: float  # see `Measure.unseen_share`
-    shifts: tuple[float, float] = (0.0, 0.0)  # of each end, for rows that lack their answer
+    shifts: tuple[float, float] = (0.0, 0.0)  # of each end, for pool rows that the frame may lack
 
     @classmethod
     def of(cls, evidence: Evidence, measure: Measure, limits: tuple[float, float]) -> Interval:
@@ -27,7 +28,9 @@ class Interval:
         totals = estimated_totals(evidence, measure)
         value = min(max(measure.value(totals), limits[0]), limits[1])
         unseen = measure.unseen_share(measure.totals(evidence.known))
-        return cls(measure, totals, value, assess(evidence, measure, totals), unseen)
+        uncertainty = assess(evidence, measure, totals)
+        shifts = unseen_shifts(evidence, measure, totals, uncertainty.variance)
+        return cls(measure, totals, value, uncertainty, unseen, shifts)
 
     def sampling_ends(self, critical: float) -> tuple[float, float]:
         return self.measure.interval(self.value, *self.uncertainty.margins(critical))
@@ -47,7 +50,7 @@ def estimated_totals(evidence: Evidence, measure: Measure) -> Floats:
 
 def possible_range(evidence: Evidence, measure: Measure) -> tuple[float, float]:
     """The values that the known labels leave possible."""
-    if may_lack_rows(evidence, measure):
+    if may_lack_rows(evidence, measure) or unseen_totals(evidence, measure):
         return measure.limits
     # A sampled frame only estimates the weight of the rows that it stands for.
     unknown = evidence.unknown * (1 if evidence.frame.is_whole_pool else 1e6)

@@ -8,6 +8,7 @@ from fewlabels.inference.totals import Evidence
 from fewlabels.inference.uncertainty import largest_effect, surprising_error
 from fewlabels.metrics.measure import Measure
 from fewlabels.records import Floats, Ints, Tally
+from fewlabels.results import Note
 
 HEAVY_SHARE = 0.1  # of a loss, resting on one row
 
@@ -22,15 +23,12 @@ def missing_answer_notes(evidence: Evidence, measure: Measure) -> list[str]:
             f'About {share:.1%} of rows cannot be labeled ("can\'t tell"), and this figure '
             f"describes the others. {_range(evidence, measure, unsure)}"
         )
-    if n_gaps := np.count_nonzero(measure.weight[np.setdiff1d(evidence.gaps, evidence.stranded)]):
+    if n_gaps := np.count_nonzero(measure.weight[evidence.gaps]):
         notes.append(
-            f"Rows left blank between answered ones ({n_gaps:,}) bias this figure if they are the "
-            f"hard ones. {_range(evidence.with_gaps_filled, measure, evidence.gaps)}"
-        )
-    if n_stranded := np.count_nonzero(measure.weight[evidence.stranded]):
-        notes.append(
-            f"Rows asked for earlier ({n_stranded:,}) were drawn again and have no answer, so "
-            "the interval allows for any. `ask --outstanding` (Study.outstanding) gives them again."
+            f"Rows left blank between answered ones ({n_gaps:,}) may be the hard ones, so the "
+            "interval allows for any answers. To narrow it, label them: `ask --outstanding` "
+            "(Study.outstanding) lists them first. If they were skipped by chance, say so with "
+            "`tell --blanks-are-random`."
         )
     return notes
 
@@ -59,10 +57,17 @@ def heavy_tail_notes(evidence: Evidence, measure: Measure, totals: Floats) -> li
     share = largest_effect(evidence, measure, measure.gradient(totals)) / value
     if share < HEAVY_SHARE:
         return []
-    return [
-        f"One row makes up about {min(share, 1):.0%} of this figure. The interval allows for "
-        "errors a few times larger, but no sample can rule out rarer ones that are larger still."
-    ]
+    return [f"One row makes up about {min(share, 1):.0%} of this figure."]
+
+
+def ceiling_assumption(measure: Measure) -> list[Note]:
+    if np.isfinite(measure.limits).all():
+        return []
+    text = (
+        "One row can add any amount to this figure. The interval assumes that no unlabeled row "
+        "adds far more than the labeled ones did, which no sample can check."
+    )
+    return [Note(text, "assumption")]
 
 
 def rare_positive_notes(evidence: Evidence, measure: Measure, totals: Floats) -> list[str]:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fewlabels.inference.blanks import extreme_labels
 from fewlabels.inference.interval import Interval, estimated_totals, possible_range
 from fewlabels.inference.totals import Evidence, with_answers
 from fewlabels.metrics.measure import Measure
@@ -81,11 +82,9 @@ def sequential_bounds(evidence: Evidence, measure: Measure, alpha: float) -> Bou
     worst = best = weighed
     if len(blanks):
         # Nothing is assumed about why a row is blank: each bound takes the label that hurts it.
-        classes = np.arange(measure.n_classes)[:, None]
-        effects = measure.contributions(blanks, classes, measure.gradient(totals))
         worst, best = (
             Evidence(with_answers(completed, blanks, labels_), weights)
-            for labels_ in (effects.argmin(0), effects.argmax(0))
+            for labels_ in extreme_labels(evidence, measure, blanks, totals)
         )
     lower, upper = _interval(worst, measure, critical)
     if best is not worst:

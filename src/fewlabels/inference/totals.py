@@ -7,6 +7,7 @@ linear in the labels, so it is worked out once here for every metric, slice and 
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -61,6 +62,7 @@ class FrameShare:
     frame: Frame
     weight: float
     tallies: list[Tally] = field(default_factory=list)
+    answer_mass: Floats = field(default_factory=lambda: np.zeros(0))
 
 
 def counted(round_: Round, answered: Bools, seeds: Bools | None = None) -> Bools:
@@ -156,23 +158,39 @@ class Evidence:
 
     @cached_property
     def gaps(self) -> Ints:
-        """Rows left blank though later rows of their round were answered."""
+        """Rows left blank though later rows of their round were answered, and not at random.
+
+        No row is blank at random in a round that drew it while it was out from an earlier one.
+        """
         gaps: list[Ints] = [np.empty(0, np.intp)]
         for step in self.steps:
-            passed = step.round.rows[: np.flatnonzero(step.round.rows == step.rows[-1])[0]]
-            gaps.append(passed[~self.answered[passed]])
+            end = np.flatnonzero(step.round.rows == step.rows[-1])[0]
+            rows, shown = step.round.rows[:end], step.round.shown[:end]
+            at_random = shown & np.isin(rows, self.history.blank_at_random)
+            gaps.append(rows[~self.answered[rows] & ~at_random])
         return np.unique(np.concatenate(gaps))
 
-    @cached_property
-    def stranded(self) -> Ints:
-        """The gaps that no labeler chose: rows drawn again while out in a batch never answered."""
-        passed = [step.round.rows[~step.round.shown] for step in self.steps]
-        return np.intersect1d(self.gaps, np.concatenate([np.empty(0, np.intp), *passed]))
+    def with_gaps_labeled(self, labels: Codes) -> Evidence:
+        """As if the gaps had these answers."""
+        return self._with_gaps_filled.relabeled(self.gaps, labels)
 
     @cached_property
-    def with_gaps_filled(self) -> Evidence:
-        """As if the gaps had been answered "can't tell"."""
+    def _with_gaps_filled(self) -> Evidence:
         return Evidence(with_answers(self.history, self.gaps, np.full(len(self.gaps), CANT_TELL)))
+
+    def relabeled(self, rows: Ints, labels: Codes) -> Evidence:
+        """With labels for these rows, whose answers were "can't tell". It shares all else."""
+        other = copy.copy(self)
+        other.values = self.values.copy()
+        other.values[rows] = labels
+        other.known = Tally.of(self.pool_rows, other.values[self.pool_rows])
+        other.shares = [
+            replace(
+                share, tallies=[*share.tallies, Tally.of(rows, labels, share.answer_mass[rows])]
+            )
+            for share in self.shares
+        ]
+        return other
 
     def guess(self) -> list[Tally]:
         """The known rows, and the latest beliefs about the others. It may well be biased."""
@@ -229,6 +247,7 @@ class Evidence:
     def _add_answers(self, share: FrameShare, mass: Floats) -> None:
         rows = np.flatnonzero(mass)
         share.tallies.append(Tally.of(rows, self.values[rows], mass[rows]))
+        share.answer_mass = mass
         self.answer_mass += mass
         self.shares.append(share)
 

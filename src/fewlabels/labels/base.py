@@ -151,6 +151,10 @@ class LabelType(ABC):
     def wrong_labels(self, prediction: Codes, positive: int | None, error: float) -> Codes:
         """For each row, a label that makes the model wrong: by `error`, if errors have a size."""
 
+    def extreme_labels(self, prediction: Codes, error: float) -> Codes:
+        """(candidates, rows) or (candidates, 1): labels that could make a metric best or worst."""
+        return np.stack([prediction, self.wrong_labels(prediction, None, error)])
+
     @abstractmethod
     def other_labels(self, prediction: Codes, error: float) -> list[Codes]:
         """(candidates, rows) arrays of ever stranger labels, to probe a function with."""

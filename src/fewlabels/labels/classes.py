@@ -108,6 +108,9 @@ class Classes(LabelType):
         wrong = np.where(other == prediction, (prediction + 1) % max(len(self.classes), 2), other)
         return wrong if positive is None else np.where(prediction == positive, wrong, positive)
 
+    def extreme_labels(self, prediction: Codes, error: float) -> Codes:
+        return np.arange(len(self.classes))[:, None]
+
     def other_labels(self, prediction: Codes, error: float) -> list[Codes]:
         steps = 1 + np.arange(len(prediction)) % max(len(self.classes) - 1, 1)
         return [((prediction + steps) % len(self.classes))[None]]

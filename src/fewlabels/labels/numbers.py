@@ -82,6 +82,10 @@ class Numbers(LabelType):
     def wrong_labels(self, prediction: Codes, positive: int | None, error: float) -> Codes:
         return prediction + error
 
+    def extreme_labels(self, prediction: Codes, error: float) -> Codes:
+        wrong = [self.wrong_labels(prediction, None, size) for size in (error, -error)]
+        return np.stack([prediction, *wrong])
+
     def other_labels(self, prediction: Codes, error: float) -> list[Codes]:
         return [prediction + times * np.array([[error], [-error]]) for times in (1, 10, 1000)]
 

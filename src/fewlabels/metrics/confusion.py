@@ -10,7 +10,7 @@ import numpy as np
 
 from fewlabels.metrics.base import Metric, Words
 from fewlabels.metrics.measure import Array, Binding, Measure, Rows, ratio
-from fewlabels.records import Bools, Codes, Floats, Tally
+from fewlabels.records import Bools, Codes, Floats, Ints, Tally
 
 THIN_CLASS = 0.1  # over its labels: the ratio bias of a class, which an average does not shrink
 RARE_SHARE = 0.01  # positives are "very rare" when the model predicts fewer than this
@@ -24,6 +24,7 @@ class Counts(NamedTuple):
     fp: Array
     fn: Array
     beta: float
+    weightless: Bools | bool = False  # met on rows of weight 0, which scikit-learn averages over
 
     @property
     def actual(self) -> Array:
@@ -83,7 +84,7 @@ def _average(per_class: Formula, class_weight: Formula) -> Formula:
 
 
 def _macro(per_class: Formula) -> Formula:
-    return _average(per_class, lambda c: (c.actual + c.fp).real > 0)
+    return _average(per_class, lambda c: ((c.actual + c.fp).real > 0) | c.weightless)
 
 
 def _never_predicted(c: Counts) -> list[str]:
@@ -208,7 +209,7 @@ class Confusion(Measure):
 
     def counts(self, totals: Array) -> Counts:
         tp, fp, fn = np.split(totals[..., 1:], 3, axis=-1)
-        return Counts(totals[..., :1], tp, fp, fn, self.beta)
+        return Counts(totals[..., :1], tp, fp, fn, self.beta, self.binding.weightless_classes)
 
     def _by_class(self, codes: Codes, mass: Floats) -> Floats:
         sums = np.bincount(codes.ravel().astype(np.intp), mass.ravel(), self.n_classes)
@@ -232,8 +233,17 @@ class Confusion(Measure):
         return weighted
 
     def formula(self, totals: Array) -> Array:
-        values = self.metric.formula(self.counts(totals))
-        return values if self.positive is None else values[..., self.positive]
+        if self.positive is None:
+            return self.metric.formula(self.counts(totals))
+        return self.metric.formula(self.counts(totals[..., self._own_totals]))[..., 0]
+
+    @property
+    def _own_totals(self) -> Ints:
+        """The four that a metric of one class reads."""
+        return np.append(0, 1 + self.n_classes * np.arange(3) + (self.positive or 0))
+
+    def moving_totals(self) -> Ints:
+        return super().moving_totals() if self.positive is None else self._own_totals
 
     def feasible(self, totals: Floats, known: Floats) -> Floats:
         totals = np.maximum(totals, known)

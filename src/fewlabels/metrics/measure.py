@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -30,6 +31,7 @@ class Binding:
     k: int | None = None
     at_precision: float | None = None
     d: Floats | None = None  # the pool rows that each row stands for; 1 if left out
+    weightless_classes: Bools | bool = False  # those of rows to which the user gave the weight 0
 
     def where(self, rows: Bools | None) -> Binding:
         """On these rows alone. None is all of them."""
@@ -47,6 +49,7 @@ class Measure(ABC):
     error_power: int = 2  # where errors have a size, the power of it that the loss goes with
     averages_classes: bool = False
     needs_model: bool = True  # or it is about the labels themselves
+    is_opaque: bool = False  # a function of the user's: which labels it minds is unknown
 
     def __init__(self, name: str, binding: Binding) -> None:
         self.name, self.binding, self.label_type = name, binding, binding.label_type
@@ -60,6 +63,12 @@ class Measure(ABC):
     def parts(self) -> tuple[Measure, ...]:
         """A measure for each model that this one is about."""
         return (self,)
+
+    def imagining(self, prediction: Codes, weight: Floats) -> Measure:
+        """As if the rows had these predictions and weights. Its totals add to this one's."""
+        other = copy.copy(self)
+        other.outputs, other.weight = replace(self.outputs, prediction=prediction), weight
+        return other
 
     @abstractmethod
     def totals(self, tally: Tally) -> Floats:
@@ -108,6 +117,12 @@ class Measure(ABC):
         """For each row, a label that makes the model wrong: by `error`, if errors have a size."""
         return self.label_type.wrong_labels(self.outputs.prediction, self.positive, error)
 
+    def possible_labels(self, rows: Ints, known: Tally) -> Codes:
+        """(candidates, rows) or (candidates, 1), among which are each row's best and worst."""
+        prediction = self.outputs.prediction
+        error = self.label_type.surprising_error(known.labels[0], known.rows, prediction)
+        return self.label_type.extreme_labels(prediction[rows], error)
+
     def error_slopes(self, gradient: Floats, error: float = 0.0) -> Floats:
         """What one more error at each row does to the metric, in absolute value."""
         outcomes = np.stack([self.outputs.prediction, self.wrong_labels(error)])
@@ -122,14 +137,18 @@ class Measure(ABC):
         with np.errstate(all="ignore"):
             return float(self.formula(totals))
 
+    def moving_totals(self) -> Ints:
+        """Those that the formula reads."""
+        return np.arange(self.n_totals)
+
     def gradient(self, totals: Floats) -> Floats:
         """By the complex step, which is exact to rounding (Squire and Trapp 1998)."""
         step = 1e-20 * max(float(np.abs(totals).max()), 1e-100)
-        gradient = np.empty(len(totals))
-        for start in range(0, len(totals), 256):
-            moved = np.eye(min(256, len(totals) - start), len(totals), start) * (1j * step)
+        gradient, moving = np.zeros(len(totals)), self.moving_totals()
+        for some in np.array_split(moving, 1 + len(moving) // 256):
+            moved = (some[:, None] == np.arange(len(totals))) * (1j * step)
             with np.errstate(all="ignore"):
-                gradient[start : start + 256] = self.formula(totals + moved).imag / step
+                gradient[some] = self.formula(totals + moved).imag / step
         return np.nan_to_num(gradient, posinf=0.0, neginf=0.0)
 
     def moments(self, beliefs: Beliefs, gradient: Floats) -> tuple[Floats, Floats]:

@@ -33,6 +33,7 @@ class MeanMetric(Metric):
     error_power: int = Measure.error_power
     needs_probabilities: bool = False
     limits_of: Callable[[Binding], tuple[float, float]] | None = None  # where the labels set them
+    is_opaque: bool = False
     predicted: int | None = None  # its value is 0 on rows with any other prediction
 
     def measure(self, binding: Binding) -> RowMean:
@@ -47,6 +48,7 @@ class RowMean(Measure):
     def __init__(self, metric: MeanMetric, binding: Binding) -> None:
         super().__init__(metric.name, binding)
         self.metric, self.error_power = metric, metric.error_power
+        self.is_opaque = metric.is_opaque
         self.limits, self.direction = (metric.lowest, metric.highest), metric.direction
         self.needs_model = metric.needs_model
         if metric.limits_of is not None:
@@ -93,7 +95,7 @@ class RowMean(Measure):
 
     def error_slopes(self, gradient: Floats, error: float = 0.0) -> Floats:
         slopes = super().error_slopes(gradient, error)
-        if self.direction or np.isfinite(self.limits[1]):
+        if not self.is_opaque:
             return slopes
         # The user's function may mind only some classes, one sign, or errors past a threshold.
         prediction = self.outputs.prediction
@@ -128,9 +130,17 @@ def _probabilities(measure: RowMean) -> Floats:
     if proba is None and is_binary and outputs.score_kind != "margin":
         confidence = outputs.confidence()
         if confidence is not None:
-            proba = np.where(
-                outputs.prediction == np.arange(2)[:, None], confidence, 1 - confidence
-            )
+            about: Codes | int = outputs.prediction
+            if (
+                outputs.score_kind == "probability"
+                and outputs.score_class is not None
+                and outputs.score is not None
+            ):
+                about, confidence = (
+                    outputs.score_class,
+                    outputs.score,
+                )  # 1 - (1 - p) loses a small p
+            proba = np.where(about == np.arange(2)[:, None], confidence, 1 - confidence)
             proba = np.pad(
                 proba, [(0, max(measure.n_classes - 2, 0)), (0, 0)]
             )  # classes added since
@@ -148,7 +158,7 @@ def _chance_of(measure: RowMean, rows: Rows, labels: Codes) -> Floats:
 
 
 def _log_loss(measure: RowMean, rows: Rows, labels: Codes) -> Array:
-    tiny = np.finfo(np.float64).eps  # where scikit-learn clips
+    tiny = float(np.finfo(measure.proba.dtype).eps)  # where scikit-learn clips
     loss: Array = -np.log(np.clip(_chance_of(measure, rows, labels), tiny, 1 - tiny))
     return loss
 

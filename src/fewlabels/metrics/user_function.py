@@ -12,7 +12,7 @@ from fewlabels.labels.base import LabelType
 from fewlabels.metrics.base import Words
 from fewlabels.metrics.measure import Array, Rows
 from fewlabels.metrics.row_means import MeanMetric, RowMean
-from fewlabels.records import Codes, Tally
+from fewlabels.records import Codes, Outputs, Tally
 
 USER_FUNCTION = (
     "A metric of your own takes one row's label and prediction, and returns a number. "
@@ -23,13 +23,16 @@ USER_FUNCTION = (
 UserFunction = Callable[[Any, Any], Any]
 
 
-def user_metric(function: UserFunction, label_type: LabelType, answers: Tally) -> MeanMetric:
+def user_metric(
+    function: UserFunction, label_type: LabelType, answers: Tally, outputs: Outputs
+) -> MeanMetric:
     """The mean of `function(label, prediction)`, which must be finite on the rows in `answers`."""
 
     def evaluate(label: Any, prediction: Any) -> float:
         label, prediction = (np.array(label_type.label(code))[()] for code in (label, prediction))
         try:
-            return float(function(label, prediction))
+            value = function(label, prediction)
+            return bool(value) if np.asarray(value).dtype == bool else float(value)
         except (TypeError, ValueError, LookupError, ArithmeticError) as error:
             raise FewlabelsError(f"{USER_FUNCTION} It raised: {error}") from error
 
@@ -42,25 +45,32 @@ def user_metric(function: UserFunction, label_type: LabelType, answers: Tally) -
             return 0.0
         return value if np.isfinite(value) else 0.0
 
-    checked: set[str] = set()
+    name = getattr(function, "__name__", "custom").replace("<lambda>", "custom")
+    kinds = set()
+    for pair in zip(answers.labels[0], outputs.prediction[answers.rows], strict=True):
+        if not np.isfinite(value := evaluate(*pair)):
+            raise FewlabelsError(
+                f"{name} returned {value} for a labeled row. "
+                "It must return a finite number for every label and prediction."
+            )
+        kinds.add(type(value))
 
     def row_value(measure: RowMean, rows: Rows, labels: Codes) -> Array:
         prediction = measure.outputs.prediction
-        if measure.outputs.name not in checked:
-            for pair in zip(answers.labels[0], prediction[answers.rows], strict=True):
-                if not np.isfinite(value := evaluate(*pair)):
-                    raise FewlabelsError(
-                        f"{measure.name} returned {value} for a labeled row. "
-                        "It must return a finite number for every label and prediction."
-                    )
-            checked.add(measure.outputs.name)
         pairs = labels + 1j * prediction[rows]
         distinct, where = np.unique(pairs, return_inverse=True)
         with np.errstate(all="ignore"):
-            values = np.array([guess(pair.real, pair.imag) for pair in distinct])
+            values = np.array([guess(pair.real, pair.imag) for pair in distinct], np.float64)
         return values[where].reshape(pairs.shape)
 
-    name = getattr(function, "__name__", "custom").replace("<lambda>", "custom")
+    lowest, highest = (0.0, 1.0) if kinds == {bool} else (-np.inf, np.inf)
     return MeanMetric(
-        name, Words(name), row_value, lowest=-np.inf, direction=0, label_types=(type(label_type),)
+        name,
+        Words(name),
+        row_value,
+        lowest=lowest,
+        highest=highest,
+        direction=0,
+        is_opaque=True,
+        label_types=(type(label_type),),
     )

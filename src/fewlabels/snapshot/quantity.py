@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.base import Metric
 from fewlabels.metrics.difference import Difference
@@ -45,10 +47,12 @@ def measure_of(snapshot: Snapshot, quantity: Quantity) -> Measure:
         return bind(metric, binding)
     if not metric.needs_model:
         raise FewlabelsError(f"{metric.name} is the same for every model. Compare another metric.")
-    baseline = snapshot.outputs(model_index(snapshot, quantity.baseline))
-    for outputs in (binding.outputs, baseline):  # both are measured on the same rows
-        binding = binding.where(outputs.has_verdict)
-    return Difference(bind(metric, binding), bind(metric, replace(binding, outputs=baseline)))
+    other = replace(quantity, model=quantity.baseline)
+    baseline = binding_of(snapshot, other)
+    return Difference(  # both are measured on the same rows
+        bind(metric, binding.where(baseline.outputs.has_verdict)),
+        bind(metric_of(snapshot, other), baseline.where(binding.outputs.has_verdict)),
+    )
 
 
 def metric_of(snapshot: Snapshot, quantity: Quantity) -> Metric:
@@ -58,7 +62,10 @@ def metric_of(snapshot: Snapshot, quantity: Quantity) -> Metric:
     if callable(metric):
         labels = snapshot.replay.labels()
         found: Metric = user_metric(
-            metric, snapshot.label_type, Tally.of(labels.rows, labels.values)
+            metric,
+            snapshot.label_type,
+            Tally.of(labels.rows, labels.values),
+            snapshot.outputs(model_index(snapshot, quantity.model)),
         )
     else:
         found = find_metric(str(metric))
@@ -86,7 +93,19 @@ def binding_of(snapshot: Snapshot, quantity: Quantity) -> Binding:
             settings.at_precision if quantity.at_precision is None else quantity.at_precision
         ),
         d=snapshot.frame().d,
+        weightless_classes=_weightless_classes(snapshot, quantity),
     )
+
+
+def _weightless_classes(snapshot: Snapshot, quantity: Quantity) -> Bools | bool:
+    if snapshot.settings.roles.weight is None or not snapshot.label_type.has_classes:
+        return False
+    rows = (snapshot.weight() == 0) & (snapshot.frame().d > 0)
+    rows = rows if quantity.slice is None else rows & quantity.slice.rows
+    labels = snapshot.replay.labels().usable()
+    prediction = snapshot.outputs(model_index(snapshot, quantity.model)).prediction
+    met = np.append(prediction[rows], labels.values[rows[labels.rows]])
+    return np.isin(np.arange(len(snapshot.settings.classes)), met)
 
 
 def as_difference(snapshot: Snapshot, quantity: Quantity) -> Quantity:

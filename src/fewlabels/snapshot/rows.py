@@ -116,12 +116,19 @@ class StudyRows(ABC):
     def outputs(self, model: int = 0) -> Outputs:
         roles, label_type = self.settings.roles, self.label_type
         roles = replace(roles, models=roles.models[model : model + 1])
-        return self._from_rows(
-            ("outputs", model),
-            lambda: main_outputs(self.column, roles, label_type),
-            label_type,
-            roles.models,
-        )
+
+        def read() -> Outputs:
+            outputs = main_outputs(self.column, roles, label_type)
+            if not model:
+                return outputs
+            counts = roles.models[0].counts
+            most = np.full(
+                len(label_type.classes) * label_type.has_classes, 0.0 if counts else np.inf
+            )
+            most[: len(counts)] = counts[: len(most)]
+            return replace(outputs, most_predicted=most)
+
+        return self._from_rows(("outputs", model), read, label_type, roles.models)
 
     def weight(self) -> Floats:
         name = self.settings.roles.weight

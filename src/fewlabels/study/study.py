@@ -62,7 +62,8 @@ class Study:
             random: Vouch that the rows are a uniform random sample of the pool.
             pool: Where the pool is now. It is read only for ids that the frame lacks.
             new_classes: Classes to add to the study first.
-            overwrite: Let a file bring back a label that has since been corrected.
+            overwrite: Let these labels replace the answers to drawn rows, and let a file bring
+                back a label that has since been corrected.
             decimal: "." or ",": the decimal mark of a text file that leaves it in doubt.
             encoding: That of text files which are not in UTF-8, such as "cp1251" or "shift_jis".
         """
@@ -79,6 +80,7 @@ class Study:
             random=random,
             pool=pool,
             new_classes=new_classes,
+            overwrite=overwrite,
             keep_corrections=labels is None and not overwrite,
         )
 

@@ -109,3 +109,18 @@ def test_a_random_sample_given_again_leaves_the_methods_design_in_place():
         table = study.export().to_pylist()
         assert len({row["probability"] for row in table if row["status"] == "outstanding"}) > 1
     assert sum(study.strata()["labels"].to_pylist()) == 60
+
+
+@pytest.mark.parametrize("as_table", [False, True])
+def test_a_drawn_rows_answer_stands_unless_overwritten(as_table):
+    pool, truth = binary_pool(200)
+    study = fl.create_study(None, pool, rng=0)
+    study.add_labels([0, 1], truth[:2], random=True)
+    ids = [0, *answer(study, truth, 20)]
+    stale = [pa.table({"id": ids, "label": 1 - truth[ids]})] if as_table else [ids, 1 - truth[ids]]
+    before = study.estimate()
+    receipt = study.add_labels(*stale)
+    assert (receipt.corrected, receipt.unchanged) == (0, 21)
+    assert "21 drawn rows had another answer" in receipt.notes[0]
+    assert study.estimate() == before
+    assert study.add_labels(*stale, overwrite=True).corrected == 21

@@ -54,7 +54,11 @@ def sample_index(
         classes_given=request.classes is not None,
     )
     notes = (*sample.notes, *_notes(sample, frame))
-    return replace(sample, positions=rows.positions, frame=frame, origin=origin, notes=notes)
+    # The scan counted only the rows that were read.
+    roles = replace(sample.roles, models=tuple(replace(m, counts=()) for m in sample.roles.models))
+    return replace(
+        sample, roles=roles, positions=rows.positions, frame=frame, origin=origin, notes=notes
+    )
 
 
 def _frame_size(index: IndexSource, request: PoolRequest) -> int:

@@ -17,6 +17,7 @@ from fewlabels.pool.roles.finding import Columns, find_columns, header_needs
 from fewlabels.pool.sampling.frame_table import make_frame_table, number_columns
 from fewlabels.pool.sampling.gather import Gatherer, chance_for, smallest_hashes
 from fewlabels.pool.sampling.origin import file_marks
+from fewlabels.pool.sampling.pairs import rare_pairs
 from fewlabels.pool.sampling.strata import allocate, choose_strata, lowest_of_top
 from fewlabels.pool.sampling.survey import Keys, Survey, Surveyor, integers_among
 from fewlabels.pool.sources.addresses import absolute_name
@@ -45,8 +46,7 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
     with open_scanner(request.scheduler, request.progress) as scanner:
         surveyor = Surveyor(keys, sought, columns.predictions[1:], columns.weight)
         pool, survey, signatures = surveyor.survey(pool, scanner)
-        if columns.weight is not None:
-            survey = _with_heavy_rows_apart(surveyor, survey, pool, scanner, frame_size)
+        survey = _with_telling_rows_apart(surveyor, survey, pool, scanner, frame_size)
         certain = positions_of(sought, keys, survey)
         strata, sizes = None, np.array([survey.n_rows - len(certain)])
         if sizes[0] > frame_size:
@@ -101,19 +101,29 @@ def _key_columns(columns: Columns, request: PoolRequest) -> KeyColumns:
     )
 
 
-def _with_heavy_rows_apart(
+def _with_telling_rows_apart(
     surveyor: Surveyor, survey: Survey, pool: Pool, scanner: Scanner, frame_size: int
 ) -> Survey:
-    """A frame that happened to miss the few rows with most of the weight could not know it."""
+    """A frame that missed the few heavy rows, or those where models differ, could not tell."""
+    heavy = (
+        np.inf
+        if surveyor.weight is None
+        else _heavy_from(surveyor.weight, survey, pool, frame_size)
+    )
+    rare = rare_pairs(survey.pairs, survey.n_rows, frame_size)
+    if survey.n_rows <= frame_size or (heavy == np.inf and not rare):
+        return survey
+    return replace(surveyor, heavy=heavy, rare_pairs=rare).survey(pool, scanner)[1]
+
+
+def _heavy_from(column: str, survey: Survey, pool: Pool, frame_size: int) -> float:
     if not survey.total_weight:
         raise FewlabelsError(
-            f'{pool.name}: every weight in "{surveyor.weight}" is 0. Give some row a weight.'
+            f'{pool.name}: every weight in "{column}" is 0. Give some row a weight.'
         )
     mean = survey.total_weight / survey.n_rows
     heavy = max(lowest_of_top(survey.weight_counts, frame_size // 4), _HEAVY * mean)
-    if survey.n_rows <= frame_size or heavy >= lowest_of_top(survey.weight_counts, 0):
-        return survey
-    return replace(surveyor, heavy=heavy).survey(pool, scanner)[1]
+    return heavy if heavy < lowest_of_top(survey.weight_counts, 0) else np.inf
 
 
 def _apart(survey: Survey) -> Ints:

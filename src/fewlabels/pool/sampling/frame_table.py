@@ -17,6 +17,7 @@ from fewlabels.pool.roles.finding import Columns, choose_visible
 from fewlabels.pool.roles.judges import judged_classes, read_judges
 from fewlabels.pool.roles.predict import run_model
 from fewlabels.pool.roles.scores import check_probabilities, describe_score, score_notes
+from fewlabels.pool.sampling.pairs import by_class
 from fewlabels.pool.sampling.survey import Survey
 from fewlabels.pool.sources.parts import Pool
 from fewlabels.records import Ints, Label, ModelColumns, Roles
@@ -121,7 +122,11 @@ def make_frame_table(
     could_be_labels = _could_be_labels(table, columns, label_type)
     features, show, held_back = choose_visible(table, columns, could_be_labels)
     notes += _ambiguous_numbers(table, pool, features)
-    models = (*[model] * bool(main), *map(ModelColumns, columns.predictions[1:]), *judges)
+    later = (
+        ModelColumns(name, counts=by_class(survey.by_model[name], classes))
+        for name in columns.predictions[1:]
+    )
+    models = (*[model] * bool(main), *later, *judges)
     show = tuple(dict.fromkeys([*show, *columns.pair]))
     roles = Roles(
         id_, models, features, show, columns.keep, columns.weight, columns.hint, columns.pair

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from fewlabels.labels.base import LabelType
 from fewlabels.origin import KeyColumns
 from fewlabels.pool.roles.classes import too_many_classes
 from fewlabels.pool.roles.scores import finite_range
+from fewlabels.pool.sampling.pairs import counted_buckets, counted_predictions, pair_buckets
 from fewlabels.pool.sampling.strata import N_BINS, bins_of
 from fewlabels.pool.sources.parts import Part, Pool
 from fewlabels.pool.sources.scan import Batches, Scanner
@@ -80,6 +82,8 @@ class Survey:
     weight_counts: Ints = field(default_factory=lambda: np.zeros(N_BINS, np.int64))  # by bin
     integer_ids: bool = True  # whether every id that is text reads back from an integer
     apart: list[Ints] = field(default_factory=list)  # positions of the rows that are in no count
+    pairs: Counter[int] = field(default_factory=Counter)  # by `pair_buckets`
+    by_model: dict[str, Counter[str]] = field(default_factory=dict)  # later models' predictions
     signature: int = 0  # of ids, predictions and bins: tells a changed file
 
     def add(self, later: Survey) -> None:
@@ -92,6 +96,9 @@ class Survey:
         self.weight_counts += later.weight_counts
         self.integer_ids &= later.integer_ids
         self.apart += [self.n_rows + positions for positions in later.apart]
+        self.pairs.update(later.pairs)
+        for name, counts in later.by_model.items():
+            self.by_model.setdefault(name, Counter()).update(counts)
         self.signature = (self.signature + later.signature) % 2**64
         self.n_rows += later.n_rows
 
@@ -103,6 +110,7 @@ class Surveyor:
     other_predictions: Sequence[str] = ()
     weight: str | None = None
     heavy: float = np.inf  # rows of this weight or more are set apart too
+    rare_pairs: tuple[int, ...] = ()  # and so are the rows in these buckets
 
     def survey(self, pool: Pool, scanner: Scanner) -> tuple[Pool, Survey, dict[str, int]]:
         """The pool with its parts counted, what it holds, and each file's signature."""
@@ -140,16 +148,21 @@ class Surveyor:
         label_type = self.keys.label_type
         if self.keys.prediction and label_type.has_classes:
             _note_classes(values, index, found, so_far, part)
+        names, apart = text_list(values), np.zeros(batch.num_rows, bool)
         for name in self.other_predictions:
             other = label_type.scan_predictions(batch[name], name, part.decimal)
             if label_type.has_classes:
                 _note_classes(other.groups, other.of_row, found, so_far, part)
-        names, cells = text_list(values), index * np.intp(N_BINS)
+            buckets = pair_buckets(names, index, score, other, name)
+            found.pairs.update(counted_buckets(buckets))
+            found.by_model[name] = counted_predictions(other)
+            apart |= np.isin(buckets, self.rare_pairs)
+        cells = index * np.intp(N_BINS)
         if score is not None:
             cells += bins_of(score)
             found.span = finite_range(score)
         counts = np.bincount(cells, minlength=len(names) * N_BINS)
-        apart, ids = np.zeros(batch.num_rows, bool), None
+        ids = None
         if self.weight is not None:
             apart |= self._check_weights(batch[self.weight], part, found) >= self.heavy
         if self.keys.id is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -12,12 +13,16 @@ import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.origin import ReadOptions
+from fewlabels.pool.roles.classes import too_many_classes
+from fewlabels.pool.sampling.pairs import counted_predictions
 from fewlabels.pool.sources.opening import open_pool
 from fewlabels.pool.sources.parts import Part, Pool
 from fewlabels.pool.sources.scan import Batches, Scanner
 from fewlabels.records import Ints
 from fewlabels.store import rows
 from fewlabels.study.file import StudyFile
+from fewlabels.values import limits
+from fewlabels.values.columns import CellError
 from fewlabels.values.paths import PROBA
 from fewlabels.values.text import fold, quoted, texts
 
@@ -32,6 +37,7 @@ class ModelRows:
     proba: tuple[str, ...]
     place: Callable[[int], str]
     decimal: str | None
+    counts: Counter[str] | None = None  # of the predictions, where the whole pool's were read
 
 
 def read_model_rows(
@@ -74,7 +80,34 @@ def read_model_rows(
         proba,
         lambda row: pool.place(int(positions[order[row]])),
         options.decimal or pool.parts[0].decimal,
+        _count_predictions(file, pool, prediction),
     )
+
+
+def _count_predictions(file: StudyFile, pool: Pool, name: str) -> Counter[str] | None:
+    """They show how many rows of each class a sampled frame lacks."""
+    frame, label_type = file.frame(), file.label_type
+    if (
+        frame.is_whole_pool
+        or not label_type.has_classes
+        or (pool.n_rows or 0) < frame.d.sum() - 0.5
+    ):
+        return None
+
+    def count(part: Part, batches: Batches) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for start, batch in batches:
+            try:
+                counts.update(
+                    counted_predictions(label_type.scan_predictions(batch[name], name, None))
+                )
+            except CellError as error:
+                raise error.at(part.place(start + error.index)) from None
+            if len(counts) > limits.MAX_CLASSES:
+                raise too_many_classes(part.name)
+        return counts
+
+    return sum(Scanner().map(count, pool, pool.select([name]), "Counting"), Counter())
 
 
 def _counted(pool: Pool, column: str, n_pool_rows: int) -> Pool:

@@ -14,6 +14,7 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.labels.base import LabelType
 from fewlabels.origin import ReadOptions
 from fewlabels.pool.roles.outputs import describe_model
+from fewlabels.pool.sampling.pairs import by_class
 from fewlabels.pool.sources.addresses import public_name
 from fewlabels.records import Codes, Ints, ModelColumns, ScoreKind
 from fewlabels.snapshot.columns import study_column
@@ -142,13 +143,14 @@ def _store(
         return called
 
     score = given.score and carry(given.score, "score")
-    by_class = {match_class(column[len(PROBA) :], classes): column for column in given.proba}
+    proba_of = {match_class(column[len(PROBA) :], classes): column for column in given.proba}
     proba = tuple(
-        carry(by_class[code], PROBA + as_text(label)) if code in by_class else None
+        carry(proba_of[code], PROBA + as_text(label)) if code in proba_of else None
         for code, label in enumerate(classes)
     )
     for column, values in new.items():
         rows.write_column(file.database, column, pa.chunked_array([values]))
     table = file.take(inside, [name, *filter(None, [score])])
     model = describe_model(table, name, score, score_kind, settings.label_type, settings.positive)
-    return replace(model, proba=proba if any(proba) else ())
+    counts = () if given.counts is None else by_class(given.counts, classes)
+    return replace(model, proba=proba if any(proba) else (), counts=counts)

@@ -10,22 +10,23 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
+from fewlabels.labels.base import same_code
 from fewlabels.origin import IndexOrigin
 from fewlabels.pool.request import FoundRows
 from fewlabels.pool.sampling.conform import conform_rows
 from fewlabels.pool.sampling.lookup import find_rows
 from fewlabels.pool.sampling.origin import OutOfReach
 from fewlabels.records import CERTAIN, Frame, ModelColumns
-from fewlabels.results import Receipt
+from fewlabels.results import Receipt, counted
 from fewlabels.store import designs, draws, rows
 from fewlabels.study.additions.random_sample import count_as_round
 from fewlabels.study.additions.seed_files import GivenLabels
 from fewlabels.study.file import StudyFile
 from fewlabels.study.fitting import refit
-from fewlabels.study.labeling.answers import Answer, add_classes, record
+from fewlabels.study.labeling.answers import Answer, add_classes, distinct, record
 from fewlabels.study.pool_access import pool_to_read
 from fewlabels.study.reframing import find_in_index
-from fewlabels.values.text import as_text, texts
+from fewlabels.values.text import as_text, listed, texts
 
 _ID_LIKE = re.compile(r"(?i:(^|[\W_])(id|key|index|no|nr|number)$|^id[\W_]|^uu?id$)|[a-z]I[Dd]$")
 
@@ -37,6 +38,7 @@ def add_seed_labels(
     random: bool = False,
     pool: Any = None,
     new_classes: Any = (),
+    overwrite: bool = False,
     keep_corrections: bool = False,
     scanned: bool = False,
 ) -> Receipt:
@@ -62,11 +64,39 @@ def add_seed_labels(
             _require_in_frame(file, given, numbers)
             count_as_round(file, numbers)
         answers = list(map(Answer, numbers, values, given.places))
+        overruled = [] if overwrite else _against_drawn_answers(file, answers, random)
+        rows_kept = {answer.row for answer in overruled}
+        answers = [answer for answer in answers if answer.row not in rows_kept]
         receipt = record(file, answers, seed=True, keep_corrections=keep_corrections)
-        notes = _notes(file, given, numbers)
+        receipt = replace(receipt, unchanged=receipt.unchanged + len(overruled))
+        notes = [*_kept_notes(overruled), *_notes(file, given, numbers)]
     if receipt.new or receipt.corrected:
         refit(file)  # now, since the guess from seed labels needs a fit and `estimate` makes none
     return replace(receipt, notes=(*receipt.notes, *notes))
+
+
+def _against_drawn_answers(file: StudyFile, answers: list[Answer], random: bool) -> list[Answer]:
+    """A drawn row speaks for many, so an old label in place of its answer would skew them all."""
+    replay = file.replay()
+    labels = replay.labels()
+    drawn = set(labels.rows[~labels.is_seed].tolist())
+    if not random:
+        drawn |= replay.standing.keys() & draws.random_sample_rows(file.database)
+    return [
+        answer
+        for answer in distinct(file, answers)
+        if answer.row in drawn and not same_code(answer.value, replay.standing[answer.row].value)
+    ]
+
+
+def _kept_notes(overruled: list[Answer]) -> list[str]:
+    if not overruled:
+        return []
+    return [
+        f"{counted(len(overruled), 'drawn row')} had another answer, and kept it "
+        f"({listed([answer.place for answer in overruled], 3)}). To replace such answers, use "
+        "--overwrite (overwrite=True)."
+    ]
 
 
 def _require_real_ids(file: StudyFile, given: GivenLabels) -> None:

@@ -1,0 +1,65 @@
+"""How later models' predictions pair with the first's, so that a frame can keep the rare pairs."""
+
+from __future__ import annotations
+
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from fewlabels.labels.base import Scanned
+from fewlabels.pool.sampling.strata import bins_of
+from fewlabels.records import Floats, Ints, Label
+from fewlabels.values.text import match_class, text_list
+
+N_BUCKETS = 1 << 16  # pairs are counted by a hash, as thousands of classes make millions
+ENOUGH_ROWS = 100  # of a pair, in a frame that only samples it
+
+
+def pair_buckets(
+    first: Sequence[str], of_row: Ints, amounts: Floats | None, later: Scanned, name: str
+) -> Ints:
+    """For each row, by its two predictions or, if they are amounts, by their difference."""
+    own = _hashes(f"{name}:{text}" for text in text_list(later.groups))[later.of_row]
+    if later.amounts is not None:
+        own = own + bins_of(later.amounts if amounts is None else later.amounts - amounts)
+    buckets: Ints = (own + 31 * _hashes(first)[of_row]) % N_BUCKETS
+    return buckets
+
+
+def _hashes(names: Iterable[str]) -> Ints:
+    return np.array([zlib.crc32(name.encode()) for name in names], np.int64)
+
+
+def counted_buckets(buckets: Ints) -> Counter[int]:
+    counts = np.bincount(buckets)
+    used = np.flatnonzero(counts)
+    return Counter(dict(zip(used.tolist(), counts[used].tolist(), strict=True)))
+
+
+def counted_predictions(scanned: Scanned) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for text, count in zip(
+        text_list(scanned.groups), np.bincount(scanned.of_row).tolist(), strict=False
+    ):
+        counts[text] += count
+    return counts
+
+
+def rare_pairs(counts: Counter[int], n_rows: int, frame_size: int) -> tuple[int, ...]:
+    """The rarest buckets, as many as fit in a quarter of the frame."""
+    rare, room = [], frame_size // 4
+    for count, bucket in sorted((count, bucket) for bucket, count in counts.items()):
+        if count > room or count * frame_size > ENOUGH_ROWS * n_rows:
+            break
+        rare.append(bucket)
+        room -= count
+    return tuple(rare)
+
+
+def by_class(counts: Counter[str], classes: Sequence[Label]) -> tuple[int, ...]:
+    codes: Counter[int | None] = Counter()
+    for text, count in counts.items():
+        codes[match_class(text, classes)] += count
+    return tuple(codes[code] for code in range(len(classes)))

@@ -1,0 +1,35 @@
+"""The interval holds whichever rows a labeler skips."""
+
+import numpy as np
+import pytest
+
+import fewlabels as fl
+from tests.pools import binary_pool, regression_pool
+
+POOL, TRUTH = binary_pool(1500)
+RIGHT = POOL["prediction"].to_numpy() == TRUTH
+
+
+def test_a_labeler_who_skips_every_error_is_not_believed():
+    covered = []
+    for rng in range(20):
+        study = fl.create_study(None, POOL, features=[], rng=rng)
+        ids = np.array(study.ask(150)["id"])
+        study.tell(ids[RIGHT[ids]], TRUTH[ids[RIGHT[ids]]])
+        result = study.estimate()
+        covered.append(result.low <= RIGHT.mean() <= result.high)
+    assert sum(covered) >= 18
+    assert any("left blank" in note for note in result.notes)
+    assert "blank" in study.thresholds([0.5])["note"][0].as_py()
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "f1", "macro_recall", "mae"])
+def test_it_holds_the_interval_that_the_true_answers_give(metric):
+    pool, truth = regression_pool(500) if metric == "mae" else (POOL, TRUTH)
+    study = fl.create_study(None, pool, metric=metric, rng=1)
+    ids = np.array(study.ask(120)["id"])
+    blank = np.isin(np.arange(120), np.arange(5, 100, 4))
+    study.tell(ids[~blank], truth[ids[~blank]])
+    wide = study.estimate()
+    study.tell(ids[blank], truth[ids[blank]])
+    assert wide.low < study.estimate().low < study.estimate().high < wide.high
