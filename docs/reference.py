@@ -49,6 +49,10 @@ def entry(heading, name, function):
     return [f"{heading} {name}", f"`{name}{call}`", text]
 
 
+def inherited(member):
+    return {"to_dict": member.to_dict} if hasattr(member, "to_dict") else {}
+
+
 def api():
     parts = [HEADER, "# Python reference", "Only these names are public: `import fewlabels as fl`."]
     members = {name: getattr(fl, name) for name in fl.__all__}
@@ -63,7 +67,7 @@ def api():
         if fields := getattr(member, "__dataclass_fields__", None):
             public = [field for field in fields if not field.startswith("_")]
             parts.append(f"Fields: {', '.join(f'`{field}`' for field in public)}.")
-        for method_name, method in vars(member).items():
+        for method_name, method in (inherited(member) | vars(member)).items():
             if inspect.isfunction(method) and not method_name.startswith("_"):
                 parts += entry("###", f"{name}.{method_name}", method)
     return "\n\n".join(parts) + "\n"

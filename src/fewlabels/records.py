@@ -88,6 +88,18 @@ class Outputs:
             return chance
         return np.where(self.prediction == self.score_class, chance, 1 - chance)
 
+    def class_score(self, code: int, n_classes: int) -> Floats | None:
+        """A score that is high for this class."""
+        score = self.score
+        if score is not None and self.score_class == code:
+            return score
+        if score is None or n_classes > 2:
+            return None if self.proba is None else self.proba[code]
+        opposite = -score if self.score_kind == "margin" else 1 - score.astype(np.float64)
+        if self.score_class is None:  # it speaks for whichever class was predicted
+            return np.where(self.prediction == code, score, opposite)
+        return opposite
+
 
 @dataclass(frozen=True)
 class Features:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from html import escape
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from fewlabels.records import Label
 
@@ -53,8 +54,26 @@ def title(metric: str, pos_label: Label | None, *about: str | None) -> str:
     return f"{metric} ({', '.join(parts)})" if parts else metric
 
 
+def plain(value: Any) -> Any:
+    """As JSON holds it: NaN and the infinities become None, and private fields are left out."""
+    if is_dataclass(value):
+        value = {one.name: getattr(value, one.name) for one in fields(value)}
+        return {name: plain(item) for name, item in value.items() if not name.startswith("_")}
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+class Plain:
+    def to_dict(self) -> dict[str, Any]:
+        """The fields, as `--json` prints them. What is undefined is None."""
+        return dict(plain(self))
+
+
 @dataclass(frozen=True, kw_only=True)
-class Result:
+class Result(Plain):
     """What estimates, checks and forecasts share."""
 
     metric: str
@@ -82,7 +101,38 @@ class Estimate(Result):
     notes: tuple[str, ...] = ()
     slice: str | None = None
     assumes: tuple[str, ...] = ()  # those of the notes that the interval rests on
+    # For a share of rows that are known without labels, the pool rows that it comes to.
+    count: float | None = None
+    count_low: float | None = None
+    count_high: float | None = None
     _notes: tuple[Note, ...] = field(default=(), repr=False, compare=False)
+    _counted: str = field(default="", repr=False, compare=False)
+
+    def to_dict(self, *, flat: bool = False) -> dict[str, Any]:
+        """The fields, as `--json` prints them. What is undefined is None.
+
+        With `flat`, only numbers, under names such as "f1", "f1_low" and "f1_high", as
+        `mlflow.log_metrics` takes them. The names tell the class, slice and model too.
+        """
+        values = super().to_dict()
+        if not flat:
+            return values
+        name = self._title().replace("<", "below").replace(">=", "from")
+        name = re.sub(r"[^\w.-]+", "_", name).strip("_")
+        ends = {name: "value", **{f"{name}_{end}": end for end in ("low", "high", "n_labels")}}
+        return {key: values[end] for key, end in ends.items() if values[end] is not None}
+
+    def _count_figures(self) -> tuple[str, str]:
+        """As in "about 1,400 rows" and " (900 to 2,300)"."""
+        count, low, high = self.count or 0.0, self.count_low or 0.0, self.count_high or 0.0
+        if high - low < 1e-6:
+            return counted(round(count), "row"), ""
+        step = 10 ** max(math.floor(math.log10((high - low) / 3)), 0)
+        if low >= 1:  # some is not none
+            step = min(step, 10 ** math.floor(math.log10(low)))
+        start, end = math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step
+        middle = round(count / step) * step or round(count)
+        return f"about {counted(middle, 'row')}", f" ({start:,} to {end:,})"
 
     def _with_notes(self, notes: Iterable[Note]) -> Self:
         notes = tuple(notes)
@@ -109,15 +159,17 @@ class Estimate(Result):
     def __str__(self) -> str:
         value, interval = self._figures()
         headline = f"{self._title()}  {value}  ({interval})  from {counted(self.n_labels, 'label')}"
+        count = filter(None, [self._counted])
         if (saving := self._saving()) and saving.number is not None:
             headline += f"; random sampling would need about {saving.number:,.0f}"
-            return "\n  ".join([headline, *self._caveats()])
-        return "\n  ".join([headline, *self.notes])
+            return "\n  ".join([headline, *count, *self._caveats()])
+        return "\n  ".join([headline, *count, *self.notes])
 
     def _repr_html_(self) -> str:
         cells = (self._title(), *self._figures(), counted(self.n_labels, "label"))
         row = "".join(f"<td>{escape(cell)}</td>" for cell in cells)
-        notes = "".join(f'<tr><td colspan="4">{escape(note)}</td></tr>' for note in self.notes)
+        lines = filter(None, [self._counted, *self.notes])
+        notes = "".join(f'<tr><td colspan="4">{escape(line)}</td></tr>' for line in lines)
         return f"<table><tr>{row}</tr>{notes}</table>"
 
 
@@ -174,7 +226,7 @@ class Forecast(Result):
 
 
 @dataclass(frozen=True)
-class Receipt:
+class Receipt(Plain):
     """What became of the answers given."""
 
     new: int = 0

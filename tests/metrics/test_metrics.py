@@ -28,6 +28,8 @@ OF_ONE_CLASS = {
     "f1": sk.f1_score,
     "fbeta": lambda *a, **k: sk.fbeta_score(*a, beta=2, **k),
     "specificity": lambda *a, **k: sk.recall_score(*a, pos_label=0, **k),
+    "npv": lambda *a, **k: sk.precision_score(*a, pos_label=0, **k),
+    "elusion": lambda *a, **k: 1 - sk.precision_score(*a, pos_label=0, **k),
     "prevalence": lambda y, _, sample_weight: np.average(y, weights=sample_weight),
 }
 OF_PROBABILITIES = {"log_loss": sk.log_loss, "brier": sk.brier_score_loss}
@@ -38,6 +40,7 @@ OF_VALUES = {
 }
 
 
+OF_SCORES = {"roc_auc", "average_precision", "top_k_accuracy"}  # in test_scores.py
 OF_LABELS = {"mean", "win_rate"}  # in tests/study/test_judges.py
 
 
@@ -57,9 +60,8 @@ def assert_exact(estimate, expected):
 
 
 def test_every_metric_has_a_reference_here():
-    assert {*OF_ALL_CLASSES, *OF_ONE_CLASS, *OF_PROBABILITIES, *OF_VALUES, *OF_LABELS} == set(
-        METRICS
-    )
+    here = {*OF_ALL_CLASSES, *OF_ONE_CLASS, *OF_PROBABILITIES, *OF_VALUES}
+    assert {*here, *OF_SCORES, *OF_LABELS} == set(METRICS)
 
 
 @pytest.mark.parametrize("weighted", [False, True])

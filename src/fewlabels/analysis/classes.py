@@ -28,8 +28,9 @@ def _require_classes(snapshot: Snapshot, what: str) -> None:
 
 def per_class(snapshot: Snapshot, quantity: Quantity, confidence_level: float) -> list[Estimate]:
     _require_classes(snapshot, "classes")
-    if not (metric := metric_of(snapshot, quantity)).needs_positive:
-        fitting = [name for name, other in METRICS.items() if other.needs_positive]
+    metric = metric_of(snapshot, quantity)
+    if not (metric.needs_positive or metric.takes_positive):
+        fitting = [name for name, m in METRICS.items() if m.needs_positive or m.takes_positive]
         raise FewlabelsError(
             f"{metric.name} is not about one class. Use one of: {', '.join(fitting)}."
         )

@@ -8,6 +8,7 @@ from numbers import Real
 
 import numpy as np
 
+from fewlabels.analysis.counts import with_count
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference import estimation
 from fewlabels.inference.estimation import noted
@@ -19,6 +20,7 @@ from fewlabels.snapshot.columns import study_slices
 from fewlabels.snapshot.quantity import (
     Quantity,
     measure_of,
+    metric_of,
     subject,
 )
 from fewlabels.snapshot.slicing import Bins
@@ -50,11 +52,14 @@ def estimate(
     notes = [*map(Note, difference_notes(measure)), *result._notes]
     if quantity.slice is not None:  # a saving counts the whole pool's labels, not the slice's
         notes = [note for note in notes if note.kind != "saving"]
-    return replace(
+    result = replace(
         result._with_notes(notes),
         **subject(snapshot, measure),
         slice=None if quantity.slice is None else quantity.slice.name,
     )
+    if snapshot.settings.roles.weight:  # a share of the weight is no number of rows
+        return result
+    return with_count(result, snapshot.evidence, measure, metric_of(snapshot, quantity).words)
 
 
 def estimate_by(

@@ -9,12 +9,13 @@ from html import escape
 import numpy as np
 
 from fewlabels.records import Label, ModelColumns
+from fewlabels.results import Plain
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.values.text import listed
 
 
 @dataclass(frozen=True, kw_only=True)
-class Status:
+class Status(Plain):
     """A study's set-up and progress. It prints as a table."""
 
     n_pool_rows: int

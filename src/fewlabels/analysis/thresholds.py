@@ -13,6 +13,7 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.inference import estimation
 from fewlabels.inference.unseen_rows import MISSED
 from fewlabels.metrics.registry import bind, find_metric, with_model
+from fewlabels.metrics.scores.cutoffs import flagging
 from fewlabels.records import Floats, Outputs
 from fewlabels.results import counted
 from fewlabels.snapshot.quantity import (
@@ -43,7 +44,7 @@ def threshold_table(
         raise FewlabelsError("A threshold parts two classes, which this study does not have.")
     if positive is None:
         raise FewlabelsError("A threshold is for one class. Name it with pos_label= (--pos-label).")
-    score, scale = _class_score(outputs, positive, n_classes), 1.0
+    score, scale = outputs.class_score(positive, n_classes), 1.0
     if score is None or np.isnan(score[mass > 0]).all():
         raise FewlabelsError(
             f'"{outputs.name}" has no score for class "{snapshot.label(positive)}". Give it one '
@@ -61,7 +62,7 @@ def threshold_table(
     rows = []
     for cut in cuts.tolist():
         flagged = np.where(np.isnan(score), own, score >= cut / scale)
-        moved = replace(outputs, prediction=np.where(flagged, positive, int(positive == 0)))
+        moved = flagging(binding, flagged).outputs
         if not (np.array_equal(flagged, own) and cut >= (0 if is_margin else scale / 2)):
             moved = replace(
                 moved,
@@ -77,19 +78,6 @@ def threshold_table(
         note = _note(n_labels, is_rare, len(evidence.gaps)) if result.low != result.high else ""
         rows.append({**row, "n_labels": n_labels, "note": note})
     return pa.Table.from_pylist(rows)
-
-
-def _class_score(outputs: Outputs, positive: int, n_classes: int) -> Floats | None:
-    """A score that is high for the positive class."""
-    score, is_margin = outputs.score, outputs.score_kind == "margin"
-    if score is not None and outputs.score_class == positive:
-        return score
-    if score is None or n_classes > 2:
-        return None if outputs.proba is None else outputs.proba[positive]
-    opposite = -score if is_margin else 1 - score
-    if outputs.score_class is None:  # it speaks for whichever class was predicted
-        return np.where(outputs.prediction == positive, score, opposite)
-    return opposite
 
 
 def _most_flagged(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shlex
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, cast
 
@@ -239,6 +238,6 @@ def forecast(
 
 def _print(result: Any, as_json: bool) -> None:
     if as_json:
-        print_json(asdict(result))
+        print_json(result)
     else:
         say(result)

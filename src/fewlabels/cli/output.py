@@ -6,7 +6,6 @@ import json
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
@@ -20,21 +19,14 @@ def say(text: object = "", file: TextIO | None = None) -> None:
 
 
 def print_json(data: Any) -> None:
-    """NaN and the infinities become null, and private fields are left out."""
-
-    def plain(value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return {key: plain(item) for key, item in value.items() if not key.startswith("_")}
-        if isinstance(value, list | tuple):
-            return [plain(item) for item in value]
-        return None if isinstance(value, float) and not math.isfinite(value) else value
+    from fewlabels.results import plain
 
     print(json.dumps(plain(data), indent=2, default=str))
 
 
 def print_estimates(estimates: Iterable[Estimate], as_json: bool) -> None:
     if as_json:
-        print_json([asdict(estimate) for estimate in estimates])
+        print_json(list(estimates))
         return
     said: set[str] = set()
     for estimate in estimates:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shlex
 import sys
-from dataclasses import asdict
 from typing import Annotated, Any, cast
 
 from typer import Argument, Option
@@ -135,6 +134,6 @@ def status(study: options.StudyFile, json: options.Json = False) -> None:
     """Show a study's set-up and progress."""
     result = fl.load_study(study).status()
     if json:
-        print_json(asdict(result))
+        print_json(result)
     else:
         say(result)

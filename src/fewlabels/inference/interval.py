@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from fewlabels.inference.totals import Evidence
@@ -15,6 +16,7 @@ from fewlabels.records import Floats
 class Interval:
     """All that the ends depend on, but for the critical value."""
 
+    evidence: Evidence
     measure: Measure
     totals: Floats
     value: float
@@ -30,9 +32,15 @@ class Interval:
         unseen = measure.unseen_share(measure.totals(evidence.known))
         uncertainty = assess(evidence, measure, totals)
         shifts = unseen_shifts(evidence, measure, totals, uncertainty.variance)
-        return cls(measure, totals, value, uncertainty, unseen, shifts)
+        return cls(evidence, measure, totals, value, uncertainty, unseen, shifts)
 
     def sampling_ends(self, critical: float) -> tuple[float, float]:
+        def ends_of(other: Measure) -> tuple[float, float]:
+            interval = Interval.of(self.evidence, other, other.limits)
+            return other.limits if math.isnan(interval.value) else interval.ends(critical)
+
+        if own := self.measure.own_ends(self.totals, ends_of):
+            return min(own[0], self.value), max(own[1], self.value)
         return self.measure.interval(self.value, *self.uncertainty.margins(critical))
 
     def ends(self, critical: float) -> tuple[float, float]:

@@ -19,6 +19,7 @@ class Words(NamedTuple):
     name: str
     meaning: str = ""
     sentence: str | None = None  # for a {share}, which is then given as a percentage
+    counted: str | None = None  # for the {count} of rows behind it
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Metric(ABC):
     label_types: tuple[type[LabelType], ...] = (Classes,)  # a study aimed at it gets the first
     needs_model: bool = True  # or it is about the labels themselves
     needs_positive: bool = False
+    takes_positive: bool = False  # it can do with one or without
     needs_beta: bool = False
     needs_k: bool = False
     needs_at_precision: bool = False

@@ -104,31 +104,33 @@ def _mcc(c: Counts) -> Array:
 
 
 _NO_POSITIVES = "no labeled row is in the positive class or predicted to be"
-CONFUSION_METRICS = (
-    ConfusionMetric(
+PRECISION = ConfusionMetric(
+    "precision",
+    Words(
         "precision",
-        Words(
-            "precision",
-            "Share of rows predicted {cls} that are so",
-            "When the model predicts {cls}, it is right {share} of the time",
-        ),
-        _precision,
-        undefined="no labeled row is predicted positive",
-        needs_positive=True,
-        counts_misses=False,
-        predicted_only=True,
+        "Share of rows predicted {cls} that are so",
+        "When the model predicts {cls}, it is right {share} of the time",
     ),
-    ConfusionMetric(
+    _precision,
+    undefined="no labeled row is predicted positive",
+    needs_positive=True,
+    counts_misses=False,
+    predicted_only=True,
+)
+RECALL = ConfusionMetric(
+    "recall",
+    Words(
         "recall",
-        Words(
-            "recall",
-            "Share of true {cls} rows that are found",
-            "The model finds {share} of the rows that are truly {cls}",
-        ),
-        _recall,
-        undefined="no labeled row is in the positive class",
-        needs_positive=True,
+        "Share of true {cls} rows that are found",
+        "The model finds {share} of the rows that are truly {cls}",
     ),
+    _recall,
+    undefined="no labeled row is in the positive class",
+    needs_positive=True,
+)
+CONFUSION_METRICS = (
+    PRECISION,
+    RECALL,
     ConfusionMetric(
         "specificity",
         Words(
@@ -272,15 +274,10 @@ class Confusion(Measure):
         return float(np.fmax(low, 0.0)), float(np.fmin(high, 1.0))
 
     def rare_tail(self, d: Floats) -> Bools | None:
-        predicted = self._predicted(d)
-        rare = int(predicted.argmin()) if self.positive is None else self.positive
-        about_one_class = self.positive is not None or self.n_classes == 2
-        if not (about_one_class and self.metric.counts_misses):
-            return None
-        if not 0 < predicted[rare] < RARE_SHARE * predicted.sum():
-            return None
-        tail: Bools = (self.outputs.prediction != rare) & (d * self.weight > 0)
-        return tail
+        return rare_tail(self, d) if self.metric.counts_misses else None
+
+    def denominator(self) -> Floats | None:
+        return self.weight * self.scope() if self.metric.predicted_only else None
 
     def unseen_share(self, known: Floats) -> float:
         if not self.averages_classes:
@@ -291,3 +288,16 @@ class Confusion(Measure):
 
     def caveats(self, totals: Floats) -> list[str]:
         return self.metric.caveats(self.counts(totals))
+
+
+def rare_tail(measure: Measure, d: Floats) -> Bools | None:
+    """For a measure that counts the misses of one class: see `Measure.rare_tail`."""
+    prediction, mass = measure.outputs.prediction, d * measure.weight
+    if measure.positive is None and measure.n_classes != 2:
+        return None
+    predicted = np.bincount(prediction, mass, measure.n_classes)
+    rare = int(predicted.argmin()) if measure.positive is None else measure.positive
+    if not 0 < predicted[rare] < RARE_SHARE * predicted.sum():
+        return None
+    tail: Bools = (prediction != rare) & (mass > 0)
+    return tail

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
-from fewlabels.metrics.measure import ALL, Array, Measure, Rows
+from fewlabels.metrics.measure import ALL, Array, Ends, Measure, Rows
 from fewlabels.records import Bools, Codes, Floats, Tally
 
 
@@ -40,6 +42,10 @@ class Difference(Measure):
         difference: Array = self.first.formula(first) - self.second.formula(second)
         return difference
 
+    def gradient(self, totals: Floats) -> Floats:
+        first, second = np.split(totals, 2)
+        return np.concatenate([self.first.gradient(first), -self.second.gradient(second)])
+
     def feasible(self, totals: Floats, known: Floats) -> Floats:
         parts = zip(self.parts, np.split(totals, 2), np.split(known, 2), strict=True)
         return np.concatenate([measure.feasible(*pair) for measure, *pair in parts])
@@ -49,6 +55,11 @@ class Difference(Measure):
         first_low, first_high = self.first.bounds(first_known, unknown)
         second_low, second_high = self.second.bounds(second_known, unknown)
         return first_low - second_high, first_high - second_low
+
+    def own_ends(self, totals: Floats, ends_of: Callable[[Measure], Ends]) -> Ends | None:
+        parts = zip(self.parts, np.split(totals, 2), strict=True)
+        first, second = (measure.own_ends(own, ends_of) for measure, own in parts)
+        return (first[0] - second[1], first[1] - second[0]) if first and second else None
 
     def scope(self) -> Bools:
         return self.first.scope() | self.second.scope()

@@ -18,10 +18,12 @@ LABEL_METRICS = (
             "prevalence",
             "Share of rows that are truly {cls}",
             "The class {cls} makes up {share} of rows",
+            "Class {cls} has {count}",
         ),
         lambda m, rows, y: y == m.positive,
         highest=1.0,
         needs_model=False,
+        is_share=True,
         needs_positive=True,
     ),
     MeanMetric(

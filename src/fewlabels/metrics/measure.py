@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from fewlabels.records import Beliefs, Bools, Codes, Floats, Ints, Outputs, Tall
 
 Array = NDArray[Any]  # real, or complex while a gradient is taken
 Rows = Ints | slice
+Ends = tuple[float, float]
 ALL = slice(None)
 
 
@@ -97,6 +98,14 @@ class Measure(ABC):
     def interval(self, value: float, below: float, above: float) -> tuple[float, float]:
         """From the margins of the linearised metric."""
         return value - below, value + above
+
+    def own_ends(self, totals: Floats, ends_of: Callable[[Measure], Ends]) -> Ends | None:
+        """For a metric that is not smooth: its interval, from those of other measures."""
+        return None
+
+    def denominator(self) -> Floats | None:
+        """For a share of some rows that are known without labels, those rows' weights."""
+        return None
 
     def error_reach(self) -> float:
         """The most that any number of errors of one kind can move the metric."""

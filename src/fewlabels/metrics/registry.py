@@ -16,6 +16,8 @@ from fewlabels.metrics.confusion import CONFUSION_METRICS
 from fewlabels.metrics.label_means import LABEL_METRICS
 from fewlabels.metrics.measure import Binding, Measure
 from fewlabels.metrics.row_means import MEAN_METRICS
+from fewlabels.metrics.scores.areas import AREA_METRICS
+from fewlabels.metrics.scores.cutoffs import CUTOFF_METRICS
 
 METRICS: dict[str, Metric] = {}
 
@@ -24,7 +26,14 @@ def register_metric(metric: Metric) -> None:
     METRICS[metric.name] = metric
 
 
-for _metric in (*MEAN_METRICS, *CONFUSION_METRICS, *LABEL_METRICS, *AGREEMENT_METRICS):
+for _metric in (
+    *MEAN_METRICS,
+    *CONFUSION_METRICS,
+    *AREA_METRICS,
+    *CUTOFF_METRICS,
+    *LABEL_METRICS,
+    *AGREEMENT_METRICS,
+):
     register_metric(_metric)
 
 
@@ -64,7 +73,7 @@ def bind(metric: Metric, binding: Binding) -> Measure:
     return metric.measure(
         replace(
             binding,
-            positive=positive if metric.needs_positive else None,
+            positive=positive if metric.needs_positive or metric.takes_positive else None,
             beta=beta if metric.needs_beta else None,
             k=int(k) if k and metric.needs_k else None,
             at_precision=float(at_precision)

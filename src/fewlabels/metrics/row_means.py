@@ -35,6 +35,8 @@ class MeanMetric(Metric):
     limits_of: Callable[[Binding], tuple[float, float]] | None = None  # where the labels set them
     is_opaque: bool = False
     predicted: int | None = None  # its value is 0 on rows with any other prediction
+    among: Callable[[Binding], Floats | Bools] | None = None  # how far each row is in the mean
+    is_share: bool = False  # each row's value is 0 or 1
 
     def measure(self, binding: Binding) -> RowMean:
         return RowMean(self, binding)
@@ -53,6 +55,9 @@ class RowMean(Measure):
         self.needs_model = metric.needs_model
         if metric.limits_of is not None:
             self.limits = metric.limits_of(binding)
+        self.among = None if metric.among is None else metric.among(binding)
+        if self.among is not None:
+            self.weight = self.weight * self.among
         self.proba = _probabilities(self) if metric.needs_probabilities else np.empty((0, 0))
 
     def row_values(self, rows: Rows, labels: Codes) -> Array:
@@ -89,7 +94,12 @@ class RowMean(Measure):
         # A root's margin goes back to the mean itself, which is linear.
         return low, math.sqrt(value**2 + 2 * size * above) if self.metric.root else value + above
 
+    def denominator(self) -> Floats | None:
+        return self.weight if self.metric.is_share else None
+
     def scope(self) -> Bools:
+        if self.among is not None:
+            return np.greater(self.among, 0)
         scope: Bools = self.outputs.prediction == self.metric.predicted
         return super().scope() if self.metric.predicted is None else scope
 
@@ -180,16 +190,50 @@ def _largest_error(binding: Binding) -> float:
     return float(max(high - prediction.min(), prediction.max() - low))
 
 
+def _predicted_negative(binding: Binding) -> Bools:
+    rows: Bools = binding.outputs.prediction != binding.positive
+    return rows
+
+
 ACCURACY = MeanMetric(
     "accuracy",
     Words("accuracy", "Share of rows predicted rightly", "The model is right on {share} of rows"),
     lambda m, rows, y: y == m.outputs.prediction[rows],
     highest=1.0,
     direction=1,
+    is_share=True,
     label_types=(Classes, Scale),
 )
 MEAN_METRICS = (
     ACCURACY,
+    MeanMetric(
+        "npv",
+        Words(
+            "negative predictive value",
+            "Share of rows not predicted {cls} that are indeed not",
+            "When the model does not predict {cls}, it is right {share} of the time",
+        ),
+        lambda m, rows, y: y != m.positive,
+        highest=1.0,
+        direction=1,
+        among=_predicted_negative,
+        is_share=True,
+        needs_positive=True,
+    ),
+    MeanMetric(
+        "elusion",
+        Words(
+            "elusion",
+            "Share of rows not predicted {cls} that are so after all; lower is better",
+            "Of the rows that the model does not call {cls}, {share} are so after all",
+            "The model missed {count} of class {cls}",
+        ),
+        lambda m, rows, y: y == m.positive,
+        highest=1.0,
+        among=_predicted_negative,
+        is_share=True,
+        needs_positive=True,
+    ),
     MeanMetric(
         "log_loss",
         Words("log loss", "Of the probabilities; lower is better"),

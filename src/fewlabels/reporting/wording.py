@@ -7,23 +7,36 @@ from collections.abc import Iterable
 
 from fewlabels.metrics.base import Words
 from fewlabels.metrics.registry import METRICS
-from fewlabels.results import Estimate, figures
+from fewlabels.results import Estimate, Result, figures
+
+SHARE = "\0"  # holds the figure's place in a sentence
 
 
-def _words(metric: str) -> Words:
-    return METRICS[metric].words if metric in METRICS else Words(metric)
+def _words(result: Result) -> Words:
+    """With the class and the options filled in."""
+    if result.metric not in METRICS:
+        return Words(result.metric)
+    words = METRICS[result.metric].given(result.k, result.at_precision).words
+    values = {"k": f"{result.k or 0:,}", "at_precision": f"{result.at_precision or 0:g}"}
+    values |= {"cls": class_name(result), "share": SHARE}
+    name, meaning, sentence = ((text or "").format(**values) for text in words[:3])
+    return Words(name, meaning, sentence)
 
 
-def metric_name(metric: str) -> str:
-    return _words(metric).name
+def class_name(result: Result) -> str:
+    return "of a class" if result.pos_label is None else f"“{result.pos_label}”"
+
+
+def metric_name(result: Result) -> str:
+    return _words(result).name
 
 
 def meaning(estimate: Estimate) -> str:
-    return _words(estimate.metric).meaning.format(cls=f"“{estimate.pos_label}”")
+    return _words(estimate).meaning
 
 
 def headline(estimate: Estimate) -> str:
-    words, about = _words(estimate.metric), f"“{estimate.pos_label}”"
+    words, about = _words(estimate), f"“{estimate.pos_label}”"
     name = words.name if estimate.pos_label is None else f"{words.name} for class {about}"
     if math.isnan(estimate.value):
         return f"The model's {name} cannot be estimated from the answers so far."
@@ -31,8 +44,7 @@ def headline(estimate: Estimate) -> str:
     if interval == "no interval":
         return f"The model's {name} is not measured yet: {value} is only a guess."
     share = value if interval == "exact" else f"about {value}"
-    template = words.sentence or "The model's {name} is {share}"
-    sentence = template.format(name=name, share=share, cls=about)
+    sentence = (words.sentence or f"The model's {name} is {SHARE}").replace(SHARE, share)
     if interval == "exact":
         return f"{sentence}."
     return f"{sentence} ({100 * estimate.confidence_level:g}% interval {interval})."

@@ -1,0 +1,103 @@
+"""The areas under the ROC curve and under the precision-recall curve."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.metrics.base import Metric, Words
+from fewlabels.metrics.measure import Binding, ratio
+from fewlabels.metrics.scores.ranking import Ranked, from_here_down
+from fewlabels.records import Bools, Floats
+
+
+class RocAuc(Ranked):
+    """The Mann-Whitney statistic. Its slopes are the placement values of DeLong et al. (1988)."""
+
+    def is_defined(self, inside: Floats, every: Floats) -> bool:
+        return bool(0 < inside.sum() < (1 - 1e-12) * every.sum())
+
+    def of_class(self, inside: Floats, every: Floats, span: slice) -> tuple[float, Floats, Floats]:
+        outside = every - inside
+        n_inside, n_outside = inside.sum(), outside.sum()
+        beats = (from_here_down(outside) - outside / 2) / n_outside
+        beaten_by = (np.cumsum(inside) - inside / 2) / n_inside
+        area = float(inside @ beats / n_inside)
+        of_outside = (beaten_by - area) / n_outside
+        return area, (beats - area) / n_inside - of_outside, of_outside
+
+
+class AveragePrecision(Ranked):
+    """The precision from each score up, averaged over the class's rows."""
+
+    undefined = "no labeled row is in the positive class"
+
+    @cached_property
+    def _is_lone(self) -> Bools:
+        """The scores that just one row has."""
+        n_rows = np.bincount(self.place[:, self.weight > 0].ravel(), minlength=self.n_scores)
+        return np.equal(n_rows, 1)
+
+    def of_class(self, inside: Floats, every: Floats, span: slice) -> tuple[float, Floats, Floats]:
+        # A lone row counts only if it is in the class, and then all the weight at its score is.
+        # Putting that in, and not its estimate again, keeps a squared error out of the sum.
+        lone, most = self._is_lone[span], np.maximum(every, 0)
+        found = np.cumsum(inside) - inside + np.where(lone, most, np.clip(inside, 0, most))
+        # A "can't tell" near the top takes away the weight of many rows, perhaps of all above it.
+        depth = np.maximum(np.cumsum(every), np.cumsum(np.abs(every)) / 4)
+        precision = np.clip(ratio(found, depth, 1.0), -1, 2)  # at 0 and 1 it would be biased
+        n_inside, share = inside.sum(), ratio(inside, depth, 0.0)
+        area = float(inside @ precision / n_inside)
+        of_inside = precision + from_here_down(share) - share * lone - area
+        of_every = share * lone - from_here_down(share * precision)
+        return area, of_inside / n_inside, of_every / n_inside
+
+
+@dataclass(frozen=True)
+class AreaMetric(Metric):
+    """For the positive class; or, with several classes and no positive one, averaged over all."""
+
+    area: type[Ranked]
+    is_symmetric: bool = False  # of two classes, either gives the same
+
+    def measure(self, binding: Binding) -> Ranked:
+        return self.area(self.name, binding, self._classes(binding))
+
+    def _classes(self, binding: Binding) -> Sequence[int]:
+        n_classes = len(binding.label_type.classes)
+        if binding.positive is not None:
+            return [binding.positive]
+        if n_classes > 2:
+            return range(n_classes)
+        if self.is_symmetric:
+            return [n_classes - 1]
+        raise FewlabelsError(
+            f"{self.name} is about one of the two classes. Name it with pos_label= (--pos-label)."
+        )
+
+
+AREA_METRICS = (
+    AreaMetric(
+        "roc_auc",
+        Words(
+            "ROC AUC",
+            "How often a row that is {cls} scores above one that is not: 0.5 is chance, 1 perfect",
+        ),
+        RocAuc,
+        is_symmetric=True,
+        takes_positive=True,
+    ),
+    AreaMetric(
+        "average_precision",
+        Words(
+            "average precision",
+            "Precision down the ranking by score, averaged over the rows that are {cls}",
+        ),
+        AveragePrecision,
+        takes_positive=True,
+    ),
+)

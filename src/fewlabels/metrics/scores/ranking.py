@@ -1,0 +1,143 @@
+"""A measure of a ranking. Its totals are weights at each distinct score."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.metrics.confusion import THIN_CLASS, rare_tail
+from fewlabels.metrics.measure import Array, Binding, Measure, Rows
+from fewlabels.records import Bools, Codes, Floats, Ints, Tally
+
+MOST_SCORES = 20_000_000  # classes times rows, in an average over classes
+
+
+def stands_for(binding: Binding) -> Floats:
+    return np.ones(len(binding.weight)) if binding.d is None else binding.d
+
+
+def complete_score(name: str, binding: Binding, code: int) -> Floats:
+    """The score for a class, which every row of the frame must have."""
+    outputs, classes = binding.outputs, binding.label_type.classes
+    score = outputs.class_score(code, len(classes)) if len(classes) > 1 else None
+    if score is None:
+        raise FewlabelsError(
+            f'{name} needs a score for class "{classes[code]}", which "{outputs.name}" lacks. Give '
+            "it one with score= (--score), or with columns named proba_<class>."
+        )
+    missing = np.isnan(score)
+    if n_missing := np.count_nonzero(missing * binding.weight * stands_for(binding)):
+        raise FewlabelsError(
+            f'{name} ranks every row by its score, and "{outputs.name}" has none for '
+            f"{n_missing:,} of them. Fill those in, or leave the rows out of the pool."
+        )
+    return np.where(missing, -np.inf, score)
+
+
+class Ranked(Measure):
+    """The mean, over some classes, of a figure for each one against the rest.
+
+    Totals: the weight of the class's rows at each of its distinct scores, from the highest down;
+    then that of all rows which can be labeled. Estimated weights may be negative: one by one they
+    mean little, and only their running sums are close to the truth.
+    """
+
+    undefined = "the labeled rows are all in the class, or all outside it"
+
+    def __init__(self, name: str, binding: Binding, codes: Sequence[int]) -> None:
+        super().__init__(name, binding)
+        if len(codes) > 1 and len(codes) * len(self.weight) > MOST_SCORES:
+            raise FewlabelsError(
+                f"An average of {name} takes at most {MOST_SCORES:,} scores (classes times rows). "
+                "Name a class with pos_label= (--pos-label), or lower frame_size (--frame-size)."
+            )
+        self.codes, self.averages_classes = codes, len(codes) > 1
+        self.slot = np.full(self.n_classes, -1)  # of each class among `codes`
+        self.slot[codes] = np.arange(len(codes))
+        self.place = np.empty((len(codes), len(self.weight)), np.int32)  # in each half of totals
+        ends = [0]
+        for slot, code in enumerate(codes):
+            scores, index = np.unique(-complete_score(name, binding, code), return_inverse=True)
+            self.place[slot] = ends[-1] + index
+            ends.append(ends[-1] + len(scores))
+        self.spans = [slice(*pair) for pair in pairwise(ends)]
+        self.n_scores, self.n_totals = ends[-1], 2 * ends[-1]
+
+    @abstractmethod
+    def of_class(self, inside: Floats, every: Floats, span: slice) -> tuple[float, Floats, Floats]:
+        """The figure, and its slopes in the class's weights and in those of all rows."""
+
+    def is_defined(self, inside: Floats, every: Floats) -> bool:
+        return bool(inside.sum() > 0)
+
+    def _places(self, rows: Rows, labels: Codes) -> tuple[Ints, Bools]:
+        """Where each label adds to the first half of the totals, and whether it does."""
+        slots = self.slot[labels.astype(np.intp)]
+        return np.take_along_axis(self.place[:, rows], np.maximum(slots, 0), 0), slots >= 0
+
+    def totals(self, tally: Tally) -> Floats:
+        mass = tally.mass * self.weight[tally.rows]
+        places, counts = self._places(tally.rows, tally.labels)
+        inside = np.bincount(places.ravel(), (mass * counts).ravel(), self.n_scores)
+        of_row = np.tile(mass.sum(0), len(self.codes))
+        every = np.bincount(self.place[:, tally.rows].ravel(), of_row, self.n_scores)
+        return np.concatenate([inside, every], dtype=np.float64)
+
+    def contributions(self, rows: Rows, labels: Codes, gradient: Floats) -> Floats:
+        (inside, every), (places, counts) = np.split(gradient, 2), self._places(rows, labels)
+        values = inside[places] * counts + every[self.place[:, rows]].sum(0)
+        weighted: Floats = values * self.weight[rows]
+        return weighted
+
+    def _figures(self, totals: Floats) -> Iterator[tuple[slice, tuple[float, Floats, Floats]]]:
+        inside, every = np.split(totals, 2)
+        for span in self.spans:
+            if self.is_defined(inside[span], every[span]):
+                yield span, self.of_class(inside[span], every[span], span)
+
+    def formula(self, totals: Array) -> Array:
+        if totals.ndim > 1:
+            return np.apply_along_axis(self.formula, -1, totals)
+        values = [value for _, (value, *_) in self._figures(totals)]
+        return np.array(np.mean(values) if values else np.nan)
+
+    def gradient(self, totals: Floats) -> Floats:
+        gradient, n_defined = np.zeros((2, self.n_scores)), 0
+        for span, (_, *slopes) in self._figures(totals):
+            gradient[:, span] = slopes
+            n_defined += 1
+        return gradient.ravel() / max(n_defined, 1)
+
+    def feasible(self, totals: Floats, known: Floats) -> Floats:
+        """A side of a class with less weight than is known of it has just the known rows."""
+        (inside, every), (known_inside, known_every) = np.split(totals, 2), np.split(known, 2)
+        sides = np.stack([inside, every - inside])
+        known_sides = np.stack([known_inside, known_every - known_inside])
+        for span in self.spans:
+            least = known_sides[:, span].sum(1)
+            is_short = sides[:, span].sum(1) < least
+            # Beliefs alone must not bring a class into the average.
+            is_short[0] |= self.averages_classes and not least[0] > 0
+            sides[is_short, span] = known_sides[is_short, span]
+        return np.concatenate([sides[0], sides.sum(0)])
+
+    def error_reach(self) -> float:
+        return 1 / len(self.codes)
+
+    def rare_tail(self, d: Floats) -> Bools | None:
+        return rare_tail(self, d)
+
+    def unseen_share(self, known: Floats) -> float:
+        if not self.averages_classes:
+            return 0.0
+        inside = np.array([known[span].sum() for span in self.spans])
+        n_labels = inside / self.weight[self.weight > 0].mean()
+        return float(np.mean(np.where(n_labels > 0, THIN_CLASS / np.maximum(n_labels, 1), 1)))
+
+
+def from_here_down(values: Floats) -> Floats:
+    return np.cumsum(values[::-1])[::-1]
