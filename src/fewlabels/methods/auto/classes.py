@@ -7,6 +7,7 @@ import numpy as np
 from fewlabels.inference.design import class_beliefs
 from fewlabels.methods.auto import learners
 from fewlabels.methods.auto.cache import cached
+from fewlabels.methods.auto.leniency import Leniency
 from fewlabels.methods.auto.predictors import Predictors
 from fewlabels.methods.auto.stack import Posterior, Prior, softmax, weigh
 from fewlabels.methods.base import Task
@@ -17,6 +18,7 @@ Readings = list[tuple[float, list[Prior]]]
 MOST_CELLS = 2**19  # classes times labels
 MOST_CLASS_TERMS = 12
 FEWEST_TO_LEARN = 15
+FEWEST_FOR_LENIENCY = 10
 LEARNER_PRIOR = Prior(1.0, 3.0, never_negative=True)
 NEGLIGIBLE = 0.1  # a learner that moves the logits by less is not worth running on every row
 MIN_POSTERIOR = 0.01
@@ -45,6 +47,8 @@ def believe_classes(task: Task, rows: Ints, values: Floats, rare: bool, hedged: 
     most = max(MOST_CELLS // task.n_classes, 1000)
     rows, labels = rows[:most], values[:most].astype(np.intp)
     taught = _teach(predictors, rows, labels)
+    if task.outputs.kind != "model" and len(rows) >= FEWEST_FOR_LENIENCY:
+        taught.append(cached(task, Leniency).learn_classes(rows, labels == predictors.classes))
     terms = _ClassTerms(predictors, labels)
     offset, *fixed = predictors.at(rows)
     held_out = [learner.held_out for learner in taught]

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewlabels.inference import design
+from fewlabels.labels.scale import Scale
 from fewlabels.methods.auto.classes import believe_classes
+from fewlabels.methods.auto.judged import believe_amounts, believe_ratings
 from fewlabels.methods.auto.values import believe_values
 from fewlabels.methods.base import Method, Task
 from fewlabels.records import Beliefs, Bools, Fit, Floats, Ints, Labels
@@ -45,6 +47,10 @@ class Auto(Method):
 def _believe(task: Task, rows: Ints, values: Floats, rare: bool, hedged: bool = True) -> Beliefs:
     if task.label_type.has_classes:
         return believe_classes(task, rows, values, rare, hedged)
+    if isinstance(task.label_type, Scale):
+        return believe_ratings(task, rows, values)
+    if task.outputs.kind != "model":
+        return believe_amounts(task, rows, values)
     return believe_values(task, rows, values)
 
 
@@ -69,6 +75,9 @@ def _weights(task: Task, beliefs: Beliefs, tail: Bools | None) -> Floats:
 def _order(task: Task, beliefs: Beliefs) -> Floats:
     """By prediction and then by belief, so that a round cancels what the beliefs get wrong."""
     prediction = task.outputs.prediction
+    if task.outputs.kind != "model" and not task.label_type.has_classes:
+        expected: Floats = (beliefs.probability * beliefs.labels).sum(0).astype(np.float32)
+        return expected
     if not task.label_type.has_classes:
         return prediction.astype(np.float32)
     wrong = np.einsum("sn,sn->n", beliefs.probability, beliefs.labels != prediction)

@@ -15,7 +15,7 @@ from fewlabels.methods.auto.space import coordinates
 from fewlabels.methods.auto.stack import Prior
 from fewlabels.methods.base import Task
 from fewlabels.metrics.measure import ALL, Rows
-from fewlabels.records import Codes, Floats, Outputs
+from fewlabels.records import Bools, Codes, Floats, Outputs
 
 MOST_MODELS = 5
 MOST_KEPT = 2**25  # beyond this many numbers, predictors are worked out block by block
@@ -44,7 +44,7 @@ class Predictors:
         first = Opinion(task.outputs, task.n_classes)
         self.share, self.never_predicted = first.share, first.never_predicted
         beyond_sure = np.maximum(first.log_odds - SURE, 0) * (1 - first.unscored)
-        vote = self._vote(task.outputs.prediction)
+        vote = self._vote(task.outputs.prediction, task.outputs.has_verdict)
         predictors = [
             Predictor(lambda rows: first.scored(rows) - first.blind(rows), SCORE_PRIOR),
             Predictor(self._vote(task.outputs.prediction, beyond_sure), Prior(0, 0.2)),
@@ -77,7 +77,7 @@ class Predictors:
         step = max(1, BLOCK // len(self.classes))
         return [slice(start, start + step) for start in range(0, self.n_rows, step)]
 
-    def _vote(self, labels: Codes, strength: Floats | None = None) -> Values:
+    def _vote(self, labels: Codes, strength: Floats | Bools | None = None) -> Values:
         def at(rows: Rows) -> Floats:
             votes: Floats = (labels[rows] == self.classes).astype(np.float32)
             return votes if strength is None else votes * strength[rows]
@@ -88,7 +88,7 @@ class Predictors:
         share = Prior(0.25, 0.4)
         return [
             Predictor(lambda rows: other.scored(rows) - first.scored(rows), share),
-            Predictor(self._vote(other.outputs.prediction), Prior(0, 1)),
+            Predictor(self._vote(other.outputs.prediction, other.outputs.has_verdict), Prior(0, 1)),
         ]
 
     def _agreement(self, own: Values, steps: tuple[int, ...]) -> list[Predictor]:
@@ -110,12 +110,16 @@ class Opinion:
     def __init__(self, outputs: Outputs, n_classes: int) -> None:
         self.outputs, self._classes = outputs, np.arange(n_classes)[:, None]
         prediction = outputs.prediction
-        counts = np.bincount(prediction, minlength=n_classes)
+        has_verdict = ALL if outputs.has_verdict is None else outputs.has_verdict
+        counts = np.bincount(prediction[has_verdict], minlength=n_classes)
         self.never_predicted = counts == 0
         counts = np.where(counts, counts, 0.05 * len(prediction) / max(1, (counts == 0).sum()))
         self.share = (counts / counts.sum()).astype(np.float32)
         self._log_rest = np.log(1 - counts / counts.sum()).astype(np.float32)[prediction]
         self._blind_odds = _logit(1 - CHANCE_OF_GUESSING * np.exp(self._log_rest), 1e-12)
+        if outputs.has_verdict is not None:  # without one, each class is as likely as usual
+            usual = _logit(self.share[prediction], 1e-12)
+            self._blind_odds = np.where(outputs.has_verdict, self._blind_odds, usual)
         log_odds = _log_odds(outputs)
         self._proba = outputs.proba
         if not np.isnan(log_odds).all() and np.nanmin(log_odds) > np.nanmax(log_odds) - 1e-3:
