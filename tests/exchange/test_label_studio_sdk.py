@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import re
 
 import pytest
 
@@ -40,7 +41,7 @@ class Project:
         if answer is not SKIP:
             is_unsure = answer == "can't tell" and '"cant_tell"' in self.config
             control = self.interface.get_control("cant_tell" if is_unsure else "label")
-            value = {"choices": [answer]} if control.tag == "Choices" else {"number": answer}
+            value = {"choices": [answer]} if control.tag == "Choices" else {"text": [str(answer)]}
             names = {"from_name": control.name, "to_name": control.to_name[0]}
             result = [{**names, "type": control.tag.lower(), "value": value}]
             assert self.interface.validate_annotation({"result": result})
@@ -207,3 +208,43 @@ def test_two_choices_in_one_annotation_are_refused(tmp_path, kind):
     export = project.convert(kind, [{**project.tasks[0], "id": 1, "annotations": [both]}])
     with pytest.raises(fl.FewlabelsError, match="is not a class"):
         fl.tell(study, export)
+
+
+@pytest.mark.parametrize(
+    ("classes", "keys"),
+    [((0, 1), "01c"), ((False, True), "01c"), ((-1, 1, 10), "q1wc"), (("ham", "spam"), "12c")],
+)
+def test_a_digits_hotkey_is_that_digit(tmp_path, classes, keys):
+    project = Project(small_study(classes=classes), tmp_path, 1)
+    assert "".join(re.findall('hotkey="(.)"', project.config)) == keys
+
+
+def test_an_export_with_the_number_box_of_an_older_config(tmp_path):
+    project = Project(study := small_study(classes=()), tmp_path, 1)
+    assert "<Number" not in project.config
+    annotation = project.annotation(1, 0)
+    annotation["result"][0] |= {"type": "number", "value": {"number": 1.05}}
+    fl.tell(study, project.convert("JSON", [{**project.tasks[0], "annotations": [annotation]}]))
+    assert recorded(study) == {project.ids[0]: 1.05}
+
+
+@every_export
+def test_a_person_votes_once(tmp_path, kind):
+    project = Project(study := small_study(), tmp_path, 1)
+    given = [project.annotation(*one) for one in ((3, "ham"), (1, "spam"), (2, "spam"))]
+    annotations = [one | {"completed_by": 7} for one in given]
+    fl.tell(
+        study, project.convert(kind, [{**project.tasks[0], "id": 1, "annotations": annotations}])
+    )
+    assert recorded(study) == {project.ids[0]: "ham"}
+
+
+def test_ground_truth_wins_and_people_have_their_names(tmp_path):
+    project = Project(study := small_study(), tmp_path, 1)
+    given = [project.annotation(*one) for one in enumerate(["ham", "ham", "spam"], 1)]
+    given[2] |= {"ground_truth": True, "completed_by": 7}
+    drafts = [{"created_username": "Ann Lee ann@example.org, 7"}]
+    task = {**project.tasks[0], "annotations": given, "drafts": drafts}
+    fl.tell(study, project.convert("JSON", [task]))
+    assert recorded(study) == {project.ids[0]: "spam"}
+    assert study.export()["labeler"][0].as_py() == "ann@example.org"

@@ -8,6 +8,7 @@ from html import escape
 
 import numpy as np
 
+from fewlabels.pool.sources.addresses import describe
 from fewlabels.records import Label, ModelColumns
 from fewlabels.results import Plain
 from fewlabels.snapshot.snapshot import Snapshot
@@ -31,6 +32,7 @@ class Status(Plain):
     n_cant_tell: int
     n_outstanding: int
     notes: tuple[str, ...]
+    address: str  # of the pool or index, as stored, and any query
     _study_kind: str = field(repr=False)
     _columns: tuple[tuple[str, str], ...] = field(repr=False)
 
@@ -41,6 +43,7 @@ class Status(Plain):
         positive = "" if self.pos_label is None else f" (positive: {self.pos_label})"
         return [
             ("pool", f"{self.n_pool_rows:,} rows, {kept}"),
+            ("address", self.address),
             *self._columns,
             ("classes", classes + positive),
             ("method", f"{self.method}, rng {self.rng}"),
@@ -78,6 +81,7 @@ def status(snapshot: Snapshot) -> Status:
         n_cant_tell=len(labels.rows) - len(usable.rows),
         n_outstanding=len(snapshot.outstanding),
         notes=settings.notes,
+        address=describe(settings.origin),
         _study_kind=snapshot.label_type.study_kind,
         _columns=_describe_columns(snapshot),
     )

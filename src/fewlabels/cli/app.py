@@ -19,7 +19,10 @@ from fewlabels.cli import (
     simulate,
     strata,
 )
+from fewlabels.cli.output import say
 from fewlabels.errors import FewlabelsError
+from fewlabels.origin import Origin
+from fewlabels.study.pool_access import asking_first
 
 BAD_INPUT = 2
 
@@ -64,18 +67,36 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
+    read_pool: Annotated[
+        bool,
+        typer.Option(
+            envvar="FEWLABELS_READ_POOL",
+            help="Let a study read the address that it has stored for its pool, if it needs to.",
+        ),
+    ] = True,
 ) -> None:
-    pass
+    context.with_resource(asking_first(lambda origin: read_pool and _may_read(origin)))
+
+
+def _may_read(origin: Origin) -> bool:
+    """A study may come from anyone, and a server that it names would get the user's keys."""
+    from fewlabels.pool.sources.addresses import describe, is_remote
+
+    say(f"The study needs its {origin.noun}: {describe(origin)}", sys.stderr)
+    may_reach_out = is_remote(origin.source or "") or origin.options.query is not None
+    if not (may_reach_out and sys.stdin and sys.stdin.isatty()):
+        return True
+    return typer.confirm("Read it, with your credentials?", err=True)
 
 
 def main(arguments: list[str] | None = None) -> None:
     try:
-        app(arguments, prog_name="fewlabels")
+        # On Windows a glob would else be expanded, whether or not it is in quotes.
+        app(arguments, prog_name="fewlabels", windows_expand_args=False)
     except FewlabelsError as error:
-        from fewlabels.cli.output import say
-
         say(error, file=sys.stderr)
         sys.exit(BAD_INPUT)

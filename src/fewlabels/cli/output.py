@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import errno
+import io
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, TextIO
+
+from fewlabels.errors import FewlabelsError
 
 if TYPE_CHECKING:
     from fewlabels.results import Estimate
@@ -14,14 +20,33 @@ if TYPE_CHECKING:
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
+@contextmanager
+def printing(remedy: str = "") -> Iterator[TextIO]:
+    """Standard output, which may be full, closed, or a pipe whose reader has gone."""
+    try:
+        if sys.stdout is None:
+            raise OSError(errno.EBADF, "it is closed")
+        yield sys.stdout
+        sys.stdout.flush()
+    except OSError as error:
+        sys.stdout = io.StringIO()  # or Python would try what is left again as it exits
+        raise FewlabelsError(
+            f"The output cannot be written ({error.strerror}). {remedy}".strip()
+        ) from error
+
+
 def say(text: object = "", file: TextIO | None = None) -> None:
-    print(_CONTROL.sub(lambda match: repr(match[0])[1:-1], str(text)), file=file)
+    """A letter that the output's encoding lacks is escaped, as a control character is."""
+    with printing() if file in (None, sys.stdout) else nullcontext(file) as out:
+        plain = _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(text))
+        encoding = getattr(out, "encoding", None) or "utf-8"
+        print(plain.encode(encoding, "backslashreplace").decode(encoding), file=out)
 
 
 def print_json(data: Any) -> None:
     from fewlabels.results import plain
 
-    print(json.dumps(plain(data), indent=2, default=str))
+    say(json.dumps(plain(data), indent=2, default=str))
 
 
 def print_estimates(estimates: Iterable[Estimate], as_json: bool) -> None:

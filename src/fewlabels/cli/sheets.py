@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 import fewlabels as fl
 from fewlabels.cli import options
-from fewlabels.cli.output import say
+from fewlabels.cli.output import printing, say
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -43,7 +43,7 @@ def ask(
     n_earlier = 0 if outstanding else opened.status().n_outstanding
     if output is None:
         sheet = draw_sheet(file_of(opened), n, outstanding, labeler, blind)
-        _print_csv(sheet)
+        _print_csv(sheet, "The rows are drawn: --outstanding gives them again.")
     else:
         sheet = fl.ask(opened, output, n, outstanding=outstanding, labeler=labeler, blind=blind)
         say(f"Wrote {_rows(sheet.num_rows)} to {output}.")
@@ -109,17 +109,18 @@ def export(
         say(f"Wrote {_rows(table.num_rows)} to {output}.")
 
 
-def _print_csv(table: pa.Table) -> None:
+def _print_csv(table: pa.Table, remedy: str = "") -> None:
     from fewlabels.exchange.formats import csv_text
 
-    sys.stdout.buffer.write(csv_text(table).encode())  # UTF-8 whatever the locale
-    sys.stdout.buffer.flush()
+    with printing(remedy) as out:
+        out.buffer.write(csv_text(table).encode())  # UTF-8 whatever the locale
 
 
 def _has_images(sheet: pa.Table) -> bool:
+    from fewlabels.values.display import column_values
     from fewlabels.values.images import image_uri
 
-    return any(map(image_uri, sheet.slice(0, 1).to_pylist()[0].values()))
+    return any(image_uri(column_values(column[:1])[0]) for column in sheet.columns)
 
 
 def _tell_command(study: Path, file: Path | str) -> str:

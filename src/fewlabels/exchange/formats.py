@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import csv
 import io
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -39,16 +39,15 @@ def table_bytes(table: pa.Table, suffix: str, label_type: LabelType | None = Non
 
 
 def csv_text(table: pa.Table, delimiter: str = ",") -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
-    for row in (table.column_names, *_rows(table)):
-        writer.writerow(_with_plain_breaks(guarded(cell(value))) for value in row)
-    return text.getvalue()
+    rows = (table.column_names, *_rows(table))
+    cells = ([_csv_cell(guarded(cell(value), delimiter)) for value in row] for row in rows)
+    return "".join(f"{delimiter.join(row)}\n" for row in cells)
 
 
-def _with_plain_breaks(value: Any) -> Any:
-    """The csv module quotes only the line break that it ends rows with."""
-    return value.replace("\r\n", "\n").replace("\r", "\n") if isinstance(value, str) else value
+def _csv_cell(value: Any) -> str:
+    """The csv module would quote its own delimiter only, and not the others that programs try."""
+    text = "" if value is None else re.sub(r"\r\n?", "\n", str(value))
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[,;\t\n"]', text) else text
 
 
 def _rows(table: pa.Table) -> Iterator[tuple[Any, ...]]:

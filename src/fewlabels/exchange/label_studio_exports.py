@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -17,9 +18,10 @@ from fewlabels.pool.sources.files import reading
 from fewlabels.pool.sources.folders import list_files
 from fewlabels.pool.sources.tables import UserTable
 from fewlabels.values import limits
-from fewlabels.values.text import as_text, quoted
+from fewlabels.values.text import as_text, parse_label, quoted
 
 UNSURE = "cant_tell"  # the control beside a regression's number
+_GROUND_TRUTH, _TIMES = "ground_truth", ("updated_at", "created_at")
 
 
 def read_json_list(source: str | os.PathLike[str]) -> UserTable | None:
@@ -39,10 +41,12 @@ def read_json_list(source: str | os.PathLike[str]) -> UserTable | None:
             "Export it again."
         ) from error
     rows, places = [], []
+    people: dict[str, str] = {}
     for number, item in enumerate(items, 1):
         try:
             is_task = isinstance(item.get("data"), dict) and KEY not in item
             new = list(_task_rows(item, f"{file.name}, item {number}")) if is_task else [item]
+            people |= _people(item) if is_task else {}
         except (AttributeError, KeyError, TypeError) as error:
             raise FewlabelsError(
                 f"{file.name}, item {number}: this is not a task as Label Studio exports it. "
@@ -51,6 +55,8 @@ def read_json_list(source: str | os.PathLike[str]) -> UserTable | None:
         task = f"task {item.get('id')}" if ANNOTATION in new[0] and "id" in item else None
         rows += new
         places += [f"{file.name}, {task or f'item {number}'}"] * len(new)
+    for row in rows if people else ():
+        row["annotator"] = people.get(who := as_text(row.get("annotator")), who)
     names = list({name: None for row in rows for name in row})
     if len(names) * len(rows) > limits.MAX_SMALL_FILE_BYTES:
         raise FewlabelsError(f"{file.name}: its objects have too many fields. Leave some out.")
@@ -70,12 +76,15 @@ def _task_rows(task: dict[str, Any], place: str) -> Iterator[dict[str, Any]]:
     for annotation in task.get("annotations") or ():
         if annotation.get("was_cancelled") or annotation.get("skipped"):
             continue
-        who = annotation.get("completed_by")
-        row = {**blank, "annotator": who.get("email") if isinstance(who, dict) else who}
+        who = annotation.get("completed_by") or annotation.get("created_username")
+        row = {**blank, "annotator": who.get("id") or _name(who) if isinstance(who, dict) else who}
+        row |= {name: annotation.get(name) for name in (_GROUND_TRUTH, *_TIMES)}
         values = {one.get("from_name"): one.get("value") for one in annotation.get("result") or ()}
         ours = {name: values[name] for name in (LABEL, UNSURE) if name in values}
         others = [
-            name for name, value in values.items() if {"choices", "number"} & {*(value or ())}
+            name
+            for name, value in values.items()
+            if {"choices", "number", "text"} & {*(value or ())}
         ]
         if others and not ours:
             raise FewlabelsError(
@@ -85,11 +94,42 @@ def _task_rows(task: dict[str, Any], place: str) -> Iterator[dict[str, Any]]:
         yield row | ours
 
 
+def _people(task: dict[str, Any]) -> dict[str, str]:
+    """Names by their numbers. An export gives them only here and there, as "Ann a@b.org, 7"."""
+    people = {}
+    for one in (*(task.get("annotations") or ()), *(task.get("drafts") or ())):
+        if isinstance(one, dict):
+            who, written = one.get("completed_by"), as_text(one.get("created_username"))
+            if isinstance(who, dict) and _name(who):
+                people[as_text(who.get("id"))] = _name(who)
+            elif named := re.fullmatch(r"(?:.*\s(?=\S+@))?(.+?)(?:, ([0-9]+))?", written):
+                people[named[2] or as_text(who) or written] = named[1]
+    return people
+
+
+def _name(person: dict[str, Any]) -> str:
+    full = " ".join(as_text(person.get(part)) for part in ("first_name", "last_name"))
+    return as_text(person.get("email") or person.get("username") or full)
+
+
+def standing_annotations(found: UserTable) -> UserTable:
+    """Each person's latest answer for a task, or only those marked as ground truth."""
+    keys, people, marks, *times = map(found.texts, (KEY, "annotator", _GROUND_TRUTH, *_TIMES))
+    answered = [row for row, label in enumerate(annotation_labels(found)) if label]
+    is_truth = [parse_label(mark) == 1 for mark in marks]
+    have_truth = {keys[row] for row in answered if is_truth[row]}
+    latest = {
+        (keys[row], people[row] or row): row
+        for row in sorted(answered, key=lambda row: times[0][row] or times[1][row])
+        if is_truth[row] or keys[row] not in have_truth
+    }
+    dropped = set(answered) - set(latest.values())
+    return found.rows([row for row in range(len(keys)) if row not in dropped])
+
+
 def annotation_labels(found: UserTable) -> list[Any]:
     """The class or number of each row as text."""
-    rows = found.table.select([n for n in (found.find(LABEL), found.find(UNSURE)) if n])
-    cells = rows.rename_columns([name.lower() for name in rows.column_names]).to_pydict()
-    labels, unsure = (cells.get(name, [""] * found.table.num_rows) for name in (LABEL, UNSURE))
+    labels, unsure = found.texts(LABEL), found.texts(UNSURE)
     return [
         CANT_TELL_MARK if _unwrapped(ticked) else _unwrapped(label)
         for label, ticked in zip(labels, unsure, strict=True)
@@ -97,14 +137,14 @@ def annotation_labels(found: UserTable) -> list[Any]:
 
 
 def _unwrapped(cell: Any) -> str:
-    """Without the JSON round a number or a single choice. Anything else stays as it is."""
+    """Without the JSON round a number, or a single choice or text. Anything else stays."""
     text = as_text(cell)
     if text.startswith(("[{", "{")):
         with suppress(ValueError, RecursionError):
             value = json.loads(text)
             match value[0] if isinstance(value, list) and len(value) == 1 else value:
-                case {"number": only} | {"choices": [only]}:
+                case {"number": only} | {"choices": [only]} | {"text": [only]}:
                     return _text(only)
-                case {"choices": []}:
+                case {"choices": []} | {"text": []}:
                     return ""
     return text

@@ -13,16 +13,19 @@ import pyarrow as pa
 from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL, free_names
 from fewlabels.exchange.label_studio_exports import UNSURE
 from fewlabels.labels.base import CANT_TELL_MARK, LabelType
-from fewlabels.values.display import as_words, column_values
+from fewlabels.values.display import as_json, as_words, column_values
 from fewlabels.values.images import image_uri
-from fewlabels.values.text import as_text, is_text, match_class
+from fewlabels.values.nested import is_nested
+from fewlabels.values.text import as_text, is_text, match_class, meaning_of
 
 FIELDS, ANCHOR = "fields", "row"
 MOST_INLINE_CHOICES = 12
+_LETTERS, _UNSURE_KEY = "qwetasdfgzxvbyiopjklnm", "c"  # those that Label Studio leaves free
 # What the config names, and what an export adds to a task's data.
 _RESERVED = (
     *(KEY, LABEL, UNSURE, FIELDS, ANCHOR, ANNOTATION),
     *("id", "annotator", "created_at", "updated_at", "lead_time", "agreement", "history"),
+    *("ground_truth", "accept"),
 )
 _IMAGE_ADDRESS = re.compile(
     r"data:image/(png|jpeg|gif|webp);.*"
@@ -60,6 +63,8 @@ def tasks_and_config(
             SubElement(view, "Image" if is_image else "Text", name=name, value=f"${name}")
         else:
             fields[title] = words
+            if is_nested(rows[title].type):  # whole, for a config of the owner's own
+                data[name] = as_json(values)
     if fields:
         data[FIELDS] = _records(fields)
         SubElement(view, "Table", name=FIELDS, value=f"${FIELDS}")
@@ -79,7 +84,9 @@ def _records(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
 def _add_controls(view: Element, label_type: LabelType) -> None:
     classes, is_choice = label_type.classes, label_type.control == "choice"
     if not is_choice:
-        SubElement(view, "Number", name=LABEL, toName=ANCHOR)
+        # Its Number box changes what is being typed, so that 1.05 ends up as 15.
+        one_line = {"rows": "1", "maxSubmissions": "1", "editable": "true"}
+        SubElement(view, "TextArea", one_line, name=LABEL, toName=ANCHOR, placeholder="A number")
     choices = SubElement(
         view, "Choices", name=LABEL if is_choice else UNSURE, toName=ANCHOR, choice="single"
     )
@@ -87,10 +94,26 @@ def _add_controls(view: Element, label_type: LabelType) -> None:
         choices.set("required", "true")
         choices.set("layout", "inline" if len(classes) <= MOST_INLINE_CHOICES else "select")
     unsure = "can't tell" if match_class("can't tell", classes) is None else CANT_TELL_MARK
-    for name in dict.fromkeys([*map(as_text, classes), unsure]):
-        choice = SubElement(choices, "Choice", value=_literal(name))
+    for name, key in _hotkeys(list(dict.fromkeys([*map(as_text, classes), unsure]))).items():
+        choice = SubElement(choices, "Choice", {"hotkey": key} if key else {}, value=_literal(name))
         if "$" in name:
             choice.set("alias", name)  # which is what an export then holds
+
+
+def _hotkeys(names: list[str]) -> dict[str, str | None]:
+    """Left alone, they go by position, so that with classes 0 and 1 the key 1 would record 0.
+
+    A digit is its own key. Beside numbers, other classes get letters, so that 2 never means 10.
+    """
+    *classes, unsure = names
+    meanings = [meaning_of(name) for name in classes]
+    has_numbers = not all(isinstance(meaning, str) for meaning in meanings)
+    free = iter(_LETTERS if has_numbers else f"1234567890{_LETTERS}")
+    keys: dict[str, str | None] = {}
+    for name, meaning in zip(classes, meanings, strict=True):
+        is_digit = meaning in range(10) and str(int(meaning)) not in keys.values()
+        keys[name] = str(int(meaning)) if is_digit else next(free, None)
+    return keys | {unsure: _UNSURE_KEY}
 
 
 def _literal(text: str) -> str:

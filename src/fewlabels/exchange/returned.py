@@ -10,7 +10,12 @@ import pyarrow as pa
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL, free_names, unguarded
-from fewlabels.exchange.label_studio_exports import UNSURE, annotation_labels, read_json_list
+from fewlabels.exchange.label_studio_exports import (
+    UNSURE,
+    annotation_labels,
+    read_json_list,
+    standing_annotations,
+)
 from fewlabels.exchange.matching import looks_like_key
 from fewlabels.labels.base import CANT_TELL_MARK, LabelType, is_blank
 from fewlabels.origin import ReadOptions
@@ -18,6 +23,12 @@ from fewlabels.pool.sources.opening import AS_FOUND
 from fewlabels.pool.sources.tables import UserTable, read_table
 from fewlabels.records import Label, Roles
 from fewlabels.store.settings import Settings
+from fewlabels.study.additions.label_layouts import (
+    PRODIGY,
+    settled,
+    unsettled,
+    with_plain_labels,
+)
 from fewlabels.study.additions.seed_files import label_cells
 from fewlabels.values.text import (
     EITHER_MARK,
@@ -51,10 +62,14 @@ class Returned:
 def read_returned(source: Any, settings: Settings, options: ReadOptions = AS_FOUND) -> Returned:
     """From a sheet, a plain file of ids and labels, or an export of Label Studio."""
     found = _without_repeated_headers(_read(source, settings, options))
-    keys, blanks = list(map(as_text, _cells(found, KEY))), [""] * found.table.num_rows
-    has_keys = any(map(looks_like_key, keys))
+    shows_answer = bool(find_name("answer", settings.roles.show))
+    id_names = [KEY, *_id_names(settings.roles)]
+    found = with_plain_labels(found, settings.label_type, id_names, shows_answer)
+    has_keys = any(looks_like_key(as_text(key)) for key in _cells(found, KEY))
     is_annotations = bool(found.find(ANNOTATION) and (has_keys or found.find("lead_time")))
-    ids, labels, annotators = blanks, _cells(found, LABEL), blanks
+    found = standing_annotations(found) if is_annotations else found
+    keys, blanks = list(map(as_text, _cells(found, KEY))), [""] * found.table.num_rows
+    ids, labels, annotators = blanks, _cells(found, LABEL), _cells(found, "_annotator_id")
     if is_annotations:
         if keys and not has_keys:
             raise FewlabelsError(
@@ -70,7 +85,8 @@ def read_returned(source: Any, settings: Settings, options: ReadOptions = AS_FOU
     labels = [_meant(label, settings.classes) for label in labels]
     if settings.label_type.control == "number":
         labels = _numbers(found, labels, settings.label_type, options.decimal)
-    places = map(found.place, range(len(keys)))
+    places = list(map(found.place, range(len(keys))))
+    labels = settled(unsettled(found, labels), settings.classes, places)
     entries = zip(keys, ids, labels, places, map(as_text, annotators), strict=True)
     columns = (*found.table.column_names, *[""] * found.has_nameless_cells)
     return Returned(found.name, [Entry(*entry) for entry in entries], columns, is_annotations)
@@ -78,13 +94,13 @@ def read_returned(source: Any, settings: Settings, options: ReadOptions = AS_FOU
 
 def _read(source: Any, settings: Settings, options: ReadOptions) -> UserTable:
     if isinstance(source, str | os.PathLike) and (found := read_json_list(source)):
-        if found.table.num_rows and not any(map(found.find, [LABEL, ANNOTATION])):
+        if found.table.num_rows and not any(map(found.find, [LABEL, ANNOTATION, "accept"])):
             raise FewlabelsError(f'{found.name}: it needs the fields "label" and "key" or "id".')
         return found
     needed = [[name, LABEL] for name in dict.fromkeys([KEY, *_id_names(settings.roles)])]
     if settings.label_type.control == "number":
         needed.append([KEY, UNSURE])  # an export has no "label" until there is a number
-    return read_table(source, needed, options)
+    return read_table(source, [*needed, *PRODIGY], options)
 
 
 def _id_names(roles: Roles) -> list[str]:
@@ -112,8 +128,7 @@ def _without_repeated_headers(found: UserTable) -> UserTable:
         for index, (key, label) in pairs
         if (fold(as_text(key).lstrip("\ufeff")), fold(as_text(label))) != (KEY, LABEL)
     ]
-    table = found.table.take(pa.array(kept, pa.int64()))
-    return replace(found, table=table, place=lambda index: found.place(kept[index]))
+    return found.rows(kept)
 
 
 def _meant(label: Any, classes: tuple[Label, ...]) -> Any:

@@ -43,6 +43,7 @@ class Experiment:
         everything = sample_pool(pool, whole)
         if not everything.frame.is_whole_pool:
             raise FewlabelsError(f"A simulation takes at most {MOST_POOL_ROWS:,} pool rows.")
+        given = replace(given, labels=given.labels_among(everything.classes))
         ids = given.ids
         if all(id_ is None for id_ in ids):  # then the labels are in the pool's order
             ids = everything.table[everything.roles.id].to_pylist()

@@ -20,6 +20,7 @@ from fewlabels.snapshot.quantity import (
 )
 from fewlabels.study.create import create_study, make_plan
 from fewlabels.values.arguments import as_list, whole_number
+from fewlabels.values.progress import progress_bar
 
 USUAL_BUDGETS = (50, 100, 250, 500, 1000, 2500, 5000)
 RANDOM_REPEATS = 4000
@@ -58,8 +59,6 @@ def simulate(
         their standard errors, and the share of repeats in which the metric was undefined.
     """
     from joblib import Parallel, cpu_count, delayed
-    from rich.console import Console
-    from rich.progress import track
 
     inspect.signature(create_study).bind(None, pool, **options)
     methods, level = list(dict.fromkeys(as_list(method))), checked_level(confidence_level)
@@ -80,11 +79,12 @@ def simulate(
         for name in methods
         for chunk in chunks
     )
-    total, console = len(methods) * len(chunks), Console(stderr=True)
-    results = track(
-        results, "Simulating", total, console=console, transient=True, disable=not progress
-    )
-    readings = np.concatenate(list(results)).reshape(len(methods), repeats, len(budgets), -1, 3)
+    finished = []
+    with progress_bar("Simulating", len(methods) * repeats, "studies", progress) as advance:
+        for result in results:
+            finished.append(result)
+            advance(len(result))
+    readings = np.concatenate(finished).reshape(len(methods), repeats, len(budgets), -1, 3)
 
     rows = []
     for m, measure in enumerate(measures):

@@ -6,7 +6,7 @@ import secrets
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from fewlabels.store.schema import (
     STAND_INS,
     WITHOUT_STAND_INS,
 )
+from fewlabels.values.arguments import sqlite_uri
 
 LOCK_WAIT_SECONDS = 60
 _READ_ONLY = "it, or its folder, is read-only. Make it writable, or work on a copy"
@@ -46,7 +47,7 @@ class Database:
         self._closed = False
         self._has_stand_ins = False  # for what a file of an older format lacks
         self.is_writing = False  # so what is read may yet be rolled back
-        address = ":memory:" if path is None else f"{path.absolute().as_uri()}?mode={mode}"
+        address = ":memory:" if path is None else sqlite_uri(path, mode)
         with self._explained():
             self._connection = sqlite3.connect(
                 address,
@@ -57,6 +58,7 @@ class Database:
             )
             self._connection.executescript(
                 "PRAGMA trusted_schema = OFF; PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON;"
+                " PRAGMA fullfsync = ON;"  # without it, macOS leaves a commit in the disk's cache
             )
 
     @classmethod
@@ -71,7 +73,7 @@ class Database:
                 f"{path} has format {version}, from a newer version of fewlabels. This one reads "
                 f"up to format {FORMAT_VERSION}. Upgrade fewlabels."
             )
-        if database.value("SELECT count(*) FROM sqlite_schema WHERE type IN ('trigger', 'view')"):
+        if database.value("SELECT count(*) FROM sqlite_master WHERE type IN ('trigger', 'view')"):
             raise FewlabelsError(
                 f"{path} holds SQL triggers or views, which a study never has. Drop them first."
             )
@@ -86,8 +88,12 @@ class Database:
     def draft(cls, path: Path | None) -> Iterator[Database]:
         """A new database. A file gets its name only once it is complete, and is then closed."""
         scratch = path and path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
-        try:
+        with ExitStack() as afterwards:
+            if scratch:
+                afterwards.callback(scratch.unlink, missing_ok=True)
             database = cls(scratch, "rwc")
+            if scratch:
+                afterwards.callback(database.close)  # first, as Windows deletes no open file
             database.name = database.name if path is None else str(path)
             with database._explained():
                 database._connection.executescript(f"BEGIN; {SCHEMA} COMMIT;")
@@ -97,9 +103,6 @@ class Database:
                 database.close()
                 require_free(path)
                 scratch.rename(path)
-        finally:
-            if scratch:
-                scratch.unlink(missing_ok=True)
 
     def close(self) -> None:
         with self._lock:

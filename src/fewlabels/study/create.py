@@ -18,6 +18,7 @@ from fewlabels.metrics.registry import find_metric, options_by_metric
 from fewlabels.origin import ReadOptions
 from fewlabels.pool.request import PoolRequest, PoolSample
 from fewlabels.pool.sample import sample_pool
+from fewlabels.pool.sources.addresses import scheme_of
 from fewlabels.pool.sources.streams import read_once
 from fewlabels.records import Label, ScoreKind
 from fewlabels.snapshot.targets import targets
@@ -244,8 +245,9 @@ def build_study(
     derived: dict[Hashable, Any] | None = None,
     pool: Any = None,
 ) -> Study:
-    # An address is in the origin, where it does not depend on the working directory.
-    at_hand = (None if isinstance(pool, str | os.PathLike) else pool), plan.request.model
+    # The origin has a path in a form that does not hang on the working directory, but no password.
+    is_path = isinstance(pool, str | os.PathLike) and not scheme_of(pool)
+    at_hand = (sample.origin.source if is_path else pool), plan.request.model
     settings = Settings(
         code=new_code(),
         roles=sample.roles,

@@ -21,6 +21,7 @@ class StudyFile(StudyRows):
         self.database = database
         self.pool: Any = None  # the pool as given, while it is at hand: a table has no address
         self.model: Any = None  # likewise, as a study stores no code
+        self.reads_pool: bool | None = None  # at its stored address; None until that is asked
         self._last: tuple[Any, Snapshot] | None = None
 
     @property

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.errors import FewlabelsError
+from fewlabels.errors import FewlabelsError, OutOfReach
 from fewlabels.labels.base import LabelType
 from fewlabels.methods.base import FramePlan, Task
 from fewlabels.origin import IndexOrigin, ScanOrigin
@@ -31,7 +31,6 @@ from fewlabels.pool.roles.outputs import main_outputs
 from fewlabels.pool.sampling.frame_table import refuse_duplicates
 from fewlabels.pool.sampling.gather import Rows
 from fewlabels.pool.sampling.later_rows import RowShape
-from fewlabels.pool.sampling.origin import OutOfReach
 from fewlabels.pool.sampling.rescan import Rescan, reopen_pool
 from fewlabels.records import (
     CERTAIN,

@@ -413,9 +413,18 @@ class Study:
         return self.estimate()._repr_html_() + self.status()._repr_html_()
 
 
-def load_study(path: str | os.PathLike[str]) -> Study:
-    """Open a study file. The pool is not needed."""
-    return Study(open_file(path))
+def load_study(path: str | os.PathLike[str], *, read_pool: bool = True) -> Study:
+    """Open a study file. Little needs the pool: see `read_pool`.
+
+    Args:
+        path: The study's file.
+        read_pool: False never reads the address that the study has stored for its pool or index.
+            Use it for a study from someone whom you do not trust. Only seed labels outside the
+            frame, and "slogistic", would read it.
+    """
+    file = open_file(path)
+    file.reads_pool = None if read_pool else False
+    return Study(file)
 
 
 def open_file(path: str | os.PathLike[str]) -> StudyFile:

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.values.images import image_type
+from fewlabels.values.nested import python_values
 
 Scalar = str | int | float | bool | None
 
@@ -28,8 +29,7 @@ def column_values(column: pa.ChunkedArray) -> list[Any]:
     elif pa.types.is_temporal(column.type) and not pa.types.is_interval(column.type):
         # Python's own types stop at microseconds and at the year 9999.
         column = pc.replace_substring_regex(column.cast(pa.string()), r"\.0+\b|\.0+(Z)", r"\1")
-    values: list[Any] = column.to_pylist()
-    return values
+    return python_values(column)
 
 
 def describe_bytes(content: bytes) -> str:

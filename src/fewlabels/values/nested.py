@@ -53,6 +53,24 @@ def json_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str).encode(errors="replace").decode()
 
 
+def python_values(column: Any) -> list[Any]:
+    """As `to_pylist`, which fails on nanoseconds. Within lists and records those become text."""
+    if "[ns" in str(column.type):
+        column = column.cast(_without_nanoseconds(column.type))
+    values: list[Any] = column.to_pylist()
+    return values
+
+
+def _without_nanoseconds(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(kind):
+        return pa.struct(field.with_type(_without_nanoseconds(field.type)) for field in kind)
+    if pa.types.is_map(kind):
+        return pa.map_(*map(_without_nanoseconds, (kind.key_type, kind.item_type)))
+    if pa.types.is_nested(kind) and hasattr(kind, "value_type"):
+        return pa.list_(_without_nanoseconds(kind.value_type))
+    return pa.string() if getattr(kind, "unit", None) == "ns" else kind
+
+
 def parse_nested(text: str | None) -> list[Any] | dict[str, Any] | None:
     """The list or record that a text spells, as JSON or as pandas writes one into a CSV file."""
     text = (text or "").strip()
@@ -73,7 +91,7 @@ def nested_values(column: Any) -> Iterator[Any]:
     """Each cell as Python's lists and dicts. A text that spells neither is None."""
     is_text = column.type in (pa.string(), pa.large_string())
     for start in range(0, len(column), _CHUNK_ROWS):
-        cells = column.slice(start, _CHUNK_ROWS).to_pylist()
+        cells = python_values(column.slice(start, _CHUNK_ROWS))
         if pa.types.is_map(column.type):
             cells = [cell and dict(cell) for cell in cells]
         yield from map(parse_nested, cells) if is_text else cells

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from fewlabels.records import Label
 from fewlabels.values.display import column_values
-from fewlabels.values.nested import json_text
+from fewlabels.values.nested import json_text, python_values
 
 INTEGER = r"0|-?[1-9][0-9]{0,17}"  # reads back as typed, and fits in 64 bits
 NO_NUMBER = frozenset({"", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n"})
@@ -79,7 +79,7 @@ def texts(array: Any) -> pa.StringArray:
         return texts(list(array.to_numpy(zero_copy_only=False)))
     if pa.types.is_temporal(array.type) and getattr(array.type, "unit", None) == "ns":
         return texts(column_values(array))  # Python's own types stop at microseconds
-    return texts(array.to_pylist())
+    return texts(python_values(array))
 
 
 def text_list(array: pa.Array) -> list[str]:

@@ -19,8 +19,10 @@ from typing import NamedTuple
 import uvicorn
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.methods.registry import method_for
 from fewlabels.store.database import Database
 from fewlabels.study.file import StudyFile
+from fewlabels.study.pool_access import may_read_pool
 from fewlabels.study.study import Study, file_of
 from fewlabels.values.arguments import as_list, study_path, whole_number
 from fewlabels.web.fields import RowViews
@@ -118,7 +120,10 @@ def serving(
         listener = stack.enter_context(_listen(host, port))
         views = RowViews(file, Images(folder, image_urls))
         views.load()
-        fitter, estimator = Worker(path, "refit"), Worker(path, "results")
+        fitter, estimator = (
+            Worker(path, "refit", _lets_refits_read(file, study)),
+            Worker(path, "results"),
+        )
         refits = Refits(file, fitter)
         stack.callback(_end_workers, file.database, fitter, estimator)
         stack.callback(refits.close)
@@ -224,3 +229,11 @@ def _end_workers(database: Database, *workers: Worker) -> None:
             stack.enter_context(database.writing())
         for worker in workers:
             worker.close()
+
+
+def _lets_refits_read(file: StudyFile, study: Study | FilePath) -> bool:
+    """Settled before the page is served, as nobody can be asked in the background."""
+    settings = file.settings
+    file.reads_pool = file_of(study).reads_pool if isinstance(study, Study) else None
+    method = method_for(settings.label_type, settings.method, settings.method_options)
+    return method.rereads_index and not file.frame().is_whole_pool and may_read_pool(file)

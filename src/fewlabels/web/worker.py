@@ -26,6 +26,7 @@ from fewlabels.study.fitting import refit
 from fewlabels.study.labeling import queue
 
 Job = Literal["refit", "results"]
+_READ_POOL = "--read-pool"
 
 
 class WorkerFailed(FewlabelsError):
@@ -35,8 +36,9 @@ class WorkerFailed(FewlabelsError):
 class Worker:
     """Starts its process at the first call, and again if it has died."""
 
-    def __init__(self, path: Path, job: Job) -> None:
+    def __init__(self, path: Path, job: Job, reads_pool: bool = False) -> None:
         self._command = [sys.executable, "-P", "-m", __name__, job, str(path.absolute())]
+        self._command += [_READ_POOL] * reads_pool
         self._process: subprocess.Popen[bytes] | None = None
         self._turn, self._lifetime = threading.Lock(), threading.Lock()
         self._closed = False
@@ -91,12 +93,13 @@ def _refit_and_draw(file: StudyFile) -> None:
             queue.fill_queue(file, queue.queue_length(file) + 1)
 
 
-def _serve(job: str, path: Path) -> None:
+def _serve(job: str, path: Path, reads_pool: bool) -> None:
     from fewlabels.web.results import Results
 
     replies = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)  # what a library prints must not land among the replies
     file = StudyFile(Database.open(path))
+    file.reads_pool = reads_pool
     run: Callable[[], Any] = Results(file) if job == "results" else lambda: _refit_and_draw(file)
     for _ in sys.stdin:
         try:
@@ -113,4 +116,4 @@ def _serve(job: str, path: Path) -> None:
 
 
 if __name__ == "__main__":
-    _serve(sys.argv[1], Path(sys.argv[2]))
+    _serve(sys.argv[1], Path(sys.argv[2]), _READ_POOL in sys.argv[3:])

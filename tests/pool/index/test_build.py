@@ -189,3 +189,12 @@ def test_a_build_that_is_cut_short_leaves_the_folder_empty(tmp_path, monkeypatch
     with pytest.raises((KeyboardInterrupt, fl.FewlabelsError)):
         build(binary_pool()[0], tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_build_that_was_killed_can_be_run_again(pool, tmp_path):
+    fl.index(pool, tmp_path / "whole")
+    (tmp_path / "killed" / "_spills").mkdir(parents=True)
+    for name in ("_fewlabels-index.schema", "_spills/0", "rows-000000000777.arrows"):
+        (tmp_path / "killed" / name).write_bytes(b"half")
+    fl.index(pool, tmp_path / "killed")
+    assert contents(tmp_path / "killed") == contents(tmp_path / "whole")

@@ -64,7 +64,7 @@ def _sparse(columns: Ints, values: Floats, width: int) -> Any:
 
 
 def _cluster_centres(points: Floats) -> Floats:
-    """A few steps of k-means on a sample."""
+    """A few steps of k-means on a sample: over sooner than scikit-learn is imported."""
     affordable = max(MOST_PAIRS // len(points), MOST_ANCHORS // 4)
     count = max(1, min(len(points) // ROWS_PER_ANCHOR, MOST_ANCHORS, affordable))
     sample = points[np.random.default_rng(0).permutation(len(points))[: 12 * count]]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -159,12 +160,18 @@ def _partition_bytes(sample: pa.Table, pool: Pool, partitioner: Partitioner) -> 
     return np.asarray(np.add(seen, 1) * ((pool.n_rows or 0) / rows.num_rows))
 
 
+def _is_ours(name: str) -> bool:
+    return name == SPILLS or re.fullmatch(r"_fewlabels-.*|rows-[0-9]{12}\.\w+", name) is not None
+
+
 def _require_empty(folder: Folder) -> None:
+    """What a build that was killed has left counts as nothing."""
     with folder.writing():
         if folder.filesystem.get_file_info(folder.path).is_file:
             raise FewlabelsError(f"{folder.name}: it is a file. Choose a new or empty folder.")
-    if found := folder.sizes():
-        holds = "an index" if SCHEMA in found else listed(sorted(found), 3)
+    found = folder.sizes()
+    if MANIFEST in found or not all(map(_is_ours, found)):
+        holds = "an index" if MANIFEST in found else listed(sorted(found), 3)
         raise FewlabelsError(
             f"{folder.name}: it already holds {holds}. Choose a new or empty folder."
         )
@@ -173,17 +180,20 @@ def _require_empty(folder: Folder) -> None:
 @contextmanager
 def _all_or_nothing(folder: Folder) -> Iterator[None]:
     """After an error or Ctrl-C, the folder is empty again."""
-    filesystem = folder.filesystem
     with folder.writing():
-        filesystem.create_dir(folder.file(SPILLS))
+        _clear(folder)
+        folder.filesystem.create_dir(folder.file(SPILLS))
     try:
         yield
     except BaseException:
         with suppress(OSError, FewlabelsError):
-            for name in folder.sizes():
-                if name.startswith(("rows-", "_fewlabels-")):
-                    filesystem.delete_file(folder.file(name))
+            _clear(folder)
         raise
-    finally:
-        with suppress(OSError):
-            filesystem.delete_dir(folder.file(SPILLS))
+    with suppress(OSError):
+        folder.filesystem.delete_dir(folder.file(SPILLS))
+
+
+def _clear(folder: Folder) -> None:
+    for name in filter(_is_ours, folder.sizes()):
+        filesystem = folder.filesystem
+        (filesystem.delete_dir if name == SPILLS else filesystem.delete_file)(folder.file(name))

@@ -56,7 +56,7 @@ class FolderIndex:
         if marks[1].is_file:
             raise FewlabelsError(
                 f"{folder.name}: this index is unfinished, as it has no {MANIFEST}. "
-                "Wait for its build to end, or delete the folder and build it again."
+                "Wait for its build to end, or if that was stopped, build it again."
             )
         return None
 

@@ -13,13 +13,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.errors import FewlabelsError
+from fewlabels.errors import FewlabelsError, OutOfReach
 from fewlabels.origin import IndexOrigin
 from fewlabels.pool.index.folder import FolderIndex
 from fewlabels.pool.index.format import MANIFEST, POSITION, Folder
 from fewlabels.pool.index.protocol import Index
 from fewlabels.pool.sampling.gather import Rows
-from fewlabels.pool.sampling.origin import OutOfReach
 from fewlabels.pool.sources.addresses import is_server, public_name
 from fewlabels.pool.sources.columnar import TableRows, table_pool
 from fewlabels.pool.sources.parts import Pool

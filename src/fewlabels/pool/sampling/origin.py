@@ -7,15 +7,11 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from fewlabels.errors import FewlabelsError
+from fewlabels.errors import FewlabelsError, OutOfReach
 from fewlabels.origin import FileMark, ScanOrigin
 from fewlabels.pool.sources.opening import open_pool
 from fewlabels.pool.sources.parts import Pool
 from fewlabels.values.text import listed
-
-
-class OutOfReach(FewlabelsError):
-    """What a study was made from is gone, as against changed or damaged."""
 
 
 def file_marks(pool: Pool, signatures: Mapping[str, int]) -> tuple[FileMark, ...]:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.fs as pafs
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.origin import Origin
 
 Address = str | os.PathLike[str]
 
@@ -78,6 +79,14 @@ def absolute_name(source: Address) -> str:
     name, _, options = _taken_apart(text)
     kept = "&".join(option for option in options if _is_plain(option))
     return f"{name}?{kept}" if kept else name
+
+
+def describe(origin: Origin) -> str:
+    """For a person. An address is cleaned once more, as an older release may have stored it."""
+    if origin.source is None:
+        return "none: the rows were in memory"
+    address = absolute_name(origin.source) if scheme_of(origin.source) else origin.source
+    return address + (f", query: {origin.options.query}" if origin.options.query else "")
 
 
 def without_secrets(message: str, source: Address = "") -> str:

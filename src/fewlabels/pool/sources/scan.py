@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.sources.parts import Part, Pool, batch_rows_for
 from fewlabels.records import Ints
+from fewlabels.values.progress import progress_bar
 
 T = TypeVar("T")
 # Gets a part, and its batches, each with the index in the part of its first row.
@@ -58,7 +59,7 @@ class Scanner:
         On a cluster the function is pickled, and may run twice on a part.
         """
         batch_rows = batch_rows_for(pool.row_bytes(schema))
-        with _progress_bar(title, pool.n_rows, self.progress) as advance:
+        with progress_bar(title, pool.n_rows, "rows", self.progress) as advance:
             run = self._on_threads if self.client is None else self._on_cluster
             yield from run(_Task(function, schema, batch_rows), pool, advance)
 
@@ -142,19 +143,3 @@ def _ahead(items: Iterable[T], n_ahead: int) -> Iterator[T]:
         if len(waiting) > n_ahead:
             yield waiting.popleft()
     yield from waiting
-
-
-@contextmanager
-def _progress_bar(title: str, total: int | None, shown: bool) -> Iterator[Callable[[int], None]]:
-    if not shown:
-        yield lambda n_rows: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TimeRemainingColumn
-
-    console = Console(stderr=True)
-    columns = (title, BarColumn(), "{task.completed:,.0f} rows", TimeRemainingColumn())
-    hidden = not (console.is_terminal or console.is_jupyter)
-    with Progress(*columns, console=console, transient=True, disable=hidden) as bar:
-        task = bar.add_task(title, total=total)
-        yield lambda n_rows: bar.advance(task, n_rows)

@@ -22,7 +22,7 @@ from fewlabels.records import Floats
 from fewlabels.values import limits
 from fewlabels.values.columns import CellError, to_numbers
 from fewlabels.values.paths import column_at
-from fewlabels.values.text import find_name, listed
+from fewlabels.values.text import find_name, listed, text_list
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,15 @@ class UserTable:
     def find(self, name: str) -> str | None:
         """The column that `name` means, whatever its letter case."""
         return find_name(name, self.table.column_names)
+
+    def texts(self, name: str) -> list[str]:
+        """A column's cells as text. Those of a column that is not there are empty."""
+        column = self.find(name)
+        return text_list(self.table[column]) if column else [""] * self.table.num_rows
+
+    def rows(self, kept: Sequence[int]) -> UserTable:
+        table = self.table.take(pa.array(kept, pa.int64()))
+        return replace(self, table=table, place=lambda row: self.place(kept[row]))
 
     def numbers(self, name: str) -> Floats:
         """A column as numbers, with NaN for blanks and "?"."""

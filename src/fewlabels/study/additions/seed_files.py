@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
@@ -14,6 +13,14 @@ from fewlabels.labels.base import LabelType, is_blank
 from fewlabels.origin import ReadOptions
 from fewlabels.pool.sources.opening import AS_FOUND
 from fewlabels.pool.sources.tables import UserTable, read_table
+from fewlabels.records import Label
+from fewlabels.study.additions.label_layouts import (
+    LABEL,
+    PRODIGY,
+    settled,
+    unsettled,
+    with_plain_labels,
+)
 from fewlabels.study.labeling.answers import paired
 from fewlabels.values.columns import CellError
 
@@ -27,6 +34,9 @@ class GivenLabels:
     name: str = "The seed labels"
     n_blank: int = 0
     decimal: str | None = None  # the table's decimal mark
+
+    def labels_among(self, classes: Sequence[Label]) -> list[Any]:
+        return settled(self.labels, classes, self.places)
 
 
 def labels_from_lists(ids: Any, labels: Any) -> GivenLabels:
@@ -52,7 +62,8 @@ def labels_from_table(
             'Labels come as a file or table with the columns id and "label", or for add_labels as '
             "two lists: add_labels(ids, labels)."
         )
-    found = read_table(source, [["label"]], options)
+    found = read_table(source, [[LABEL], PRODIGY[0]], options)
+    found = with_plain_labels(found, label_type, [id_name, "id"])
     if found.find("annotation_id") and found.find("lead_time"):
         raise FewlabelsError(
             f"{found.name} is an export of Label Studio, whose id column may hold its own task "
@@ -62,14 +73,15 @@ def labels_from_table(
     label_column, id_column = found.find("label"), found.find(id_name) or found.find("id")
     if label_column is None or label_column == id_column:
         raise FewlabelsError(f'{found.name} needs a column "label" beside the id.')
-    labels = label_cells(found, label_column, label_type)
+    labels = unsettled(found, label_cells(found, label_column, label_type))
     ids = found.table[id_column].to_pylist() if id_column else [None] * len(labels)
     kept = [index for index, label in enumerate(labels) if not is_blank(label)]
     return GivenLabels(
         [None if is_blank(ids[index]) else ids[index] for index in kept],
         [labels[index] for index in kept],
         [found.place(index) for index in kept],
-        found.table.take(np.array(kept, np.int64)),
+        # A pool's predictions may be called "label" too, and these are not those.
+        found.rows(kept).table.drop_columns(label_column),
         found.name,
         len(labels) - len(kept),
         found.decimal,

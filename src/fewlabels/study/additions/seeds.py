@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
+from fewlabels.errors import NOTHING_RECORDED, FewlabelsError, OutOfReach
 from fewlabels.labels.base import same_code
 from fewlabels.origin import IndexOrigin
 from fewlabels.pool.request import FoundRows
 from fewlabels.pool.sampling.conform import conform_rows
 from fewlabels.pool.sampling.lookup import find_rows
-from fewlabels.pool.sampling.origin import OutOfReach
 from fewlabels.records import CERTAIN, Frame, ModelColumns
 from fewlabels.results import Receipt, counted
 from fewlabels.store import designs, draws, rows
@@ -55,7 +54,9 @@ def add_seed_labels(
         label_type = file.label_type
         values = [
             label_type.code_at(label, place)
-            for label, place in zip(given.labels, given.places, strict=True)
+            for label, place in zip(
+                given.labels_among(label_type.classes), given.places, strict=True
+            )
         ]
         if found is not None:
             _join_frame(file, given, found)

@@ -22,6 +22,7 @@ from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.answers import Answer, paired, record
 from fewlabels.study.labeling.queue import hand_out, hold, queue_length, visible_rows
 from fewlabels.values.arguments import whole_number
+from fewlabels.values.progress import progress_bar
 
 Labeler = Callable[[pa.Table], Any]
 LEASE_SECONDS = 3600  # after which the rows of a run that was killed return to the queue
@@ -55,9 +56,6 @@ class Goal:
 def run(
     file: StudyFile, labeler: Labeler, budget: int, batch_size: int, progress: bool, goal: Goal
 ) -> Estimate:
-    from rich.console import Console
-    from rich.progress import Progress
-
     if not callable(labeler):
         raise FewlabelsError(
             f"The labeler must be a function, not a {type(labeler).__name__}. It takes a table of "
@@ -66,18 +64,15 @@ def run(
     budget = whole_number(budget, "budget")
     batch_size = whole_number(batch_size, "batch_size", 1)
     may_stop, is_met = goal.margin is not None or goal.wants_verdict, goal.is_met(file)
-    console = Console(stderr=True)
-    with Progress(
-        console=console, disable=not (progress and console.is_interactive), transient=True
-    ) as bar:
-        task, done = bar.add_task("Labeling", total=budget), 0
+    with progress_bar("Labeling", budget, "labels", progress) as advance:
+        done = 0
         while done < budget and not is_met:
             to_round_end = queue_length(file) if may_stop else 0
             n = _label_batch(file, labeler, min(batch_size, budget - done, to_round_end or budget))
             if not n:
                 break
             done += n
-            bar.advance(task, n)
+            advance(n)
             is_met = may_stop and not queue_length(file) and goal.is_met(file)
     return estimate(file.snapshot(), Quantity(baseline=goal.baseline))
 

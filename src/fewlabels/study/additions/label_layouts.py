@@ -1,0 +1,134 @@
+"""Labels that other tools write in ways of their own: Prodigy's, and Hugging Face's.
+
+Some mean a class only once the study's classes are known, which `settled` is for.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pyarrow as pa
+
+from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
+from fewlabels.labels.base import CANT_TELL_MARK, LabelType
+from fewlabels.pool.sources.tables import UserTable
+from fewlabels.records import Label
+from fewlabels.values.nested import parse_nested
+from fewlabels.values.paths import column_at
+from fewlabels.values.text import as_text, match_class, quoted
+
+LABEL = "label"
+PRODIGY = [["accept", "answer"], [LABEL, "answer"]]  # the columns of its two kinds of export
+
+_ANSWERS = {"accept", "reject", "ignore"}
+_PRODIGY_ONLY = ("accept", "_input_hash", "_task_hash", "_view_id")
+_REJECTED = "\0rejected"  # no file's column has such a name
+
+
+@dataclass(frozen=True)
+class _Rejected:
+    label: Any
+
+
+@dataclass(frozen=True)
+class _Numbered:
+    name: str
+    number: int
+
+
+def with_plain_labels(
+    found: UserTable, label_type: LabelType, id_names: Sequence[str], shows_answer: bool = False
+) -> UserTable:
+    """With a "label" column, and one for an id that is within a record.
+
+    `shows_answer` says that a column "answer" may be the pool's own.
+    """
+    for name in (name for name in id_names if not found.find(name)):
+        columns = (column_at(found.table, path) for path in (name, f"meta.{name}"))
+        if (ids := next((column for column in columns if column is not None), None)) is not None:
+            found = _with_column(found, name, ids)
+    answers = found.texts("answer")
+    if not (set(answers) - {""} and set(answers) - {""} <= _ANSWERS):
+        return _one_class_each(found, label_type)
+    is_own = shows_answer or set(found.texts(LABEL)) - {""} <= _ANSWERS
+    if is_own and not any(map(found.find, _PRODIGY_ONLY)):
+        return _one_class_each(found, label_type)
+    ids = next((found.texts(name) for name in id_names if found.find(name)), None)
+    return _one_class_each(_from_prodigy(found, answers, ids), label_type)
+
+
+def _from_prodigy(found: UserTable, answers: list[str], ids: list[str] | None) -> UserTable:
+    """Its "label" is a suggestion, and "answer" says what became of it."""
+    labels, rejected = [], []
+    for answer, label, chosen in zip(
+        answers, found.texts(LABEL), found.texts("accept"), strict=True
+    ):
+        rejected.append(answer == "reject" and bool(label) and not chosen)
+        if answer == "accept" or rejected[-1]:
+            labels.append(chosen or label)
+        else:
+            labels.append(answer and CANT_TELL_MARK)
+    found = _with_column(found, LABEL, pa.array(labels, pa.string()))
+    found = _with_column(found, _REJECTED, pa.array(rejected, pa.bool_()))
+    if ids is None:
+        return found
+    # A row may be asked about once for each class. Then a yes says more than a no or a pass.
+    worth = [2 * (a == "accept") + no for a, no in zip(answers, rejected, strict=True)]
+    best = dict(sorted(zip(ids, worth, strict=True)))
+    return found.rows([i for i, id_ in enumerate(ids) if not id_ or worth[i] == best[id_]])
+
+
+def _one_class_each(found: UserTable, label_type: LabelType) -> UserTable:
+    """Tools that allow several choices write even one as a list."""
+    cells = found.texts(LABEL)
+    lists = [parse_nested(cell) if cell not in label_type.classes else None for cell in cells]
+    if label_type.control != "choice" or lists.count(None) == len(lists):
+        return found
+    cells = [
+        as_text(one[0] if one else "") if isinstance(one, list) and len(one) < 2 else cell
+        for cell, one in zip(cells, lists, strict=True)
+    ]
+    return _with_column(found, LABEL, pa.array(cells, pa.string()))
+
+
+def unsettled(found: UserTable, labels: list[Any]) -> list[Any]:
+    """The labels of `found`, with those marked whose meaning hangs on the classes."""
+    if _REJECTED in found.table.column_names:
+        pairs = zip(labels, found.table[_REJECTED].to_pylist(), strict=True)
+        return [_Rejected(label) if is_rejected else label for label, is_rejected in pairs]
+    numbers = {name: i for i, name in enumerate(found.class_names.get(found.find(LABEL) or "", ()))}
+    return [_Numbered(x, numbers[x]) if x is not None else x for x in labels] if numbers else labels
+
+
+def settled(labels: Sequence[Any], classes: Sequence[Label], places: Sequence[str]) -> list[Any]:
+    named = {label.name for label in labels if isinstance(label, _Numbered)}
+    go_by_name = any(match_class(name, classes) is not None for name in named) or any(
+        isinstance(label, str) for label in classes
+    )
+    result = []
+    for label, place in zip(labels, places, strict=True):
+        if isinstance(label, _Numbered):
+            label = label.name if go_by_name else label.number
+        elif isinstance(label, _Rejected):
+            label = _other_class(label.label, classes, place)
+        result.append(label)
+    return result
+
+
+def _other_class(rejected: Any, classes: Sequence[Label], place: str) -> Label:
+    code = match_class(rejected, classes)
+    if code is None or len(classes) != 2:
+        raise FewlabelsError(
+            f"{place}: {quoted(rejected)} was rejected in Prodigy, which says what the row is not. "
+            "That gives its label only if it is one of a study's two classes, and leaving the row "
+            f"out would flatter the model. {NOTHING_RECORDED}\nChoose such rows' classes in a "
+            "recipe with options, such as textcat.manual."
+        )
+    return classes[1 - code]
+
+
+def _with_column(found: UserTable, name: str, column: Any) -> UserTable:
+    table = found.table.drop_columns([old] if (old := found.find(name)) else [])
+    return replace(found, table=table.append_column(name, column))
