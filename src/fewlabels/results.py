@@ -21,7 +21,8 @@ class Note:
     text: str
     # A "saving" has the number of labels that random sampling would need.
     # An "assumption" is about what no sample can settle, and is shown wherever the interval is.
-    kind: Literal["caveat", "saving", "assumption"] = "caveat"
+    # A "judge" has what a judge alone makes of the metric, which `Estimate.judges` has too.
+    kind: Literal["caveat", "saving", "assumption", "judge"] = "caveat"
     number: float | None = None
 
 
@@ -72,6 +73,24 @@ class Plain:
         return dict(plain(self))
 
 
+@dataclass(frozen=True)
+class JudgeFigure:
+    """The metric if a judge's verdicts were the labels, and how far that is from the true one."""
+
+    name: str
+    value: float
+    difference: float  # the judge's value minus the true one
+    low: float  # the ends of that difference's interval
+    high: float
+
+    def __str__(self) -> str:
+        says = f'Judge "{self.name}" alone says {figures(self.value, self.value, self.value)[0]}'
+        if math.isnan(self.difference):
+            return f"{says}."
+        difference, interval = figures(self.difference, self.low, self.high)
+        return f"{says}, which is off by {'+' * (self.difference > 0)}{difference} ({interval})."
+
+
 @dataclass(frozen=True, kw_only=True)
 class Result(Plain):
     """What estimates, checks and forecasts share."""
@@ -81,6 +100,9 @@ class Result(Plain):
     model: str | None = None
     k: int | None = None
     at_precision: float | None = None
+    slice: str | None = None
+    # "model" or "judge"; None for a metric of the labels themselves.
+    _of: str | None = field(default="model", repr=False, compare=False)
 
     def _options(self) -> str | None:
         if self.at_precision is not None:
@@ -99,12 +121,12 @@ class Estimate(Result):
     confidence_level: float
     n_labels: int
     notes: tuple[str, ...] = ()
-    slice: str | None = None
     assumes: tuple[str, ...] = ()  # those of the notes that the interval rests on
     # For a share of rows that are known without labels, the pool rows that it comes to.
     count: float | None = None
     count_low: float | None = None
     count_high: float | None = None
+    judges: tuple[JudgeFigure, ...] = ()
     _notes: tuple[Note, ...] = field(default=(), repr=False, compare=False)
     _counted: str = field(default="", repr=False, compare=False)
 
@@ -197,7 +219,7 @@ class Check(Result):
         bounds = f"{100 * self.confidence_level:g}% bounds {self.low:.4f} and {self.high:.4f}"
         if not self.low < self.high:
             bounds = "exact" if self.low == self.high else "no bounds"
-        name = title(self.metric, self.pos_label, self._options(), self.model)
+        name = title(self.metric, self.pos_label, self._options(), self.slice, self.model)
         headline = (
             f"{self.verdict}: {name} must be {wanted}, "
             f"and is {value}  ({bounds})  from {counted(self.n_labels, 'label')}"
@@ -221,7 +243,9 @@ class Forecast(Result):
         if self.n_more:
             need = f"{'roughly' if self.is_rough else 'about'} {counted(self.n_more, 'more label')}"
         goal = f"to within {self.margin:g} at {100 * self.confidence_level:g}%"
-        headline = f"{title(self.metric, None, self._options(), self.model)} {goal}: {need}"
+        headline = (
+            f"{title(self.metric, None, self._options(), self.slice, self.model)} {goal}: {need}"
+        )
         return "\n  ".join([f"{headline}  ({self.n_labels:,} so far)", *self.notes])
 
 

@@ -6,6 +6,8 @@ import pytest
 from sklearn import metrics as sk
 
 import fewlabels as fl
+from fewlabels.study.study import file_of
+from fewlabels.web.results import Results
 from tests.pools import answer, judged_pool, paired_pool, rated_pool
 
 PASS = {"judge": "verdict", "pos_label": "pass"}
@@ -129,3 +131,59 @@ def test_a_study_with_no_model_refuses_what_needs_one_until_it_gets_one():
             needs_model()
     study.add_model(pa.table({"id": pool["id"], "prediction": truth}))
     assert study.estimate("accuracy").value == 1
+
+
+def test_the_judges_own_figure_stands_beside_the_corrected_one():
+    study, pool, _ = labeled(rated_pool, 50, **RATED, weight="fair")
+    results = [study.estimate(), *study.estimate_by("system")]
+    for result, systems in zip(results, (["new", "old"], ["new"], ["old"]), strict=True):
+        rows = pool.filter(np.isin(pool["system"], systems)).drop_null()
+        own, harsh = np.average(rows["harsh"], weights=rows["fair"]), result.judges[0]
+        assert (harsh.name, harsh.value) == ("harsh", pytest.approx(own))
+        assert [harsh.low, harsh.difference, harsh.high] == pytest.approx(
+            [own - result.high, own - result.value, own - result.low]
+        )
+        assert f'"harsh" alone says {own:.3f}, which is off by -' in str(result)
+    assert '"fair" alone says' in str(study.check(at_least=3))
+    assert not study.estimate("kappa").judges
+    assert "10% lack one" in str(study.estimate("kappa"))
+    assert "lack one" not in str(study.estimate("kappa", model="fair"))
+
+
+def test_two_slices_are_compared_gated_and_forecast():
+    study, pool, truth = labeled(rated_pool, 100, n_rows=300, **RATED)
+    slices = {"by": "system", "slices": ("new", "old")}
+    new, old = study.estimate_by("system")
+    difference = study.compare(**slices)
+    assert (difference.slice, difference.n_labels) == ("new minus old", 100)
+    assert difference.value == pytest.approx(new.value - old.value)
+    assert difference.std_error == pytest.approx(np.hypot(new.std_error, old.std_error), rel=0.2)
+    assert study.check(at_least=0, **slices).verdict == "pass"
+    assert study.check(at_least=4, by="system", slices="old").verdict == "fail"
+    assert study.forecast(margin=0.1, **slices).n_more > 0
+    answer(study, truth, 200)
+    is_new = np.equal(pool["system"], "new")
+    assert study.compare(**slices).low == pytest.approx(
+        truth[is_new].mean() - truth[~is_new].mean()
+    )
+    with pytest.raises(fl.FewlabelsError, match=r'no slice "neu"\. It has new, old'):
+        study.compare(by="system", slices=("neu", "old"))
+    with pytest.raises(fl.FewlabelsError, match="give by= and slices="):
+        study.compare()
+
+
+@pytest.mark.parametrize(
+    ("make_pool", "options", "words"),
+    [
+        (judged_pool, PASS, ["The class “pass” makes up about", "alone says", "Sensitivity"]),
+        (rated_pool, RATED, ["The mean label is about", "judges against the labelers", "Kappa"]),
+        (paired_pool, {"pair": PAIRED["pair"]}, ["The first of the pair wins about"]),
+    ],
+)
+def test_no_output_speaks_of_a_model(make_pool, options, words, tmp_path):
+    study, *_ = labeled(make_pool, 40, **options)
+    study.cant_tell(study.ask(1)["id"])
+    fl.report(study, tmp_path / "report.html", margin=0.05, at_least=1, by="id")
+    page = (tmp_path / "report.html").read_text()
+    assert all(phrase in page for phrase in words)
+    assert "he model" not in page + str(study.estimate()) + str(Results(file_of(study))())

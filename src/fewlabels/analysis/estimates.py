@@ -9,6 +9,7 @@ from numbers import Real
 import numpy as np
 
 from fewlabels.analysis.counts import with_count
+from fewlabels.analysis.judges import judge_figures, judge_notes
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference import estimation
 from fewlabels.inference.estimation import noted
@@ -49,13 +50,16 @@ def estimate(
         result = _published(snapshot, measure, level)
     else:
         raise FewlabelsError(f'estimator is "default" or "published", not {estimator!r}.')
-    notes = [*map(Note, difference_notes(measure)), *result._notes]
+    judges = judge_figures(snapshot, measure, result.value, result.low, result.high)
+    notes = [*map(Note, difference_notes(measure)), *judge_notes(snapshot, measure, judges)]
+    notes += result._notes
     if quantity.slice is not None:  # a saving counts the whole pool's labels, not the slice's
         notes = [note for note in notes if note.kind != "saving"]
     result = replace(
         result._with_notes(notes),
         **subject(snapshot, measure),
-        slice=None if quantity.slice is None else quantity.slice.name,
+        slice=quantity.slice_name,
+        judges=judges,
     )
     if snapshot.settings.roles.weight:  # a share of the weight is no number of rows
         return result
@@ -71,7 +75,7 @@ def estimate_by(
 
 def difference_notes(measure: Measure) -> list[str]:
     first, *others = measure.parts
-    if not (others and first.direction):
+    if not (others and first.direction) or others[0].outputs.name == first.outputs.name:
         return []
     side = "Above" if first.direction > 0 else "Below"
     return [f"{side} 0, {first.outputs.name} is better than {others[0].outputs.name}."]
@@ -109,3 +113,9 @@ def usual_metrics(snapshot: Snapshot) -> list[str]:
     usual = label_type.agreement_metrics if kind == "judge" else label_type.usual_metrics
     companions = () if kind == "none" else usual(settings.positive is not None)
     return list(dict.fromkeys([*settings.metrics, *companions]))
+
+
+def usual_class_metrics(snapshot: Snapshot) -> list[str]:
+    """Those that people expect for each class."""
+    kind = snapshot.outputs().kind
+    return ["prevalence"] * (kind != "model") + ["precision", "recall", "f1"] * (kind != "none")

@@ -65,6 +65,7 @@ def forecast(
         n_labels=now.n_labels,
         n_more=0,
         is_rough=False,
+        slice=quantity.slice_name,
         **subject(snapshot, measure),
     )
     if is_within(now, margin):
@@ -86,7 +87,7 @@ def forecast(
     is_rough = n_drawn < ROUGH_BELOW or math.isnan(now.high)
     if is_rough:
         notes.append(
-            "This is rough: it rests more on the model's own scores than on labels, and may be "
+            "This is rough: it rests more on first guesses than on labels, and may be "
             "several times off. Ask again after 200 labels."
         )
     elif not np.isfinite(measure.limits).all():

@@ -8,12 +8,14 @@ from numbers import Real
 import numpy as np
 
 from fewlabels.analysis.estimates import checked_level, difference_notes
+from fewlabels.analysis.judges import judge_figures, judge_notes
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference.estimation import FEW_LABELS, estimate
 from fewlabels.inference.interval import possible_range
 from fewlabels.inference.sequence import Bounds, sequential_bounds
 from fewlabels.inference.totals import Evidence
 from fewlabels.metrics.confusion import RARE_SHARE
+from fewlabels.metrics.difference import SliceDifference
 from fewlabels.metrics.measure import Measure
 from fewlabels.results import Check, Verdict
 from fewlabels.snapshot.quantity import (
@@ -41,11 +43,15 @@ def check(
     bounds = sequential_bounds(evidence, measure, 1 - level)
     usable = bounds.rows[~np.isnan(evidence.values[bounds.rows])]
     n_labels = int(np.count_nonzero(measure.weight[usable]))
+    fewest = min(int(np.count_nonzero(part.weight[usable])) for part in measure.parts)
     low, high, notes = bounds.low, bounds.high, difference_notes(measure)
-    if not bounds.is_exact and (reason := _too_early(snapshot, evidence, measure, n_labels)):
+    if not bounds.is_exact and (reason := _too_early(snapshot, evidence, measure, fewest)):
         low, high = possible_range(evidence, measure)
         notes.append(reason)
+    judges = judge_figures(snapshot, measure, bounds.value, low, high)
+    notes += [note.text for note in judge_notes(snapshot, measure, judges)]
     return Check(
+        slice=quantity.slice_name,
         verdict=_verdict(low, high, at_least, at_most),
         metric=measure.name,
         value=bounds.value,
@@ -106,7 +112,8 @@ def _too_early(
 ) -> str | None:
     """Why the normal approximation cannot be trusted yet."""
     if n_labels < FEW_LABELS:
-        return f"A check needs at least {FEW_LABELS} labels in completed rounds."
+        in_each = ", in each slice" * isinstance(measure, SliceDifference)
+        return f"A check needs at least {FEW_LABELS} labels in completed rounds{in_each}."
     if math.isnan((plain := estimate(evidence, measure, 0.95)).std_error):
         return plain.notes[0]  # what rules out an ordinary interval rules out these bounds
     if measure.averages_classes:

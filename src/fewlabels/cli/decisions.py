@@ -20,6 +20,10 @@ Bins = Annotated[
 Baseline = Annotated[
     str | None, Option(help="Make it about the newest model (or --model) minus this one.")
 ]
+SlicesOf = Annotated[str | None, Option(metavar="COLUMN", help="The column of --slices.")]
+Slices = Annotated[
+    list[str] | None, Option(help="One slice of --by, or two for the first minus the second.")
+]
 
 
 def parse_bins(text: str | None, by: str | None) -> int | list[float] | None:
@@ -50,6 +54,8 @@ def check(
     at_precision: options.AtPrecision = None,
     model: options.Model = None,
     baseline: Baseline = None,
+    by: SlicesOf = None,
+    slices: Slices = None,
     confidence_level: Annotated[
         float, Option(help="At 0.95, each wrong verdict ever comes in at most 5% of studies.")
     ] = 0.95,
@@ -69,6 +75,8 @@ def check(
         at_precision=at_precision,
         model=model,
         baseline=baseline,
+        by=by,
+        slices=options.listed(slices),
         confidence_level=confidence_level,
     )
     _print(result, json)
@@ -135,6 +143,7 @@ def compare(
         str | None, Option(metavar="COLUMN", help="Each slice of this column by itself.")
     ] = None,
     bins: Bins = None,
+    slices: Slices = None,
     pos_label: options.PosLabel = None,
     beta: options.Beta = None,
     k: options.K = None,
@@ -142,14 +151,18 @@ def compare(
     confidence_level: options.ConfidenceLevel = 0.95,
     json: options.Json = False,
 ) -> None:
-    """Give one model's metric minus another's, with the interval of that difference."""
+    """Give one model's or slice's metric minus another's, with the interval of that difference."""
 
     from fewlabels.metrics.registry import options_by_metric
     from fewlabels.snapshot.quantity import Quantity, as_difference
     from fewlabels.study.study import snapshot_of
 
     opened, edges = fl.load_study(study), parse_bins(bins, by)
-    pair = as_difference(snapshot_of(opened), Quantity(model=model, baseline=baseline))
+    pair = Quantity(model=model, baseline=baseline)
+    if slices is None:
+        pair = as_difference(snapshot_of(opened), pair)
+    elif edges is not None:
+        raise fl.FewlabelsError("--slices names slices as they are without --bins. Leave it out.")
     shared: dict[str, Any] = {
         "model": pair.model,
         "baseline": pair.baseline,
@@ -161,8 +174,10 @@ def compare(
     for name, own in zip(
         names, options_by_metric(names, k=k, at_precision=at_precision), strict=True
     ):
-        if by is None:
-            results.append(opened.compare(name, **shared, **own))
+        if by is None or slices is not None:
+            results.append(
+                opened.compare(name, by=by, slices=options.listed(slices), **shared, **own)
+            )
         else:
             results += opened.estimate_by(by, name, bins=edges, **shared, **own)
     print_estimates(results, json)
@@ -218,6 +233,8 @@ def forecast(
     at_precision: options.AtPrecision = None,
     model: options.Model = None,
     baseline: Baseline = None,
+    by: SlicesOf = None,
+    slices: Slices = None,
     confidence_level: options.ConfidenceLevel = 0.95,
     json: options.Json = False,
 ) -> None:
@@ -231,6 +248,8 @@ def forecast(
         at_precision=at_precision,
         model=model,
         baseline=baseline,
+        by=by,
+        slices=options.listed(slices),
         confidence_level=confidence_level,
     )
     _print(result, json)

@@ -36,7 +36,7 @@ def estimate(
     json: options.Json = False,
 ) -> None:
     """Say how good the model is, with intervals."""
-    from fewlabels.analysis.estimates import usual_metrics
+    from fewlabels.analysis.estimates import usual_class_metrics, usual_metrics
     from fewlabels.metrics.registry import options_by_metric
     from fewlabels.study.study import snapshot_of
 
@@ -52,14 +52,16 @@ def estimate(
         return
     shared: dict[str, Any] = {"beta": beta, "model": model, "confidence_level": confidence_level}
     if per_class:
-        names: Sequence[str] = metrics or ["precision", "recall", "f1"]
+        names: Sequence[str] = metrics or usual_class_metrics(snapshot_of(opened))
     else:
         names = metrics or (opened.status().metrics if by else usual_metrics(snapshot_of(opened)))
-    results = []
+    settings, results = snapshot_of(opened).settings, []
+    is_plain = by is None and pos_label is None and estimator == "default"
+    of_each_class = settings.metrics[:1] if settings.aim_per_class and is_plain else ()
     for name, own in zip(
         names, options_by_metric(names, k=k, at_precision=at_precision), strict=True
     ):
-        if per_class:
+        if per_class or name in of_each_class:
             results += opened.estimate_per_class(name, **shared, **own)
         elif by is not None:
             results += opened.estimate_by(

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from fewlabels.inference.blanks import extreme_labels
 from fewlabels.inference.totals import Evidence
 from fewlabels.inference.uncertainty import largest_effect, surprising_error
 from fewlabels.metrics.measure import Measure
-from fewlabels.records import Floats, Ints, Tally
+from fewlabels.records import Codes, Floats, Ints, Tally
 from fewlabels.results import Note
 
 HEAVY_SHARE = 0.1  # of a loss, resting on one row
@@ -35,16 +36,26 @@ def missing_answer_notes(evidence: Evidence, measure: Measure) -> list[str]:
 
 def extremes(evidence: Evidence, measure: Measure, rows: Ints) -> list[float]:
     """The metric if these rows, which count as "can't tell", were all right, and all wrong."""
-    totals, known = measure.sum(evidence.tallies), measure.totals(evidence.known)
-    wrong, values = measure.wrong_labels(surprising_error(evidence, measure)), []
-    for labels in (measure.outputs.prediction, wrong):
-        added = measure.totals(Tally.of(rows, labels[rows], evidence.answer_mass[rows]))
+    wrong = measure.wrong_labels(surprising_error(evidence, measure))
+    return _with_labels(evidence, measure, rows, (measure.outputs.prediction[rows], wrong[rows]))
+
+
+def _with_labels(
+    evidence: Evidence, measure: Measure, rows: Ints, cases: tuple[Codes, Codes]
+) -> list[float]:
+    totals, known, values = measure.sum(evidence.tallies), measure.totals(evidence.known), []
+    for labels in cases:
+        added = measure.totals(Tally.of(rows, labels, evidence.answer_mass[rows]))
         value = measure.value(measure.feasible(totals + added, known))
         values.append(float(np.clip(value, *measure.limits)))
     return values
 
 
 def _range(evidence: Evidence, measure: Measure, rows: Ints) -> str:
+    if measure.outputs.kind != "model" or not measure.needs_model:
+        ends = extreme_labels(evidence, measure, rows, measure.sum(evidence.tallies))
+        low, high = _with_labels(evidence, measure, rows, ends)
+        return f"With the most extreme labels for them, it would be {low:.4g} or {high:.4g}."
     right, wrong = extremes(evidence, measure, rows)
     worst = measure.label_type.worst_case
     return f"Were the model right on them all it would be {right:.4g}; {worst}, {wrong:.4g}."

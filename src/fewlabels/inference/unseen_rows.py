@@ -14,6 +14,7 @@ import numpy as np
 
 from fewlabels.inference.totals import Evidence
 from fewlabels.inference.uncertainty import assess
+from fewlabels.metrics.difference import SliceDifference
 from fewlabels.metrics.measure import Measure
 from fewlabels.records import Bools, Codes, Floats, Ints, Tally
 
@@ -40,6 +41,9 @@ def unseen_totals(evidence: Evidence, measure: Measure) -> list[Floats]:
     """What such rows would add to the totals, with labels that help and with labels that hurt."""
     if evidence.frame.is_whole_pool or not measure.weight.any():
         return []
+    if isinstance(measure, SliceDifference):  # either slice may lack rows, whatever the other does
+        first, second = (unseen_totals(evidence, part) for part in measure.parts)
+        return [np.append(x, 0 * x) for x in first] + [np.append(0 * x, x) for x in second]
     labels = evidence.known
     error = measure.label_type.surprising_error(
         labels.labels[0], labels.rows, measure.outputs.prediction

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -85,3 +86,18 @@ class Difference(Measure):
         values = self.contributions(ALL, np.stack([own, wrong]), gradient)
         slopes: Floats = np.abs(values[1] - values[0])
         return slopes
+
+
+class SliceDifference(Difference):
+    """One slice's metric less another's. The two share no row."""
+
+    def __init__(self, first: Measure, second: Measure) -> None:
+        super().__init__(first, second)
+        self.weight = first.weight + second.weight
+        self.binding = replace(self.binding, weight=self.weight)
+        self.needs_model = first.needs_model
+        self.undefined = f"in one of the two slices, {first.undefined}"
+
+    def caveats(self, totals: Floats) -> list[str]:
+        parts = zip(self.parts, np.split(totals, 2), strict=True)
+        return list(dict.fromkeys(note for part, own in parts for note in part.caveats(own)))

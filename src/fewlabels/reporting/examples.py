@@ -38,7 +38,8 @@ class Examples:
 def error_examples(snapshot: Snapshot, outputs: Outputs, most: int) -> Examples:
     known = snapshot.evidence.known
     rows, labels = np.asarray(known.rows), known.labels[0]
-    wrong = np.flatnonzero(labels != outputs.prediction[rows])
+    has_verdict = True if outputs.has_verdict is None else outputs.has_verdict[rows]
+    wrong = np.flatnonzero((labels != outputs.prediction[rows]) & has_verdict)
     badness, order = snapshot.label_type.rank_errors(labels, rows, outputs)
     chosen = wrong[np.argsort(-badness[wrong], kind="stable")[:most]]
     examples = [_example(snapshot, outputs, int(rows[i]), float(labels[i])) for i in chosen]

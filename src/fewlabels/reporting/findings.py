@@ -46,6 +46,11 @@ class Comparison(NamedTuple):
     verdict: str
 
 
+class JudgeRow(NamedTuple):
+    name: str
+    agreement: list[Estimate]
+
+
 class ClassRow(NamedTuple):
     label: Label
     n_labels: int
@@ -96,6 +101,8 @@ class Findings:
 
     def comparisons(self) -> tuple[list[Comparison], list[tuple[str, str]]]:
         """Each later model against the first; and those that cannot be, with the reason."""
+        if not measure_of(self.snapshot, self.quantity).needs_model:
+            return [], []
         rows, left_out = [], []
         first, *later = self.snapshot.model_names
         for name in later:
@@ -114,6 +121,15 @@ class Findings:
             )
             rows.append(Comparison(name, ours, baseline, difference, verdict))
         return rows, left_out
+
+    def judges(self) -> list[JudgeRow]:
+        snapshot, settings = self.snapshot, self.snapshot.settings
+        has_positive = settings.positive is not None or self.quantity.pos_label is not None
+        quantities = list(map(self._as, snapshot.label_type.agreement_metrics(has_positive)))
+        return [
+            JudgeRow(name, [self._estimate(replace(one, model=name)) for one in quantities])
+            for name in (model.prediction for model in settings.roles.models if model.is_judge)
+        ]
 
     def slices(self, columns: Sequence[str]) -> dict[str, list[Estimate]]:
         """Of these columns and the one aimed at; by default also of those kept for slices."""
@@ -145,14 +161,16 @@ class Findings:
         snapshot = self.snapshot
         classes, labels = snapshot.settings.classes, snapshot.evidence.known.labels[0]
         counts = np.bincount(labels.astype(int), minlength=len(classes))
+        metrics = [
+            m for m in map(find_metric, PER_CLASS) if snapshot.model_names or not m.needs_model
+        ]
         rows = []
         for code in np.sort(np.argsort(-counts, kind="stable")[:MOST_CLASSES]).tolist():
             quantity = replace(self.quantity, pos_label=classes[code])
-            estimates = [
-                self._estimate(replace(quantity, metric=find_metric(name))) for name in PER_CLASS
-            ]
-            recall = measure_of(snapshot, replace(quantity, metric=find_metric("recall")))
-            is_rare = recall.rare_tail(snapshot.frame().d) is not None and not _are_exact(estimates)
+            quantities = [replace(quantity, metric=metric) for metric in metrics]
+            estimates = list(map(self._estimate, quantities))
+            tail = measure_of(snapshot, quantities[-1]).rare_tail(snapshot.frame().d)
+            is_rare = tail is not None and not _are_exact(estimates)
             rows.append(ClassRow(classes[code], int(counts[code]), estimates, is_rare))
         return rows
 

@@ -82,7 +82,7 @@ def report(
             (at_least, at_most) != (None, None),
         )
         page = render(
-            title=title or (file.stem if file else "Model evaluation"),
+            title=title or (file.stem if file else "Evaluation"),
             file=file.name if file else None,
             gate=check(snapshot, quantity, at_least, at_most, level) if has_limit else None,
             forecast=None if margin is None else forecast(snapshot, quantity, margin, level),
@@ -102,10 +102,11 @@ def _contents(findings: Findings, by: Sequence[str], n_examples: int) -> dict[st
     return {
         "slices": findings.slices(by),
         "metrics": findings.metrics(),
+        "judges": findings.judges() if is_measured else [],
         "comparisons": comparisons,
         "not_compared": not_compared,
         "points": convergence(snapshot, quantity, findings.confidence_level),
-        "confusion": findings.confusion() if has_classes else None,
+        "confusion": findings.confusion() if has_classes and snapshot.model_names else None,
         "per_class": findings.per_class() if has_classes else [],
         "thresholds": findings.thresholds() if has_classes else None,
         "examples": error_examples(snapshot, measure.outputs, n_examples),

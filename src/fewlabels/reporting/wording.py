@@ -19,7 +19,8 @@ def _words(result: Result) -> Words:
     words = METRICS[result.metric].given(result.k, result.at_precision).words
     values = {"k": f"{result.k or 0:,}", "at_precision": f"{result.at_precision or 0:g}"}
     values |= {"cls": class_name(result), "share": SHARE}
-    name, meaning, sentence = ((text or "").format(**values) for text in words[:3])
+    texts = ((text or "").replace("he model", f"he {result._of}") for text in words[:3])
+    name, meaning, sentence = (text.format(**values) for text in texts)
     return Words(name, meaning, sentence)
 
 
@@ -35,16 +36,21 @@ def meaning(estimate: Estimate) -> str:
     return _words(estimate).meaning
 
 
+def is_share(estimate: Estimate) -> bool:
+    return bool(_words(estimate).sentence)
+
+
 def headline(estimate: Estimate) -> str:
     words, about = _words(estimate), f"“{estimate.pos_label}”"
     name = words.name if estimate.pos_label is None else f"{words.name} for class {about}"
+    name = f"The {estimate._of}'s {name}" if estimate._of else f"The {name}"
     if math.isnan(estimate.value):
-        return f"The model's {name} cannot be estimated from the answers so far."
+        return f"{name} cannot be estimated from the answers so far."
     value, interval = figures(estimate.value, estimate.low, estimate.high, bool(words.sentence))
     if interval == "no interval":
-        return f"The model's {name} is not measured yet: {value} is only a guess."
+        return f"{name} is not measured yet: {value} is only a guess."
     share = value if interval == "exact" else f"about {value}"
-    sentence = (words.sentence or f"The model's {name} is {SHARE}").replace(SHARE, share)
+    sentence = (words.sentence or f"{name} is {SHARE}").replace(SHARE, share)
     if interval == "exact":
         return f"{sentence}."
     return f"{sentence} ({100 * estimate.confidence_level:g}% interval {interval})."
@@ -74,7 +80,9 @@ def saving(estimate: Estimate) -> str:
 
 
 def caveats(estimate: Estimate) -> list[str]:
-    return estimate._caveats()
+    """Without the judges' own figures, which have tables."""
+    judged = {note.text for note in estimate._notes if note.kind == "judge"}
+    return [note for note in estimate._caveats() if note not in judged]
 
 
 def grouped_caveats(

@@ -9,7 +9,7 @@ import numpy as np
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.base import Metric
-from fewlabels.metrics.difference import Difference
+from fewlabels.metrics.difference import Difference, SliceDifference
 from fewlabels.metrics.measure import Binding, Measure
 from fewlabels.metrics.registry import bind, find_metric, unused_option
 from fewlabels.metrics.user_function import UserFunction, user_metric
@@ -18,6 +18,7 @@ from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.values.text import find_name, listed, match_class
 
 MetricArgument = str | UserFunction | None
+_BY_SLICES = "To compare two slices, such as two systems, give by= and slices= (--by, --slices)."
 
 
 class Slice(NamedTuple):
@@ -37,16 +38,28 @@ class Quantity:
     slice: Slice | None = None
     k: int | None = None
     at_precision: float | None = None
+    baseline_slice: Slice | None = None  # makes it the slice's difference from this one
+
+    @property
+    def slice_name(self) -> str | None:
+        names = [one.name for one in (self.slice, self.baseline_slice) if one is not None]
+        return " minus ".join(names) or None
 
 
 def measure_of(snapshot: Snapshot, quantity: Quantity) -> Measure:
+    if quantity.baseline_slice is not None:
+        slices = quantity.slice, quantity.baseline_slice
+        sides = [replace(quantity, slice=one, baseline_slice=None) for one in slices]
+        return SliceDifference(measure_of(snapshot, sides[0]), measure_of(snapshot, sides[1]))
     if quantity.baseline is not None:
         quantity = as_difference(snapshot, quantity)
     metric, binding = metric_of(snapshot, quantity), binding_of(snapshot, quantity)
     if quantity.baseline is None:
         return bind(metric, binding)
     if not metric.needs_model:
-        raise FewlabelsError(f"{metric.name} is the same for every model. Compare another metric.")
+        raise FewlabelsError(
+            f"{metric.name} is the same for every model. Compare another metric. {_BY_SLICES}"
+        )
     other = replace(quantity, model=quantity.baseline)
     baseline = binding_of(snapshot, other)
     return Difference(  # both are measured on the same rows
@@ -115,7 +128,8 @@ def as_difference(snapshot: Snapshot, quantity: Quantity) -> Quantity:
         has = f'only "{names[0]}"' if names else "none"
         raise FewlabelsError(
             f"A difference needs two models, and this study has {has}. Name several "
-            "prediction columns when you make the study, or add one with add-model (add_model)."
+            "prediction columns when you make the study, or add one with add-model (add_model). "
+            + _BY_SLICES
         )
     model, baseline = (
         n if n is None else names[model_index(snapshot, n)] for n in (model, baseline)
@@ -154,7 +168,7 @@ def _positive_class(snapshot: Snapshot, pos_label: Label | None) -> int | None:
 
 def subject_name(snapshot: Snapshot, measure: Measure) -> str | None:
     """What a result gives as its `model`."""
-    names = [part.outputs.name for part in measure.parts]
+    names = dict.fromkeys(part.outputs.name for part in measure.parts)
     is_named = len(snapshot.model_names) > 1 or measure.outputs.kind == "judge"
     return " minus ".join(names) if is_named and measure.needs_model else None
 
@@ -164,6 +178,7 @@ def subject(snapshot: Snapshot, measure: Measure) -> dict[str, Any]:
     return {
         "pos_label": snapshot.label(measure.positive),
         "model": subject_name(snapshot, measure),
+        "_of": measure.outputs.kind if measure.needs_model else None,
         "k": measure.binding.k,
         "at_precision": measure.binding.at_precision,
     }

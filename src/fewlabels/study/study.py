@@ -18,6 +18,7 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.origin import ReadOptions
 from fewlabels.records import Label, ScoreKind
 from fewlabels.results import Check, Estimate, Forecast, Receipt
+from fewlabels.snapshot.columns import within
 from fewlabels.snapshot.quantity import (
     MetricArgument,
     Quantity,
@@ -286,18 +287,23 @@ class Study:
         beta: float | None = None,
         k: int | None = None,
         at_precision: float | None = None,
+        by: str | None = None,
+        slices: Any = None,
         confidence_level: float = 0.95,
     ) -> Estimate:
         """The metric of `model` minus that of `baseline`, with the interval of that difference.
 
         By default `model` is the newest and `baseline` is the first, so a positive difference in
-        accuracy favours the newest. The other arguments are as in `estimate`.
+        accuracy favours the newest. With `by="system", slices=("new", "old")` it is one slice's
+        metric minus the other's instead. The other arguments are as in `estimate`.
         """
         snapshot = self._file.snapshot()
-        quantity = as_difference(
-            snapshot,
-            Quantity(metric, pos_label, beta, model, baseline, k=k, at_precision=at_precision),
+        quantity = Quantity(
+            metric, pos_label, beta, model, baseline, k=k, at_precision=at_precision
         )
+        quantity = within(snapshot, quantity, by, slices)
+        if quantity.baseline_slice is None:
+            quantity = as_difference(snapshot, quantity)
         return estimates.estimate(snapshot, quantity, confidence_level)
 
     def thresholds(
@@ -328,6 +334,8 @@ class Study:
         at_precision: float | None = None,
         model: str | None = None,
         baseline: str | None = None,
+        by: str | None = None,
+        slices: Any = None,
         confidence_level: float = 0.95,
     ) -> Check:
         """A release gate, whose `verdict` is "pass", "fail" or "undecided". Check at any time.
@@ -342,13 +350,17 @@ class Study:
             at_precision: Likewise.
             model: As in `estimate`.
             baseline: Check the model's difference from this one instead, as in `compare`.
+            by: A column, for `slices`.
+            slices: Check one slice of that column or, given two, the first minus the second.
             confidence_level: At 0.95, a model that misses a limit is ever passed in at most 5% of
                 studies, however often you check, and one that meets it is ever failed as rarely.
         """
         quantity = Quantity(
             metric, pos_label, beta, model, baseline, k=k, at_precision=at_precision
         )
-        return check(self._file.snapshot(), quantity, at_least, at_most, confidence_level)
+        snapshot = self._file.snapshot()
+        quantity = within(snapshot, quantity, by, slices)
+        return check(snapshot, quantity, at_least, at_most, confidence_level)
 
     def forecast(
         self,
@@ -361,17 +373,20 @@ class Study:
         at_precision: float | None = None,
         model: str | None = None,
         baseline: str | None = None,
+        by: str | None = None,
+        slices: Any = None,
         confidence_level: float = 0.95,
     ) -> Forecast:
         """How many more labels (`n_more`) will bring half the interval's width down to `margin`.
 
-        With `baseline` it is about the difference, as in `compare`. The other arguments are as in
-        `estimate`.
+        `baseline`, `by` and `slices` are as in `check`, and the other arguments as in `estimate`.
         """
         quantity = Quantity(
             metric, pos_label, beta, model, baseline, k=k, at_precision=at_precision
         )
-        return forecast(self._file.snapshot(), quantity, margin, confidence_level)
+        snapshot = self._file.snapshot()
+        quantity = within(snapshot, quantity, by, slices)
+        return forecast(snapshot, quantity, margin, confidence_level)
 
     def strata(self) -> pa.Table:
         """A stratified method's strata: size, labels, accuracy, and what sets each apart."""

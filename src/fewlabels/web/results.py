@@ -37,7 +37,9 @@ class Results:
         found = [
             estimate(snapshot, Quantity(name), CONFIDENCE_LEVEL) for name in usual_metrics(snapshot)
         ]
-        has_matrix = snapshot.label_type.has_classes and snapshot.evidence.shares
+        has_matrix = (
+            snapshot.label_type.has_classes and snapshot.model_names and snapshot.evidence.shares
+        )
         return {
             "estimates": [_described(one) for one in found],
             "curve": self._curve(snapshot, found[0]),
