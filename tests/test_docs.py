@@ -1,6 +1,7 @@
 """The manual's examples run, and its references and links are current."""
 
 import csv
+import json
 import re
 import shlex
 from pathlib import Path
@@ -12,6 +13,7 @@ import pytest
 
 from docs.reference import PAGES
 from fewlabels.cli.app import main
+from fewlabels.simulation.chats import chat_logs
 from tests.pools import binary_pool, truth_table
 
 ROOT = Path(__file__).parents[1]
@@ -22,11 +24,38 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
+def run_commands(page, labels):
+    for line in "".join(blocks(page, "sh")).splitlines():
+        if line.startswith("fewlabels tell"):
+            with (
+                Path("batch.csv")
+                .rename("asked.csv")
+                .open(encoding="utf-8-sig", newline="") as sheet
+            ):
+                answers = [
+                    f"{row['key']},{labels[int(row['id'])]}" for row in csv.DictReader(sheet)
+                ]
+            Path("batch.csv").write_text("\n".join(["key,label", *answers]))
+        with pytest.raises(SystemExit, match=r"^0$"):
+            main(shlex.split(line)[1:])
+
+
 def test_the_readme_example_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     [example] = blocks("README.md", "python")
     exec(example, {})
     assert "95% interval" in capsys.readouterr().out
+
+
+def test_the_judges_guide_runs_word_for_word(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    logs, truth = chat_logs()
+    Path("logs.jsonl").write_text("\n".join(map(json.dumps, logs[:600].to_pylist())))
+    run_commands("docs/judges.md", truth["label"].to_pylist())
+    said = capsys.readouterr().out
+    assert "terse minus chatty" in said
+    assert 'Judge "judge.verdict" alone says 0.8' in said
+    assert "judge" not in Path("asked.csv").read_text("utf-8-sig")
 
 
 def test_the_tutorial_runs_word_for_word(tmp_path, monkeypatch, capsys):
@@ -38,13 +67,7 @@ def test_the_tutorial_runs_word_for_word(tmp_path, monkeypatch, capsys):
     pyarrow.csv.write_csv(truth_table(names[truth]), "truth.csv")
     pyarrow.csv.write_csv(truth_table(names[truth[:20]]), "old-labels.csv")
 
-    for line in "".join(blocks("docs/tutorial.md", "sh")).splitlines():
-        if line.startswith("fewlabels tell"):
-            sheet = csv.DictReader(Path("batch.csv").read_text("utf-8-sig").splitlines())
-            answers = [f"{row['key']},{names[truth[int(row['id'])]]}" for row in sheet]
-            Path("batch.csv").write_text("\n".join(["key,label", *answers]))
-        with pytest.raises(SystemExit, match=r"^0$"):
-            main(shlex.split(line)[1:])
+    run_commands("docs/tutorial.md", names[truth])
     assert "from 70 labels" in capsys.readouterr().out
 
     [example] = blocks("docs/tutorial.md", "python")

@@ -104,3 +104,12 @@ def test_simulate_gives_a_table_json_and_a_plot(run, tmp_path):
 def test_the_demo_closes_in(run):
     lines = [line for line in run("demo").splitlines() if " auto " in line and " to " in line]
     assert lines[0].count("=") > 2 * lines[-1].count("=") > 0
+
+
+def test_the_judge_demo_says_that_it_is_made_up_and_unmasks_the_judge(run):
+    said = run("demo --judge")
+    assert "made up" in said
+    chatty = next(line for line in said.splitlines() if line.startswith("chatty"))
+    _, judge, corrected, _, _, high, truth = chatty.split()
+    assert float(corrected) == pytest.approx(float(truth), abs=0.15)
+    assert float(high) < float(judge)

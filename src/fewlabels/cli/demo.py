@@ -28,11 +28,20 @@ NEXT_STEP = "\nOn your own data: fewlabels init my.study pool.csv"
 def demo(
     rng: Annotated[int, Option(help="Try another for other draws.")] = 0,
     label: Annotated[
-        bool, Option("--label", help="Label the digits yourself, in the browser.")
+        bool, Option("--label", help="Label the rows yourself, in the browser.")
     ] = False,
     port: Annotated[int | None, Option(help="The page's port, with --label.")] = None,
+    judge: Annotated[
+        bool, Option("--judge", help="Correct an LLM judge's pass rate instead, on made-up logs.")
+    ] = False,
 ) -> None:
     """Watch an interval close in on a digit reader's true accuracy."""
+    if judge:
+        from fewlabels.cli.judge_demo import judge_demo
+
+        judge_demo(rng, label, port)
+        return
+
     from fewlabels.simulation.digits import digits_pool
     from fewlabels.simulation.experiment import Experiment
     from fewlabels.snapshot.quantity import Quantity
