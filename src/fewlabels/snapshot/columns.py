@@ -14,17 +14,24 @@ from fewlabels.snapshot.rows import StudyRows
 from fewlabels.snapshot.slicing import Bins, cut
 from fewlabels.values.arguments import as_list
 from fewlabels.values.columns import distinct
+from fewlabels.values.paths import dotted, find_field, split_path
 from fewlabels.values.text import as_text, find_name, listed, match_class, quoted, texts
 
 
 def study_column(study: StudyRows, name: str) -> str:
     names = study.column_names
-    if (found := find_name(str(name), names)) is None:
+    if (found := find_name(str(name), names) or _path(study, str(name))) is None:
         raise FewlabelsError(
             f'This study has no column "{name}"; it has {listed(names, 30)}. '
             "To carry another of the pool's columns, make the study with keep= (--keep)."
         )
     return found
+
+
+def _path(study: StudyRows, name: str) -> str | None:
+    found = split_path(dotted(name), study.column_names)
+    path = found and find_field([study.column(found[0])], found[1])
+    return f"{found[0]}.{path}" if found and path else None
 
 
 def study_slices(study: StudyRows, column: str, bins: Bins = None) -> list[Slice]:

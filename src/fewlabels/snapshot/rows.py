@@ -17,6 +17,7 @@ from fewlabels.records import Features, Fit, Floats, Frame, Ints, Label, Outputs
 from fewlabels.store import designs, rows
 from fewlabels.store.database import Database
 from fewlabels.store.settings import Settings
+from fewlabels.values.paths import split_path, typed_fields
 from fewlabels.values.text import as_text, parse_label, texts
 
 T = TypeVar("T")
@@ -77,9 +78,15 @@ class StudyRows(ABC):
         return _cached(self._kept.from_rows, name, (self.n_rows, *depends_on), make)
 
     def column(self, name: str) -> pa.ChunkedArray:
-        return self._from_rows(
-            ("column", name), lambda: rows.read_column(self._database, name, self.n_rows)
-        )
+        """A stored column, or a field of one by its dotted path."""
+
+        def read() -> pa.ChunkedArray:
+            whole, path = split_path(name, self.column_names) or (name, "")
+            if not path:
+                return rows.read_column(self._database, name, self.n_rows)
+            return typed_fields(self.column(whole), [path], ".")[0]
+
+        return self._from_rows(("column", name), read)
 
     def schema(self) -> pa.Schema:
         return self.take([], self.column_names).schema

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.values.class_scores import SPARK_VECTOR, class_scores
-from fewlabels.values.columns import Column, is_list
+from fewlabels.values.columns import Column, infer_type, is_list
 from fewlabels.values.nested import is_nested, nested_values
 from fewlabels.values.text import cell_text, find_name, is_text
 
@@ -101,6 +101,17 @@ def fields_at(column: Column, paths: Sequence[str]) -> list[pa.Array]:
         pa.array(cells[path], pa.string()) if path in cells else _typed_field(column, path)
         for path in paths
     ]
+
+
+def typed_fields(
+    column: Column, paths: Sequence[str], decimal: str | None
+) -> list[pa.ChunkedArray]:
+    """As `fields_at`, but a field that comes as text gets the type that its values have."""
+    fields = [
+        infer_type(field, decimal) if field_type(column.type, path) is None else field
+        for path, field in zip(paths, fields_at(column, paths), strict=True)
+    ]
+    return [pa.chunked_array(getattr(field, "chunks", [field]), field.type) for field in fields]
 
 
 def column_at(table: pa.Table, name: str) -> Column | None:

@@ -135,7 +135,11 @@ def test_hints():
 def test_labelers_see_no_answers_outputs_or_embeddings():
     noisy = np.where(np.arange(60) % 10, YES, 1 - YES)
     columns = {"prediction": YES, "Label": ["x"] * 60, "checked": noisy, "pred_v2": YES}
-    columns |= {"class": ["economy"] * 60, "flag": np.arange(60) % 2, "credit_score": P}
+    columns |= {
+        "class": ["economy"] * 60,
+        "flag": np.arange(60) % 2,
+        "credit_score": np.arange(60) * 7 % 11,
+    }
     columns |= {"vector": [[0.5, 1]] * 60} | {f"pc{i}": P for i in range(8)}
     sample, _ = read(columns)
     assert sample.roles.show == ("class", "flag", "credit_score")

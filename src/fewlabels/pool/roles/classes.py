@@ -8,7 +8,7 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import PoolRequest
 from fewlabels.records import Label
 from fewlabels.values import limits
-from fewlabels.values.paths import PROBA
+from fewlabels.values.nested import parse_nested
 from fewlabels.values.text import (
     NO_NUMBER,
     as_text,
@@ -41,13 +41,16 @@ def find_classes(
     request: PoolRequest,
     place: Callable[[int], str],
 ) -> tuple[tuple[Label, ...], int | None, list[str]]:
-    """The classes, the positive one, and notes. `predicted` has each value's first position."""
+    """The classes, the positive one, and notes. `predicted` has each value's first position.
+
+    `proba` has the classes that there are probabilities of.
+    """
     notes: list[str] = []
     if request.classes is not None:
         classes = _given(request.classes, predicted, place)
     else:
         classes, notes = _one_spelling_each(_typed(predicted, untyped, place), n_rows)
-        _add_from_columns(classes, [name[len(PROBA) :] for name in proba])
+        _add_from_columns(classes, proba)
         if request.threshold is not None and not classes:
             classes = [_binary_positive(request.pos_label)]
         _add_partner(classes, request.pos_label)
@@ -114,6 +117,12 @@ def _typed(
     for value, position in predicted.items():  # "NA" and "None" may well be classes
         if isinstance(value, str) and fold(value) in _NEVER_A_CLASS:
             raise _stands_for_missing(value, place(position))
+        if isinstance(value, str) and parse_nested(value) is not None:
+            raise FewlabelsError(
+                f"{place(position)}: prediction {quoted(value)} is a list or a record, not one "
+                'class. Name the part that is the class by its path, as in prediction="column.0" '
+                "(--prediction); if it is a class, list it in classes= (--classes)."
+            )
     fractional = [v for v in values if (parse_number(v, ".") or 0) % 1]
     if len(fractional) > _MOST_FRACTIONAL and len(values) - len(fractional) < len(fractional):
         raise FewlabelsError(

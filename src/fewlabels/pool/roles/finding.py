@@ -4,35 +4,20 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
-
-import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.roles.judges import find_judge_scores
+from fewlabels.pool.roles.records import prediction_within, score_beside, score_within
 from fewlabels.pool.sources.parts import Needed, Pool
 from fewlabels.records import ScoreKind
-from fewlabels.values.columns import is_embedding
 from fewlabels.values.paths import PROBA
 from fewlabels.values.text import fold, listed
 
 _MANY_COMPONENTS = 8
-_OUTPUT = re.compile(
-    r"(model_)?(predictions?|predicted|preds?|y_?pred|y_?hat|y_?score|y_?proba?|logits?|probas?"
-    r"|probs?|probability|probabilities|confidence)(_.*|[0-9]*)|.*_(prediction|pred|proba)"
-    r"|(model_)?score(_?[0-9]+|_[a-z]|_v[0-9]+)?"
-)
-_TRUTH = re.compile(
-    r"labels?|y_?true|truth|gt|gold|annotation|(is_)?correct|ground_?truth(_.*)?"
-    r"|(true|actual|gold|human|correct|gt)_(label|class|value|category|answer)s?"
-)
-_MAYBE_TRUTH = re.compile(r"target|y|actual|class|category|outcome|answer|true_.*|actual_.*")
-_EMBEDDING = re.compile(
-    r"(?i)(pca?|svd|emb|embedding|dim|vec|vector|component|umap|latent)\W?_?[0-9]+"
-)
 
 
 @dataclass(frozen=True)
@@ -57,6 +42,12 @@ class Columns:
     @property
     def stored_predictions(self) -> tuple[str, ...]:
         return self.predictions[self.made :]
+
+    @property
+    def outputs(self) -> list[str]:
+        """All that a model or a judge has said."""
+        names = [*self.predictions, *self.judges, self.score, *self.judge_scores, self.hint]
+        return [name for name in (*names, *self.proba) if name is not None]
 
     def to_read(self) -> list[str]:
         single = [self.id, *self.stored_predictions, self.score, self.weight, self.hint]
@@ -114,6 +105,10 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
     ):
         main = (pool.find(main) or main) if made else need(main, "prediction")
         predictions = tuple(dict.fromkeys([main, *several(rest, "prediction")]))
+        predictions = predictions[:made] + tuple(
+            prediction_within(pool, name, request.label_type.has_classes)
+            for name in predictions[made:]
+        )
     score = one(request.score, "score")
     judge_scores = find_judge_scores(pool, judges, score, predictions, request)
     proba = tuple(name for name in pool.schema.names if name.lower().startswith(PROBA))
@@ -127,6 +122,8 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
     elif score is None and request.label_type.has_classes:
         claimed = [*predictions, *(request.features or ()), request.weight or ""]
         score = None if "score" in map(fold, claimed) else pool.find("score")
+        score = score_beside(pool, predictions[0]) or score
+    score = score and score_within(pool, score, request.pos_label)
     if not request.label_type.has_classes:
         proba = ()
     id_ = one(request.id, "id") or pool.find("id")
@@ -175,48 +172,3 @@ def component_families(names: Sequence[str]) -> list[list[str]]:
     for name in names:
         families.setdefault(re.sub(r"[0-9]+", "#", name), []).append(name)
     return [family for family in families.values() if len(family) >= _MANY_COMPONENTS]
-
-
-def choose_visible(
-    table: pa.Table, columns: Columns, could_be_labels: Mapping[str, bool]
-) -> tuple[tuple[str, ...], tuple[str, ...], list[str]]:
-    """The features, the columns that a labeler sees, and notes on what was held back.
-
-    `could_be_labels` has the columns whose values would do as labels, and whether they go
-    closely with the predictions.
-    """
-    types = dict(zip(table.column_names, table.schema.types, strict=True))
-    others = [name for name in columns.others if name in types]
-    plain = {name: re.sub(r"[\s.-]+", "_", fold(name)) for name in others}
-    outputs = [name for name in others if _OUTPUT.fullmatch(plain[name])]
-    coordinate = "y" if "x" in plain.values() else None
-    named = [
-        name
-        for name, words in plain.items()
-        if _TRUTH.fullmatch(words)
-        or (name in could_be_labels and words != coordinate and _MAYBE_TRUTH.fullmatch(words))
-    ]
-    alike = [name for name, close in could_be_labels.items() if close and name not in outputs]
-    truths = list(dict.fromkeys([*named, *alike]))
-    unused = {*named, *(name for name in others if plain[name] == "unnamed:_0")}  # pandas' index
-    features, show, notes = columns.features, columns.show, []
-    if features is None:
-        features = tuple(name for name in others if name not in unused)
-    if show is None:
-        hidden = {*outputs, *truths, *unused, *(n for n in others if is_embedding(types[n]))}
-        for family in component_families([n for n in others if pa.types.is_floating(types[n])]):
-            if len(family) >= 4 * _MANY_COMPONENTS or _EMBEDDING.fullmatch(family[0]):
-                hidden.update(family)
-        show = tuple(name for name in others if name not in hidden)
-    for name in truths:
-        seen = "see" if name in show else "do not see"
-        notes.append(
-            f'Column "{name}" looks like the true label, and labelers {seen} it. If it is the '
-            "label, give its known values as seed labels; show= (--show) sets what labelers see."
-        )
-    if unseen := [name for name in outputs if name not in show and columns.show is None]:
-        notes.append(
-            f"Labelers do not see {listed(unseen)}, named like a model's output. "
-            "show= (--show) sets what they see."
-        )
-    return features, tuple(name for name in show if name != columns.id), notes

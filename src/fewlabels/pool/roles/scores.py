@@ -64,7 +64,7 @@ def describe_score(
         if kind == "probability" or only == positive:
             return kind or "probability", only, scale
         return kind or "confidence", None, scale
-    in_order = _share_in_order(score[prediction == 0], score[prediction == 1])
+    in_order = share_in_order(score[prediction == 0], score[prediction == 1])
     higher, apart = int(in_order >= 0.5), max(in_order, 1 - in_order) >= _APART
     if kind == "margin":
         return kind, higher if apart or low < 0 else None, scale
@@ -86,7 +86,7 @@ def _is_confidence(upper: Floats, lower: Floats) -> bool:
     return bool(upper.min() < lower.max() or (are_few and min(upper.min(), lower.min()) >= 0.5))
 
 
-def _share_in_order(lower: Floats, upper: Floats) -> float:
+def share_in_order(lower: Floats, upper: Floats) -> float:
     """The area under the ROC curve."""
     lower = np.sort(lower)
     ranks = np.searchsorted(lower, upper, "left") + np.searchsorted(lower, upper, "right")

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -13,10 +14,13 @@ from fewlabels.labels.base import LabelType
 from fewlabels.pool.features.blocks import evenly
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.roles.classes import find_classes
-from fewlabels.pool.roles.finding import Columns, choose_visible
+from fewlabels.pool.roles.finding import Columns
 from fewlabels.pool.roles.judges import judged_classes, read_judges
 from fewlabels.pool.roles.predict import run_model
+from fewlabels.pool.roles.probabilities import find_probabilities
+from fewlabels.pool.roles.records import add_fields
 from fewlabels.pool.roles.scores import check_probabilities, describe_score, score_notes
+from fewlabels.pool.roles.visible import choose_visible
 from fewlabels.pool.sampling.pairs import by_class
 from fewlabels.pool.sampling.survey import Survey
 from fewlabels.pool.sources.parts import Pool
@@ -82,6 +86,14 @@ def make_frame_table(
         columns = replace(columns, score=score, proba=proba)
         request = replace(request, score_kind=request.score_kind or kind)
         predicted = _model_predictions(arrays, columns, request, pool, positions) | predicted
+    wholes = [
+        name
+        for name in dict.fromkeys([*columns.others, *(columns.features or ())])
+        if name in arrays
+    ]
+    fields = add_fields(arrays, wholes, pool.parts[0].decimal)
+    proba_of = _class_probabilities(arrays, columns, fields, request)
+    columns = replace(columns, proba=tuple(proba_of.values()))
     classes: tuple[Label, ...] = ()
     positive, notes = None, list[str]()
     if request.label_type.has_classes:
@@ -91,7 +103,7 @@ def make_frame_table(
             n_rows = judged_classes({name: arrays[name] for name in columns.judges}, request)
             predicted, untyped = dict.fromkeys(n_rows, 0), True
         classes, positive, notes = find_classes(
-            predicted, n_rows, untyped, columns.proba, request, pool.place
+            predicted, n_rows, untyped, list(proba_of), request, pool.place
         )
         if request.threshold is not None and columns.score and positive is not None:
             arrays[main] = by_threshold(arrays[columns.score], request.threshold, classes, positive)
@@ -108,7 +120,7 @@ def make_frame_table(
         )
         model = replace(model, score_kind=kind, score_class=code, score_scale=scale)
         notes += score_notes(model, scores, classes, positive)
-    model = replace(model, proba=_proba_by_class(columns.proba, classes, notes))
+    model = replace(model, proba=_proba_by_class(proba_of, classes, notes))
     try:
         chances = {name: to_numbers(arrays[name]) for name in model.proba if name}
         notes += check_probabilities(chances, bool(chances) and all(model.proba))
@@ -119,8 +131,10 @@ def make_frame_table(
     )
     notes += gaps
     table = pa.table(arrays)
-    could_be_labels = _could_be_labels(table, columns, label_type)
-    features, show, held_back = choose_visible(table, columns, could_be_labels)
+    sample = table.take(evenly(table.num_rows, 2_000))
+    # A model is run on later rows' features as it was on these, so they stay whole.
+    visible = choose_visible(sample, columns, fields, label_type, request.model is None)
+    features, show = visible.features, visible.show
     notes += _ambiguous_numbers(table, pool, features)
     later = (
         ModelColumns(name, counts=by_class(survey.by_model[name], classes))
@@ -134,7 +148,7 @@ def make_frame_table(
     used = {id_, *columns.predictions, model.score, *model.proba, roles.weight, roles.hint}
     used |= {*features, *show, *roles.keep, *columns.judges, *(judge.score for judge in judges)}
     table = table.select([name for name in table.column_names if name in used])
-    return FrameTable(table.combine_chunks(), roles, label_type, positive, (*notes, *held_back))
+    return FrameTable(table.combine_chunks(), roles, label_type, positive, (*notes, *visible.notes))
 
 
 def _judges(columns: Columns, request: PoolRequest) -> list[ModelColumns]:
@@ -198,35 +212,37 @@ def _model_predictions(
     return dict(zip(values.to_pylist(), firsts.tolist(), strict=True))
 
 
+def _class_probabilities(
+    arrays: Arrays, columns: Columns, fields: Mapping[str, list[str]], request: PoolRequest
+) -> dict[str, str]:
+    """The first model's, by their classes as text. Those within a cell are added to `arrays`."""
+    if (
+        columns.proba
+        or columns.made
+        or not (columns.predictions and request.label_type.has_classes)
+    ):
+        return {name[len(PROBA) :]: name for name in columns.proba}
+    taken = {*(columns.features or ()), *columns.outputs, columns.id, columns.weight}
+    free = {*columns.others, *chain(*fields.values())} - taken | {columns.score}
+    names = [name for name in arrays if name in free]
+    return find_probabilities(arrays, names, arrays[columns.predictions[0]], request.classes)
+
+
 def _proba_by_class(
-    names: Sequence[str], classes: Sequence[Label], notes: list[str]
+    names: Mapping[str, str], classes: Sequence[Label], notes: list[str]
 ) -> tuple[str | None, ...]:
     by_class: dict[int | None, str] = {}
     exact = {as_text(label): code for code, label in enumerate(classes)}
-    for name in names:
-        label = name[len(PROBA) :]
+    for label, name in names.items():
         by_class.setdefault(exact[label] if label in exact else match_class(label, classes), name)
     proba = tuple(by_class.get(code) for code in range(len(classes)))
-    if unused := sorted(set(names) - set(proba)):
+    if unused := sorted(set(names.values()) - set(proba)):
         notes.append(f"Not used, as no class goes by the name: {listed(unused)}.")
     if any(proba) and proba.count(None) > 1:
         notes.append(
             f"{proba.count(None)} classes have no {PROBA} column. They share what the others leave."
         )
     return proba if any(proba) else ()
-
-
-def _could_be_labels(table: pa.Table, columns: Columns, label_type: LabelType) -> dict[str, bool]:
-    """The columns whose values would do as labels, and whether they agree with the predictions."""
-    rows, names = evenly(table.num_rows, 2_000), set(table.column_names)
-    outputs = [*columns.predictions, *columns.judges]
-    predictions = table[outputs[0]].take(rows) if outputs else pa.nulls(len(rows))
-    found = {
-        name: label_type.could_be_labels(table[name].take(rows), predictions)
-        for name in columns.others
-        if name in names
-    }
-    return {name: agrees for name, agrees in found.items() if agrees is not None}
 
 
 def _ambiguous_numbers(table: pa.Table, pool: Pool, features: Sequence[str]) -> list[str]:

@@ -31,7 +31,7 @@ BATCH_BYTES = 16 << 20
 NO_HEADER = "If the file has no header, name its columns with columns= (--columns)."
 _BATCH_ROWS = 1 << 17
 _LOOK_ROWS = 500
-_SEARCHED_BATCHES = 400  # of `_LOOK_ROWS`, for a field that few rows have
+_GLANCED_BATCHES, _SEARCHED_BATCHES = 2, 400  # of so many rows, for a field that few rows have
 
 
 class Content(Protocol):
@@ -119,7 +119,7 @@ class Pool:
         counts = [part.n_rows for part in self.parts if part.n_rows is not None]
         return sum(counts) if len(counts) == len(self.parts) else None
 
-    def find(self, name: str) -> str | None:
+    def find(self, name: str, n_batches: int = _GLANCED_BATCHES) -> str | None:
         """The column, or the dotted path into one, that `name` means. `with_paths` reads a path."""
         names = self.schema.names
         found = split_path(name, names)
@@ -129,12 +129,12 @@ class Pool:
             return found and found[0]
         schema = self.select(found[:1])
         batches = (batch[0] for part in self.parts for batch in part.batches(schema, _LOOK_ROWS))
-        path = find_field(islice(batches, _SEARCHED_BATCHES), found[1])
+        path = find_field(islice(batches, n_batches), found[1])
         return path and f"{found[0]}.{path}"
 
     def need(self, name: str, option: str, remedy: str = "") -> str:
         """As `find`, for a column that the user has named with the argument `option`."""
-        if (found := self.find(name)) is not None:
+        if (found := self.find(name, _SEARCHED_BATCHES)) is not None:
             return found
         if (path := split_path(dotted(name), self.schema.names)) and (
             fields := field_paths(self.first_cells(path[0]))

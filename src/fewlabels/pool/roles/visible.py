@@ -1,0 +1,183 @@
+"""Which of a pool's other columns the beliefs learn from, and which of them labelers see."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from fewlabels.labels.base import LabelType
+from fewlabels.pool.roles import giveaways
+from fewlabels.pool.roles.finding import Columns, component_families
+from fewlabels.pool.roles.giveaways import words_in
+from fewlabels.values.columns import is_embedding
+from fewlabels.values.text import listed
+
+_TRUTH = re.compile(
+    r"labels?|y_?true|truth|gt|gold|annotation|(is_)?correct|ground_?truth(_.*)?"
+    r"|(true|actual|gold|human|correct|gt)_(label|class|value|category|answer)s?"
+)
+_MAYBE_TRUTH = re.compile(r"target|y|actual|class|category|outcome|answer|true_.*|actual_.*")
+_EMBEDDING = re.compile(
+    r"(?i)(pca?|svd|emb|embedding|dim|vec|vector|component|umap|latent)\W?_?[0-9]+"
+)
+_INPUT = re.compile(r"(?i)(.*\.)?(x|(x|f|feat|feature)_?[0-9]+)")
+_SURELY_AN_EMBEDDING = 32  # numbered columns, whatever their name
+_PANDAS_INDEX = "unnamed_0"
+_MOST_OUTPUTS = 12  # that evidence is weighed against, of a model's thousand probabilities
+_OVERRIDE = "show= (--show) sets what they see."
+
+
+@dataclass(frozen=True)
+class Visible:
+    features: tuple[str, ...]
+    show: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+def choose_visible(
+    sample: pa.Table,
+    columns: Columns,
+    fields: Mapping[str, Sequence[str]],
+    label_type: LabelType,
+    opens_features: bool,
+) -> Visible:
+    """`sample` has some of the frame's rows, and `fields` each record's fields, which are columns.
+
+    A record is shown whole unless something in it is hidden. With `opens_features`, its fields
+    stand for it among the features.
+    """
+    present = set(sample.column_names)
+    outputs = [name for name in columns.outputs if name in present]
+    others = [name for name in columns.others if name in present]
+    roles = {columns.id, columns.weight, *outputs}
+    plain = [name for name in dict.fromkeys(_opened(others, fields)) if name not in roles]
+    whole = set(others)
+    steps = {name: name if name in whole else name.rpartition(".")[2] for name in plain}
+    reasons = _by_name_and_place(steps, outputs, columns)
+    named, alike = _true_labels(sample, steps, columns, label_type, reasons)
+    unused = {*named, *(name for name in plain if words_in(name) == _PANDAS_INDEX)}
+
+    features = columns.features
+    if features is None:
+        features = tuple(
+            name for name in (plain if opens_features else others) if name not in unused
+        )
+    elif opens_features:
+        features = tuple(dict.fromkeys(_opened(features, fields)))
+    show, notes = columns.show, list[str]()
+    if show is None:
+        hidden = {*outputs, *reasons, *alike, *unused, *_embeddings(sample, plain)}
+        left = [name for name in plain if name not in hidden and name not in columns.pair]
+        found, notes = _by_evidence(sample, left, outputs, has_more=bool(columns.pair))
+        reasons |= found
+        show = tuple(_shown(others, fields, hidden | found.keys(), columns.id))
+        notes = _hiding_notes(reasons, set(columns.pair)) + notes
+    seen = set(_opened(show, fields))
+    truth_notes = [
+        f'Column "{name}" looks like the true label, and labelers '
+        f"{'see' if name in seen else 'do not see'} it. If it is the label, give its known values "
+        "as seed labels; show= (--show) sets what labelers see."
+        for name in dict.fromkeys([*named, *alike])
+    ]
+    show = tuple(name for name in show if name != columns.id)
+    return Visible(features, show, (*truth_notes, *notes))
+
+
+def _opened(names: Iterable[str], fields: Mapping[str, Sequence[str]]) -> list[str]:
+    return [field for name in names for field in fields.get(name, [name])]
+
+
+def _shown(
+    names: Sequence[str], fields: Mapping[str, Sequence[str]], hidden: set[str], id_: str | None
+) -> Iterable[str]:
+    for name in names:
+        if hidden.isdisjoint(within := [name, *fields.get(name, ())]):
+            yield name
+        else:
+            yield from (field for field in within[1:] if field not in hidden and field != id_)
+
+
+def _by_name_and_place(
+    steps: Mapping[str, str],
+    outputs: Sequence[str],
+    columns: Columns,
+) -> dict[str, str]:
+    records = tuple(f"{name}." for name in columns.others)
+    stored = {name for name in outputs if not name.startswith(records)}
+    # The names of a thousand probabilities say no more than the first one's.
+    later = set(columns.proba[1:])
+    own = [name for name in outputs if name not in later]
+    reasons = {}
+    for name, step in steps.items():
+        if (place := giveaways.by_place(name, own, stored)) is not None:
+            reasons[name] = place
+        elif giveaways.by_name(name, step, bool(columns.judges or columns.hint)):
+            reasons[name] = "named like a model's output"
+    return reasons
+
+
+def _true_labels(
+    sample: pa.Table,
+    steps: Mapping[str, str],
+    columns: Columns,
+    label_type: LabelType,
+    reasons: Mapping[str, str],
+) -> tuple[list[str], list[str]]:
+    """Those that are named like it, and those that hold labels and agree with the predictions."""
+    guesses = [*columns.predictions, *columns.judges]
+    agree = {
+        name: label_type.could_be_labels(sample[name], sample[guesses[0] if guesses else name])
+        for name in steps
+    }
+    words = {name: words_in(step) for name, step in steps.items()}
+    coordinate = "y" if "x" in words.values() else None
+    named = [
+        name
+        for name, word in words.items()
+        if _TRUTH.fullmatch(word)
+        or (agree[name] is not None and word != coordinate and _MAYBE_TRUTH.fullmatch(word))
+    ]
+    return named, [name for name in steps if guesses and agree[name] and name not in reasons]
+
+
+def _embeddings(sample: pa.Table, names: Sequence[str]) -> set[str]:
+    types = dict(zip(sample.column_names, sample.schema.types, strict=True))
+    found = {name for name in names if is_embedding(types[name])}
+    for family in component_families([n for n in names if pa.types.is_floating(types[n])]):
+        if len(family) >= _SURELY_AN_EMBEDDING or _EMBEDDING.fullmatch(family[0]):
+            found.update(family)
+    return found
+
+
+def _by_evidence(
+    sample: pa.Table, names: Sequence[str], outputs: Sequence[str], has_more: bool
+) -> tuple[dict[str, str], list[str]]:
+    """An input may fix a simple model's output too, and labelers cannot do without the inputs.
+
+    So one that is named like an input is hidden only if it is a plain copy, as is the last column.
+    """
+    evidence = giveaways.Evidence({name: sample[name] for name in outputs[:_MOST_OUTPUTS]})
+    found = {name: output for name in names if (output := evidence.fixes(sample[name]))}
+    no_copies = [name for name in found if not evidence.is_copy(sample[name])]
+    inputs = [n for n in no_copies if _INPUT.fullmatch(n) and pa.types.is_floating(sample[n].type)]
+    notes = []
+    if no_copies and not inputs and len(found) == len(names) and not has_more:
+        inputs = no_copies
+        notes.append(
+            f"Labelers see {listed(inputs)}, for lack of anything else, though the model's output "
+            f"all but follows from that. {_OVERRIDE}"
+        )
+    found = {name: output for name, output in found.items() if name not in inputs}
+    return {name: f'from which "{output}" all but follows' for name, output in found.items()}, notes
+
+
+def _hiding_notes(reasons: Mapping[str, str], shown_anyway: set[str]) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        if name not in shown_anyway:
+            by_reason.setdefault(reason, []).append(name)
+    hidden = "; ".join(f"{listed(names)}, {reason}" for reason, names in by_reason.items())
+    return [f"Labelers do not see {hidden}. {_OVERRIDE}"] * bool(hidden)
