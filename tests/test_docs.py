@@ -1,6 +1,7 @@
 """The manual's examples run, and its references and links are current."""
 
 import csv
+import io
 import json
 import re
 import shlex
@@ -27,14 +28,9 @@ def blocks(page, language):
 def run_commands(page, labels):
     for line in "".join(blocks(page, "sh")).splitlines():
         if line.startswith("fewlabels tell"):
-            with (
-                Path("batch.csv")
-                .rename("asked.csv")
-                .open(encoding="utf-8-sig", newline="") as sheet
-            ):
-                answers = [
-                    f"{row['key']},{labels[int(row['id'])]}" for row in csv.DictReader(sheet)
-                ]
+            asked = Path("batch.csv").rename("asked.csv").read_text("utf-8-sig")
+            sheet = csv.DictReader(io.StringIO(asked))
+            answers = [f"{row['key']},{labels[int(row['id'])]}" for row in sheet]
             Path("batch.csv").write_text("\n".join(["key,label", *answers]))
         with pytest.raises(SystemExit, match=r"^0$"):
             main(shlex.split(line)[1:])
