@@ -15,11 +15,14 @@ lint: .venv/.development
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The page's tests need Chromium. Without one they skip, except in CI.
+# The page's tests need Chromium, and one needs nginx. Without them they skip, except in CI.
 browser:
 	@command -v chromium || command -v chromium-browser || command -v google-chrome \
 		|| (apt-get update -qq && apt-get install -y -qq chromium) \
 		|| echo "Chromium could not be installed: the page's browser tests need it."
+	@command -v nginx || ls /usr/sbin/nginx \
+		|| (apt-get update -qq && apt-get install -y -qq nginx-light) \
+		|| echo "nginx could not be installed: the test of a reverse proxy needs it."
 
 # So does the test of reading from PostgreSQL, which starts a server of its own.
 postgresql:

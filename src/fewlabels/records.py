@@ -200,6 +200,7 @@ class History:
     fit: Callable[[int], Fit]  # loads a fit by its number
     latest_fit: int | None
     blank_at_random: tuple[int, ...] = ()  # rows that the user says were skipped by chance
+    is_open_ended: bool = False  # its last round grows by single answers, as reviews do
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 import fewlabels as fl
-from fewlabels.study.labeling.answers import undo
+from fewlabels.study.labeling.recording import undo
 from tests.pools import binary_pool
 
 N = 60
@@ -59,7 +59,7 @@ class StudyMachine(RuleBasedStateMachine):
 
     @rule(given=st.dictionaries(st.integers(0, N - 1), LABELS, max_size=4))
     def add_labels(self, given):
-        self.study.add_labels(list(given), list(given.values()))
+        self.study.add_labels(list(given), list(given.values()), overwrite=True)
         self.answers.update(given)
         self.undone -= set(given)
 
@@ -67,7 +67,8 @@ class StudyMachine(RuleBasedStateMachine):
     @rule(data=st.data())
     def undo(self, data):
         row = data.draw(st.sampled_from(sorted(self.asked & set(self.answers))))
-        undo(self.study._file, row, None)
+        for answer in self.study._file.replay().answers[row]:
+            undo(self.study._file, answer)
         del self.answers[row]
         self.undone.add(row)
 

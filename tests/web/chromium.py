@@ -1,6 +1,8 @@
-"""The system's Chromium, kept from every address but this machine's."""
+"""The system's Chromium, kept from every address but this machine's, and ways to drive it."""
 
 import shutil
+
+from playwright.sync_api import expect
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 ARGUMENTS = (
@@ -19,3 +21,22 @@ def find_chromium():
 
 def launch(playwright):
     return playwright.chromium.launch(executable_path=find_chromium(), args=ARGUMENTS)
+
+
+def shown_id(page):
+    return page.locator("#row-id").inner_text().removeprefix("id ")
+
+
+def settled(page):
+    """Waits until the page takes keys again."""
+    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
+
+
+def press(page, key, status):
+    """A key that brings another row."""
+    settled(page)
+    before = page.locator("#row-id").inner_text()
+    page.keyboard.press(key)
+    expect(page.locator("#row-id")).not_to_have_text(before)
+    expect(page.locator("#status")).to_have_text(status)
+    settled(page)

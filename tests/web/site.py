@@ -63,3 +63,7 @@ class Site(NamedTuple):
 
     def log(self):
         return log_of(self.study)
+
+    def walk_away(self):
+        """Every lease runs out."""
+        self.study._file.database.query("UPDATE draw SET expires_at = 1 WHERE expires_at > 1")

@@ -8,18 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.pools import regression_pool
+from tests.web.chromium import press, shown_id
 from tests.web.site import messages, png
-
-
-def shown_id(page):
-    return page.locator("#row-id").inner_text().removeprefix("id ")
-
-
-def press(page, key, status):
-    before = page.locator("#row-id").inner_text()
-    page.keyboard.press(key)
-    expect(page.locator("#row-id")).not_to_have_text(before)
-    expect(page.locator("#status")).to_have_text(status)
 
 
 def test_a_whole_sitting_by_keyboard_alone(serve, visit, tmp_path):
@@ -62,49 +52,6 @@ def test_a_whole_sitting_by_keyboard_alone(serve, visit, tmp_path):
         (third, "answer", "spam"),
         (third, "undo", None),
     ]
-
-
-def test_a_lost_connection_is_shown_and_nothing_is_lost_or_doubled(serve, visit):
-    site = serve()
-    page = visit(site.links.labeling)
-    ids = [shown_id(page)]
-    site.stop()
-    page.keyboard.press("2")
-    expect(page.get_by_role("alert")).to_contain_text("not saved yet")
-    expect(page.locator("#status")).to_have_text("Saving…")
-    page.keyboard.press("1")  # no row is on screen that this could be meant for
-    site = serve(site.study, port=site.client.base_url.port)
-    expect(page.locator("#status")).to_have_text("Saved spam")
-    expect(page.locator("#trouble")).to_be_hidden()
-
-    # One route throughout: taking one away races with adding the next.
-    fault = "lose one reply"
-
-    def network(route):
-        nonlocal fault
-        if fault is None:
-            return route.continue_()
-        if fault == "lose one reply":
-            fault = None
-            route.fetch()
-        return route.abort()
-
-    ids.append(shown_id(page))
-    page.route("**/api/answer", network)
-    press(page, "1", "Saved ham")
-
-    ids.append(shown_id(page))
-    fault = "down"
-    page.keyboard.press("2")
-    expect(page.get_by_role("alert")).to_contain_text("Connection lost")
-    page.goto("about:blank")  # the tab is closed with the answer unsent
-    fault = None
-    assert len(site.log()) == 2
-    page.goto(site.links.labeling)
-    expect(page.locator("#status")).to_have_text("Saved spam")
-    assert [entry[::2] for entry in site.log()] == list(
-        zip(ids, ["spam", "ham", "spam"], strict=True)
-    )
 
 
 def test_an_open_page_keeps_its_row_and_pauses_once_it_is_lost(serve, visit):
@@ -163,15 +110,40 @@ def test_many_classes_are_found_by_typing(serve, make_study, visit):
     assert [entry[2] for entry in site.log()] == ["Crème brûlée", "shampoo", None, None]
 
 
-def test_a_regression_has_a_number_field(serve, make_study, visit):
+def test_class_search_sees_through_punctuation(serve, make_study, visit):
+    classes = ["ham", "spam", "bus", "U.S.", "usage", "top_up_failed", "C", "C++", *"123"]
+    page = visit(serve(make_study(classes=classes)).links.labeling)
+    for typed, found in {"us": "U.S.", "top-up failed": "top_up_failed", "c++": "C++"}.items():
+        page.keyboard.type(typed)
+        press(page, "Enter", f"Saved {found}")
+
+
+def test_a_class_of_one_letter_has_that_key(serve, make_study, visit):
+    pool = messages(9).set_column(1, "prediction", [["0", "B", "C"] * 3])
+    page = visit(serve(make_study(pool, classes=["0", "B", "C", "U", "other"])).links.labeling)
+    for key, label in {"b": "B", "c": "C", "0": "0", "u": "U", "a": "other"}.items():
+        press(page, key, f"Saved {label}")
+    press(page, "Alt+u", "Undid other")
+
+
+@pytest.mark.parametrize(
+    ("locale", "readings"),
+    [
+        ("de-DE", {"12.500": "12500", "12.500 €": "12500", "12,500": "12,5", "-1.5": "-1,5"}),
+        ("en-US", {"12,500": "12500", "$12.500": "12.5", "-12,5": "-12.5", "1,23,456": "123456"}),
+    ],
+)
+def test_numbers_follow_the_labelers_locale(serve, make_study, visit, locale, readings):
     site = serve(make_study(regression_pool(50)[0], metric="mae"))
-    page = visit(site.links.labeling)
-    page.keyboard.type("1,234\n")
-    expect(page.locator("#status")).to_contain_text("two ways")
-    page.keyboard.type("-12,5")
-    press(page, "Enter", "Saved -12.5")
-    expect(page.get_by_label("The true value")).to_have_value("")
-    assert [entry[2] for entry in site.log()] == [-12.5]
+    page = visit(site.links.labeling, locale=locale)
+    page.keyboard.type("1.2.3\n")
+    expect(page.locator("#reading")).to_contain_text("not a number")
+    for typed, understood in readings.items():
+        page.keyboard.type(typed)
+        expect(page.locator("#reading")).to_have_text(f"Read as {understood}")
+        press(page, "Enter", f"Saved {understood}")
+    expected = [float(text.replace(",", ".")) for text in readings.values()]
+    assert [entry[2] for entry in site.log()] == expected
 
 
 def test_a_very_long_text_scrolls_by_keyboard_and_can_be_read_to_its_end(serve, make_study, visit):

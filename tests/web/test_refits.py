@@ -4,9 +4,9 @@ from itertools import pairwise
 
 from fewlabels.store import designs, draws, events
 from fewlabels.store import progress as queries
-from fewlabels.web.fields import RowViews
-from fewlabels.web.images import Images
 from fewlabels.web.refits import Refits
+from fewlabels.web.rows.images import Images
+from fewlabels.web.rows.views import RowViews
 from fewlabels.web.session import LabelingSession
 from fewlabels.web.worker import Worker, WorkerFailed, _refit_and_draw
 from tests.web.site import messages

@@ -75,7 +75,7 @@ def test_an_answer_that_cannot_be_written_is_not_acknowledged(serve, monkeypatch
     assert len(site.log()) == 1
 
 
-def test_the_demo_serves_digits_and_ends_with_the_estimate(monkeypatch, capsys):
+def test_the_demo_serves_digits_and_ends_with_the_estimate(monkeypatch, capsys, tmp_path):
     def label_one(link):
         with httpx.Client(base_url=link, trust_env=False, verify=False, timeout=60) as client:
             row = client.post("/api/row", json={"labeler": "Ada"}).json()["row"]
@@ -91,6 +91,10 @@ def test_the_demo_serves_digits_and_ends_with_the_estimate(monkeypatch, capsys):
     output = capsys.readouterr().out
     assert re.search(r"http://127\.0\.0\.1:\d+/results#token=", output)
     assert "from 1 label" in output
+    for _ in range(2):
+        with pytest.raises(SystemExit, match="0"):
+            main(["demo", "--label", "--port", "0", "--study", str(tmp_path / "digits.study")])
+    assert "from 2 labels" in capsys.readouterr().out
 
 
 def test_paths_may_start_at_the_home_folder(make_study, tmp_path, monkeypatch):

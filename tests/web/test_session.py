@@ -6,13 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fewlabels.store import events
-from fewlabels.study.labeling.answers import add_classes
+from fewlabels.study.labeling.classes import add_classes
 from tests.pools import regression_pool
 from tests.web.site import messages
-
-
-def walk_away(site):
-    site.study._file.database.query("UPDATE draw SET expires_at = 1 WHERE expires_at > 1")
 
 
 def test_an_answer_is_in_the_file_when_it_is_acknowledged(serve):
@@ -54,7 +50,7 @@ def test_labelers_at_once_share_out_every_row(serve, make_study):
 def test_a_row_returns_to_the_queue_unless_its_lease_is_renewed(serve):
     site = serve()
     kept, left = site.row("Ada"), site.row("Bo")
-    walk_away(site)
+    site.walk_away()
     assert site.post("renew", "Ada", ticket=kept["ticket"])["held"]
     assert site.row("Cy")["id"] == left["id"]
     assert site.row("Di")["id"] not in (kept["id"], left["id"])
@@ -74,7 +70,7 @@ def test_rows_out_on_a_sheet_are_not_shown(serve, make_study):
 def test_a_late_answer_is_kept_and_its_row_counts_once(serve, order):
     site = serve()
     rows = {"Ada": site.row("Ada")}
-    walk_away(site)
+    site.walk_away()
     rows["Bo"] = site.row("Bo")
     first, second = order
     assert not site.answer(rows[first], "ham", first)["saved"]["shared"]

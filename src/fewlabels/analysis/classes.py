@@ -36,7 +36,7 @@ def per_class(snapshot: Snapshot, quantity: Quantity, confidence_level: float) -
         )
     return [
         estimate(snapshot, replace(quantity, pos_label=label), confidence_level)
-        for label in snapshot.settings.classes
+        for label in snapshot.label_type.offered
     ]
 
 

@@ -31,6 +31,9 @@ def convergence(snapshot: Snapshot, quantity: Quantity, confidence_level: float)
             first_answer.setdefault(event.row, event.number)
     if not first_answer:
         return []
+    now = estimation.estimate(snapshot.evidence, measure, confidence_level)
+    if snapshot.is_reviewed:  # the earlier figures were about other labels
+        return [(len(first_answer), now)]
     asked, numbers = [row for row in first_answer if row in turn], list(first_answer.values())
     moments = {first_answer[asked[count - 1]] for count in _moments([turn[row] for row in asked])}
     if random_sample:  # they come all at once, in no random order
@@ -39,7 +42,6 @@ def convergence(snapshot: Snapshot, quantity: Quantity, confidence_level: float)
     for moment in sorted(moments - {numbers[-1]}):
         then = estimation.estimate(Evidence(snapshot.history(moment)), measure, confidence_level)
         points.append((numbers.index(moment) + 1, then))
-    now = estimation.estimate(snapshot.evidence, measure, confidence_level)
     return [*points, (len(numbers), now)]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from fewlabels.analysis.counts import with_count
 from fewlabels.analysis.judges import judge_figures, judge_notes
+from fewlabels.analysis.labeler_notes import with_labeler_notes
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference import estimation
 from fewlabels.inference.estimation import noted
@@ -46,8 +47,9 @@ def estimate(
     measure, level = measure_of(snapshot, quantity), checked_level(confidence_level)
     if estimator == "default":
         result = estimation.estimate(snapshot.evidence, measure, level)
+        result = with_labeler_notes(snapshot, measure, result)
     elif estimator == "published":
-        result = _published(snapshot, measure, level)
+        result = _published(snapshot.before_review, measure, level)
     else:
         raise FewlabelsError(f'estimator is "default" or "published", not {estimator!r}.')
     judges = judge_figures(snapshot, measure, result.value, result.low, result.high)

@@ -9,12 +9,16 @@ from typing import Any
 import pyarrow as pa
 
 from fewlabels.inference.totals import Evidence
+from fewlabels.labels.base import CANT_TELL_MARK
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store import events
+from fewlabels.values.text import as_text
+
+_ANSWERS = pa.list_(pa.struct(dict.fromkeys(("labeler", "label", "purpose", "time"), pa.string())))
 
 
 def export_table(snapshot: Snapshot) -> pa.Table:
-    evidence, queue = snapshot.evidence, snapshot.draws
+    evidence, queue = snapshot.before_review.evidence, snapshot.draws
     roles = snapshot.settings.roles
     # Rows still queued stay secret: a round's size is in `round_size`.
     reached = [draw for draw in queue if draw.state != "queued"]
@@ -34,6 +38,8 @@ def export_table(snapshot: Snapshot) -> pa.Table:
     counted = {(step.number, row) for step in evidence.steps for row in step.rows.tolist()}
     round_weight = _round_weights(evidence)
     frames = [history.frames[history.rounds[draw.round].frame] for draw in reached]
+    steps = snapshot.evidence.steps if snapshot.is_reviewed else []
+    chances = {row: p for s in steps for row, p in zip(s.rows.tolist(), s.chance, strict=True)}
     return pa.table(
         {
             "id": pool_columns.column(0),
@@ -60,8 +66,26 @@ def export_table(snapshot: Snapshot) -> pa.Table:
             ),
             "blind": pa.array([answer and bool(answer.blind) for answer in answers], pa.bool_()),
             "corrected": pa.array([a and a.kind == "correction" for a in answers], pa.bool_()),
+            "answers": pa.array([_every_answer(snapshot, row) for row in rows], _ANSWERS),
+            "review_probability": pa.array([chances.get(row) for row in rows], pa.float64()),
         }
     )
+
+
+def _every_answer(snapshot: Snapshot, row: int) -> list[dict[str, Any]]:
+    """Oldest first, and the expert's last. Only those that were undone are left out."""
+    return [
+        {
+            "labeler": answer.labeler,
+            "label": CANT_TELL_MARK
+            if math.isnan(answer.value)
+            else as_text(snapshot.label(answer.value)),
+            "purpose": "seed" if answer.kind == "seed" else answer.purpose,
+            "time": datetime.fromtimestamp(answer.time, UTC).isoformat(timespec="milliseconds"),
+        }
+        for replay in (snapshot.replay, snapshot.reviews)
+        for answer in replay.answers.get(row, ())
+    ]
 
 
 def _status(answer: events.Event | None) -> str:

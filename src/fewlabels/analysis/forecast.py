@@ -51,6 +51,11 @@ def is_within(estimate: Estimate, margin: float) -> bool:
 def forecast(
     snapshot: Snapshot, quantity: Quantity, margin: float, confidence_level: float
 ) -> Forecast:
+    if snapshot.is_reviewed:
+        raise FewlabelsError(
+            "A reviewed study has no forecast: its interval depends on both the first answers and "
+            "the reviews. The estimate's notes say what the first answers are worth."
+        )
     evidence, measure, task = (
         snapshot.evidence,
         measure_of(snapshot, quantity),

@@ -70,7 +70,7 @@ def status(snapshot: Snapshot) -> Status:
     return Status(
         n_pool_rows=round(float(d.sum())),
         n_frame_rows=int(np.count_nonzero(d)),
-        classes=settings.classes,
+        classes=snapshot.label_type.offered,
         pos_label=snapshot.label(settings.positive),
         metrics=settings.metrics,
         method=settings.method,

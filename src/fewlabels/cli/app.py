@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from fewlabels.cli import (
+    agreement,
     decisions,
     demo,
     estimate,
@@ -46,6 +47,7 @@ for command in (
     report.report,
     setup.status,
     sheets.export,
+    agreement.agreement,
     strata.strata,
     decisions.add_model,
     decisions.compare,

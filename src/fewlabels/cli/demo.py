@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -34,12 +35,15 @@ def demo(
     judge: Annotated[
         bool, Option("--judge", help="Correct an LLM judge's pass rate instead, on made-up logs.")
     ] = False,
+    study: Annotated[
+        Path | None, Option(help="With --label, keep the study in this file, or go on with it.")
+    ] = None,
 ) -> None:
     """Watch an interval close in on a digit reader's true accuracy."""
     if judge:
         from fewlabels.cli.judge_demo import judge_demo
 
-        judge_demo(rng, label, port)
+        judge_demo(rng, label, port, study)
         return
 
     from fewlabels.simulation.digits import digits_pool
@@ -51,16 +55,16 @@ def demo(
     experiment = Experiment(pool, labels, make_plan(rng=rng))
     truth = experiment.true_value(experiment.measure(Quantity("accuracy")))
     say(f"A small model has read {pool.num_rows:,} handwritten digits. How often is it right?")
-    if label:
-        _label_by_eye(pool, rng, port, truth)
+    if label or study:
+        _label_by_eye(pool, rng, port, truth, study)
         return
     say("The data set's own labels stand in for a labeler, and tell us the truth:")
     say(f"accuracy {truth:.3f}, marked | below.\n")
     say(f"labels  method  estimate  95% interval    {BAR_START:<{BAR_WIDTH - 1}}1")
     studies = {method: experiment.new_study(method, rng) for method in ("auto", "random")}
     for budget, _ in zip(*(experiment.play(s, BUDGETS) for s in studies.values()), strict=True):
-        for method, study in studies.items():
-            result = study.estimate()
+        for method, played in studies.items():
+            result = played.estimate()
             figures = f"{result.value:8.3f}  {result.low:.3f} to {result.high:.3f}"
             say(f"{budget:6}  {method:6}  {figures}  {_bar(result, truth)}")
         say()
@@ -70,22 +74,14 @@ def demo(
     say(NEXT_STEP)
 
 
-def _label_by_eye(pool: pa.Table, rng: int, port: int | None, truth: float) -> None:
-    from pathlib import Path
-    from tempfile import TemporaryDirectory
-
-    import fewlabels as fl
+def _label_by_eye(
+    pool: pa.Table, rng: int, port: int | None, truth: float, kept: Path | None
+) -> None:
     from fewlabels.simulation.digits import with_images
+    from fewlabels.web.trial import Trial
 
-    say(f"Label about {GOAL} of them to find out. This demo's study is deleted when you stop.\n")
-    with TemporaryDirectory() as folder:
-        path, guidelines = Path(folder, "digits.study"), Path(folder, "guidelines.txt")
-        guidelines.write_text(GUIDELINES)
-        with fl.create_study(
-            path, with_images(pool), features=["pixels"], show=["image"], rng=rng
-        ) as study:
-            fl.label(study, port=port, guidelines=guidelines, goal=GOAL)
-            say(f"\n{study.estimate()}")
+    trial, columns = Trial("digits", GUIDELINES, GOAL), {"features": ["pixels"], "show": ["image"]}
+    say(f"\n{trial.run(with_images(pool), kept, port, rng=rng, **columns)}")
     say(f"By the data set's own labels, the accuracy is {truth:.3f}.")
     say(NEXT_STEP)
 

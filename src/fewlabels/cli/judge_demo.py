@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-import fewlabels as fl
 from fewlabels.cli.output import print_table, say
 from fewlabels.results import Estimate
 from fewlabels.simulation.chats import chat_logs
@@ -24,13 +22,15 @@ NEXT_STEP = (
 )
 
 
-def judge_demo(rng: int, label: bool, port: int | None) -> None:
+def judge_demo(rng: int, label: bool, port: int | None, kept: Path | None) -> None:
     logs, labels = chat_logs()
     passes = labels["label"].to_numpy() == "pass"
     say(f"An LLM judge has passed or failed {logs.num_rows:,} answers. How many really pass?")
     say("All of this is made up: the chats, the judge and the true labels.\n")
-    if label:
-        _label_by_eye(logs, rng, port)
+    if label or kept:
+        from fewlabels.web.trial import Trial
+
+        say(f"\n{Trial('chats', GUIDELINES, GOAL).run(logs, kept, port, rng=rng, **OPTIONS)}")
         say(f"By the made-up true labels, the pass rate is {passes.mean():.3f}.\n{NEXT_STEP}")
         return
     experiment = Experiment(logs, labels, make_plan(rng=rng, **OPTIONS))
@@ -61,13 +61,3 @@ def _figures(result: Estimate, truth: float) -> dict[str, str]:
         "95% interval": f"{result.low:.3f} to {result.high:.3f}",
         "truth": f"{truth:.3f}",
     }
-
-
-def _label_by_eye(logs: Any, rng: int, port: int | None) -> None:
-    say(f"Label about {GOAL} of them to find out. This demo's study is deleted when you stop.\n")
-    with TemporaryDirectory() as folder:
-        guidelines = Path(folder, "guidelines.txt")
-        guidelines.write_text(GUIDELINES)
-        with fl.create_study(Path(folder, "chats.study"), logs, rng=rng, **OPTIONS) as study:
-            fl.label(study, port=port, guidelines=guidelines, goal=GOAL)
-            say(f"\n{study.estimate()}")

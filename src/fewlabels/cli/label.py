@@ -26,6 +26,9 @@ def label(
         bool, Option("--image-urls", help="Let labelers' browsers load the pool's image URLs.")
     ] = False,
     blind: Annotated[bool, Option(help="Hide the model's prediction and score.")] = True,
+    review: Annotated[
+        bool, Option("--review", help="Show an expert rows that already have an answer.")
+    ] = False,
     token: Annotated[
         str | None,
         Option(envvar="FEWLABELS_TOKEN", help="A lasting secret for the labelers' link."),
@@ -45,6 +48,7 @@ def label(
         images=images,
         image_urls=image_urls,
         blind=blind,
+        review=review,
         token=token,
         allow_host=options.listed(allow_host) or (),
         browser=browser,

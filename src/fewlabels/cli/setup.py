@@ -44,6 +44,7 @@ def init(
     aim_at_difference: Annotated[
         bool, Option("--aim-at-difference", help="Spend labels on the models' difference.")
     ] = False,
+    overlap: Annotated[float, Option(help="The share of rows that get a second labeler.")] = 0.0,
     labels: options.Labels = None,
     labels_are_random: Annotated[
         bool, Option("--labels-are-random", help="Vouch that --labels is a uniform random sample.")
@@ -86,6 +87,7 @@ def init(
         at_precision=at_precision,
         aim_by=aim_by,
         aim_at_difference=aim_at_difference,
+        overlap=overlap,
         labels=labels,
         labels_are_random=labels_are_random,
         method=method,

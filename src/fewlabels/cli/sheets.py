@@ -33,6 +33,9 @@ def ask(
     ] = False,
     labeler: Annotated[str | None, Option(help="Who the rows are for.")] = None,
     blind: Annotated[bool, Option(help="Hide the model's prediction and score.")] = True,
+    review: Annotated[
+        bool, Option("--review", help="Draw among the labeled rows, for an expert to check.")
+    ] = False,
 ) -> None:
     """Draw rows to label, as a sheet or as Label Studio's tasks."""
     from fewlabels.exchange.outgoing import USUAL_ROWS, draw_sheet
@@ -40,12 +43,14 @@ def ask(
     from fewlabels.study.study import file_of
 
     opened = fl.load_study(study)
-    n_earlier = 0 if outstanding else opened.status().n_outstanding
+    n_earlier = 0 if outstanding else opened.outstanding(review=review).num_rows
     if output is None:
-        sheet = draw_sheet(file_of(opened), n, outstanding, labeler, blind)
+        sheet = draw_sheet(file_of(opened), n, outstanding, labeler, blind, review)
         _print_csv(sheet, "The rows are drawn: --outstanding gives them again.")
     else:
-        sheet = fl.ask(opened, output, n, outstanding=outstanding, labeler=labeler, blind=blind)
+        sheet = fl.ask(
+            opened, output, n, outstanding=outstanding, labeler=labeler, blind=blind, review=review
+        )
         say(f"Wrote {_rows(sheet.num_rows)} to {output}.")
     notes = sys.stdout if output else sys.stderr
     if not outstanding and sheet.num_rows < (USUAL_ROWS if n is None else n):
@@ -78,6 +83,9 @@ def tell(
     labeler: Annotated[str | None, Option(help="Who gave the labels.")] = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,
+    review: Annotated[
+        bool, Option("--review", help="These are an expert's. A sheet's keys say so by themselves.")
+    ] = False,
 ) -> None:
     """Record the labels in a sheet: all of them, or on any error none."""
     receipt = fl.tell(
@@ -88,6 +96,7 @@ def tell(
         overwrite=overwrite,
         decimal=decimal,
         encoding=encoding,
+        review=review,
     )
     say(receipt)
 

@@ -41,9 +41,12 @@ def holds_images(column: pa.ChunkedArray) -> bool:
 
 
 def tasks_and_config(
-    sheet: pa.Table, label_type: LabelType, image_positions: Collection[int]
+    sheet: pa.Table,
+    label_type: LabelType,
+    image_positions: Collection[int],
+    sides: Collection[int] = (),
 ) -> tuple[bytes, bytes]:
-    """`image_positions` counts among the columns after the key and the label."""
+    """`image_positions` and a pair's `sides` count from the column after the label."""
     rows = sheet.drop_columns([KEY, LABEL])
     # A config refers to data as $name, where the name is ASCII and has no spaces or dots.
     names = free_names(
@@ -51,16 +54,17 @@ def tasks_and_config(
     )
     data: dict[str, list[Any]] = {KEY: sheet[KEY].to_pylist()}
     fields: dict[str, list[str]] = {}
-    view = Element("View")
+    view, pair = Element("View"), Element("View", style="display: flex; gap: 2em")
     for position, (title, name) in enumerate(zip(rows.column_names, names, strict=True)):
         values, is_image = column_values(rows[title]), position in image_positions
         words = [(is_image and image_uri(value)) or as_words(value) for value in values]
         if position == 0:
             data[name] = words
-        if is_image or (position > 0 and is_text(rows[title].type)):
+        if is_image or position in sides or (position > 0 and is_text(rows[title].type)):
             data[name] = words
-            SubElement(view, "Header", value=_literal(title), size="5")
-            SubElement(view, "Image" if is_image else "Text", name=name, value=f"${name}")
+            place = SubElement(pair, "View", style="flex: 1") if position in sides else view
+            SubElement(place, "Header", value=_literal(title), size="5")
+            SubElement(place, "Image" if is_image else "Text", name=name, value=f"${name}")
         else:
             fields[title] = words
             if is_nested(rows[title].type):  # whole, for a config of the owner's own
@@ -68,6 +72,8 @@ def tasks_and_config(
     if fields:
         data[FIELDS] = _records(fields)
         SubElement(view, "Table", name=FIELDS, value=f"${FIELDS}")
+    if sides:
+        view.append(pair)
     small = SubElement(view, "View", style="font-size: 0.8em; opacity: 0.6")
     SubElement(small, "Text", name=ANCHOR, value=f"${KEY}")
     _add_controls(view, label_type)
@@ -82,7 +88,7 @@ def _records(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
 
 
 def _add_controls(view: Element, label_type: LabelType) -> None:
-    classes, is_choice = label_type.classes, label_type.control == "choice"
+    classes, is_choice = label_type.offered, label_type.control == "choice"
     if not is_choice:
         # Its Number box changes what is being typed, so that 1.05 ends up as 15.
         one_line = {"rows": "1", "maxSubmissions": "1", "editable": "true"}

@@ -11,6 +11,7 @@ from typing import Any
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.exchange.cells import unguarded
 from fewlabels.store import draws
+from fewlabels.store.draws import DrawRecord
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.answers import row_of_id
 from fewlabels.study.labeling.keys import LETTERS
@@ -29,8 +30,11 @@ class Matcher:
 
     def __init__(self, file: StudyFile) -> None:
         self._file = file
-        self._draws = {d.row: d for d in draws.read_draws(file.database) if d.state == "shown"}
-        self._rows = {draw.key: row for row, draw in self._draws.items()}
+        every = (draw for pile in draws.PILES for draw in draws.read_draws(file.database, pile))
+        self._by_key = {draw.key: draw for draw in every if draw.state == "shown"}
+        self._draws: dict[int, list[DrawRecord]] = {}
+        for draw in self._by_key.values():
+            self._draws.setdefault(draw.row, []).append(draw)
         ids = file.take(list(self._draws), [file.settings.roles.id]).column(0)
         self._ids = dict(zip(self._draws, map(as_text, ids), strict=True))
 
@@ -44,9 +48,9 @@ class Matcher:
         if not key:
             known = as_text(id_) in self._file.rows_by_id()
             return row_of_id(self._file, id_ if known else unguarded(id_), place)
-        row = self._rows.get(fold(key))
-        if row is None:
+        if fold(key) not in self._by_key:
             raise FewlabelsError(f"{place}: key {quoted(key)} {self._unknown(fold(key))}")
+        row = self._by_key[fold(key)].row
         seen, own = _essence(as_text(id_)), _essence(self._ids[row])
         if seen in self._essences and not _could_become(own, seen):
             raise FewlabelsError(
@@ -57,14 +61,16 @@ class Matcher:
             )
         return row
 
-    def holder(self, row: int) -> str | None:
-        """Who was given the row to keep, as in a sheet."""
-        draw = self._draws.get(row)
-        return draw.holder if draw and draw.expires_at is None else None
+    def draw(self, key: str, row: int, review: bool) -> DrawRecord | None:
+        """By which the row went out. None if it did not, or went to two and there is no key."""
+        if key:
+            return self._by_key[fold(key)]
+        found = [draw for draw in self._draws.get(row, ()) if (draw.pile == "review") == review]
+        return found[0] if len(found) == 1 else None
 
     def place_in_queue(self, row: int) -> tuple[int, int]:
-        draw = self._draws.get(row)
-        return (draw.round, draw.position) if draw else (-1, 0)
+        found = self._draws.get(row)
+        return (found[0].round, found[0].position) if found else (-1, 0)
 
     @cached_property
     def _essences(self) -> set[Decimal | str]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
 
 from fewlabels.exchange.cells import KEY, LABEL, free_names
@@ -11,25 +13,37 @@ from fewlabels.store import draws
 from fewlabels.store.draws import DrawRecord
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling import queue
+from fewlabels.study.labeling.labelers import known_name
+from fewlabels.study.labeling.pairs import HEADINGS, is_swapped, verdict_as_shown
+from fewlabels.study.labeling.review import hand_out_reviews
 from fewlabels.values.arguments import whole_number
-from fewlabels.values.text import texts
+from fewlabels.values.text import fold, texts
 
 USUAL_ROWS = 50
 
 
 def draw_sheet(
-    file: StudyFile, n: int | None, outstanding: bool, labeler: str | None, blind: bool
+    file: StudyFile,
+    n: int | None,
+    outstanding: bool,
+    labeler: str | None,
+    blind: bool,
+    review: bool,
 ) -> pa.Table:
     if outstanding:
-        handed = _hand_out_again(file, n, labeler, blind)
+        handed = _hand_out_again(file, n, known_name(file, labeler), blind, review)
     else:
         n = USUAL_ROWS if n is None else n
-        handed = queue.hand_out(file, n, labeler=labeler, blind=blind)
+        handed = (hand_out_reviews if review else queue.hand_out)(
+            file, n, labeler=labeler, blind=blind
+        )
     return sheet_of(file, handed, blind)
 
 
 def sheet_of(file: StudyFile, handed: Sequence[DrawRecord], blind: bool) -> pa.Table:
     rows = queue.visible_rows(file, [draw.row for draw in handed], blind)
+    if file.settings.roles.pair:
+        rows = _with_pair_as_shown(file, rows, [draw.row for draw in handed])
     keys = pa.array([draw.key for draw in handed], pa.string())
     ids, *shown = rows.columns
     if not pa.types.is_integer(ids.type):
@@ -38,21 +52,48 @@ def sheet_of(file: StudyFile, handed: Sequence[DrawRecord], blind: bool) -> pa.T
     return pa.table(columns, [KEY, LABEL, *free_names(rows.column_names)])
 
 
+def _with_pair_as_shown(file: StudyFile, table: pa.Table, rows: list[int]) -> pa.Table:
+    """The pair goes last, under plain headings, and in each row's own order."""
+    settings, pair = file.settings, file.settings.roles.pair
+    verdicts = {model.prediction for model in settings.roles.models}
+    names, columns = [name for name in table.column_names if name not in pair], []
+    for name in names:
+        cells = zip(rows, texts(table[name]).to_pylist() if name in verdicts else (), strict=False)
+        shown = [verdict_as_shown(settings, row, name, cell) for row, cell in cells]
+        columns.append(pa.array(shown, pa.string()) if name in verdicts else table[name])
+    sides = file.take(rows, pair).columns
+    if sides[0].type != sides[1].type:  # then a cell's form would tell its side
+        sides = [pa.chunked_array([_as_json(side)]) for side in sides]
+    both = pa.chunked_array([*sides[0].chunks, *sides[1].chunks], sides[0].type)
+    swapped = np.array([is_swapped(settings, row) for row in rows], bool)
+    columns += [
+        both.take(np.arange(len(rows)) + len(rows) * second) for second in (swapped, ~swapped)
+    ]
+    return pa.table(
+        columns, [*(f"pool_{n}" if fold(n) in HEADINGS else n for n in names), *HEADINGS]
+    )
+
+
+def _as_json(column: pa.ChunkedArray) -> pa.Array:
+    cells = (
+        cell if isinstance(cell, str | None) else json.dumps(cell, ensure_ascii=False, default=str)
+        for cell in column.to_pylist()
+    )
+    return pa.array(cells, pa.string())
+
+
 def _hand_out_again(
-    file: StudyFile, n: int | None, labeler: str | None, blind: bool
+    file: StudyFile, n: int | None, labeler: str | None, blind: bool, review: bool
 ) -> list[DrawRecord]:
     database = file.database
     most = None if n is None else whole_number(n, "The number of rows")
-    with database.reading():
-        out = [draw for draw in draws.outstanding(database) if labeler in (None, draw.holder)][
-            :most
-        ]
+    out = [d for d in draws.outstanding(database, review) if labeler in (None, d.holder)][:most]
     if blind and all(draw.expires_at is None for draw in out):
         return out
     with database.writing():
         for draw in out:
             # A row that the page had lent out now belongs to the sheet, and does not return.
-            holder = draw.holder if draw.expires_at is None else labeler
+            holder = draw.holder if draw.expires_at is None or draw.pile == "second" else labeler
             changed = draw._replace(holder=holder, expires_at=None, blind=blind and draw.blind)
             draws.update_draw(database, changed)
     return out

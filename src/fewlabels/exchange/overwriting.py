@@ -11,6 +11,7 @@ from fewlabels.exchange.outgoing import sheet_of
 from fewlabels.exchange.returned import read_returned
 from fewlabels.pool.sources.tables import read_table
 from fewlabels.store import events
+from fewlabels.store.standing import person
 from fewlabels.study.file import StudyFile
 from fewlabels.values.text import find_name, fold
 
@@ -38,16 +39,26 @@ def _reason_to_keep(file: StudyFile, path: Path) -> str | None:
     columns = set(map(fold, returned.columns))
     if returned.entries and (KEY not in columns or not intake.rows):
         return "exists, and is not a sheet of this study. Move it away"
-    told = {
-        (e.row, file.label(e.value)) for e in events.read_events(file.database) if e.kind != "undo"
-    }
-    untold = sum((answer.row, file.label(answer.value)) not in told for answer in intake.answers)
+    told: dict[tuple[int, str], set[str | None]] = {}
+    for event in events.read_events(file.database, intake.review):
+        if event.kind != "undo":
+            told.setdefault((event.row, repr(event.value)), set()).add(person(event.labeler))
+    untold = 0
+    for answer in intake.answers:
+        names = told.get((answer.row, repr(answer.value)), set())
+        # Another's vote does not stand in for this labeler's, even if they agree.
+        is_vote = file.settings.overlap and answer.labeler is not None and not intake.review
+        untold += person(answer.labeler) not in names if is_vote else not names
     if untold or intake.ties:
         return f"holds labels not yet told ({untold + len(intake.ties):,}). Tell it first"
     own = sheet_of(file, [], blind=False).column_names
     read = {find_name(name, returned.columns) for name in own}
     added = [name for name in returned.columns if name not in read]
-    if added and not returned.is_annotations and intake.rows - file.replay().standing.keys():
+    if (
+        added
+        and not returned.is_annotations
+        and intake.rows - file.replay(intake.review).standing.keys()
+    ):
         column = f'"{added[0]}"' if added[0] else "with no heading"
         return (
             f"has unanswered rows, and an added column {column} that may hold their labels. "

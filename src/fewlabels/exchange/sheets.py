@@ -20,7 +20,9 @@ from fewlabels.origin import ReadOptions
 from fewlabels.results import Receipt
 from fewlabels.store.output_files import output_path, require_writable, write_whole
 from fewlabels.study.file import StudyFile
-from fewlabels.study.labeling import answers, queue
+from fewlabels.study.labeling import queue
+from fewlabels.study.labeling.classes import add_classes
+from fewlabels.study.labeling.recording import record
 from fewlabels.study.study import Study, opened
 
 TASKS = ".json"
@@ -34,6 +36,7 @@ def ask(
     outstanding: bool = False,
     labeler: str | None = None,
     blind: bool = True,
+    review: bool = False,
 ) -> pa.Table:
     """Draw rows to label and write them to a sheet, which `tell` reads back.
 
@@ -47,6 +50,7 @@ def ask(
         labeler: Who the rows are for. With `outstanding`, only that person's rows.
         blind: False adds the model's prediction and score as columns, which tends to inflate the
             measured accuracy.
+        review: Draw among the labeled rows, for an expert who does not see their answers.
 
     Returns:
         The sheet: `key`, an empty `label`, the id, and what a labeler sees.
@@ -56,7 +60,7 @@ def ask(
         require_writable(config_path(path))
     with opened(study) as file:
         require_spent(file, path)
-        sheet = draw_sheet(file, n, outstanding, labeler, blind)
+        sheet = draw_sheet(file, n, outstanding, labeler, blind, review)
         try:
             require_spent(file, path)  # it may have been saved during a long fit
             _write_sheet(file, sheet, path)
@@ -76,6 +80,7 @@ def tell(
     overwrite: bool = False,
     decimal: str | None = None,
     encoding: str | None = None,
+    review: bool = False,
 ) -> Receipt:
     """Record the labels in a file: all of them, or on any error none.
 
@@ -91,6 +96,7 @@ def tell(
         overwrite: Let the file bring back an answer that has since been corrected.
         decimal: "." or ",": the decimal mark of a regression's labels, where it is in doubt.
         encoding: That of text files which are not in UTF-8, such as "cp1251" or "shift_jis".
+        review: The labels are an expert's review. A sheet's keys say so by themselves.
 
     Returns:
         How many answers were `new`, `corrected` and `unchanged`, with `notes` on the exceptions.
@@ -98,9 +104,9 @@ def tell(
     with opened(study) as file:
         returned = read_returned(path, file.settings, ReadOptions(decimal, encoding))
         with file.database.writing():
-            answers.add_classes(file, new_classes)
-            intake = take_in(file, returned, labeler)
-            receipt = answers.record(file, intake.answers, keep_corrections=not overwrite)
+            add_classes(file, new_classes)
+            intake = take_in(file, returned, labeler, review)
+            receipt = record(file, intake.answers, keep_corrections=not overwrite)
             notes = intake_notes(file, intake, returned.name)
     return replace(receipt, notes=(*receipt.notes, *notes))
 
@@ -120,8 +126,12 @@ def _write_sheet(file: StudyFile, sheet: pa.Table, path: Path) -> None:
     if suffix != TASKS:
         write_whole(path, formats.table_bytes(sheet, suffix, label_type))
         return
-    names = queue.visible_rows(file, []).column_names
+    pair = file.settings.roles.pair
+    names = [name for name in queue.visible_rows(file, []).column_names if name not in pair]
     images = [index for index, name in enumerate(names) if holds_images(file.column(name))]
-    tasks, config = tasks_and_config(sheet, label_type, images)
+    sides = range(sheet.num_columns - 2)[-2:] if pair else range(0)
+    if pair and holds_images(file.column(pair[0])):
+        images += sides
+    tasks, config = tasks_and_config(sheet, label_type, images, sides)
     write_whole(config_path(path), config)
     write_whole(path, tasks)

@@ -8,18 +8,28 @@ from itertools import compress
 import numpy as np
 
 from fewlabels.labels.base import LabelType
-from fewlabels.study.labeling.answers import Answer
+from fewlabels.store.standing import person
+from fewlabels.study.labeling.recording import Answer
 
 
 def settle(
-    votes: Sequence[Answer], label_type: LabelType
+    votes: Sequence[Answer], label_type: LabelType, has_votes: bool
 ) -> tuple[list[Answer], list[list[Answer]]]:
-    """The answers that won, and the votes of each row that is tied."""
+    """What to record, and the annotations of each row that is tied.
+
+    Where several people have annotated a row, the answer of each is kept too.
+    """
     by_row: dict[int, list[Answer]] = {}
     for vote in votes:
         by_row.setdefault(vote.row, []).append(vote)
     winners, ties = [], []
     for group in by_row.values():
+        names = {person(vote.labeler) for vote in group} - {None}
+        is_team = 1 < len(names) == len(group) and group[0].purpose != "review"
+        if is_team:
+            winners += [vote._replace(purpose="opinion") for vote in group]
+            if has_votes:  # then the study itself counts them
+                continue
         codes = label_type.as_votes(np.array([vote.value for vote in group]))
         values, which, counts = np.unique(codes, return_inverse=True, return_counts=True)
         if (counts == counts.max()).sum() > 1:
@@ -27,5 +37,6 @@ def settle(
             continue
         backers = {vote.labeler for vote in compress(group, which == counts.argmax())}
         labeler = ", ".join(sorted(filter(None, backers))) or None
-        winners.append(group[0]._replace(value=float(values[counts.argmax()]), labeler=labeler))
+        winner = group[0]._replace(value=float(values[counts.argmax()]), labeler=labeler)
+        winners.append(winner._replace(purpose="settled") if is_team else winner)
     return winners, ties

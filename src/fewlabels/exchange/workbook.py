@@ -70,7 +70,7 @@ def _write(sheet: Any, row: int, column: int, value: Scalar, style: Any) -> None
 
 def _prepare_labels(book: Any, sheet: Any, column: int, n_rows: int, label_type: LabelType) -> None:
     is_choice = label_type.control == "choice"
-    names = [*map(as_text, label_type.classes), CANT_TELL_MARK]
+    names = [*map(as_text, label_type.offered), CANT_TELL_MARK]
     # Text cells, so that a class such as 007, 1-2 or +1 stays as it is typed.
     style = book.add_format(
         {"valign": "top", "bg_color": "#FFF8DC", "num_format": "@" if is_choice else "General"}

@@ -74,7 +74,8 @@ def sequential_bounds(evidence: Evidence, measure: Measure, alpha: float) -> Bou
         return result
 
     weights, steps = _weights(history, rounds)
-    critical = sequential_critical_value(sum(steps), steps[-1], alpha)
+    last_step = 0.0 if history.is_open_ended else steps[-1]
+    critical = sequential_critical_value(sum(steps), last_step, alpha)
     completed = replace(history, rounds=tuple(replace(r, reached=len(r.rows)) for r in rounds))
     is_census = answered[evidence.frame.d > 0].all()
     weighed = evidence if is_census else Evidence(completed, weights)

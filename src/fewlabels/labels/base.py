@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -63,6 +63,7 @@ class LabelType(ABC):
     """Until a pool has been read, a type that has classes has none in `classes`."""
 
     classes: tuple[Label, ...] = ()  # new ones are appended
+    removed: tuple[int, ...] = ()  # classes that keep their place, so that no code changes
 
     name: ClassVar[str]  # as a study stores it
     study_kind: ClassVar[str]  # as in "This study is a regression"
@@ -113,6 +114,14 @@ class LabelType(ABC):
         raise FewlabelsError(
             f"This study is {self.study_kind}, which has no classes to add to. {NOTHING_RECORDED}"
         )
+
+    def without(self, code: int) -> Self:
+        return replace(self, removed=tuple(sorted({*self.removed, code})))
+
+    @property
+    def offered(self) -> tuple[Label, ...]:
+        """The classes that a label may have."""
+        return tuple(name for code, name in enumerate(self.classes) if code not in self.removed)
 
     def as_votes(self, codes: Floats) -> Floats:
         """Several people's answers for one row, with those that back each other made equal."""

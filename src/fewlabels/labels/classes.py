@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,12 +12,12 @@ import pyarrow.compute as pc
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.labels.base import (
-    CANT_TELL_MARK,
     BadLabel,
     LabelType,
     Scanned,
     is_blank,
     no_prediction,
+    says_cant_tell,
 )
 from fewlabels.records import Bools, Codes, Floats, Ints, Label, Outputs
 from fewlabels.values import limits
@@ -29,7 +30,15 @@ from fewlabels.values.columns import (
     refuse_first,
     to_codes,
 )
-from fewlabels.values.text import as_text, listed, match_class, parse_label, quoted, texts
+from fewlabels.values.text import (
+    as_text,
+    listed,
+    match_class,
+    meaning_of,
+    parse_label,
+    quoted,
+    texts,
+)
 
 _ADD_CLASS = "Correct it, or add a class with --new-class (new_classes=)."
 _MOST_INDICATORS = 32
@@ -45,7 +54,7 @@ class Classes(LabelType):
     worst_case = "all wrong"
 
     def _code(self, label: Any) -> float:
-        if (code := match_class(label, self.classes)) is None:
+        if (code := match_class(label, self.classes)) is None or code in self.removed:
             raise BadLabel(
                 f"label {self._is_no_class(label)}",
                 _ADD_CLASS,
@@ -55,17 +64,25 @@ class Classes(LabelType):
         return float(code)
 
     def _is_no_class(self, value: Any) -> str:
-        return f"{quoted(value)} is not a class of this study ({listed(self.classes)})."
+        return f"{quoted(value)} is not a class of this study ({listed(self.offered)})."
 
     def _label(self, code: float) -> Label:
         return self.classes[int(code)]
 
     def with_class(self, name: Any) -> Self:
-        if is_blank(name) or as_text(name) == CANT_TELL_MARK:
+        text = as_text(name)
+        if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
+            raise FewlabelsError(
+                f"A class's name cannot hold control characters. {NOTHING_RECORDED}"
+            )
+        known = [as_text(label) for label in self.classes]
+        meanings = [meaning_of(_as_seen(label)) for label in known]
+        if text in known or (meaning := meaning_of(_as_seen(text))) in meanings:
+            code = known.index(text) if text in known else meanings.index(meaning)
+            return replace(self, removed=tuple(other for other in self.removed if other != code))
+        if is_blank(name) or not _as_seen(text) or says_cant_tell(text):
             raise FewlabelsError(f'"{name}" cannot be the name of a class. {NOTHING_RECORDED}')
-        typed = as_text(name) if isinstance(self.classes[0], str) else parse_label(name)
-        if typed in self.classes or as_text(typed) in map(as_text, self.classes):
-            return self
+        typed = text if isinstance(self.classes[0], str) else parse_label(name)
         if len(self.classes) >= limits.MAX_CLASSES:
             raise FewlabelsError(
                 f"A study has at most {limits.MAX_CLASSES:,} classes. {NOTHING_RECORDED}"
@@ -139,6 +156,11 @@ class Classes(LabelType):
 
     def agreement_metrics(self, has_positive: bool) -> tuple[str, ...]:
         return ("accuracy", "kappa", *("sensitivity", "specificity") * has_positive)
+
+
+def _as_seen(name: str) -> str:
+    """Without joiners and marks of direction, which Persian and emoji need but nobody sees."""
+    return "".join(letter for letter in name if unicodedata.category(letter) != "Cf").strip()
 
 
 def _distinct_predictions(column: Column, name: str) -> tuple[pa.Array, Ints]:

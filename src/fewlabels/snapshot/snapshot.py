@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from copy import copy
 from functools import cached_property
 from itertools import takewhile
 
+from fewlabels.inference.review.beliefs import expert_beliefs, gather_clues
+from fewlabels.inference.review.phases import review_history
 from fewlabels.inference.totals import Evidence
-from fewlabels.records import History
+from fewlabels.records import Beliefs, History
 from fewlabels.snapshot.rows import Kept, StudyRows
-from fewlabels.store import designs, draws, events, rows
+from fewlabels.store import designs, draws, events, reviews, rows
 from fewlabels.store.database import Database
 from fewlabels.store.settings import Settings, read_settings
+from fewlabels.store.standing import Replay, own_answers
 
 
 class Snapshot(StudyRows):
@@ -29,6 +33,9 @@ class Snapshot(StudyRows):
             )
             self.events, self.draws = events.read_events(database), draws.read_draws(database)
             self.rounds = draws.read_round_records(database)
+            self.seconds = draws.read_draws(database, "second")
+            self.review_draws = draws.read_draws(database, "review")
+            self._reviews = events.read_events(database, review=True)
             self._fits = designs.read_fit_headers(database)
             # Later fits may displace it from the file.
             self._latest = {fit.number: kept.fit(fit.number) for fit in self._fits[:1]}
@@ -51,11 +58,15 @@ class Snapshot(StudyRows):
 
     @property
     def last_event(self) -> int:
-        return self.events[-1].number if self.events else 0
+        return max((event.number for event in self.events[-1:] + self._reviews[-1:]), default=0)
 
     @cached_property
-    def replay(self) -> events.Replay:
-        return events.Replay(self.events)
+    def replay(self) -> Replay:
+        return Replay(self.events, self.label_type.as_votes)
+
+    @cached_property
+    def reviews(self) -> Replay:
+        return Replay(self._reviews)
 
     @property
     def outstanding(self) -> list[int]:
@@ -74,7 +85,8 @@ class Snapshot(StudyRows):
         if last_event is not None:
             rounds = list(takewhile(lambda record: record.last_event < last_event, rounds))
             fits = [fit for fit in fits if fit.last_event <= last_event]
-            replay = events.Replay(event for event in self.events if event.number <= last_event)
+            earlier = (event for event in self.events if event.number <= last_event)
+            replay = Replay(earlier, self.label_type.as_votes)
         # The evidence must not refer back to the snapshot, or only a collection would free the two.
         latest, read_fit, n_rows = self._latest, self._kept.fit, self.n_rows
         return History(
@@ -88,4 +100,36 @@ class Snapshot(StudyRows):
 
     @cached_property
     def evidence(self) -> Evidence:
-        return Evidence(self.history())
+        """About the expert's labels once there is a review, and until then the first answers."""
+        if not self.is_reviewed:
+            return Evidence(self.history())
+        rounds = reviews.read_review_rounds(self._database, self.review_draws, self.n_rows)
+        return Evidence(review_history(rounds, self.reviews.labels(), self.expert_beliefs()))
+
+    @property
+    def is_reviewed(self) -> bool:
+        return bool(self.reviews.standing)
+
+    @property
+    def before_review(self) -> Snapshot:
+        """The same study, as if no review had come in."""
+        return self._without_reviews if self._reviews else self
+
+    @cached_property
+    def _without_reviews(self) -> Snapshot:
+        first = copy(self)
+        first._reviews = []
+        for name in ("evidence", "reviews"):
+            vars(first).pop(name, None)
+        return first
+
+    def expert_beliefs(self) -> Beliefs:
+        first, outputs, replay = self.before_review.evidence, self.outputs(), self.replay
+        answers = replay.undone | replay.standing  # an undone one may be in a review's frame
+        votes = {
+            row: [a.value for a in own_answers(replay.answers[row]).values() or [answer]]
+            for row, answer in sorted(answers.items())
+        }
+        rival = self.label_type.wrong_labels(outputs.prediction, self.settings.positive, 0.0)
+        clues = gather_clues(votes, outputs, first.beliefs, rival, bool(self.label_type.classes))
+        return expert_beliefs(clues, self.reviews.labels(), self.n_rows)

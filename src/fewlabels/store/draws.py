@@ -11,10 +11,14 @@ import numpy as np
 from fewlabels.inference.drawing import Draw
 from fewlabels.records import Round
 from fewlabels.store.database import Database
-from fewlabels.store.events import Event, Replay, last_event
+from fewlabels.store.events import Event, last_event, may_stand
+from fewlabels.store.standing import Replay
 
 # A queued draw is "passed" when its row turns out to be out or answered already.
 State = Literal["queued", "shown", "passed"]
+# The tables from which a row goes out: to its first labeler, to a second, and to an expert.
+Pile = Literal["draw", "second", "review"]
+PILES: tuple[Pile, ...] = ("draw", "second", "review")
 
 
 class DrawRecord(NamedTuple):
@@ -23,11 +27,15 @@ class DrawRecord(NamedTuple):
     row: int
     probability: float
     key: str
-    state: State
-    holder: str | None
-    shown_at: float | None
-    expires_at: float | None  # when an unanswered row returns to the queue; None is never
-    blind: bool
+    state: State = "queued"
+    holder: str | None = None
+    shown_at: float | None = None
+    expires_at: float | None = None  # when an unanswered row returns to the queue; None is never
+    blind: bool = True
+    pile: Pile = "draw"
+
+
+_COLUMNS = ", ".join(DrawRecord._fields[:-1])
 
 
 class RoundRecord(NamedTuple):
@@ -49,7 +57,8 @@ def count_shown(database: Database) -> int:
 
 def count_reached(database: Database) -> int:
     """Draws that were shown or passed over."""
-    return int(database.value("SELECT count(*) FROM draw WHERE state != 'queued'"))
+    counts = (f"(SELECT count(*) FROM {pile} WHERE state != 'queued')" for pile in PILES)
+    return int(database.value(f"SELECT {' + '.join(counts)}"))
 
 
 def write_round(
@@ -90,45 +99,102 @@ def random_sample_rows(database: Database) -> list[int]:
     return [row for (row,) in rows]
 
 
-def _select(database: Database, clause: str, *values: object) -> list[DrawRecord]:
-    rows = database.query(f"SELECT {', '.join(DrawRecord._fields)} FROM draw {clause}", *values)
+def add_draws(database: Database, added: Sequence[DrawRecord]) -> None:
+    for *values, pile in added:
+        database.query(f"INSERT INTO {pile} VALUES ({', '.join('?' * len(values))})", *values)
+
+
+def _select(database: Database, pile: Pile, clause: str, *values: object) -> list[DrawRecord]:
+    rows = database.query(f"SELECT {_COLUMNS}, '{pile}' FROM {pile} {clause}", *values)
     return [DrawRecord(*row) for row in rows]
 
 
-def read_draws(database: Database) -> list[DrawRecord]:
-    return _select(database, "ORDER BY round, position")
+def _in_phase(database: Database, review: bool, clause: str, *values: object) -> list[DrawRecord]:
+    """In the clause, {is_open} stands for a draw that is out and waits for its answer."""
+    found = []
+    for pile in PILES[2:] if review else PILES[:2]:
+        # Where a row has two labelers, one's answer does not stand in for the other's.
+        is_second = (
+            "EXISTS (SELECT 1 FROM second AS other WHERE other.row = event.row "
+            "AND other.holder = event.labeler)"
+        )
+        whose = is_second if pile == "second" else f"NOT {is_second}"
+        is_open = (
+            f"state = 'shown' AND NOT EXISTS (SELECT 1 FROM event WHERE event.row = {pile}.row "
+            f"AND {may_stand('event', review)} AND (event.purpose != 'vote' OR {whose}))"
+        )
+        found += _select(database, pile, clause.format(is_open=is_open), *values)
+    return found
 
 
-def queued(database: Database) -> list[DrawRecord]:
-    return _select(database, "WHERE state = 'queued' ORDER BY round, position")
+def read_draws(database: Database, pile: Pile = "draw") -> list[DrawRecord]:
+    return _select(database, pile, "ORDER BY round, position")
 
 
-def expired(database: Database, limit: int) -> list[DrawRecord]:
-    return _select(
-        database, "WHERE expires_at <= ? ORDER BY expires_at LIMIT ?", time.time(), limit
+def queued(database: Database, pile: Pile = "draw") -> list[DrawRecord]:
+    return _select(database, pile, "WHERE state = 'queued' ORDER BY round, position")
+
+
+def expired(
+    database: Database, limit: int, pile: Pile = "draw", labeler: str | None = None
+) -> list[DrawRecord]:
+    """Those that may go to this labeler: nobody is their own second opinion."""
+    clause = (
+        "WHERE expires_at <= ? AND row NOT IN (SELECT row FROM second WHERE holder = ?) "
+        "ORDER BY expires_at LIMIT ?"
     )
+    return _select(database, pile, clause, time.time(), labeler, min(limit, 1 << 62))
 
 
-def outstanding(database: Database) -> list[DrawRecord]:
+def seconds_for(database: Database, labeler: str, limit: int) -> list[DrawRecord]:
+    """Rows that wait for a second labeler, and that someone else has answered or has to keep."""
+    clause = (
+        "WHERE (state = 'queued' OR expires_at <= ?) AND EXISTS (SELECT 1 FROM draw WHERE draw.row "
+        "= second.row AND draw.state = 'shown' AND draw.expires_at IS NULL AND draw.holder IS NOT "
+        "?) AND NOT EXISTS (SELECT 1 FROM event WHERE event.row = second.row AND labeler = ?) "
+        "ORDER BY round, position LIMIT ?"
+    )
+    return _select(database, "second", clause, time.time(), labeler, labeler, limit)
+
+
+def outstanding(database: Database, review: bool = False) -> list[DrawRecord]:
     """Rows that were handed out and have no answer."""
-    return _select(
-        database,
-        "WHERE state = 'shown' AND coalesce((SELECT kind FROM event WHERE event.row = draw.row "
-        "ORDER BY number DESC LIMIT 1), 'undo') = 'undo' ORDER BY round, position",
-    )
+    return _in_phase(database, review, "WHERE {is_open} ORDER BY round, position")
+
+
+def open_draws(database: Database, row: int, review: bool = False) -> list[DrawRecord]:
+    return _in_phase(database, review, "WHERE row = ? AND {is_open}", row)
+
+
+def leased(database: Database, labeler: str, review: bool) -> list[DrawRecord]:
+    """Unanswered rows that nobody has taken over from a labeler, the last undone first."""
+    clause = "WHERE expires_at IS NOT NULL AND holder = ? ORDER BY shown_at"
+    last = "SELECT coalesce(max(number), 0) FROM event WHERE row = ? AND labeler = ?"
+    found = _in_phase(database, review, clause, labeler)
+    return sorted(found, key=lambda draw: -database.value(last, draw.row, labeler))
 
 
 def shown_draw(database: Database, row: int) -> DrawRecord | None:
-    """The one draw by which this row was handed out, if it was."""
-    return next(iter(_select(database, "WHERE row = ? AND state = 'shown'", row)), None)
+    """The one draw by which this row was handed to its first labeler, if it was."""
+    return next(iter(_select(database, "draw", "WHERE row = ? AND state = 'shown'", row)), None)
+
+
+def shown_draws(database: Database, row: int, review: bool = False) -> list[DrawRecord]:
+    return _in_phase(database, review, "WHERE row = ? AND state = 'shown'", row)
+
+
+def free_second(database: Database, row: int) -> DrawRecord | None:
+    """The row's draw for a second labeler, unless someone has it to keep or has answered it."""
+    clause = "WHERE row = ? AND (state = 'queued' OR expires_at IS NOT NULL)"
+    return next(iter(_select(database, "second", clause, row)), None)
 
 
 def update_draw(database: Database, draw: DrawRecord) -> None:
     database.query(
-        "UPDATE draw SET state = ?, holder = ?, shown_at = ?, expires_at = ?, blind = ? "
-        "WHERE round = ? AND position = ?",
+        f"UPDATE {draw.pile} SET state = ?, holder = ?, shown_at = ?, expires_at = ?, blind = ? "
+        "WHERE round = ? AND position = ? AND row = ?",
         *(draw.state, draw.holder, draw.shown_at, draw.expires_at, draw.blind),
-        *(draw.round, draw.position),
+        *(draw.round, draw.position, draw.row),
     )
 
 

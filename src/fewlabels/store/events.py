@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-import numpy as np
-
-from fewlabels.records import CANT_TELL, Labels
+from fewlabels.records import CANT_TELL
 from fewlabels.store.database import Database
 
 Kind = Literal["answer", "correction", "undo", "seed"]
+Purpose = Literal[
+    "label",  # replaces the row's earlier answers
+    "vote",  # replaces only its labeler's own
+    "opinion",  # is kept, and never stands
+    "settled",  # is a label that several opinions came to, and so nobody's own
+    "review",  # is an expert's, in the second phase
+]
 
 
 class Event(NamedTuple):
@@ -22,6 +26,18 @@ class Event(NamedTuple):
     labeler: str | None
     time: float
     blind: bool
+    purpose: Purpose = "label"
+    undoes: int | None = None  # the event that an undo withdraws. None is all of the row's so far.
+
+
+def may_stand(name: str, review: bool = False) -> str:
+    """SQL for: the event called `name` is an answer of that phase, and has not been undone."""
+    purposes = "'review'" if review else "'label', 'vote', 'settled'"
+    return (
+        f"{name}.kind != 'undo' AND {name}.purpose IN ({purposes}) AND NOT EXISTS (SELECT 1 FROM "
+        f"event AS undo WHERE undo.row = {name}.row AND undo.kind = 'undo' AND undo.number > "
+        f"{name}.number AND coalesce(undo.undoes, {name}.number) = {name}.number)"
+    )
 
 
 def select_events(database: Database, clause: str, *values: object) -> list[Event]:
@@ -37,63 +53,30 @@ def last_event(database: Database) -> int:
     return int(database.value("SELECT coalesce(max(number), 0) FROM event"))
 
 
-def read_events(database: Database) -> list[Event]:
-    return select_events(database, "ORDER BY number")
+def read_events(database: Database, review: bool = False) -> list[Event]:
+    return select_events(database, "WHERE (purpose = 'review') = ? ORDER BY number", review)
 
 
-def events_of(database: Database, row: int) -> list[Event]:
-    return select_events(database, "WHERE row = ? ORDER BY number", row)
-
-
-def standing_answer(database: Database, row: int) -> Event | None:
-    events = events_of(database, row)
-    return events[-1] if events and events[-1].kind != "undo" else None
+def events_of(database: Database, row: int, review: bool = False) -> list[Event]:
+    clause = "WHERE row = ? AND (purpose = 'review') = ? ORDER BY number"
+    return select_events(database, clause, row, review)
 
 
 def has_answer(database: Database, row: int) -> bool:
-    return standing_answer(database, row) is not None
+    return bool(database.value(f"SELECT 1 FROM event WHERE row = ? AND {may_stand('event')}", row))
 
 
 def append_event(
-    database: Database, row: int, kind: Kind, value: float, labeler: str | None, blind: bool
+    database: Database,
+    row: int,
+    kind: Kind,
+    value: float,
+    labeler: str | None,
+    blind: bool,
+    purpose: Purpose = "label",
+    undoes: int | None = None,
 ) -> None:
     database.query(
-        "INSERT INTO event (row, kind, value, labeler, time, blind) VALUES (?, ?, ?, ?, ?, ?)",
-        *(row, kind, value, None if labeler is None else str(labeler), time.time(), blind),
+        f"INSERT INTO event ({', '.join(Event._fields[1:])}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        *(row, kind, value, labeler, time.time(), blind, purpose, undoes),
     )
-
-
-class Replay:
-    """The answers that stand after the events applied so far."""
-
-    def __init__(self, events: Iterable[Event] = ()) -> None:
-        self.standing: dict[int, Event] = {}
-        self.undone: dict[int, Event] = {}
-        self._seeds: set[int] = set()
-        for event in events:
-            self.apply(event)
-
-    def apply(self, event: Event) -> None:
-        if event.kind == "undo":
-            self.undone[event.row] = self.standing.pop(event.row)
-            self._seeds.discard(event.row)
-            return
-        self.undone.pop(event.row, None)
-        self.standing[event.row] = event
-        if event.kind == "seed":
-            self._seeds.add(event.row)
-        elif event.kind == "answer":
-            self._seeds.discard(event.row)
-
-    def labels(self) -> Labels:
-        return self._as_labels(list(self.standing.values()))
-
-    def withdrawn(self) -> Labels:
-        return self._as_labels(list(self.undone.values()))
-
-    def _as_labels(self, events: Sequence[Event]) -> Labels:
-        return Labels(
-            np.array([event.row for event in events], np.intp),
-            np.array([event.value for event in events], np.float64),
-            np.array([event.row in self._seeds for event in events], bool),
-        )

@@ -3,37 +3,53 @@
 from __future__ import annotations
 
 from fewlabels.store.database import Database
-from fewlabels.store.events import Event, select_events
+from fewlabels.store.draws import PILES
+from fewlabels.store.events import Event, may_stand, select_events
 
-_STANDING = (
-    "kind IN ('answer', 'correction') "
-    "AND number = (SELECT max(number) FROM event AS later WHERE later.row = event.row) "
-    "AND EXISTS (SELECT 1 FROM draw WHERE draw.row = event.row AND state = 'shown')"
+_DRAWN = (
+    "event.kind != 'seed' AND EXISTS "
+    "(SELECT 1 FROM draw WHERE draw.row = event.row AND state = 'shown')"
 )
 
 
-def leased_rows(database: Database, labeler: str) -> list[int]:
-    """Unanswered rows that nobody has taken over from a labeler, the last undone first."""
-    rows = database.query(
-        "SELECT row FROM draw WHERE expires_at IS NOT NULL AND holder = ? ORDER BY "
-        "(SELECT max(number) FROM event WHERE event.row = draw.row) DESC NULLS LAST, shown_at",
-        labeler,
+def _own(review: bool) -> str:
+    """SQL for: a labeler's last word on a row, which nobody has overruled."""
+    return (
+        f"labeler = ? AND {may_stand('event', review)} AND (event.purpose = 'review' OR {_DRAWN}) "
+        "AND NOT EXISTS (SELECT 1 FROM event AS later WHERE later.row = event.row "
+        f"AND later.number > event.number AND {may_stand('later', review)} AND (later.labeler = "
+        "event.labeler OR (later.purpose != 'vote' AND later.value IS NOT event.value)))"
     )
-    return [row for (row,) in rows]
 
 
-def count_answers(database: Database, labeler: str) -> tuple[int, int]:
+def labeler_names(database: Database) -> list[str]:
+    holders = "".join(f" UNION SELECT holder FROM {table}" for table in PILES)
+    rows = database.query(f"SELECT labeler FROM event{holders}")
+    return [name for (name,) in rows if name is not None]
+
+
+def count_answers(database: Database, labeler: str, review: bool) -> tuple[int, int]:
     """Drawn rows that have an answer: from this labeler, and from anyone."""
-    [(own, total)] = database.query(
-        f"SELECT total(labeler = ?), count(*) FROM event WHERE {_STANDING}", labeler
+    own = database.value(f"SELECT count(*) FROM event WHERE {_own(review)}", labeler)
+    total = database.value(
+        f"SELECT count(DISTINCT row) FROM event WHERE {may_stand('event', review)} "
+        f"AND (purpose = 'review' OR {_DRAWN})"
     )
-    return int(own), total
+    return own, total
 
 
-def answers_of(database: Database, labeler: str, limit: int, offset: int = 0) -> list[Event]:
-    """A labeler's answers that still stand, the latest first."""
-    clause = f"WHERE labeler = ? AND {_STANDING} ORDER BY number DESC LIMIT ? OFFSET ?"
+def answers_of(
+    database: Database, labeler: str, review: bool, limit: int, offset: int = 0
+) -> list[Event]:
+    """The answers that a labeler may still change, the latest first."""
+    clause = f"WHERE {_own(review)} ORDER BY number DESC LIMIT ? OFFSET ?"
     return select_events(database, clause, labeler, limit, offset)
+
+
+def answer_of(database: Database, labeler: str, review: bool, row: int) -> Event | None:
+    """The one for this row."""
+    found = select_events(database, f"WHERE row = ? AND {_own(review)}", row, labeler)
+    return found[0] if found else None
 
 
 def first_round_time(database: Database) -> float | None:

@@ -74,9 +74,27 @@ CREATE INDEX event_by_row ON event (row);
 # Format 2 only adds, so a file of format 1 can be read as if it had all this, empty or by default.
 _ADDED_COLUMNS = {  # by table and name: the type, and the value in older rows
     "addition": {"lesson": ("INTEGER", "NULL")},
-    "event": {"purpose": ("TEXT NOT NULL", "'label'")},
+    "event": {"purpose": ("TEXT NOT NULL", "'label'"), "undoes": ("INTEGER", "NULL")},
 }
+_LATER_DRAW = """
+    round INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    row INTEGER PRIMARY KEY,
+    probability REAL NOT NULL CHECK (probability > 0 AND probability <= 1),
+    key TEXT NOT NULL,
+    state TEXT NOT NULL CHECK (state IN ('queued', 'shown')),
+    holder TEXT,
+    shown_at REAL,
+    expires_at REAL,
+    blind INTEGER NOT NULL DEFAULT 1
+"""
 _ADDED_TABLES = {
+    "second": _LATER_DRAW,
+    "review": _LATER_DRAW,
+    "review_round": (
+        "number INTEGER PRIMARY KEY, sample INTEGER NOT NULL, time REAL NOT NULL, "
+        "arrays BLOB NOT NULL"
+    ),
     "label": "code INTEGER PRIMARY KEY, content TEXT NOT NULL UNIQUE",
     "lesson": "number INTEGER PRIMARY KEY, about TEXT NOT NULL, arrays BLOB NOT NULL",
 }

@@ -41,6 +41,7 @@ class Settings:
     k: int | None = None
     at_precision: float | None = None
     aim_per_class: bool = False  # the first metric is aimed at for every class
+    overlap: float = 0.0  # the share of rows that go to a second labeler
 
     @property
     def classes(self) -> tuple[Label, ...]:

@@ -57,6 +57,7 @@ class Plan:
     seeds_are_random: bool
     aim_by: str | None
     aim_at_difference: bool
+    overlap: float
 
 
 def create_study(
@@ -85,6 +86,7 @@ def create_study(
     at_precision: float | None = None,
     aim_by: str | None = None,
     aim_at_difference: bool = False,
+    overlap: float = 0.0,
     labels: Any = None,
     labels_are_random: bool = False,
     method: str = "auto",
@@ -129,6 +131,8 @@ def create_study(
         at_precision: Likewise.
         aim_by: Spend labels so that every slice of this column gets enough.
         aim_at_difference: Spend labels on the difference between the models.
+        overlap: The share of rows, from 0 to 1, that go to a second labeler. Answers are then
+            votes, and each labeler can correct only their own.
         labels: Seed labels: a file or table with the columns id and "label".
         labels_are_random: Vouch that `labels` are a uniform random sample of the pool.
         method: How rows are chosen.
@@ -167,6 +171,7 @@ def make_plan(
     at_precision: float | None = None,
     aim_by: str | None = None,
     aim_at_difference: bool = False,
+    overlap: float = 0.0,
     labels: Any = None,
     labels_are_random: bool = False,
     method: str = "auto",
@@ -223,6 +228,8 @@ def make_plan(
         seeds = labels_from_table(labels, request.id or "id", label_type, reading)
         request = replace(request, seed_ids=[id_ for id_ in seeds.ids if id_ is not None])
     beta, aim_at_difference = number(beta, "beta"), bool(aim_at_difference)
+    if not 0 <= (overlap := number(overlap, "overlap") or 0.0) <= 1:
+        raise FewlabelsError(f"overlap is a share from 0 to 1, not {overlap:g}. Give 20% as 0.2.")
     return Plan(
         request,
         metrics,
@@ -235,6 +242,7 @@ def make_plan(
         labels_are_random,
         aim_by,
         aim_at_difference,
+        overlap,
     )
 
 
@@ -265,6 +273,7 @@ def build_study(
         notes=sample.notes,
         aim_by=plan.aim_by,
         aim_at_difference=plan.aim_at_difference,
+        overlap=plan.overlap,
     )
     settings = with_headline_class(settings)
     with Database.draft(path) as database:

@@ -11,6 +11,7 @@ from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store import designs, draws, events, rows
 from fewlabels.store.database import Database
 from fewlabels.store.settings import Settings, read_settings
+from fewlabels.store.standing import Replay
 
 
 class StudyFile(StudyRows):
@@ -40,8 +41,8 @@ class StudyFile(StudyRows):
     def column_names(self) -> list[str]:
         return rows.column_names(self.database)
 
-    def replay(self) -> events.Replay:
-        return events.Replay(events.read_events(self.database))
+    def replay(self, review: bool = False) -> Replay:
+        return Replay(events.read_events(self.database, review), self.label_type.as_votes)
 
     def snapshot(self) -> Snapshot:
         """The same one as before, with its evidence, if nothing but leases has changed."""

@@ -13,7 +13,7 @@ from fewlabels.store import designs, events
 from fewlabels.study.file import StudyFile
 from fewlabels.study.reframing import read_fresh_frame, store_fresh_frame
 
-FIT_STREAM, DRAW_STREAM = 0, 1
+FIT_STREAM, DRAW_STREAM, OVERLAP_STREAM, REVIEW_STREAM, PAIR_STREAM = range(5)
 
 
 def refit(file: StudyFile, learned: Fit | None = None) -> None:

@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 import pyarrow as pa
 
 from fewlabels.analysis import classes, estimates, export
+from fewlabels.analysis.agreement import Agreement, agreement
 from fewlabels.analysis.forecast import forecast
 from fewlabels.analysis.gates import check
 from fewlabels.analysis.status import Status, status
@@ -30,6 +31,7 @@ from fewlabels.store.database import Database
 from fewlabels.study.additions import models, seed_files, seeds
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling import answers, queue, running
+from fewlabels.study.labeling.review import hand_out_reviews
 from fewlabels.values.arguments import as_list, column_names, study_path
 
 
@@ -85,32 +87,44 @@ class Study:
             keep_corrections=labels is None and not overwrite,
         )
 
-    def ask(self, n: int = 1, *, labeler: str | None = None, blind: bool = True) -> pa.Table:
+    def ask(
+        self, n: int = 1, *, labeler: str | None = None, blind: bool = True, review: bool = False
+    ) -> pa.Table:
         """Draw `n` rows to label, or all that remain: the id and what a labeler sees.
 
         Label them in the order given, and stop wherever you like. `blind=False` adds the model's
-        prediction and score, which tends to inflate the measured accuracy.
+        prediction and score, which tends to inflate the measured accuracy. `review=True` draws
+        among the labeled rows, for an expert who does not see their answers.
         """
-        handed = queue.hand_out(self._file, n, labeler=labeler, blind=blind)
+        hand_out = hand_out_reviews if review else queue.hand_out
+        handed = hand_out(self._file, n, labeler=labeler, blind=blind)
         return queue.visible_rows(self._file, [draw.row for draw in handed], blind)
 
-    def outstanding(self) -> pa.Table:
-        """The rows that were asked for and have no answer yet."""
-        out = draws.outstanding(self._file.database)
+    def outstanding(self, *, review: bool = False) -> pa.Table:
+        """The rows that were asked for and have no answer yet, or with `review` no review."""
+        out = draws.outstanding(self._file.database, review)
         return queue.visible_rows(self._file, [draw.row for draw in out])
 
     def tell(
-        self, ids: Any, labels: Any, *, labeler: str | None = None, new_classes: Any = ()
+        self,
+        ids: Any,
+        labels: Any,
+        *,
+        labeler: str | None = None,
+        new_classes: Any = (),
+        review: bool = False,
     ) -> Receipt:
         """Record labels for rows that `ask` gave: all of them, or on any error none.
 
-        The label "?" is "can't tell". Another label for an answered row is a correction.
+        The label "?" is "can't tell". Another label for an answered row is a correction, or in a
+        study with `overlap` a vote. With `review`, the labels are an expert's, and estimates then
+        describe those.
         """
-        return answers.tell(self._file, answers.paired(ids, labels), labeler, new_classes)
+        return answers.tell(self._file, answers.paired(ids, labels), labeler, new_classes, review)
 
-    def cant_tell(self, ids: Any, *, labeler: str | None = None) -> Receipt:
+    def cant_tell(self, ids: Any, *, labeler: str | None = None, review: bool = False) -> Receipt:
         """Record that these rows cannot be labeled. Metrics then describe the rows that can."""
-        return answers.cant_tell(self._file, as_list(ids), labeler)
+        return answers.cant_tell(self._file, as_list(ids), labeler, review)
 
     def run(
         self,
@@ -387,6 +401,10 @@ class Study:
         snapshot = self._file.snapshot()
         quantity = within(snapshot, quantity, by, slices)
         return forecast(snapshot, quantity, margin, confidence_level)
+
+    def agreement(self, *, confidence_level: float = 0.95) -> Agreement:
+        """How far labelers agree over the pool, each one's record, and what they confuse."""
+        return agreement(self._file.snapshot(), estimates.checked_level(confidence_level))
 
     def strata(self) -> pa.Table:
         """A stratified method's strata: size, labels, accuracy, and what sets each apart."""

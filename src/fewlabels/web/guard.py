@@ -24,6 +24,7 @@ class Access:
     token: str | None  # the labelers'; None lets in whoever can reach the address
     hosts: frozenset[str] = LOOPBACK_NAMES
     image_urls: bool = False
+    proxies: frozenset[str] = frozenset()
 
     def refusal(self, scope: Scope) -> Refusal | None:
         headers, path = Headers(scope=scope), scope["path"]
@@ -32,7 +33,9 @@ class Access:
         if host_name(host) not in {*self.hosts, arrived_at}:
             return 403, "This is not one of the server's names. Add it with --allow-host."
         is_api = path.startswith("/api/")
-        is_foreign = "origin" in headers and headers["origin"].partition("://")[2] != host
+        origin = headers["origin"].partition("://")[2] if "origin" in headers else host
+        # A proxy may rewrite Host. Naming one turns the token on, which no other site can send.
+        is_foreign = origin != host and host_name(origin) not in self.proxies
         site = headers.get("sec-fetch-site", "same-origin")
         if is_foreign or (is_api and site not in ("same-origin", "none")):
             return 403, "Requests from another origin are refused."

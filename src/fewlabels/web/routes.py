@@ -3,18 +3,19 @@
 import sqlite3
 import unicodedata
 from collections.abc import Callable
-from importlib.resources import files
-from pathlib import PurePath
+from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import Body, FastAPI, Request, Response
+from fastapi import Body, Depends, FastAPI, Header, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.study.labeling.answers import add_classes
-from fewlabels.values.text import as_text
+from fewlabels.study.file import StudyFile
+from fewlabels.study.labeling.classes import add_classes, remove_class
+from fewlabels.study.labeling.labelers import known_name
+from fewlabels.web.about import About
 from fewlabels.web.session import Json, LabelingSession
 from fewlabels.web.tickets import NotYours
 from fewlabels.web.worker import WorkerFailed
@@ -30,70 +31,102 @@ _MEDIA_TYPES = {
 _NO_TELEMETRY: Any = dict.fromkeys(("auto_configure", "tracing", "metrics", "logs"), False)
 
 Text = Annotated[str, Body(embed=True)]
+Flag = Annotated[bool, Body()]
 OptionalText = Annotated[str | None, Body(embed=True)]
+
+
+class _OtherStudy(FewlabelsError):
+    """The page was opened on another study than the one that is now at its address."""
 
 
 def make_app(
     session: LabelingSession,
-    about: Json,
+    about: About,
     on_answer: Callable[[], None],
     results: Callable[[], Json],
 ) -> FastAPI:
-    """`about` is what the page is told beside the classes."""
-    app = FastAPI(openapi_url=None, redirect_slashes=False, telemetry=_NO_TELEMETRY)
+    async def same_study(fewlabels_study: Annotated[str | None, Header()] = None) -> None:
+        if fewlabels_study not in (None, about.identity):
+            served = f"{about.name}: review" if session.review else about.name
+            raise _OtherStudy(
+                f'Another study, "{served}", is here now. Reload the page to open it.'
+            )
+
+    app = FastAPI(
+        openapi_url=None,
+        redirect_slashes=False,
+        telemetry=_NO_TELEMETRY,
+        dependencies=[Depends(same_study)],
+    )
     _explain_errors(app)
     _add_pages(app)
-    file = session.file
+    _add_labeling(app, session, about, on_answer)
+    _add_owners(app, session.file, about, results)
+    return app
+
+
+def _add_labeling(
+    app: FastAPI, session: LabelingSession, about: About, on_answer: Callable[[], None]
+) -> None:
+    def named(labeler: str) -> str:
+        return str(known_name(session.file, _checked_name(labeler)))
+
+    def versioned(reply: Json) -> Json:
+        return reply | {"version": about()["version"]}
 
     @app.get("/api/study")
     def study() -> Json:
-        settings = file.settings
-        classes = [as_text(label) for label in settings.classes]
-        return about | {"code": settings.code, "classes": classes, "lease": session.lease}
+        return about()
 
     @app.post("/api/row")
     def row(labeler: Text, ticket: OptionalText = None) -> Json:
-        name = _checked_name(labeler)
-        return session.current(name) if ticket is None else session.revisit(name, ticket)
+        name = named(labeler)
+        return versioned(session.current(name) if ticket is None else session.revisit(name, ticket))
 
     @app.post("/api/answer")
     def answer(
         labeler: Text,
         ticket: Text,
-        label: OptionalText = None,
-        cant_tell: Annotated[bool, Body()] = False,
+        label: Annotated[str | list[Any] | None, Body()] = None,
+        cant_tell: Flag = False,
+        delayed: Flag = False,
     ) -> Json:
         if (label is None) != cant_tell:
             raise FewlabelsError("Give either a label or cant_tell. Nothing was recorded.")
-        turn = session.answer(_checked_name(labeler), ticket, label)
+        turn = session.answer(named(labeler), ticket, label, delayed)
         on_answer()
-        return turn
+        return versioned(turn)
 
     @app.post("/api/undo")
     def undo(labeler: Text, ticket: Text) -> Json:
-        return session.undo(_checked_name(labeler), ticket)
+        return versioned(session.undo(named(labeler), ticket))
 
     @app.post("/api/renew")
     def renew(labeler: Text, ticket: OptionalText = None) -> Json:
-        return session.renew(_checked_name(labeler), ticket)
+        return versioned(session.renew(named(labeler), ticket))
 
     @app.post("/api/history")
     def history(labeler: Text, offset: Annotated[int, Body(ge=0, lt=1 << 31)] = 0) -> Json:
-        return session.history(_checked_name(labeler), offset)
+        return session.history(named(labeler), offset)
 
+
+def _add_owners(app: FastAPI, file: StudyFile, about: About, results: Callable[[], Json]) -> None:
     @app.get("/api/results")
     def owner_results() -> Json:
-        return study() | results()
+        return about() | results()
 
     @app.post("/api/classes")
     def new_class(name: Text) -> Json:
-        if not name.strip().isprintable():
-            raise FewlabelsError("A class's name cannot hold control characters.")
         with file.database.writing():
+            before = file.label_type
             add_classes(file, [name.strip()])
-        return study()
+            is_new = file.label_type != before
+        return about() | {"added": is_new}
 
-    return app
+    @app.post("/api/classes/remove")
+    def old_class(name: Text) -> Json:
+        remove_class(file, name)
+        return about()
 
 
 def _checked_name(labeler: str) -> str:
@@ -107,13 +140,14 @@ def _checked_name(labeler: str) -> str:
 
 def _add_pages(app: FastAPI) -> None:
     # The media types are ours because Windows may register .js as plain text.
+    folder = Path(__file__).with_name("static")
     assets = {
-        file.name: (file.read_bytes(), _MEDIA_TYPES[suffix])
-        for file in files("fewlabels.web").joinpath("static").iterdir()
-        if (suffix := PurePath(file.name).suffix) in _MEDIA_TYPES
+        file.relative_to(folder).as_posix(): (file.read_bytes(), _MEDIA_TYPES[file.suffix])
+        for file in folder.rglob("*")
+        if file.suffix in _MEDIA_TYPES
     }
 
-    @app.get("/static/{name}")
+    @app.get("/static/{name:path}")
     async def asset(name: str) -> Response:
         if name not in assets:
             raise HTTPException(404)
@@ -137,6 +171,8 @@ def _explain_errors(app: FastAPI) -> None:
         # With a full disk or a locked file the answer is fine, so the page must keep and retry it.
         if isinstance(error.__cause__, sqlite3.Error) or isinstance(error, WorkerFailed):
             return refusal(503, str(error))
+        if isinstance(error, _OtherStudy):
+            return refusal(412, str(error))
         return refusal(409 if isinstance(error, NotYours) else 400, str(error))
 
     @app.exception_handler(RequestValidationError)

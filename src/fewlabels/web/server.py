@@ -22,15 +22,16 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.methods.registry import method_for
 from fewlabels.store.database import Database
 from fewlabels.study.file import StudyFile
+from fewlabels.study.labeling.review import require_labels
 from fewlabels.study.pool_access import may_read_pool
 from fewlabels.study.study import Study, file_of
 from fewlabels.values.arguments import as_list, study_path, whole_number
-from fewlabels.web.fields import RowViews
+from fewlabels.web.about import About
 from fewlabels.web.guard import LOOPBACK_NAMES, Access, Guard, host_name
-from fewlabels.web.guidelines import read_guidelines
-from fewlabels.web.images import Images
 from fewlabels.web.refits import Refits
 from fewlabels.web.routes import make_app
+from fewlabels.web.rows.images import Images
+from fewlabels.web.rows.views import RowViews
 from fewlabels.web.session import LEASE_SECONDS, LabelingSession
 from fewlabels.web.worker import Worker
 
@@ -55,6 +56,7 @@ def label(
     images: FilePath | None = None,
     image_urls: bool = False,
     blind: bool = True,
+    review: bool = False,
     token: str | None = None,
     allow_host: str | Sequence[str] = (),
     browser: bool = True,
@@ -65,12 +67,13 @@ def label(
         study: A study that has a file, or the file's path.
         port: Default: the first free one from 8642.
         host: The address to listen on. "0.0.0.0" lets other machines in, with a token.
-        guidelines: A text file that labelers see beside each row.
+        guidelines: A text file that labelers see beside each row. Edits reach open pages.
         goal: How many answers the progress bar counts up to. Labeling can go on past it.
         images: The folder that the pool's image paths may be read from. Default: none.
         image_urls: Let labelers' browsers load the pool's image URLs.
         blind: False shows the model's prediction and score, which tends to inflate the measured
             accuracy. Such answers are recorded as not blind.
+        review: Show an expert rows that already have an answer, without that answer.
         token: The secret in the labelers' link, to keep the link good over a restart. Default:
             a new one, or none when only this machine can connect.
         allow_host: Further names by which the server is reached, as through a proxy.
@@ -98,17 +101,15 @@ def serving(
     images: FilePath | None = None,
     image_urls: bool = False,
     blind: bool = True,
+    review: bool = False,
     token: str | None = None,
     allow_host: str | Sequence[str] = (),
     lease: float = LEASE_SECONDS,
 ) -> Iterator[Links]:
     """`label`'s server, running in a thread for as long as the block lasts."""
     path = _study_file(study)
-    about = {
-        "name": path.stem,
-        "guidelines": "" if guidelines is None else read_guidelines(Path(guidelines).expanduser()),
-        "goal": None if goal is None else whole_number(goal, "goal", 1),
-    }
+    rules = None if guidelines is None else Path(guidelines).expanduser().absolute()
+    goal = None if goal is None else whole_number(goal, "goal", 1)
     folder = None if images is None else Path(images).expanduser()
     if folder is not None and not folder.is_dir():
         raise FewlabelsError(f"{images} is not a folder. Give the one that holds the images.")
@@ -117,8 +118,12 @@ def serving(
     with ExitStack() as stack:
         file = StudyFile(Database.open(path))
         stack.callback(file.database.close)
-        listener = stack.enter_context(_listen(host, port))
+        if review:
+            require_labels(file)
         views = RowViews(file, Images(folder, image_urls))
+        session = LabelingSession(file, views, blind, lease, review)
+        about = About(session, path.stem, rules, goal)
+        listener = stack.enter_context(_listen(host, port))
         views.load()
         fitter, estimator = (
             Worker(path, "refit", _lets_refits_read(file, study)),
@@ -127,10 +132,9 @@ def serving(
         refits = Refits(file, fitter)
         stack.callback(_end_workers, file.database, fitter, estimator)
         stack.callback(refits.close)
-        refits.start()
-        app = make_app(
-            LabelingSession(file, views, blind, lease), about, refits.note_answer, estimator
-        )
+        if not review:
+            refits.start()
+        app = make_app(session, about, refits.note_answer, estimator)
         stack.enter_context(_running(Guard(app, access), listener))
         stack.callback(estimator.close)  # first, or the server would wait for its reply
         address = f"http://{_link_name(host)}:{listener.getsockname()[1]}"
@@ -142,13 +146,13 @@ def serving(
 def make_access(host: str, token: str | None, proxies: Sequence[str], image_urls: bool) -> Access:
     if token is not None and not re.fullmatch(r"[A-Za-z0-9_-]{16,}", token):
         raise FewlabelsError('A token is 16 or more letters, digits, "-" or "_". Choose another.')
-    names = {host_name(name.rpartition("://")[2]) or name for name in proxies}
+    names = named = frozenset(host_name(name.rpartition("://")[2]) or name for name in proxies)
     if not _is_loopback(host):
         machine = socket.gethostname().lower()
         names |= {host.lower(), machine, f"{machine}.local"}
     if names and token is None:
         token = secrets.token_urlsafe(18)
-    return Access(secrets.token_urlsafe(18), token, LOOPBACK_NAMES | names, image_urls)
+    return Access(secrets.token_urlsafe(18), token, LOOPBACK_NAMES | names, image_urls, named)
 
 
 def _study_file(study: Study | FilePath) -> Path:

@@ -23,7 +23,7 @@ from fewlabels.store import rows
 from fewlabels.store.settings import write_settings
 from fewlabels.study.additions.model_files import ModelRows, read_model_rows
 from fewlabels.study.file import StudyFile
-from fewlabels.study.labeling.answers import add_classes
+from fewlabels.study.labeling.classes import add_classes
 from fewlabels.values.columns import CellError, to_numbers
 from fewlabels.values.paths import PROBA
 from fewlabels.values.text import as_text, find_name, fold, listed, match_class, quoted

@@ -22,7 +22,8 @@ from fewlabels.study.additions.random_sample import count_as_round
 from fewlabels.study.additions.seed_files import GivenLabels
 from fewlabels.study.file import StudyFile
 from fewlabels.study.fitting import refit
-from fewlabels.study.labeling.answers import Answer, add_classes, distinct, record
+from fewlabels.study.labeling.classes import add_classes
+from fewlabels.study.labeling.recording import Answer, distinct, record
 from fewlabels.study.pool_access import pool_to_read
 from fewlabels.study.reframing import find_in_index
 from fewlabels.values.text import as_text, listed, texts

@@ -1,30 +1,21 @@
-"""Checking answers and recording them: all of them or none."""
+"""Answers as a program gives them: ids with their labels."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
-from fewlabels.labels.base import same_code
 from fewlabels.records import CANT_TELL
 from fewlabels.results import Receipt
-from fewlabels.snapshot.targets import targets
-from fewlabels.store import draws, events
-from fewlabels.store.settings import write_settings
+from fewlabels.store import draws
+from fewlabels.store.events import Purpose
+from fewlabels.store.standing import person
 from fewlabels.study.file import StudyFile
-from fewlabels.study.labeling.queue import shows_outputs
+from fewlabels.study.labeling.classes import add_classes
+from fewlabels.study.labeling.recording import Answer, record
 from fewlabels.values.arguments import as_list
 from fewlabels.values.text import as_text, quoted
-
-
-class Answer(NamedTuple):
-    row: int
-    value: float  # the label's code
-    place: str  # where the user gave it, for messages
-    labeler: str | None = None
 
 
 def paired(ids: Any, labels: Any) -> list[tuple[Any, Any]]:
@@ -69,19 +60,12 @@ def row_of_id(file: StudyFile, id_: Any, place: str) -> int:
     return row
 
 
-def add_classes(file: StudyFile, names: Any) -> None:
-    """Call inside the transaction that records the answers."""
-    settings = file.settings
-    label_type = settings.label_type
-    for name in [] if names is None else as_list(names):
-        label_type = label_type.with_class(name)
-    if label_type != settings.label_type:
-        write_settings(file.database, replace(settings, label_type=label_type))
-        targets(file.snapshot())  # refuses a class that would leave the study's metric undefined
-
-
 def tell(
-    file: StudyFile, pairs: Sequence[tuple[Any, Any]], labeler: str | None, new_classes: Any
+    file: StudyFile,
+    pairs: Sequence[tuple[Any, Any]],
+    labeler: str | None,
+    new_classes: Any,
+    review: bool = False,
 ) -> Receipt:
     file.rows_by_id()  # slow the first time, so not while the file is locked
     with file.database.writing():
@@ -90,97 +74,33 @@ def tell(
         for index, (id_, label) in enumerate(pairs):
             place = f"Item {index}"
             row = row_of_id(file, id_, place)
-            answers.append(Answer(row, label_type.code_at(label, place), place, labeler))
-        return record(file, answers)
+            answers.append(Answer(row, label_type.code_at(label, place), place))
+        return record(file, attributed(file, answers, labeler, review))
 
 
-def cant_tell(file: StudyFile, ids: Sequence[Any], labeler: str | None) -> Receipt:
+def cant_tell(file: StudyFile, ids: Sequence[Any], labeler: str | None, review: bool) -> Receipt:
     places = {f"Item {index}": id_ for index, id_ in enumerate(ids)}
-    return record(
-        file,
-        [Answer(row_of_id(file, id_, at), CANT_TELL, at, labeler) for at, id_ in places.items()],
-    )
+    answers = [Answer(row_of_id(file, id_, at), CANT_TELL, at) for at, id_ in places.items()]
+    return record(file, attributed(file, answers, labeler, review))
 
 
-def record(
-    file: StudyFile,
-    answers: Sequence[Answer],
-    *,
-    seed: bool = False,
-    keep_corrections: bool = False,
-) -> Receipt:
-    """Append the answers that change something.
-
-    With `keep_corrections`, an answer that was given and later replaced is taken for an old
-    file's, and is left out.
-    """
-    database, new, unchanged = file.database, 0, 0
-    corrections: list[str] = []
-    stale: list[str] = []
-    with database.writing():
-        owner_shows_outputs = shows_outputs(file)
-        for row, value, place, labeler in distinct(file, answers):
-            past, draw = events.events_of(database, row), draws.shown_draw(database, row)
-            standing = past[-1] if past and past[-1].kind != "undo" else None
-            if not (seed or draw or standing):
-                raise FewlabelsError(
-                    f"{place}: id {_id(file, row)} was never asked for. {NOTHING_RECORDED}\n"
-                    "Labels for rows that you chose yourself go in with add-labels (add_labels)."
-                )
-            blind = bool(draw and draw.blind and not owner_shows_outputs)
-            if standing and same_code(standing.value, value):
-                unchanged += 1
-                if draw and not seed and standing.kind == "seed":  # now answered as drawn
-                    events.append_event(database, row, "answer", value, labeler, blind)
-                continue
-            if keep_corrections and any(
-                same_code(e.value, value) and e.kind != "undo" for e in past
-            ):
-                stale.append(f"{place}: {_said(file, value)} for id {_id(file, row)} was")
-                continue
-            kind: events.Kind = "seed" if seed else "answer"
-            if standing:
-                kind = "correction"
-                change = f"from {_said(file, standing.value)} to {_said(file, value)}"
-                corrections.append(f"{place}: id {_id(file, row)} corrected {change}.")
-            else:
-                new += 1
-            events.append_event(database, row, kind, value, labeler, blind and not seed)
-            if draw and draw.expires_at is not None:
-                draws.update_draw(database, draw._replace(expires_at=None))
-    kept = [
-        f"{start} replaced earlier, and stays so. To bring it back, use --overwrite."
-        for start in stale
-    ]
-    return Receipt(new, len(corrections), unchanged + len(stale), (*corrections, *kept))
+def attributed(file: StudyFile, answers: list[Answer], labeler: Any, review: bool) -> list[Answer]:
+    """Answers that came by id, with nothing but the caller's word for whose and what they are."""
+    name = None if labeler is None else str(labeler)
+    if not review:
+        refuse_lost_reviews(file, answers, name)
+    purpose: Purpose = "review" if review else "label"
+    return [answer._replace(labeler=name, purpose=purpose) for answer in answers]
 
 
-def undo(file: StudyFile, row: int, labeler: str | None) -> None:
-    """Withdraw a row's answer. The row is next in the queue unless someone is given it to hold."""
-    database = file.database
-    with database.writing():
-        if events.has_answer(database, row):
-            events.append_event(database, row, "undo", CANT_TELL, labeler, True)
-            if draw := draws.shown_draw(database, row):
-                draws.update_draw(database, draw._replace(expires_at=0.0))
-
-
-def distinct(file: StudyFile, answers: Sequence[Answer]) -> list[Answer]:
-    first: dict[int, Answer] = {}
-    for answer in answers:
-        earlier = first.setdefault(answer.row, answer)
-        if not same_code(earlier.value, answer.value):
-            raise FewlabelsError(
-                f"{answer.place}: id {_id(file, answer.row)} is labeled "
-                f"{_said(file, answer.value)} here and {_said(file, earlier.value)} at "
-                f"{earlier.place}. {NOTHING_RECORDED}\nKeep one of the two."
-            )
-    return list(first.values())
-
-
-def _id(file: StudyFile, row: int) -> str:
-    return f'"{file.column(file.settings.roles.id)[row].as_py()}"'
-
-
-def _said(file: StudyFile, value: float) -> str:
-    return '"can\'t tell"' if math.isnan(value) else f'"{file.label(value)}"'
+def refuse_lost_reviews(file: StudyFile, answers: Sequence[Answer], labeler: str | None) -> None:
+    """As corrections they would mend only the rows that looked wrong, and bias the estimate."""
+    out = draws.outstanding(file.database, review=True)
+    rows = {
+        d.row for d in out if None in (d.holder, labeler) or person(d.holder) == person(labeler)
+    }
+    if answers and all(answer.row in rows for answer in answers):
+        raise FewlabelsError(
+            f"These rows are out for review. {NOTHING_RECORDED}\nIf the labels are the expert's, "
+            "add --review (review=True). To correct a first answer, wait until its review is in."
+        )

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import secrets
 
+from fewlabels.store.draws import PILES, Pile
+
 LETTERS = "bcdfghjkmnpqrstvwxz"  # 19, a prime
 
 
@@ -15,10 +17,12 @@ def new_code() -> str:
     return "".join(secrets.choice(LETTERS) for _ in range(5))
 
 
-def row_key(code: str, row: int) -> str:
+def row_key(code: str, row: int, pile: Pile = "draw") -> str:
+    """A row's keys for a second labeler and for an expert differ in the check letter."""
     digits: list[int] = []
     while row or len(digits) < 3:
         row, digit = divmod(row, len(LETTERS))
         digits.append(digit)
-    check = sum(place * digit for place, digit in enumerate(digits, 2)) % len(LETTERS)
+    check = sum(place * digit for place, digit in enumerate(digits, 2)) + PILES.index(pile)
+    check %= len(LETTERS)
     return f"{code}-{''.join(LETTERS[digit] for digit in (*digits, check))}"

@@ -17,6 +17,8 @@ from fewlabels.store.draws import DrawRecord
 from fewlabels.study.file import StudyFile
 from fewlabels.study.fitting import DRAW_STREAM, refit
 from fewlabels.study.labeling.keys import row_key
+from fewlabels.study.labeling.labelers import known_name
+from fewlabels.study.labeling.overlap import mixed, queue_second_opinions
 from fewlabels.values.arguments import whole_number
 
 
@@ -35,30 +37,48 @@ def hand_out(
     `wait_for_fit`, a new round uses the last stored fit, however old.
     """
     n, database = whole_number(n, "The number of rows"), file.database
-    must_fit = wait_for_fit and len(_waiting(file, n)) < n
+    labeler = known_name(file, labeler)
+    n_first = n - len(_second_opinions(file, n, labeler))
+    must_fit = wait_for_fit and len(_waiting(file, n_first, labeler)) < n_first
     if must_fit and file.frame().is_whole_pool:  # otherwise a refit may bring a new frame
         must_fit = bool(_fresh_rows(file).any())
     while True:
         if must_fit:
             refit(file)
         with database.writing():
-            must_fit = not fill_queue(file, n)
+            seconds = _second_opinions(file, n, labeler)
+            must_fit = not fill_queue(file, n - len(seconds), labeler)
             if not must_fit:
-                now, taken = time.time(), _waiting(file, n, take=True)
-                expiry = None if lease is None else now + lease
-                taken = [
-                    draw._replace(
-                        state="shown",
-                        holder=None if labeler is None else str(labeler),
-                        shown_at=now,
-                        expires_at=expiry,
-                        blind=blind and draw.blind,
-                    )
-                    for draw in taken
-                ]
-                for draw in taken:
-                    draws.update_draw(database, draw)
-                return taken
+                firsts = _waiting(file, n - len(seconds), labeler, take=True)
+                queue_second_opinions(file, [draw for draw in firsts if draw.state == "queued"])
+                return give(file, mixed(firsts, seconds), labeler, lease, blind)
+
+
+def give(
+    file: StudyFile, due: list[DrawRecord], labeler: str | None, lease: float | None, blind: bool
+) -> list[DrawRecord]:
+    now = time.time()
+    expiry = None if lease is None else now + lease
+    given = [
+        draw._replace(
+            state="shown",
+            holder=labeler,
+            shown_at=now,
+            expires_at=expiry,
+            blind=blind and draw.blind,
+        )
+        for draw in due
+    ]
+    for draw in given:
+        draws.update_draw(file.database, draw)
+    return given
+
+
+def _second_opinions(file: StudyFile, n: int, labeler: str | None) -> list[DrawRecord]:
+    """None for a labeler with no name, who may be the first one again."""
+    if labeler is None or not file.settings.overlap:
+        return []
+    return draws.seconds_for(file.database, labeler, min(n, file.n_rows))
 
 
 def queue_length(file: StudyFile) -> int:
@@ -66,11 +86,14 @@ def queue_length(file: StudyFile) -> int:
     return len(_waiting(file, file.n_rows))
 
 
-def _waiting(file: StudyFile, n: int, take: bool = False) -> list[DrawRecord]:
+def _waiting(
+    file: StudyFile, n: int, labeler: str | None = None, take: bool = False
+) -> list[DrawRecord]:
     """The next `n` draws to show. With `take`, those passed over on the way are marked."""
     database = file.database
     with database.reading():
-        found = {draw.row: draw for draw in draws.expired(database, min(n, file.n_rows))}
+        returned = draws.expired(database, min(n, file.n_rows), labeler=labeler)
+        found = {draw.row: draw for draw in returned}
         for draw in draws.queued(database):
             row = draw.row
             if row in found or draws.shown_draw(database, row) or events.has_answer(database, row):
@@ -105,10 +128,10 @@ def next_round_size(file: StudyFile) -> int:
     return study_method(file).next_round_size(draws.count_shown(file.database))
 
 
-def fill_queue(file: StudyFile, n: int) -> bool:
+def fill_queue(file: StudyFile, n: int, labeler: str | None = None) -> bool:
     """Draw rounds until `n` rows wait or none are left. False if a fit is needed first."""
     database, attempt = file.database, 0
-    while (short := n - len(_waiting(file, n))) > 0 and _fresh_rows(file).any():
+    while (short := n - len(_waiting(file, n, labeler))) > 0 and _fresh_rows(file).any():
         latest, frame = designs.latest_fit(database), file.n_frames - 1
         if latest is None or latest.frame != frame:
             return False
@@ -129,14 +152,13 @@ def fill_queue(file: StudyFile, n: int) -> bool:
     return True
 
 
-def hold(file: StudyFile, row: int, labeler: str | None, lease: float | None) -> None:
-    """Give a row that is out to a labeler, for `lease` seconds from now or for good."""
+def hold(file: StudyFile, draw: DrawRecord, lease: float) -> None:
+    """Keep a row that is out, and still unanswered, for `lease` seconds from now."""
     database = file.database
     with database.writing():
-        draw = draws.shown_draw(database, row)
-        if draw and not events.has_answer(database, row):
-            expiry = None if lease is None else time.time() + lease
-            draws.update_draw(database, draw._replace(holder=labeler, expires_at=expiry))
+        for now in draws.open_draws(database, draw.row, draw.pile == "review"):
+            if (now.pile, now.holder) == (draw.pile, draw.holder):
+                draws.update_draw(database, now._replace(expires_at=time.time() + lease))
 
 
 def visible_rows(file: StudyFile, rows: Sequence[int], blind: bool = True) -> pa.Table:

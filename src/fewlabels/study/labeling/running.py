@@ -19,8 +19,9 @@ from fewlabels.snapshot.quantity import (
     measure_of,
 )
 from fewlabels.study.file import StudyFile
-from fewlabels.study.labeling.answers import Answer, paired, record
+from fewlabels.study.labeling.answers import paired
 from fewlabels.study.labeling.queue import hand_out, hold, queue_length, visible_rows
+from fewlabels.study.labeling.recording import Answer, record
 from fewlabels.values.arguments import whole_number
 from fewlabels.values.progress import progress_bar
 
@@ -79,7 +80,8 @@ def run(
 
 def _label_batch(file: StudyFile, labeler: Labeler, n: int) -> int:
     name = getattr(labeler, "__name__", None)
-    rows = [draw.row for draw in hand_out(file, n, labeler=name, lease=LEASE_SECONDS)]
+    handed = hand_out(file, n, labeler=name, lease=LEASE_SECONDS)
+    rows = [draw.row for draw in handed]
     if not rows:
         return 0
     answers, faults = [], []
@@ -98,8 +100,10 @@ def _label_batch(file: StudyFile, labeler: Labeler, n: int) -> int:
             error.add_note(f"Give `tell` the labeler's last answers, as (id, label): {given!r}")
             raise
     finally:
-        for row in set(rows) - {answer.row for answer in answers}:
-            hold(file, row, name, lease=0)
+        answered = {answer.row for answer in answers}
+        for draw in handed:
+            if draw.row not in answered:
+                hold(file, draw, lease=0)
     if faults:
         raise FewlabelsError(
             f"{faults[0]} The batch's other answers were recorded. Mend it and run again."

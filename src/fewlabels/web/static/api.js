@@ -7,6 +7,8 @@ const LONGEST_WAIT_MS = 4000;
 /** The server understood and said no, so asking again would not help. */
 export class Refused extends Error {}
 
+class Unreachable extends Error {}
+
 /** A browser's storage, or a stand-in where the browser forbids it. */
 export function openStorage(name) {
   try {
@@ -17,6 +19,12 @@ export function openStorage(name) {
 }
 
 let tokens = {};
+let studyIdentity;
+
+/** From now on, another study that is started at this address turns our requests away. */
+export function keepToStudy(identity) {
+  studyIdentity = identity;
+}
 
 /** Moves the link's token out of the address bar, where it would be seen and copied. */
 export function keepTokenIn(storage) {
@@ -38,34 +46,47 @@ function showTrouble(text) {
   if (banner.textContent !== text) banner.textContent = text;
 }
 
-/** One try. `note` is added to the banner if it fails. */
-export async function request(route, body, note = "") {
+/** One try. A failure that is no refusal says nothing against the request itself. */
+export async function attempt(route, body) {
   let response, reply;
   try {
-    response = await fetch(`/api/${route}`, {
+    // Relative, so that a proxy may serve the page under any path.
+    response = await fetch(`api/${route}`, {
       method: body ? "POST" : "GET",
       headers: {
         "Content-Type": "application/json",
         Authorization: `Bearer ${tokens["fewlabels.token"] ?? ""}`,
+        ...(studyIdentity && { "Fewlabels-Study": studyIdentity }),
       },
       body: body && JSON.stringify(body),
       signal: AbortSignal.timeout(route === "results" ? 30 * TIMEOUT_MS : TIMEOUT_MS),
     });
     reply = await response.json();
   } catch {
-    reply = { error: response ? "The server has a fault. Retrying…" : "Connection lost. Retrying…" };
+    throw new Unreachable(response?.status === 500 ? "The server has a fault." : "Connection lost.");
   }
-  // Any other failure says nothing against the request itself, which may yet go through.
-  const isRefused = [400, 409, 413].includes(response?.status);
-  showTrouble(reply.error && !isRefused ? `${reply.error} ${note}`.trim() : "");
-  if (isRefused) throw Object.assign(new Refused(reply.error), { status: response.status });
-  if (reply.error) throw new Error(reply.error);
-  return reply;
+  if (response.ok) return reply;
+  const Failure = [400, 409, 413].includes(response.status) ? Refused : Error;
+  throw Object.assign(new Failure(reply.error ?? "The server has a fault."), { status: response.status });
+}
+
+/** One try of a request that the caller will repeat. `note` is added to the banner if it fails. */
+export async function request(route, body, note = "") {
+  let trouble = "";
+  try {
+    return await attempt(route, body);
+  } catch (error) {
+    const retrying = error instanceof Unreachable ? "Retrying…" : "";
+    if (!(error instanceof Refused)) trouble = [error.message, retrying, note].filter(Boolean).join(" ");
+    throw error;
+  } finally {
+    showTrouble(trouble);
+  }
 }
 
 /** Tries until the server answers. Every route is safe to repeat. */
-export async function insist(route, body, note) {
-  for (let wait = 250; ; wait = Math.min(2 * wait, LONGEST_WAIT_MS)) {
+export async function insist(route, body, { note, repeated = body } = {}) {
+  for (let wait = 250; ; wait = Math.min(2 * wait, LONGEST_WAIT_MS), body = repeated) {
     try {
       return await request(route, body, note);
     } catch (error) {

@@ -1,17 +1,15 @@
 // The labeler's own answers, from which any can be opened again.
 import { insist } from "./api.js";
-import { byId, element, said } from "./dom.js";
+import { byId, element } from "./dom.js";
 
 const dialog = byId("history");
 const list = byId("answers");
 
-export const isHistoryOpen = () => dialog.open;
-
-export async function openHistory(labeler, reopen) {
+export async function openHistory(labeler, said, reopen) {
   async function extend() {
     byId("earlier").hidden = true;
     const { answers, more } = await insist("history", { labeler, offset: list.children.length });
-    const items = answers.map((answer) => item(answer, reopen));
+    const items = answers.map((answer) => item(answer, said, reopen));
     list.append(...items);
     byId("earlier").hidden = !more;
     return items[0]?.firstChild;
@@ -24,7 +22,7 @@ export async function openHistory(labeler, reopen) {
   first?.focus();
 }
 
-function item(answer, reopen) {
+function item(answer, said, reopen) {
   const { id, text, image, label } = answer;
   const button = element(
     "button",
@@ -35,7 +33,7 @@ function item(answer, reopen) {
   );
   button.onclick = () => {
     dialog.close();
-    reopen(answer);
+    reopen(answer.ticket);
   };
   return element("li", {}, button);
 }

@@ -1,25 +1,30 @@
-// The labeling page: one row at a time, and nothing called saved before the server says so.
-import { Refused, insist, keepTokenIn, openStorage, request } from "./api.js";
-import { makeChoices, singleClick } from "./choices.js";
-import { byId, count, element, said } from "./dom.js";
-import { renderFields } from "./fields.js";
-import { isHistoryOpen, openHistory } from "./history.js";
+// The labeling page: it shows a sitting, and turns keys and clicks into its moves.
+import { keepTokenIn, openStorage } from "./api.js";
+import { makeControl } from "./controls/index.js";
+import { byId, count, element, singleClick } from "./dom.js";
+import { openHistory } from "./history.js";
+import { renderFields } from "./row/fields.js";
+import { Sitting } from "./sitting.js";
 
 const IDLE_MS = 15 * 60_000; // after which a page left open stops renewing its row
 const RENEWALS_PER_LEASE = 15;
 const NAME = "fewlabels.name";
+const RESTS = {
+  finished: ["Nothing left to label", "Every row has an answer, or is with someone else. Thank you!"],
+  paused: ["Paused", "Your row was let go while you were away. Your answers are saved."],
+};
 
 const storage = openStorage("localStorage");
 const tabStorage = openStorage("sessionStorage");
-const narrow = matchMedia("(max-width: 860px)");
+const small = matchMedia("(max-width: 860px), (max-height: 480px)");
 
-let study, labeler, choices;
-let row = null; // on screen
-let last = null; // the answer that Undo would withdraw
-let editing = null; // the answer that is being looked at again
-let isBusy = false;
-let isPaused = false;
+let control;
+let shown = {}; // the study as the page last described it
 let lastActive = Date.now();
+
+const said = (label) => (label === null ? "can't tell" : control.words(label));
+const stressed = (label) => element("strong", { dir: "auto" }, said(label));
+const needsAlt = (key) => Boolean(control.input) || control.keys.includes(key);
 
 function setStatus(kind, ...content) {
   byId("status").className = kind;
@@ -37,22 +42,31 @@ function showGuidelines(wanted) {
   byId("show-guidelines").ariaExpanded = String(wanted);
 }
 
-async function loadStudy() {
-  study = await insist("study");
-  document.title = `${study.name} · fewlabels`;
-  byId("study").textContent = study.name;
-  byId("guidelines-text").textContent = study.guidelines;
-  byId("show-guidelines").hidden = !study.guidelines;
-  choices = makeChoices(study.classes, answer);
-  byId("choices").replaceChildren(choices.node);
-  for (const key of document.querySelectorAll("[data-key]")) {
-    key.textContent = (choices.input ? "Alt+" : "") + key.dataset.key;
+function showStudy(study) {
+  const title = study.review ? `${study.name}: review` : study.name;
+  document.title = `${title} · fewlabels`;
+  byId("study").textContent = title;
+  if (study.guidelines !== shown.guidelines) {
+    byId("guidelines-title").textContent = control ? "Guidelines, just changed" : "Guidelines";
+    byId("guidelines-text").textContent = study.guidelines;
+    byId("show-guidelines").hidden = !study.guidelines;
+    showGuidelines(Boolean(study.guidelines));
   }
+  const labels = ({ classes, label_type }) => JSON.stringify([classes, label_type]);
+  if (labels(study) !== labels(shown)) {
+    control = makeControl(study, (label) => sitting.answer(label));
+    byId("choices").replaceChildren(control.node);
+    for (const hint of document.querySelectorAll("[data-key]")) {
+      hint.textContent = (needsAlt(hint.dataset.key) ? "Alt+" : "") + hint.dataset.key;
+    }
+    if (sitting.turn?.row) showRow(sitting.turn.row);
+  }
+  shown = study;
 }
 
 function showProgress({ own, total }) {
-  const { goal } = study;
-  const parts = [goal ? `${count(total)} of ${count(goal)}` : `${count(total)} labeled`];
+  const { goal, review } = sitting.study;
+  const parts = [goal ? `${count(total)} of ${count(goal)}` : `${count(total)} ${review ? "reviewed" : "labeled"}`];
   if (own !== total) parts.push(`${count(own)} by you`);
   if (goal && total >= goal) parts.push("goal reached");
   byId("count").textContent = parts.join(" · ");
@@ -60,183 +74,105 @@ function showProgress({ own, total }) {
   Object.assign(byId("bar"), { hidden: !goal, max: goal ?? 1, value: total });
 }
 
-function showRest(title, text) {
-  row = null;
-  showOnly("rest");
-  byId("rest-title").textContent = title;
-  byId("rest-text").textContent = text;
-  byId("resume").hidden = !isPaused;
-  byId("resume").focus();
-}
-
-async function showTurn(turn, reopened = null) {
-  if (turn.progress.n_classes !== study.classes.length) await loadStudy();
-  ({ row, last } = turn);
-  editing = reopened;
-  isPaused = false;
-  showProgress(turn.progress);
-  byId("undo").disabled = !last || Boolean(editing);
-  if (!row) {
-    return showRest("Nothing left to label", "Every row has an answer, or is with someone else. Thank you!");
-  }
+function showRow(row) {
   showOnly("row");
-  byId("editing").hidden = !editing;
-  if (editing) {
-    const previous = element("strong", {}, said(editing.label));
-    byId("editing-text").replaceChildren("You answered ", previous, ". Answer again to change it.");
-  }
+  byId("editing").hidden = !row.answered;
+  const earlier = row.own ? ["You answered ", stressed(row.own.label)] : ["Someone else has answered this row"];
+  byId("editing-text").replaceChildren(...earlier, ". Answer again to change it.");
   byId("row-id").textContent = `id ${row.id}`;
   byId("fields").replaceChildren(...renderFields(row));
   byId("fields").scrollTop = 0;
-  choices.reset(editing?.label);
+  byId("show-source").hidden = !byId("fields").querySelector(".markdown");
+  control.show(row, row.own?.label ?? undefined);
   // Someone who tabs to a class's button wants to stay there for the next row.
   const isOnButton = document.activeElement.matches(".choice:focus-visible");
-  if (!isOnButton) (choices.input ?? byId("fields")).focus({ preventScroll: true });
+  if (!isOnButton) (control.input ?? byId("fields")).focus({ preventScroll: true });
 }
 
-/** One thing at a time: a key pressed before the next row is on screen cannot be meant for it. */
-function exclusively(action) {
-  if (isBusy) return false;
-  isBusy = true;
-  document.body.ariaBusy = "true";
-  action()
-    .catch((error) => {
-      if (!(error instanceof Refused)) throw error;
-      setStatus("refused", error.message);
-      choices.input?.select();
-    })
-    .finally(() => {
-      isBusy = false;
-      document.body.ariaBusy = "false";
-    });
-  return true;
-}
-
-const takeRow = async () => showTurn(await insist("row", { labeler }));
-const unsentPrefix = () => `fewlabels.unsent.${study.code}.`;
-
-/** The browser keeps an answer until the server has it, so closing the tab does not lose it. */
-async function send(body) {
-  const key = unsentPrefix() + body.ticket;
-  storage[key] = JSON.stringify(body);
-  setStatus("saving", "Saving…");
-  try {
-    const turn = await insist("answer", body, "Your last answer is not saved yet.");
-    const label = element("strong", {}, said(turn.saved.label));
-    setStatus("saved", "Saved ", label, turn.saved.shared ? ". Someone else answered it too." : "");
-    await showTurn(turn);
-  } catch (error) {
-    if (error.status === 409) await takeRow();
-    throw error;
-  } finally {
-    delete storage[key];
+function showState(state) {
+  document.body.dataset.state = state;
+  document.body.ariaBusy = String(state === "saving" || state === "waiting");
+  byId("undo").disabled = !sitting.canUndo;
+  if (state === "naming") {
+    showOnly("welcome");
+    byId("name").select();
+  } else if (state in RESTS) {
+    showOnly("rest");
+    [byId("rest-title").textContent, byId("rest-text").textContent] = RESTS[state];
+    byId("resume").hidden = state !== "paused";
+    byId("resume").focus();
   }
 }
 
-function answer(label) {
-  if (!row) return false;
-  const given = label === null ? { cant_tell: true } : { label };
-  return exclusively(() => send({ labeler, ticket: row.ticket, ...given }));
-}
+const view = {
+  study: showStudy,
+  state: showState,
+  progress: showProgress,
+  labeler(name) {
+    storage[NAME] = tabStorage[NAME] = byId("who").textContent = byId("name").value = name;
+    if (small.matches) showGuidelines(false);
+  },
+  turn({ row, progress }) {
+    showProgress(progress);
+    if (row) showRow(row);
+  },
+  clearStatus: () => setStatus(""),
+  saving: () => setStatus("saving", "Saving…"),
+  saved({ saved, overruled }) {
+    const others = overruled ? ". Someone else has answered since, and theirs counts." : ". Someone else answered it too.";
+    setStatus("saved", "Saved ", stressed(saved.label), saved.shared ? others : "");
+  },
+  undone: (label) => setStatus("undone", "Undid ", stressed(label)),
+  refused(message, isBadLabel) {
+    setStatus("refused", message);
+    byId("welcome-status").textContent = sitting.labeler ? "" : message;
+    if (isBadLabel) control.restore?.();
+  },
+};
 
-function undo() {
-  if (!last || editing) return;
-  exclusively(async () => {
-    const { ticket, label } = last;
-    try {
-      await showTurn(await insist("undo", { labeler, ticket }));
-    } catch (error) {
-      await takeRow();
-      throw error;
-    }
-    setStatus("undone", "Undid ", element("strong", {}, said(label)));
-  });
-}
+const sitting = new Sitting(view, storage);
 
-function reopen(entry) {
-  exclusively(async () => {
-    await showTurn(await insist("row", { labeler, ticket: entry.ticket }), entry);
-    setStatus("");
-  });
-}
-
-async function renew() {
-  if (!labeler || isBusy || isPaused) return;
-  const shown = row;
-  let isHeld = false;
-  if (Date.now() - lastActive < IDLE_MS) {
-    if (!shown) return exclusively(takeRow);
-    const reply = await request("renew", { labeler, ticket: shown.ticket }).catch(() => null);
-    if (!reply || row !== shown || isBusy) return;
-    showProgress(reply.progress);
-    if (reply.progress.n_classes !== study.classes.length) return exclusively(showNewClasses);
-    isHeld = reply.held || Boolean(editing);
-  }
-  // Never swap the row unasked: a key meant for the old one would label the new one.
-  if (!isHeld && shown) {
-    isPaused = true;
-    editing = null;
-    showRest("Paused", "Your row was let go while you were away. Your answers are saved.");
-  }
-}
-
-async function showNewClasses() {
-  await loadStudy();
-  choices.reset(editing?.label);
-  choices.input?.focus();
-}
-
-async function start(name) {
-  if (narrow.matches) showGuidelines(false);
-  await showTurn(await insist("row", { labeler: name }));
-  labeler = storage[NAME] = tabStorage[NAME] = byId("who").textContent = name;
-  for (const key of Object.keys(storage).filter((key) => key.startsWith(unsentPrefix()))) {
-    const body = JSON.parse(storage[key] ?? "{}");
-    if (body.labeler === labeler) await send(body);
-  }
-}
-
-function askName() {
-  if (isBusy) return;
-  byId("name").value = labeler ?? "";
-  labeler = row = last = null;
-  setStatus("");
-  showOnly("welcome");
-  showGuidelines(Boolean(study.guidelines));
-  byId("name").select();
+function toggleSource() {
+  byId("show-source").ariaPressed = String(byId("fields").classList.toggle("as-source"));
 }
 
 const shortcuts = {
-  U: undo,
-  H: () => exclusively(() => openHistory(labeler, reopen)),
-  G: () => study.guidelines && showGuidelines(byId("guidelines").hidden),
+  U: () => sitting.undo(),
+  H: () => sitting.look(() => openHistory(sitting.labeler, said, (ticket) => sitting.open(ticket))),
+  G: () => sitting.study.guidelines && showGuidelines(byId("guidelines").hidden),
+  S: toggleSource,
 };
 
 function onKey(event) {
-  if (!labeler || isHistoryOpen() || event.isComposing) return;
-  const isEmpty = !choices.input?.value;
+  if (!sitting.labeler || document.querySelector("dialog[open]") || event.isComposing) return;
+  const isEmpty = !control.input?.value;
   // By position too: digits need Shift on some layouts, and Alt changes letters on a Mac.
   const place = /^(?:Digit|Key)(.)$/.exec(event.code)?.[1];
   const key = /^[a-z0-9?]$/i.test(event.key) ? event.key.toUpperCase() : place;
   const isCommand = event.ctrlKey || event.metaKey;
   let action;
-  if (event.key === "Escape") action = editing && (() => exclusively(takeRow));
+  if (event.key === "Escape") action = sitting.turn?.row?.answered && (() => sitting.open());
   else if (event.key === "Enter") action = event.repeat && (() => {});
-  else if (isCommand) action = key === "Z" && isEmpty && !event.shiftKey && undo;
-  else if (key === "?") action = isEmpty && (() => answer(null));
-  else if (key in shortcuts) action = (event.altKey || !choices.input) && shortcuts[key];
+  else if (isCommand) action = key === "Z" && isEmpty && !event.shiftKey && shortcuts.U;
+  else if (key === "?") action = isEmpty && (() => sitting.answer(null));
+  else if (key in shortcuts && (event.altKey || !needsAlt(key))) action = shortcuts[key];
   else if (/^Page(Up|Down)$/.test(event.key)) action = () => scrollRow(event.key === "PageUp" ? -1 : 1);
-  else if (!event.altKey && !event.repeat && choices.press?.(key)) action = () => {};
+  else if (!event.altKey && control.keys.includes(key)) action = () => control.press(key);
   if (action) {
     event.preventDefault();
     if (!event.repeat) action(); // a key that is held down labels one row
   } else if (event.key.length === 1 && event.key !== " " && !isCommand) {
-    choices.input?.focus();
+    control.input?.focus();
   }
 }
 
 function scrollRow(direction) {
   byId("fields").scrollBy(0, 0.85 * direction * byId("fields").clientHeight);
+}
+
+function renew() {
+  if (Date.now() - lastActive < IDLE_MS) sitting.renew();
+  else sitting.pause();
 }
 
 addEventListener("keydown", onKey);
@@ -246,20 +182,24 @@ for (const type of ["keydown", "pointerdown", "pointermove", "wheel"]) {
 byId("welcome").onsubmit = (event) => {
   event.preventDefault();
   const name = byId("name").value.replace(/[\s\p{Cc}]+/gu, " ").trim();
-  if (name) exclusively(() => start(name));
+  if (name) sitting.start(name);
 };
-byId("cant-tell").onclick = singleClick(() => answer(null));
-byId("undo").onclick = undo;
+byId("cant-tell").onclick = singleClick(() => sitting.answer(null));
+byId("undo").onclick = singleClick(shortcuts.U, Infinity);
 byId("show-history").onclick = shortcuts.H;
 byId("show-guidelines").onclick = shortcuts.G;
-byId("resume").onclick = byId("keep").onclick = () => exclusively(takeRow);
-byId("who").onclick = askName;
+byId("show-source").onclick = shortcuts.S;
+byId("resume").onclick = byId("keep").onclick = () => sitting.open();
+byId("who").onclick = () => {
+  if (!sitting.leave()) return;
+  view.clearStatus();
+  showGuidelines(Boolean(sitting.study.guidelines));
+};
 
 keepTokenIn(storage);
-await loadStudy();
-showGuidelines(Boolean(study.guidelines));
+await sitting.loadStudy();
 const knownName = tabStorage[NAME] ?? storage[NAME];
-if (knownName) exclusively(() => start(knownName));
-else askName();
-setInterval(renew, (1000 * study.lease) / RENEWALS_PER_LEASE);
+if (knownName) sitting.start(knownName);
+else showState(sitting.state);
+setInterval(renew, (1000 * sitting.study.lease) / RENEWALS_PER_LEASE);
 document.addEventListener("visibilitychange", () => document.hidden || renew());

@@ -1,5 +1,5 @@
 // The owner's view, refreshed as labels arrive.
-import { keepTokenIn, openStorage, request } from "./api.js";
+import { attempt, keepTokenIn, openStorage, request } from "./api.js";
 import { drawCurve } from "./curve.js";
 import { byId, count, element } from "./dom.js";
 
@@ -113,17 +113,23 @@ async function refresh() {
   setTimeout(refresh, REFRESH_MS);
 }
 
-byId("new-class").onsubmit = async (event) => {
-  event.preventDefault();
+/** One try: the owner is there to press again, and is told so. */
+async function changeClasses(route, done) {
   const name = byId("class-name").value.trim();
-  if (!confirm(`Add the class "${name}"? A class cannot be removed.`)) return;
   try {
-    showClasses(await request("classes", { name }));
+    const study = await attempt(route, { name });
+    showClasses(study);
     byId("class-name").value = "";
-    byId("class-status").textContent = "Labelers can choose it now.";
+    byId("class-status").textContent = study.added === false ? `The study has "${name}" already.` : done;
   } catch (error) {
-    byId("class-status").textContent = error.message;
+    byId("class-status").textContent = error.status ? error.message : `${error.message} Try again.`;
   }
+}
+
+byId("new-class").onsubmit = (event) => {
+  event.preventDefault();
+  if (event.submitter === byId("remove-class")) changeClasses("classes/remove", "It is removed.");
+  else changeClasses("classes", "Labelers can choose it now.");
 };
 
 // For this tab only, so that a labeler who uses the same browser later is not the owner.

@@ -1,7 +1,7 @@
 import pytest
 
 from fewlabels.values.images import data_uri
-from fewlabels.web.images import Images, thumbnail
+from fewlabels.web.rows.images import Images, thumbnail
 from tests.web.site import png
 
 

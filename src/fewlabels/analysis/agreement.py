@@ -1,0 +1,192 @@
+"""How far a study's labelers agree, and what that means for its estimates."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from html import escape
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.inference.agreement import UNDEFINED, Figure, alpha, pair_distance, weighted_share
+from fewlabels.records import Floats, Ints
+from fewlabels.results import Estimate, counted, figures
+from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.store.events import Event
+from fewlabels.store.standing import own_answers, person
+from fewlabels.values.text import as_text
+
+MOST_CONFUSIONS = 10
+MOST_PRINTED = 20  # labelers
+
+_LABELERS = pa.schema(
+    {"labeler": pa.string()}
+    | dict.fromkeys(("n_answers", "n_cant_tell", "n_shared"), pa.int64())
+    | dict.fromkeys(("agreement", "low", "high"), pa.float64())
+    | dict.fromkeys(("n_reviewed", "n_upheld"), pa.int64())
+)
+_CONFUSIONS = pa.schema(
+    {"label": pa.string(), "other": pa.string(), "share": pa.float64(), "n_rows": pa.int64()}
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Agreement:
+    """How far labelers agree, over the whole pool. It prints as a few short tables."""
+
+    share: Estimate  # of rows on which two labelers give the same label
+    alpha: Estimate  # Krippendorff's: nominal for classes, and interval for numbers
+    n_rows: int  # with several labelers
+    labelers: pa.Table = field(compare=False)
+    confusions: pa.Table = field(compare=False)
+    notes: tuple[str, ...] = ()
+
+    def _as_data(self) -> dict[str, Any]:
+        tables = {name: getattr(self, name).to_pylist() for name in ("labelers", "confusions")}
+        return vars(self) | tables | {"share": asdict(self.share), "alpha": asdict(self.alpha)}
+
+    def _summary(self) -> list[str]:
+        if not self.n_rows:
+            return []
+        lines = (f"{one.metric}  {'  ('.join(one._figures())})" for one in (self.share, self.alpha))
+        return [f"{line}  from {counted(self.n_rows, 'row')}" for line in lines]
+
+    def _tables(self) -> list[list[list[str]]]:
+        """Each begins with its headings."""
+        people = [["labeler", "answers", "can't tell", "shared", "agrees", "upheld in review"]]
+        for one in self.labelers.to_pylist()[:MOST_PRINTED]:
+            agrees = "{} ({})".format(*figures(one["agreement"], one["low"], one["high"], True))
+            people.append(
+                [
+                    one["labeler"] or "(no name)",
+                    *(f"{one[name]:,}" for name in ("n_answers", "n_cant_tell", "n_shared")),
+                    agrees if one["n_shared"] else "",
+                    f"{one['n_upheld']:,} of {one['n_reviewed']:,}" if one["n_reviewed"] else "",
+                ]
+            )
+        if not any(self.labelers["n_reviewed"].to_pylist()):
+            people = [line[:-1] for line in people]
+        confused = [["one said", "another said", "share of the pool", "rows"]] + [
+            [one["label"], one["other"], f"{one['share']:.1%}", f"{one['n_rows']:,}"]
+            for one in self.confusions.to_pylist()
+        ]
+        return [table for table in (people, confused) if table[1:]]
+
+    def __str__(self) -> str:
+        blocks = ["\n".join([*self._summary(), *self.notes])]
+        for table in self._tables():
+            widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+            lines = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in table)
+            blocks.append("\n".join(lines))
+        return "\n\n".join(blocks)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(str(self))}</pre>"
+
+
+class Shared(NamedTuple):
+    """The rows that several labelers have answered, and that stand for the pool."""
+
+    rows: Ints
+    weights: Floats
+    answers: list[list[Event]]
+    votes: Floats  # (rows, labelers)
+
+
+def shared_rows(snapshot: Snapshot) -> Shared:
+    """Each with as many answers as all have, since further ones come where there is a dispute."""
+    found = snapshot.replay.shared()
+    if snapshot.settings.overlap and len(found) < 0.9 * len(snapshot.replay.standing):
+        found = {draw.row: found[draw.row] for draw in snapshot.seconds if draw.row in found}
+    found = {row: [a for a in all_ if not math.isnan(a.value)] for row, all_ in found.items()}
+    mass = snapshot.before_review.evidence.answer_mass * snapshot.weight() if found else np.empty(0)
+    rows = np.array([row for row in found if len(found[row]) > 1 and mass[row] > 0], np.intp)
+    size = min((len(found[row]) for row in rows.tolist()), default=2)
+    answers = [found[row][:size] for row in rows.tolist()]
+    votes = np.array([[answer.value for answer in group] for group in answers])
+    return Shared(rows, mass[rows], answers, votes.reshape(len(rows), size))
+
+
+def agreement(snapshot: Snapshot, level: float) -> Agreement:
+    shared, is_nominal = shared_rows(snapshot), bool(snapshot.label_type.classes)
+    share = reliability = UNDEFINED
+    if n_rows := len(shared.rows):
+        share = weighted_share(1 - pair_distance(shared.votes, True), shared.weights, level)
+        reliability = alpha(shared.votes, shared.weights, is_nominal, level)
+
+    def named(metric: str, figure: Figure) -> Estimate:
+        return Estimate(metric=metric, **figure._asdict(), confidence_level=level, n_labels=n_rows)
+
+    return Agreement(
+        share=named("agreement", share),
+        alpha=named("krippendorff_alpha", reliability),
+        n_rows=n_rows,
+        labelers=_records(snapshot, shared, level),
+        confusions=_confusions(snapshot, shared),
+        notes=tuple(_notes(snapshot, shared, reliability)),
+    )
+
+
+def _notes(snapshot: Snapshot, shared: Shared, reliability: Figure) -> list[str]:
+    notes, overlap = [], snapshot.settings.overlap
+    if not len(shared.rows):
+        remedy = "" if overlap else " Make a study with overlap=0.2 (--overlap 0.2) to get some."
+        notes.append(f"No row has labels from two labelers yet.{remedy}")
+    elif math.isnan(reliability.value):
+        notes.append("Alpha is undefined: every shared row has had the same label.")
+    if len(shared.rows) and not overlap and len(shared.rows) < 0.9 * len(snapshot.replay.standing):
+        notes.append(
+            "The shared rows were not chosen at random, as they are with overlap= (--overlap). "
+            "If they were looked at again because they seemed wrong, these figures are too low."
+        )
+    if n_waiting := sum(draw.state == "queued" for draw in snapshot.seconds):
+        notes.append(
+            f"Rows that wait for a second labeler: {n_waiting:,}. They go to the next who asks "
+            "under another name, on the page or with --labeler (labeler=)."
+        )
+    return notes
+
+
+def _records(snapshot: Snapshot, shared: Shared, level: float) -> pa.Table:
+    reviews = snapshot.reviews.standing
+    given: dict[str | None, list[Event]] = {}
+    for answers in snapshot.replay.answers.values():
+        for who, answer in own_answers(answers).items():
+            given.setdefault(who, []).append(answer)
+    met: dict[str | None, list[tuple[float, float]]] = {}
+    for answers, votes, weight in zip(shared.answers, shared.votes, shared.weights, strict=True):
+        for answer in answers:
+            backing = ((votes == answer.value).sum() - 1) / (len(votes) - 1)
+            met.setdefault(person(answer.labeler), []).append((backing, weight))
+    records: list[dict[str, Any]] = []
+    for who, answers in sorted(given.items(), key=lambda item: -len(item[1])):
+        shares, weights = np.array(met.get(who, [])).reshape(-1, 2).T
+        figure = weighted_share(shares, weights, level) if len(shares) else UNDEFINED
+        upheld = [reviews[a.row].value == a.value for a in answers if a.row in reviews]
+        n_unsure = sum(math.isnan(answer.value) for answer in answers)
+        values = (answers[0].labeler, len(answers), n_unsure, len(shares), *figure[:3])
+        records.append(dict(zip(_LABELERS.names, (*values, len(upheld), sum(upheld)), strict=True)))
+    return pa.Table.from_pylist(records, _LABELERS)
+
+
+def _confusions(snapshot: Snapshot, shared: Shared) -> pa.Table:
+    mass: dict[tuple[float, float], float] = {}
+    n_rows: Counter[tuple[float, float]] = Counter()
+    scale = shared.weights.sum() * math.comb(shared.votes.shape[1], 2)
+    for votes, weight in zip(np.sort(shared.votes).tolist(), shared.weights, strict=True):
+        pairs = [(a, b) for a, b in combinations(votes, 2) if a != b]
+        n_rows.update(set(pairs))
+        for pair in pairs:
+            mass[pair] = mass.get(pair, 0.0) + weight / scale
+    commonest = sorted(mass, key=lambda pair: -mass[pair])[:MOST_CONFUSIONS]
+    rows = [
+        (*(as_text(snapshot.label(c)) for c in pair), mass[pair], n_rows[pair])
+        for pair in commonest
+    ]
+    return pa.Table.from_pylist(
+        [dict(zip(_CONFUSIONS.names, row, strict=True)) for row in rows], _CONFUSIONS
+    )

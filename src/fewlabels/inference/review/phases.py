@@ -1,0 +1,124 @@
+"""The two phases as an ordinary history, so that every estimate and interval applies as it is.
+
+The labeled rows are its frame: a weighted sample of the pool, whose variance is the first phase's.
+The reviews are its one round, drawn from that frame.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewlabels.inference.design import spread, with_floor
+from fewlabels.inference.totals import Evidence
+from fewlabels.metrics.measure import Measure
+from fewlabels.records import (
+    OUTSIDE,
+    Beliefs,
+    Bools,
+    Fit,
+    Floats,
+    Frame,
+    History,
+    Ints,
+    Labels,
+    Round,
+)
+
+FLOOR = 0.4  # the share of reviews that go by a row's weight alone
+STRATUM_ROWS = 40  # labeled rows, at the least
+MOST_BANDS = 8
+
+
+@dataclass(frozen=True)
+class ReviewRound:
+    frame: Frame  # the rows that had a first answer when it was drawn
+    chance: Floats  # for each of them, of being drawn now if not drawn before; 0 for other rows
+    queue: Ints
+
+
+def labeled_frame(evidence: Evidence, kinds: Bools, confidence: Floats | None) -> Frame:
+    """The labeled rows with their weights, scaled to the pool's known count in each stratum.
+
+    The strata are the `kinds` of prediction, (rows, columns), in bands of the model's confidence.
+    """
+    mass = evidence.answer_mass * evidence.answered
+    is_labeled = mass > 0
+    stratum = _strata(is_labeled, kinds, confidence)
+    sizes = np.bincount(stratum, evidence.d)
+    d = mass * (sizes / np.bincount(stratum, mass))[stratum]
+    is_whole_pool = evidence.frame.is_whole_pool and not evidence.unknown.any()
+    # A sample number above 0 says that the pool may hold kinds of row that the frame lacks.
+    return Frame(
+        np.where(is_labeled, stratum, OUTSIDE),
+        np.rint(sizes).astype(np.int64),
+        d,
+        int(not is_whole_pool),
+    )
+
+
+def _strata(is_labeled: Bools, kinds: Bools, confidence: Floats | None) -> Ints:
+    kind = np.unique(kinds @ 0.5 ** np.arange(kinds.shape[1]), return_inverse=True)[1]
+    counts = np.bincount(kind, is_labeled)
+    is_thin = counts < STRATUM_ROWS / 2
+    rest = counts.argmax() if counts[is_thin].sum() < STRATUM_ROWS / 2 else is_thin.argmax()
+    kind = np.where(is_thin[kind], rest, kind)
+    band = np.zeros(len(kind), np.intp)
+    sure = np.zeros(len(kind)) if confidence is None else np.nan_to_num(confidence)
+    for members in (kind == number for number in np.unique(kind)):
+        seen = np.sort(sure[members & is_labeled])
+        n_bands = min(len(seen) // STRATUM_ROWS, MOST_BANDS)
+        edges = np.unique(seen[len(seen) * np.arange(1, n_bands) // max(n_bands, 1)])
+        # Tied scores could leave the lowest band with few labeled rows, or none.
+        edges = edges[np.searchsorted(seen, edges) >= STRATUM_ROWS / 2]
+        band[members] = np.searchsorted(edges, sure[members], side="right")
+    stratum: Ints = np.unique(kind * MOST_BANDS + band, return_inverse=True)[1]
+    return stratum
+
+
+def review_weights(targets: Sequence[Measure], beliefs: Beliefs, frame: Frame) -> Floats:
+    """Most for rows whose answer is in doubt, and would move the estimate far if it were wrong."""
+    return with_floor(spread(targets, beliefs, frame.d), frame.d, FLOOR)
+
+
+def review_history(rounds: Sequence[ReviewRound], reviews: Labels, beliefs: Beliefs) -> History:
+    """Each round counts as far as its last answer, and a row's probability is that of being reached
+    in any.
+
+    Rows labeled since the earlier rounds have had few chances, so the frame is that of whichever
+    round promises the least variance. That choice ignores what the expert said.
+    """
+    is_reviewed = np.zeros(beliefs.probability.shape[1], bool)
+    is_reviewed[reviews.rows] = True
+    missed, reached, frames = np.ones(len(is_reviewed)), [], []
+    for round_ in rounds:
+        if end := int(np.flatnonzero(is_reviewed[round_.queue]).max(initial=-1)) + 1:
+            missed *= 1 - round_.chance * end / len(round_.queue)
+            reached.append(round_.queue[:end])
+            frames.append(round_.frame)
+    chance = 1 - missed
+    frame = min(reversed(frames), key=lambda f: float(f.d**2 @ (1 / np.maximum(chance, 1e-300))))
+    rows = np.concatenate(reached)
+    rows = rows[frame.d[rows] > 0]
+    none = np.empty(0, np.intp)
+    only = Round(0, 0, none, 1.0, rows, chance[rows], len(rows), np.ones(len(rows), bool))
+    fit, withdrawn = Fit(beliefs, chance), Labels(none, np.empty(0), np.empty(0, bool))
+    return History((frame,), (only,), reviews, withdrawn, lambda _: fit, 0, is_open_ended=True)
+
+
+def variance_without_first_answers(evidence: Evidence, measure: Measure) -> float:
+    """As a multiple of that now, had the expert's rows been drawn as the first phase's were."""
+    frame, [step] = evidence.frame, evidence.steps
+    gradient = measure.gradient(measure.sum(evidence.tallies))
+    mean, variance = measure.moments(evidence.beliefs, gradient)
+    rows = np.flatnonzero(frame.d)
+    d, stratum, mean, variance = frame.d[rows], frame.stratum[rows], mean[rows], variance[rows]
+    centre = np.bincount(stratum, d * mean)[stratum] / np.bincount(stratum, d)[stratum]
+    squares = variance + (mean - centre) ** 2
+    chance = evidence.history.fit(0).weights[rows]
+    now = d * np.maximum(d - 1, 0) @ squares + d**2 * (1 / chance - 1) @ variance
+    alone = d * np.maximum(d * len(rows) / len(step.rows) - 1, 0) @ squares
+    return float(alone / now) if now > 0 else math.nan

@@ -1,0 +1,75 @@
+"""Handing labeled rows to an expert."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.inference.drawing import draw_round
+from fewlabels.inference.review.phases import ReviewRound, labeled_frame, review_weights
+from fewlabels.snapshot.targets import targets
+from fewlabels.store import draws, reviews
+from fewlabels.store.draws import DrawRecord
+from fewlabels.study.file import StudyFile
+from fewlabels.study.fitting import REVIEW_STREAM
+from fewlabels.study.labeling.keys import row_key
+from fewlabels.study.labeling.labelers import known_name
+from fewlabels.study.labeling.queue import give
+from fewlabels.values.arguments import whole_number
+
+SMALLEST_ROUND = 25
+
+
+def hand_out_reviews(
+    file: StudyFile,
+    n: int,
+    *,
+    labeler: str | None = None,
+    lease: float | None = None,
+    blind: bool = True,
+) -> list[DrawRecord]:
+    """As `hand_out`; fewer only when every labeled row has gone to review."""
+    n, database = whole_number(n, "The number of rows"), file.database
+    while True:
+        n_rounds, short = reviews.count_review_rounds(database), n - len(_waiting(file, n))
+        size = max(short, SMALLEST_ROUND)
+        round_ = _draw(file, size, n_rounds) if short else None  # slow, so before the lock
+        with database.writing():
+            if reviews.count_review_rounds(database) == n_rounds:  # or someone else drew first
+                if round_ is not None:
+                    code = file.settings.code
+                    keys = [row_key(code, row, "review") for row in round_.queue.tolist()]
+                    reviews.write_review_round(database, round_, keys)
+                if len(waiting := _waiting(file, n)) == n or (short and round_ is None):
+                    return give(file, waiting, known_name(file, labeler), lease, blind)
+
+
+def _waiting(file: StudyFile, n: int) -> list[DrawRecord]:
+    database = file.database
+    with database.reading():
+        return [*draws.expired(database, n, "review"), *draws.queued(database, "review")][:n]
+
+
+def require_labels(file: StudyFile) -> None:
+    if not file.snapshot().before_review.evidence.shares:
+        raise FewlabelsError(
+            "A review checks answers to rows that were drawn at random, and there are none yet. "
+            "Ask for rows without --review (review=True), and label those first."
+        )
+
+
+def _draw(file: StudyFile, size: int, number: int) -> ReviewRound | None:
+    require_labels(file)
+    snapshot = file.snapshot()
+    first, outputs = snapshot.before_review, snapshot.outputs()
+    kinds = snapshot.label_type.indicators(outputs.prediction)
+    frame = labeled_frame(first.evidence, kinds, outputs.confidence())
+    available = frame.d > 0
+    available[[draw.row for draw in snapshot.review_draws]] = False
+    if not available.any():
+        return None
+    # They ignore earlier reviews, so that a row's chances in all rounds can be multiplied.
+    weights = review_weights(targets(first), first.expert_beliefs(), frame)
+    rng = np.random.default_rng([snapshot.settings.rng, REVIEW_STREAM, number])
+    draw = draw_round(weights, available, size, frame.stratum.astype(np.float64), rng)
+    return ReviewRound(frame, np.minimum(1, draw.scale * weights), draw.rows)

@@ -1,0 +1,51 @@
+"""What the page is told of a study. An open page asks again when its `version` changes."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.values.text import as_text
+from fewlabels.web.guidelines import read_guidelines
+from fewlabels.web.session import LabelingSession
+
+
+class About:
+    def __init__(
+        self, session: LabelingSession, name: str, guidelines: Path | None, goal: int | None
+    ) -> None:
+        self._session, self._path, self._goal = session, guidelines, goal
+        self.name, self._code = name, session.file.settings.code
+        # A review is another task than the first labeling, with unsent answers of its own.
+        self.identity = self._code + ":review" * session.review
+        self._read: tuple[Any, str] = None, read_guidelines(guidelines) if guidelines else ""
+
+    def __call__(self) -> dict[str, Any]:
+        session, label_type = self._session, self._session.file.label_type
+        options = asdict(label_type)
+        del options["classes"], options["removed"]
+        changing = {
+            "classes": [as_text(label) for label in label_type.offered],
+            "control": label_type.control,
+            "label_type": options,
+            "guidelines": self._guidelines(),
+            "goal": self._goal,
+            "lease": session.lease,
+        }
+        version = hashlib.sha256(json.dumps(changing).encode()).hexdigest()[:16]
+        fixed = {"name": self.name, "code": self._code}
+        return fixed | changing | {"review": session.review, "version": version}
+
+    def _guidelines(self) -> str:
+        """The last that could be read: an editor may be halfway through saving them."""
+        if self._path is not None:
+            with suppress(OSError, UnicodeError, FewlabelsError):
+                status = self._path.stat()
+                if (stamp := (status.st_mtime_ns, status.st_size)) != self._read[0]:
+                    self._read = stamp, read_guidelines(self._path)
+        return self._read[1]

@@ -1,0 +1,1 @@
+"""A row as plain data for the page, which only ever makes text or an image of it."""

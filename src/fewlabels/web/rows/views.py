@@ -1,0 +1,123 @@
+"""A row in full, and in short for the history."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow.compute as pc
+
+from fewlabels.study.file import StudyFile
+from fewlabels.study.labeling.pairs import is_swapped, verdict_as_shown
+from fewlabels.values.text import as_text, is_text
+from fewlabels.web.rows.cells import SHORT, cell_text, cell_value, unpacked
+from fewlabels.web.rows.conversation import Part, Turn, read_conversation
+from fewlabels.web.rows.images import URL, Images, Picture, thumbnail
+from fewlabels.web.rows.markdown import looks_like_markdown, markdown_tree
+from fewlabels.web.rows.summaries import CommonOpenings, passages, summary_text
+
+Json = dict[str, Any]
+
+FOLDED_FROM = 300  # characters of a system prompt
+SAMPLE_ROWS = 100
+
+
+@dataclass(frozen=True)
+class RowViews:
+    file: StudyFile
+    images: Images
+    _openings: dict[str, CommonOpenings] = field(default_factory=dict)
+
+    def load(self) -> None:
+        """Read the columns now, so that the first row does not wait for them."""
+        roles = self.file.settings.roles
+        for name in (roles.id, *roles.show):
+            self.file.column(name)
+
+    def full(self, row: int, blind: bool) -> Json:
+        roles = self.file.settings.roles
+        fields = [self._field(name, row) for name in roles.show if name not in roles.pair]
+        for side, name in zip("ab", self._pair(row), strict=False):
+            fields.append(self._field(name, row) | {"name": side, "side": side, "long": True})
+        view = {"id": self._id(row), "fields": fields}
+        if blind:
+            return view
+        return view | {"model": [self._field(name, row) for name in roles.revealed]}
+
+    def summary(self, row: int) -> Json:
+        """Enough to know a row again in the history."""
+        own, whole, small = [], [], None
+        roles = self.file.settings.roles
+        for name in (*(name for name in roles.show if name not in roles.pair), *self._pair(row)):
+            value = self._cell(name, row)
+            if pictures := self._pictures(name, value):
+                small = small or thumbnail(pictures[0])
+            elif texts := passages(value):
+                whole += texts
+                own.append(" · ".join(filter(None, map(self._openings_of(name).own_part, texts))))
+        text = summary_text(own) or summary_text(whole)
+        return {"id": self._id(row), "text": text, "image": small}
+
+    def _pair(self, row: int) -> tuple[str, ...]:
+        settings = self.file.settings
+        return settings.roles.pair[:: -1 if is_swapped(settings, row) else 1]
+
+    def _openings_of(self, name: str) -> CommonOpenings:
+        if name not in self._openings:
+            n_rows = self.file.n_rows
+            rows = range(0, n_rows, -(-n_rows // SAMPLE_ROWS))
+            self._openings[name] = CommonOpenings([self._cell(name, row) for row in rows])
+        return self._openings[name]
+
+    def _id(self, row: int) -> str:
+        return as_text(self._cell(self.file.settings.roles.id, row))
+
+    def _cell(self, name: str, row: int) -> Any:
+        # Not StudyFile.take, which joins a column's chunks: hundreds of megabytes of images.
+        return cell_value(self.file.column(name)[row])
+
+    def _pictures(self, name: str, value: Any) -> list[Picture]:
+        """Empty unless the cell holds nothing else."""
+        value = unpacked(value)
+        items = [item for item in (value if isinstance(value, list) else [value]) if item]
+        pictures = [self.images.find(name, item) for item in items]
+        return [] if None in pictures else [picture for picture in pictures if picture]
+
+    def _field(self, name: str, row: int) -> Json:
+        value = verdict_as_shown(self.file.settings, row, name, self._cell(name, row))
+        if pictures := self._pictures(name, value):
+            return {"name": name, "images": [_image(picture) for picture in pictures]}
+        text = cell_text(value)
+        is_long = len(text) > SHORT or "\n" in text or self._is_prose(name)
+        shown = {"name": name, "text": text, "long": is_long, "link": bool(URL.fullmatch(text))}
+        if turns := read_conversation(value):
+            return shown | {"turns": [self._turn(turn) for turn in turns]}
+        if isinstance(value, str) and looks_like_markdown(text):
+            return shown | {"long": True, "markdown": markdown_tree(text)}
+        return shown
+
+    def _turn(self, turn: Turn) -> Json:
+        length = sum(len(part.text) for part in turn.parts)
+        return {
+            "speaker": turn.speaker,
+            "side": turn.side,
+            "parts": [self._part(part) for part in turn.parts],
+            "folded": turn.side == "system" and length >= FOLDED_FROM,
+        }
+
+    def _part(self, part: Part) -> Json:
+        if part.image is not None:
+            picture = self.images.find("image", part.image)
+            return {"images": [_image(picture or Picture(problem="It is in an unknown form."))]}
+        if part.title is not None:
+            return {"title": part.title, "text": part.text}
+        return {"text": part.text, "markdown": markdown_tree(part.text)}
+
+    def _is_prose(self, name: str) -> bool:
+        """So that a short message stands where the long ones do."""
+        sample = self.file.column(name).slice(0, 200)
+        return is_text(sample.type) and (pc.mean(pc.binary_length(sample)).as_py() or 0) > SHORT
+
+
+def _image(picture: Picture) -> Json:
+    return {"source": picture.source, "address": picture.address, "problem": picture.problem}

@@ -1,0 +1,53 @@
+// A number, typed as the labeler's locale writes it, and shown as it is understood.
+import { element } from "../dom.js";
+import { entry } from "./entry.js";
+
+const format = (options) => new Intl.NumberFormat(navigator.languages, { useGrouping: false, ...options });
+// Without groups of thousands, which are the very thing that can be read two ways.
+const plain = format({ numberingSystem: "latn", maximumSignificantDigits: 17 });
+const DECIMAL = plain.format(0.5).includes(",") ? "," : ".";
+const OWN_DIGITS = [...format().format(9876543210)].reverse();
+
+export const inLocale = (number) => plain.format(Number(number));
+
+function withMark(digits, decimal) {
+  const group = decimal === "." ? "[, ']" : "[. ']";
+  const whole = `\\d*|[1-9]\\d{0,2}(?:${group}\\d{3})+|[1-9]\\d?(?:${group}\\d\\d)+${group}\\d{3}`;
+  if (!new RegExp(`^(?:${whole})(?:[${decimal}]\\d*)?(?:e[+-]?\\d+)?$`).test(digits)) return NaN;
+  return Number(digits.replace(new RegExp(group, "g"), "").replace(",", ".") || NaN);
+}
+
+/** The locale settles 12.500. What it cannot read, such as 12.5 in German, has one reading only. */
+function parse(typed) {
+  const text = [...typed.normalize("NFKC").toLowerCase()]
+    .map((letter) => (OWN_DIGITS.includes(letter) ? OWN_DIGITS.indexOf(letter) : letter))
+    .join("")
+    .replace(/\p{Cf}/gu, "")
+    .replace(/[−’٫٬]/g, (mark) => ({ "−": "-", "’": "'", "٫": DECIMAL, "٬": " " })[mark]);
+  const [, sign, digits, percent] = /^[\s\p{Sc}]*([+-]?)[\s\p{Sc}]*(.*?)[\s\p{Sc}]*(%?)\s*$/su.exec(text);
+  const readings = [DECIMAL, DECIMAL === "." ? "," : "."].map((mark) => withMark(digits, mark));
+  const size = readings.find(Number.isFinite) ?? NaN;
+  return (sign === "-" ? -1 : 1) * (percent ? Number((size / 100).toPrecision(15)) : size);
+}
+
+export function numberField(_, choose, label = "The true value") {
+  const reading = element("output", { id: "reading", className: "quiet" });
+
+  function update() {
+    const number = parse(field.input.value);
+    const fault = `This is not a number. Type it like 1250 or ${inLocale(1.25)}.`;
+    reading.value = !field.input.value.trim() ? "" : Number.isNaN(number) ? fault : `Read as ${inLocale(number)}`;
+  }
+
+  function submit() {
+    const number = parse(field.input.value);
+    if (!Number.isNaN(number)) return choose(String(number));
+    field.input.select();
+    return false;
+  }
+
+  // No inputmode: a phone's decimal keypad may have no minus sign.
+  const field = entry(label, submit, update, reading);
+  const show = (_, current) => field.start(current ? inLocale(current) : undefined);
+  return { ...field, show, words: inLocale };
+}
