@@ -32,10 +32,10 @@ def bare_read(folder: str) -> None:
             pass
 
 
-def init(study: str, folder: str) -> None:
+def init(study: str, *pool: str) -> None:
     from fewlabels.cli.app import main
 
-    main(["init", study, folder, "--rng", "0"])
+    main(["init", study, *pool, "--rng", "0"])
 
 
 def label(study: str, source: str) -> None:
@@ -58,8 +58,10 @@ def label(study: str, source: str) -> None:
     print(json.dumps(seconds))
 
 
-def measure(step: str, *arguments: Path) -> tuple[dict[str, float], str]:
-    code = f"import sys; from benchmarks.scan import {step}; {step}(*sys.argv[1:])"
+def measure(
+    step: str, *arguments: Path | str, module: str = "benchmarks.scan"
+) -> tuple[dict[str, float], str]:
+    code = f"import sys; from {module} import {step}; {step}(*sys.argv[1:])"
     start = time.perf_counter()
     with subprocess.Popen(
         [sys.executable, "-c", code, *arguments], stdout=subprocess.PIPE

@@ -176,6 +176,10 @@ def test_a_file_with_no_header(write, name, content):
         rows(write(content, name), columns=["id", "prediction", "score"])
 
 
+def test_a_header_that_looks_like_a_row_gets_a_note(write):
+    assert "--columns" in open_pool(write("a,0.25\nb,0.5\n")).notes[0]
+
+
 def test_another_code_page(write):
     path = write("id,prediction\n1,спам\n", encoding="cp1251")
     assert rows(path, encoding="cp1251") == [{"id": "1", "prediction": "спам"}]

@@ -76,6 +76,9 @@ class FeatureVector:
     def project(self, features: Features, outputs: Outputs, planes: Floats) -> Floats:
         """`w . f` of every row and hyperplane, whose last entry is its bias: (rows, planes)."""
         columns = self.of_outputs(features, outputs)
+        # A study of format 1 learned its planes before conversations had features.
+        n_new = features.values.shape[1] + columns.shape[1] + 1 - planes.shape[1]
+        planes = np.insert(planes, [-columns.shape[1] - 1] * max(n_new, 0), 0, axis=1)
         projected = np.empty((len(columns), len(planes)))
         for start in range(0, len(columns), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)

@@ -133,7 +133,6 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
             f'{pool.name}: "{id_}" is the id and has another role too. Give it one.'
         )
     taken = {id_, *predictions, *judges, *judge_scores, score, *proba, weight, hint, *stale}
-    taken |= {name for name in exact for judge in judges if judge.startswith(f"{name}.")}
     return Columns(
         id=id_,
         predictions=predictions,

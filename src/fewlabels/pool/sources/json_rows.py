@@ -13,6 +13,7 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.pool.sources.files import DataFile
 from fewlabels.pool.sources.text_rows import text_lines
 from fewlabels.values import limits
+from fewlabels.values.text import quoted
 
 Row = dict[str, Any]
 
@@ -74,8 +75,8 @@ def _values(file: DataFile, encoding: str) -> Iterator[tuple[int, Any]]:
                 yield number, json.loads(line)
             except (ValueError, RecursionError):
                 raise FewlabelsError(
-                    f"{file.name}, row {number}: this line is not a whole JSON object. "
-                    "Write one object a line; if the file was cut short, copy it again."
+                    f"{file.name}, row {number}: {quoted(line)} is not a whole JSON object. "
+                    "Correct or remove it; if it is the last line, the file may be cut short."
                 ) from None
 
 

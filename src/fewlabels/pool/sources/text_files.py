@@ -18,11 +18,11 @@ from fewlabels.origin import ReadOptions
 from fewlabels.pool.sources import text_rows
 from fewlabels.pool.sources.files import DataFile, reading
 from fewlabels.pool.sources.json_rows import json_objects
-from fewlabels.pool.sources.parts import Content, Needed, Part, Pool, column_names
+from fewlabels.pool.sources.parts import NO_HEADER, Content, Needed, Part, Pool, column_names
 from fewlabels.pool.sources.text_rows import UTF_8, Record
 from fewlabels.values import limits
 from fewlabels.values.paths import dotted, split_path
-from fewlabels.values.text import EITHER_MARK, cell_text, decimal_mark, fold, listed
+from fewlabels.values.text import EITHER_MARK, cell_text, decimal_mark, fold, listed, parse_number
 
 _DELIMITERS = ",;\t|"
 _CELLS_FOR_DECIMAL = 20_000
@@ -171,12 +171,15 @@ def text_pool(file: DataFile, needed: Needed, options: ReadOptions) -> Pool:
     columns = column_names(text.names, file.name) if text.names else {}
     schema = pa.schema([(name, pa.string()) for name in columns])
     parts = (Part(text, file.name, columns, None, decimal=text.decimal),) * bool(columns)
-    note = (
-        "The text is not UTF-8, and is read as Windows-1252. If its letters come out wrong, "
-        "start again and name its encoding with encoding= (--encoding)."
-    )
-    notes = (note,) * (text.encoding == "cp1252" and options.encoding is None)
-    return Pool(file.name, schema, frozenset(columns), parts, notes)
+    notes = []
+    if text.encoding == "cp1252" and options.encoding is None:
+        notes.append(
+            "The text is not UTF-8, and is read as Windows-1252. If its letters come out wrong, "
+            "start again and name its encoding with encoding= (--encoding)."
+        )
+    if fraction := next((name for name in columns if (parse_number(name, ".") or 0) % 1), None):
+        notes.append(f'"{fraction}" is read as the name of a column. {NO_HEADER}')
+    return Pool(file.name, schema, frozenset(columns), parts, tuple(notes))
 
 
 def _only_sheet(book: TextFile) -> TextFile:
