@@ -248,3 +248,21 @@ def test_ground_truth_wins_and_people_have_their_names(tmp_path):
     fl.tell(study, project.convert("JSON", [task]))
     assert recorded(study) == {project.ids[0]: "spam"}
     assert study.export()["labeler"][0].as_py() == "ann@example.org"
+
+
+def test_a_conversation_goes_out_whole_and_as_turns(tmp_path):
+    call = {"id": "c", "function": {"name": "stock", "arguments": "{}"}}
+    chat = [{"role": "user", "content": "Any bells?"}, {"role": "assistant", "tool_calls": [call]}]
+    rows = [{"prediction": "ham", "chat": chat, "meta": {"n": i, f"k{i}": []}} for i in range(2)]
+    (pool := tmp_path / "pool.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    study = fl.create_study(tmp_path / "s.study", pool, classes=["ham", "spam"])
+    project = Project(study, tmp_path, 2)
+    data = project.tasks[project.ids.index(0)]["data"]
+    assert (data["chat"], data["meta"]) == (chat, rows[0]["meta"])
+    assert [turn["author"] for turn in data["chat_turns"]] == ["user", "assistant"]
+    assert "Calls stock" in data["chat_turns"][1]["text"]
+    fl.ask(study, sheet := tmp_path / "b.jsonl", outstanding=True)
+    assert json.loads(sheet.read_text().splitlines()[0])["chat"] == chat
+    fl.ask(study, tmp_path / "b.parquet", outstanding=True)
+    assert fl.tell(study, tmp_path / "b.parquet").new == 0
+    assert fl.tell(study, project.export("CSV", ["ham"], ["spam"])).new == 2

@@ -13,6 +13,7 @@ import pyarrow as pa
 from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL, free_names
 from fewlabels.exchange.label_studio_exports import UNSURE
 from fewlabels.labels.base import CANT_TELL_MARK, LabelType
+from fewlabels.values.conversation import Part, Turn, read_conversation
 from fewlabels.values.display import as_json, as_words, column_values
 from fewlabels.values.images import image_uri
 from fewlabels.values.nested import is_nested
@@ -40,13 +41,19 @@ def holds_images(column: pa.ChunkedArray) -> bool:
     return any(image_uri(v) or (isinstance(v, str) and _IMAGE_ADDRESS.fullmatch(v)) for v in values)
 
 
+def holds_conversations(column: pa.ChunkedArray) -> bool:
+    values = column_values(column.slice(0, 1000).drop_null().slice(0, 20))
+    return any(read_conversation(value) is not None for value in values)
+
+
 def tasks_and_config(
     sheet: pa.Table,
     label_type: LabelType,
     image_positions: Collection[int],
     sides: Collection[int] = (),
+    chat_positions: Collection[int] = (),
 ) -> tuple[bytes, bytes]:
-    """`image_positions` and a pair's `sides` count from the column after the label."""
+    """The positions, and a pair's `sides`, count from the column after the label."""
     rows = sheet.drop_columns([KEY, LABEL])
     # A config refers to data as $name, where the name is ASCII and has no spaces or dots.
     names = free_names(
@@ -60,15 +67,24 @@ def tasks_and_config(
         words = [(is_image and image_uri(value)) or as_words(value) for value in values]
         if position == 0:
             data[name] = words
-        if is_image or position in sides or (position > 0 and is_text(rows[title].type)):
-            data[name] = words
-            place = SubElement(pair, "View", style="flex: 1") if position in sides else view
-            SubElement(place, "Header", value=_literal(title), size="5")
-            SubElement(place, "Image" if is_image else "Text", name=name, value=f"${name}")
-        else:
+        is_chat = position in chat_positions and not is_image
+        is_whole = is_nested(rows[title].type) and not is_image and position not in sides
+        if is_whole:  # for a config of the owner's own
+            data[name] = as_json(values)
+        if not (
+            is_image or is_chat or position in sides or (position and is_text(rows[title].type))
+        ):
             fields[title] = words
-            if is_nested(rows[title].type):  # whole, for a config of the owner's own
-                data[name] = as_json(values)
+            continue
+        place = SubElement(pair, "View", style="flex: 1") if position in sides else view
+        SubElement(place, "Header", value=_literal(title), size="5")
+        if is_chat:
+            [turns] = free_names([f"{name}_turns"], [*names, *data])
+            data[turns] = list(map(_turns, values))
+            SubElement(place, "Paragraphs", name=turns, value=f"${turns}", layout="dialogue")
+        else:
+            data[name] = words
+            SubElement(place, "Image" if is_image else "Text", name=name, value=f"${name}")
     if fields:
         data[FIELDS] = _records(fields)
         SubElement(view, "Table", name=FIELDS, value=f"${FIELDS}")
@@ -81,6 +97,20 @@ def tasks_and_config(
     tasks = [{"data": one} for one in _records(data)]
     config = tostring(view, encoding="unicode")
     return f"{json.dumps(tasks, ensure_ascii=False, indent=1)}\n".encode(), f"{config}\n".encode()
+
+
+def _turns(value: Any) -> list[dict[str, str]]:
+    """As the Paragraphs tag takes them."""
+    turns = read_conversation(value) or [Turn("", "other", [Part(as_words(value))])]
+    return [
+        {"author": as_words(turn.speaker), "text": "\n\n".join(map(_said, turn.parts))}
+        for turn in turns
+    ]
+
+
+def _said(part: Part) -> str:
+    text = as_words(part.text) if part.image is None else "[image]"
+    return f"[{as_words(part.title)}]\n{text}" if part.title else text
 
 
 def _records(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:

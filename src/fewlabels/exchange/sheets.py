@@ -12,7 +12,11 @@ import pyarrow as pa
 from fewlabels.errors import FewlabelsError
 from fewlabels.exchange import formats
 from fewlabels.exchange.intake import intake_notes, take_in
-from fewlabels.exchange.label_studio_tasks import holds_images, tasks_and_config
+from fewlabels.exchange.label_studio_tasks import (
+    holds_conversations,
+    holds_images,
+    tasks_and_config,
+)
 from fewlabels.exchange.outgoing import draw_sheet
 from fewlabels.exchange.overwriting import require_old_export, require_spent
 from fewlabels.exchange.returned import read_returned
@@ -132,6 +136,9 @@ def _write_sheet(file: StudyFile, sheet: pa.Table, path: Path) -> None:
     sides = range(sheet.num_columns - 2)[-2:] if pair else range(0)
     if pair and holds_images(file.column(pair[0])):
         images += sides
-    tasks, config = tasks_and_config(sheet, label_type, images, sides)
+    chats = [index for index, name in enumerate(names) if holds_conversations(file.column(name))]
+    if pair and holds_conversations(file.column(pair[0])):
+        chats += sides
+    tasks, config = tasks_and_config(sheet, label_type, images, sides, chats)
     write_whole(config_path(path), config)
     write_whole(path, tasks)

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog, minimize
 
+from fewlabels.methods.papers.feature_vector import FeatureVector
 from fewlabels.methods.papers.stratified import partitions
+from fewlabels.records import Features, Outputs
 
 
 def problem(seed, n_partitions=9, n_strata=5):
@@ -70,3 +72,11 @@ def test_stratum_shares_are_refined_as_rows_are_read():
         assert shares.sum(axis=1) == pytest.approx(1)
         errors.append(np.abs(shares - p_b_u).mean())
     assert errors[0] > 2 * errors[1] > 4 * errors[2]
+
+
+def test_planes_that_were_learned_on_fewer_features_give_the_same_strata():
+    outputs = Outputs("m", np.arange(6.0))
+    values = np.random.default_rng(0).normal(size=(6, 3)).astype(np.float32)
+    old, new = (Features(values[:, :n], (), np.zeros(6, np.float32)) for n in (2, 3))
+    vector, planes = FeatureVector(np.empty(0), np.zeros(3), np.ones(3)), np.arange(6.0)[None]
+    assert np.allclose(vector.project(new, outputs, planes), vector.project(old, outputs, planes))

@@ -3,7 +3,7 @@ import json
 import pyarrow as pa
 import pytest
 
-from fewlabels.web.rows.conversation import read_conversation
+from fewlabels.values.conversation import read_conversation
 from fewlabels.web.rows.markdown import looks_like_markdown, markdown_tree
 from fewlabels.web.rows.summaries import CommonOpenings
 

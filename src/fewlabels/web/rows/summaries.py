@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from os.path import commonprefix
 from typing import Any
 
-from fewlabels.web.rows.cells import SHORT, cell_text
-from fewlabels.web.rows.conversation import read_conversation
+from fewlabels.values.conversation import read_conversation
+from fewlabels.values.spelled import SHORT, cell_text
 
 LENGTH = 160
 COMPARED = 20_000  # characters of each text

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.pairs import is_swapped, verdict_as_shown
+from fewlabels.values.conversation import Part, Turn, read_conversation
+from fewlabels.values.spelled import SHORT, cell_text, cell_value, unpacked
 from fewlabels.values.text import as_text, is_text
-from fewlabels.web.rows.cells import SHORT, cell_text, cell_value, unpacked
-from fewlabels.web.rows.conversation import Part, Turn, read_conversation
 from fewlabels.web.rows.images import URL, Images, Picture, thumbnail
 from fewlabels.web.rows.markdown import looks_like_markdown, markdown_tree
 from fewlabels.web.rows.summaries import CommonOpenings, passages, summary_text

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any, NamedTuple
 
+from fewlabels.values.spelled import cell_text, unpacked
 from fewlabels.values.text import fold
-from fewlabels.web.rows.cells import cell_text, unpacked
 
 _SPEAKERS = ("role", "from", "speaker")
 _CONTENTS = ("content", "value", "text", "parts")
