@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fewlabels.labels.base import LabelType
 from fewlabels.pool.roles import giveaways
@@ -69,7 +70,7 @@ def choose_visible(
         features = tuple(dict.fromkeys(_opened(features, fields)))
     show, notes = columns.show, list[str]()
     if show is None:
-        hidden = {*outputs, *reasons, *alike, *unused, *_embeddings(sample, plain)}
+        hidden = {*outputs, *reasons, *alike, *unused, *_embeddings(sample, plain, whole)}
         left = [name for name in plain if name not in hidden and name not in columns.pair]
         found, notes = _by_evidence(sample, left, outputs, has_more=bool(columns.pair))
         reasons |= found
@@ -143,9 +144,11 @@ def _true_labels(
     return named, [name for name in steps if guesses and agree[name] and name not in reasons]
 
 
-def _embeddings(sample: pa.Table, names: Sequence[str]) -> set[str]:
+def _embeddings(sample: pa.Table, names: Sequence[str], whole: set[str]) -> set[str]:
+    """A few numbers in a list are no reason to take their record apart."""
     types = dict(zip(sample.column_names, sample.schema.types, strict=True))
     found = {name for name in names if is_embedding(types[name])}
+    found -= {n for n in found - whole if len(pc.list_flatten(sample[n])) < 8 * len(sample)}
     for family in component_families([n for n in names if pa.types.is_floating(types[n])]):
         if len(family) >= _SURELY_AN_EMBEDDING or _EMBEDDING.fullmatch(family[0]):
             found.update(family)
