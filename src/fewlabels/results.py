@@ -22,8 +22,17 @@ class Note:
     # A "saving" has the number of labels that random sampling would need.
     # An "assumption" is about what no sample can settle, and is shown wherever the interval is.
     # A "judge" has what a judge alone makes of the metric, which `Estimate.judges` has too.
-    kind: Literal["caveat", "saving", "assumption", "judge"] = "caveat"
+    # A weak slice has its "share" of the pool, and the metric "elsewhere".
+    kind: Literal["caveat", "saving", "assumption", "share", "elsewhere", "judge"] = "caveat"
     number: float | None = None
+    # For a table, where many figures have much the same note. "" leaves it out there.
+    brief: str | None = None
+
+    @property
+    def in_brief(self) -> str:
+        if self.kind not in ("caveat", "assumption"):
+            return ""
+        return self.text if self.brief is None else self.brief
 
 
 def counted(n: int, noun: str) -> str:
@@ -123,9 +132,9 @@ class Estimate(Result):
     notes: tuple[str, ...] = ()
     assumes: tuple[str, ...] = ()  # those of the notes that the interval rests on
     # For a share of rows that are known without labels, the pool rows that it comes to.
-    count: float | None = None
-    count_low: float | None = None
-    count_high: float | None = None
+    count: float | None = field(default=None, compare=False)
+    count_low: float | None = field(default=None, compare=False)
+    count_high: float | None = field(default=None, compare=False)
     judges: tuple[JudgeFigure, ...] = ()
     _notes: tuple[Note, ...] = field(default=(), repr=False, compare=False)
     _counted: str = field(default="", repr=False, compare=False)

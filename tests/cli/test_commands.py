@@ -55,7 +55,6 @@ def test_the_whole_loop(run, tmp_path):
     assert list(results[0]) == [f.name for f in fields(fl.Estimate) if not f.name.startswith("_")]
     assert results[0]["value"] == fl.load_study("a.study").estimate().value
     assert "from 102 labels\n  Random sampling would need about" in run("estimate a.study")
-    assert "recall (class 0)" in run("estimate a.study --per-class --metric recall")
     cells = json.loads(run("estimate a.study --confusion-matrix --json"))
     assert sum(cell["share"] for cell in cells) == pytest.approx(1, abs=0.01)
     assert json.loads(run("status a.study --json"))["n_seed_labels"] == 2

@@ -50,12 +50,14 @@ def test_estimate_by(run, path):
     expected = fl.load_study(path).estimate_by("group", "recall")
     printed = run("estimate", "--by", "group", "--metric", "recall", "--json")
     assert [(e["slice"], e["low"]) for e in printed] == [(e.slice, e.low) for e in expected]
-    assert "accuracy (-1 to < 0.5)" in run("estimate", "--by", "x0", "--bins", "-1,0.5")
+    assert "\n-1 to < 0.5  0." in run("estimate", "--by", "x0", "--bins", "-1,0.5")
     assert len(run("estimate", "--by", "x0", "--bins", 3, "--json")) == 3
 
 
 def test_each_thin_slice_is_flagged(run):
-    assert run("estimate", "--by", "x0", "--bins", 40).count("Too few labels") >= 38
+    _, *rows, _, _, note = run("estimate", "--by", "x0", "--bins", 40).splitlines()
+    assert max(int(row.split()[-1]) for row in rows) < 20
+    assert note == "Too few labels for a reliable interval."
 
 
 def test_add_model_then_compare_and_check(run, tmp_path):
@@ -67,7 +69,9 @@ def test_add_model_then_compare_and_check(run, tmp_path):
     (difference,) = run("compare", "--json")
     assert difference["model"] == "oracle minus prediction"
     assert difference["value"] == pytest.approx(1 - accuracy["value"])
-    assert run("compare", "--by", "group").count("oracle minus prediction") == 3
+    heading, *lines = run("compare", "--by", "group").splitlines()
+    assert "oracle minus prediction" in heading
+    assert [line[0] for line in lines[:3]] == ["a", "b", "c"]
     assert run("check", "--baseline", "prediction", "--at-least", 0).startswith("pass")
 
 

@@ -1,4 +1,5 @@
 import math
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -103,6 +104,20 @@ def test_a_function_of_ones_own_gets_the_labels_as_typed():
     assert own.value == pytest.approx(study.estimate("accuracy").value)
     with pytest.raises(fl.FewlabelsError, match="returned nan"):
         study.estimate(lambda label, prediction: math.nan)
+
+
+def test_a_function_of_ones_own_goes_by_its_name_and_may_take_the_score():
+    def squared_miss(label, prediction, score, power=1):
+        return abs(label - score) ** power
+
+    pool, truth = binary_pool(300)
+    study = fl.create_study(None, pool, rng=0, features=[])
+    answer(study, truth, 40)
+    own = study.estimate(partial(squared_miss, power=2))
+    assert own.metric == "squared_miss"
+    assert own.value == pytest.approx(study.estimate("brier").value)
+    with pytest.raises(fl.FewlabelsError, match="squared_miss takes a score"):
+        fl.create_study(None, pool.drop(["score"])).estimate(squared_miss)
 
 
 @pytest.mark.parametrize("name", [*OF_ALL_CLASSES, *OF_ONE_CLASS])

@@ -9,6 +9,7 @@ import pytest
 import fewlabels as fl
 from fewlabels.labels.classes import Classes
 from fewlabels.metrics.registry import METRICS
+from tests.metrics.test_metrics import OF_SCORES
 from tests.pools import answer, binary_pool
 
 N = 400
@@ -37,8 +38,12 @@ def test_every_metric_gives_an_interval_or_a_reason(case, method, frame_size):
     )
     for n in (0, 1, 40, N):
         answer(study, truth, n)
-        for metric in set(CLASS_METRICS) - {"log_loss", "brier"}:
-            result = study.estimate(metric, beta=2)
+        cases = [(name, {}) for name in set(CLASS_METRICS) - {*OF_SCORES, "log_loss", "brier"}]
+        if case in ("no predicted positives", "one row"):
+            cases += [("roc_auc", {}), ("average_precision", {}), ("top_k_accuracy", {"k": 1})]
+            cases += [("recall", {"at_precision": 0.5}), ("precision", {"k": 1})]
+        for metric, options in cases:
+            result = study.estimate(metric, beta=2, **options)
             if math.isnan(result.value):
                 assert result.notes[0].startswith("Undefined: ")
             else:

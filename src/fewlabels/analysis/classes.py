@@ -12,6 +12,7 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.inference import estimation
 from fewlabels.metrics.registry import METRICS, bind, with_model
 from fewlabels.metrics.row_means import cell_share
+from fewlabels.records import Ints
 from fewlabels.results import Estimate
 from fewlabels.snapshot.quantity import Quantity, binding_of, metric_of
 from fewlabels.snapshot.snapshot import Snapshot
@@ -68,3 +69,8 @@ def confusion_matrix(snapshot: Snapshot, quantity: Quantity, confidence_level: f
             "n_labels": counts[cells],
         }
     )
+
+
+def labels_by_class(snapshot: Snapshot) -> Ints:
+    labels = snapshot.evidence.known.labels[0]
+    return np.bincount(labels.astype(np.intp), minlength=len(snapshot.settings.classes))

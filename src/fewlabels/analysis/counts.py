@@ -7,21 +7,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewlabels.inference.totals import Evidence
 from fewlabels.inference.uncertainty import critical_value
 from fewlabels.metrics.base import Words
 from fewlabels.metrics.measure import Measure
 from fewlabels.records import Floats, Frame
 from fewlabels.results import Estimate
+from fewlabels.snapshot.snapshot import Snapshot
 
 
-def with_count(result: Estimate, evidence: Evidence, measure: Measure, words: Words) -> Estimate:
+def with_count(result: Estimate, snapshot: Snapshot, measure: Measure, words: Words) -> Estimate:
     """Unchanged, unless it is a measured share of rows that are known without labels."""
     rows = measure.denominator()
     if rows is None or math.isnan(result.low):
         return result
-    size = float(evidence.frame.d @ rows)
-    doubt = critical_value(result.confidence_level) * _std_error(evidence.frame, rows)
+    frame, evidence = snapshot.frame(), snapshot.evidence
+    size = float(frame.d @ rows)
+    doubt = critical_value(result.confidence_level) * _std_error(frame, rows)
     count = size * result.value
     low = count - math.hypot(size * (result.value - result.low), doubt * result.value)
     high = count + math.hypot(size * (result.high - result.value), doubt * result.high)

@@ -65,14 +65,23 @@ def estimate(
     )
     if snapshot.settings.roles.weight:  # a share of the weight is no number of rows
         return result
-    return with_count(result, snapshot.evidence, measure, metric_of(snapshot, quantity).words)
+    return with_count(result, snapshot, measure, metric_of(snapshot, quantity).words)
 
 
 def estimate_by(
-    snapshot: Snapshot, quantity: Quantity, column: str, bins: Bins, confidence_level: float
+    snapshot: Snapshot,
+    quantity: Quantity,
+    column: str,
+    bins: Bins,
+    confidence_level: float,
+    worst_first: bool = False,
 ) -> list[Estimate]:
     slices = study_slices(snapshot, column, bins)
-    return [estimate(snapshot, replace(quantity, slice=one), confidence_level) for one in slices]
+    found = [estimate(snapshot, replace(quantity, slice=one), confidence_level) for one in slices]
+    if worst_first:
+        direction = measure_of(snapshot, quantity).parts[0].direction or 1
+        found.sort(key=lambda one: math.inf if math.isnan(one.value) else direction * one.value)
+    return found
 
 
 def difference_notes(measure: Measure) -> list[str]:

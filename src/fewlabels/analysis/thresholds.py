@@ -26,6 +26,7 @@ from fewlabels.values.arguments import as_list
 
 MOST_THRESHOLDS = 200
 METRICS = ("precision", "recall", "f1")
+CURVE_METRICS = ("specificity", "precision", "recall")
 
 
 def threshold_table(
@@ -33,6 +34,7 @@ def threshold_table(
     quantity: Quantity,
     thresholds: Any,
     confidence_level: float,
+    for_curves: bool = False,
 ) -> pa.Table:
     level = checked_level(confidence_level)
     settings, number = snapshot.settings, model_index(snapshot, quantity.model)
@@ -54,7 +56,9 @@ def threshold_table(
         scale = settings.roles.models[number].score_scale
     is_margin = outputs.score_kind == "margin" and (n_classes == 2 or score is outputs.score)
     own = outputs.prediction == positive
-    if thresholds is None:
+    if thresholds is None and for_curves:
+        cuts = _curve_grid(score, own, mass) * scale
+    elif thresholds is None:
         cuts = _margin_grid(score, own, mass) if is_margin else np.arange(1, 20) * scale / 20
     else:
         cuts = _checked(thresholds, np.inf if is_margin else scale)
@@ -69,7 +73,7 @@ def threshold_table(
                 most_predicted=_most_flagged(moved, positive, n_classes, score, evidence.frame.d),
             )
         row = {"threshold": cut, "share_positive": float(mass @ flagged / mass.sum())}
-        for name in METRICS:
+        for name in CURVE_METRICS if for_curves else METRICS:
             measure = bind(find_metric(name), replace(binding, outputs=moved))
             result = estimation.estimate(evidence, measure, level)
             row |= {name: result.value, f"{name}_low": result.low, f"{name}_high": result.high}
@@ -78,6 +82,26 @@ def threshold_table(
         note = _note(n_labels, is_rare, len(evidence.gaps)) if result.low != result.high else ""
         rows.append({**row, "n_labels": n_labels, "note": note})
     return pa.Table.from_pylist(rows)
+
+
+def curve_table(
+    snapshot: Snapshot, quantity: Quantity, thresholds: Any, confidence_level: float
+) -> pa.Table:
+    """Points of the ROC curve and of the precision-recall curve."""
+    table = threshold_table(snapshot, quantity, thresholds, confidence_level, for_curves=True)
+    for end, other_end in (("", ""), ("_low", "_high"), ("_high", "_low")):
+        rate = pa.array(1 - table[f"specificity{other_end}"].to_numpy())
+        table = table.add_column(table.num_columns - 2, f"false_positive_rate{end}", rate)
+    return table.drop_columns([name for name in table.column_names if "specificity" in name])
+
+
+def _curve_grid(score: Floats, own: Any, mass: Floats) -> Floats:
+    """Scores spread evenly down the ranking, and more closely near its top, where curves bend."""
+    rows = (mass > 0) & ~np.isnan(score)
+    least = min(mass @ own / mass.sum() or 1, 0.2) / 5
+    above = np.concatenate([np.geomspace(least, 0.2, 10), np.linspace(0.25, 1, 16)])
+    cuts = np.quantile(score[rows], 1 - above, weights=mass[rows], method="inverted_cdf")
+    return np.unique(cuts).astype(np.float64)
 
 
 def _most_flagged(

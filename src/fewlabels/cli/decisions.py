@@ -26,12 +26,39 @@ Slices = Annotated[
 ]
 
 
-def parse_bins(text: str | None, by: str | None) -> int | list[float] | None:
+Thresholds = Annotated[
+    list[str] | None, Option(help="Repeat for more. Default: a grid over the scores.")
+]
+Plot = Annotated[Path | None, Option(help="Also draw them: a PNG, SVG or PDF file.")]
+WorstFirst = Annotated[bool, Option("--worst-first", help="With --by: sort the slices.")]
+
+
+def print_slices(column: str, found: list[list[fl.Estimate]], as_json: bool) -> None:
+    """Each metric's estimates of the same slices, in the order of the first's."""
+    from fewlabels.cli.tables import print_side_by_side
+
+    if as_json:
+        print_json([one for estimates in found for one in estimates])
+        return
+    names = [str(one.slice) for one in found[0]]
+    columns = [sorted(own, key=lambda one: names.index(str(one.slice))) for own in found]
+    print_side_by_side(column, names, columns, [one.n_labels for one in found[0]])
+
+
+def parse_bins(
+    text: str | None, by: str | None, worst_first: bool = False
+) -> int | list[float] | None:
+    if worst_first and by is None:
+        raise fl.FewlabelsError("--worst-first sorts the slices of --by. Give that too.")
     if text is None:
         return None
     if by is None:
         raise fl.FewlabelsError("--bins cuts the column of --by. Give that too.")
     return int(text) if text.strip().isdecimal() else _numbers([text], "--bins")
+
+
+def parse_thresholds(values: list[str] | None) -> list[float] | None:
+    return None if values is None else _numbers(values, "--threshold")
 
 
 def _numbers(values: list[str], flag: str) -> list[float]:
@@ -149,6 +176,7 @@ def compare(
     k: options.K = None,
     at_precision: options.AtPrecision = None,
     confidence_level: options.ConfidenceLevel = 0.95,
+    worst_first: WorstFirst = False,
     json: options.Json = False,
 ) -> None:
     """Give one model's or slice's metric minus another's, with the interval of that difference."""
@@ -157,7 +185,7 @@ def compare(
     from fewlabels.snapshot.quantity import Quantity, as_difference
     from fewlabels.study.study import snapshot_of
 
-    opened, edges = fl.load_study(study), parse_bins(bins, by)
+    opened, edges = fl.load_study(study), parse_bins(bins, by, worst_first)
     pair = Quantity(model=model, baseline=baseline)
     if slices is None:
         pair = as_difference(snapshot_of(opened), pair)
@@ -169,7 +197,7 @@ def compare(
         "pos_label": pos_label,
     }
     shared |= {"beta": beta, "confidence_level": confidence_level}
-    results = []
+    results, by_slice = [], []
     names = options.listed(metric) or opened.status().metrics
     for name, own in zip(
         names, options_by_metric(names, k=k, at_precision=at_precision), strict=True
@@ -179,16 +207,19 @@ def compare(
                 opened.compare(name, by=by, slices=options.listed(slices), **shared, **own)
             )
         else:
-            results += opened.estimate_by(by, name, bins=edges, **shared, **own)
-    print_estimates(results, json)
+            by_slice.append(
+                opened.estimate_by(by, name, bins=edges, worst_first=worst_first, **shared, **own)
+            )
+    if by_slice:
+        print_slices(str(by), by_slice, json)
+    else:
+        print_estimates(results, json)
 
 
 def thresholds(
     study: options.StudyFile,
-    threshold: Annotated[
-        list[str] | None, Option(help="Repeat for more. Default: a grid over the scores.")
-    ] = None,
-    plot: Annotated[Path | None, Option(help="Also draw them: a PNG, SVG or PDF file.")] = None,
+    threshold: Thresholds = None,
+    plot: Plot = None,
     pos_label: options.PosLabel = None,
     model: options.Model = None,
     confidence_level: options.ConfidenceLevel = 0.95,
@@ -199,13 +230,13 @@ def thresholds(
 
     plot = plot and figure_path(plot)
     table = fl.load_study(study).thresholds(
-        None if threshold is None else _numbers(threshold, "--threshold"),
+        parse_thresholds(threshold),
         pos_label=pos_label,
         model=model,
         confidence_level=confidence_level,
     )
     if plot is not None:
-        from fewlabels.reporting.plots import plot_thresholds
+        from fewlabels.reporting.score_plots import plot_thresholds
 
         write_figure(plot_thresholds(table), plot)
     if json:

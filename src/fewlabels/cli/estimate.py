@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Option
 
 import fewlabels as fl
 from fewlabels.cli import options
-from fewlabels.cli.decisions import Bins, parse_bins
-from fewlabels.cli.output import print_estimates, print_json, print_table
+from fewlabels.cli.decisions import Bins, WorstFirst, parse_bins, print_slices
+from fewlabels.cli.output import print_estimates, print_json
+
+if TYPE_CHECKING:
+    from fewlabels.snapshot.snapshot import Snapshot
 
 
 def estimate(
@@ -22,6 +24,7 @@ def estimate(
         str | None, Option(metavar="COLUMN", help="Each slice of this column by itself.")
     ] = None,
     bins: Bins = None,
+    worst_first: WorstFirst = False,
     per_class: Annotated[bool, Option("--per-class", help="Each class against the rest.")] = False,
     confusion_matrix: Annotated[
         bool, Option("--confusion-matrix", help="The share of the pool in each cell.")
@@ -37,6 +40,7 @@ def estimate(
 ) -> None:
     """Say how good the model is, with intervals."""
     from fewlabels.analysis.estimates import usual_class_metrics, usual_metrics
+    from fewlabels.cli import tables
     from fewlabels.metrics.registry import options_by_metric
     from fewlabels.study.study import snapshot_of
 
@@ -45,29 +49,58 @@ def estimate(
         raise fl.FewlabelsError(
             "Give only one of --by, --per-class, --confusion-matrix and --estimator."
         )
-    edges = parse_bins(bins, by)
+    edges, snapshot = parse_bins(bins, by, worst_first), snapshot_of(opened)
+    settings = snapshot.settings
     if confusion_matrix:
-        cells = opened.confusion_matrix(model=model, confidence_level=confidence_level)
-        (print_json if json else print_table)(cells.to_pylist())
-        return
-    shared: dict[str, Any] = {"beta": beta, "model": model, "confidence_level": confidence_level}
-    if per_class:
-        names: Sequence[str] = metrics or usual_class_metrics(snapshot_of(opened))
-    else:
-        names = metrics or (opened.status().metrics if by else usual_metrics(snapshot_of(opened)))
-    settings, results = snapshot_of(opened).settings, []
-    is_plain = by is None and pos_label is None and estimator == "default"
-    of_each_class = settings.metrics[:1] if settings.aim_per_class and is_plain else ()
-    for name, own in zip(
-        names, options_by_metric(names, k=k, at_precision=at_precision), strict=True
-    ):
-        if per_class or name in of_each_class:
-            results += opened.estimate_per_class(name, **shared, **own)
-        elif by is not None:
-            results += opened.estimate_by(
-                by, name, bins=edges, pos_label=pos_label, **shared, **own
-            )
+        cells = opened.confusion_matrix(model=model, confidence_level=confidence_level).to_pylist()
+        if json:
+            print_json(cells)
         else:
-            own |= {"pos_label": pos_label, "estimator": estimator}
-            results.append(opened.estimate(name, **shared, **own))
-    print_estimates(results, json)
+            tables.print_confusion(cells, len(settings.classes), confidence_level)
+        return
+    usual = usual_class_metrics if per_class else usual_metrics
+    names = metrics or (settings.metrics if by else usual(snapshot))
+    shared: dict[str, Any] = {"beta": beta, "model": model, "confidence_level": confidence_level}
+    asked = [
+        (name, shared | own)
+        for name, own in zip(
+            names, options_by_metric(names, k=k, at_precision=at_precision), strict=True
+        )
+    ]
+    if per_class:
+        _print_classes(
+            snapshot, [opened.estimate_per_class(name, **own) for name, own in asked], json
+        )
+    elif by is not None:
+        slicing: dict[str, Any] = {
+            "bins": edges,
+            "worst_first": worst_first,
+            "pos_label": pos_label,
+        }
+        print_slices(
+            by, [opened.estimate_by(by, name, **slicing, **own) for name, own in asked], json
+        )
+    else:
+        is_plain = pos_label is None and estimator == "default"
+        results = []
+        for name, own in asked:
+            if settings.aim_per_class and is_plain and name == settings.metrics[0]:
+                results += opened.estimate_per_class(name, **own)
+            else:
+                results.append(
+                    opened.estimate(
+                        name, **own, pos_label=pos_label, estimator=cast(Any, estimator)
+                    )
+                )
+        print_estimates(results, json)
+
+
+def _print_classes(snapshot: Snapshot, columns: list[list[fl.Estimate]], as_json: bool) -> None:
+    from fewlabels.analysis.classes import labels_by_class
+    from fewlabels.cli.tables import print_side_by_side
+
+    if as_json:
+        print_json([one for column in columns for one in column])
+    else:
+        names = list(map(str, snapshot.settings.classes))
+        print_side_by_side("class", names, columns, labels_by_class(snapshot).tolist())

@@ -8,7 +8,8 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import unicodedata
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -73,10 +74,27 @@ def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
             return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
         return str(value)
 
-    columns = []
-    for name in rows[0] if rows else ():
-        cells = [name, *(cell(row[name]) for row in rows)]
-        align = str.ljust if isinstance(rows[0][name], str) else str.rjust
-        columns.append([align(text, max(map(len, cells))) for text in cells])
-    for line in zip(*columns, strict=True):
+    names = list(rows[0]) if rows else []
+    right = [index for index, name in enumerate(names) if not isinstance(rows[0][name], str)]
+    print_columns([[name, *(cell(row[name]) for row in rows)] for name in names], right)
+
+
+def print_columns(columns: Sequence[Sequence[str]], right: Container[int] = ()) -> None:
+    from rich.cells import cell_len
+
+    padded = []
+    for index, column in enumerate(columns):
+        cells = [_in_a_cell(text) for text in column]
+        width = max(map(cell_len, cells))
+        gaps = [" " * (width - cell_len(text)) for text in cells]
+        pairs = zip(gaps, cells, strict=True) if index in right else zip(cells, gaps, strict=True)
+        padded.append(list(map("".join, pairs)))
+    for line in zip(*padded, strict=True):
         say("  ".join(line).rstrip())
+
+
+def _in_a_cell(text: str) -> str:
+    """On one line. Right-to-left text is isolated, or it would swap the figures beside it."""
+    text = _CONTROL.sub(lambda match: repr(match[0])[1:-1], re.sub(r"[\t\n]", " ", text))
+    is_rtl = any(unicodedata.bidirectional(letter) in ("R", "AL", "RLO") for letter in text)
+    return f"\u2068{text}\u2069" if is_rtl else text

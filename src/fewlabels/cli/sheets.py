@@ -46,7 +46,7 @@ def ask(
     n_earlier = 0 if outstanding else opened.outstanding(review=review).num_rows
     if output is None:
         sheet = draw_sheet(file_of(opened), n, outstanding, labeler, blind, review)
-        _print_csv(sheet, "The rows are drawn: --outstanding gives them again.")
+        print_csv(sheet, "The rows are drawn: --outstanding gives them again.")
     else:
         sheet = fl.ask(
             opened, output, n, outstanding=outstanding, labeler=labeler, blind=blind, review=review
@@ -112,13 +112,13 @@ def export(
 
     table = fl.load_study(study).export()
     if output is None:
-        _print_csv(table)
+        print_csv(table)
     else:
         write_export(table, output)
         say(f"Wrote {_rows(table.num_rows)} to {output}.")
 
 
-def _print_csv(table: pa.Table, remedy: str = "") -> None:
+def print_csv(table: pa.Table, remedy: str = "") -> None:
     from fewlabels.exchange.formats import csv_text
 
     with printing(remedy) as out:

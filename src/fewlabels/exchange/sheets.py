@@ -121,6 +121,16 @@ def write_export(table: pa.Table, name: str | os.PathLike[str]) -> None:
     write_whole(path, formats.table_bytes(table, path.suffix.lower()))
 
 
+def write_new_table(table: pa.Table, name: str | os.PathLike[str]) -> None:
+    path = output_path(name, formats.SUFFIXES)
+    if path.exists():
+        raise FewlabelsError(
+            f"{path} exists, and someone may have corrected labels in it. Move it away, or write "
+            "to another name. The file is unchanged."
+        )
+    write_whole(path, formats.table_bytes(table, path.suffix.lower()))
+
+
 def config_path(tasks: Path) -> Path:
     return tasks.with_suffix(".config.xml")
 

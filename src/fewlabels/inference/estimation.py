@@ -67,14 +67,18 @@ def estimate(evidence: Evidence, measure: Measure, confidence_level: float) -> E
     if evidence.frame.is_whole_pool and not evidence.unknown @ measure.weight > 0:
         exact = measure.value(known)
         result = replace(blank, value=exact, low=exact, high=exact, std_error=0.0)
-        notes = ["Every row that this is about has an answer.", *measure.caveats(known), *notes]
+        notes = [
+            Note("Every row that this is about has an answer.", brief=""),
+            *measure.caveats(known),
+            *notes,
+        ]
         return noted(result, *notes)
 
     return _with_interval(evidence, measure, blank, notes)
 
 
 def _with_interval(
-    evidence: Evidence, measure: Measure, blank: Estimate, notes: list[str]
+    evidence: Evidence, measure: Measure, blank: Estimate, notes: list[Note | str]
 ) -> Estimate:
     lowest, highest = possible_range(evidence, measure)
     interval = Interval.of(evidence, measure, (lowest, highest))
@@ -95,18 +99,21 @@ def _with_interval(
         has_seeds = not drawn.issuperset(np.flatnonzero(evidence.seeds * measure.weight))
         blank = blank._with_notes([_saving_note(n_random, len(drawn), has_seeds)])
     if (shift := max(map(abs, interval.shifts))) > width / 10:
-        notes.append(
+        text = (
             "The frame is a sample of the pool, and may have missed some of the rows that this is "
             f"about, so the interval reaches up to {shift:.2g} further. A study made with all its "
             "models at once, on the rows that matter or with a larger frame_size, misses fewer."
         )
+        notes.append(Note(text, brief="Widened for rows that the frame may have missed."))
     if interval.unseen > 0.01:
-        notes.append(
+        text = (
             f"Some classes have few labels or none, so the interval is up to {interval.unseen:.2f} "
             "wider on each side."
         )
+        notes.append(Note(text, brief="Widened for classes that have few labels or none."))
     if len(drawn) < FEW_LABELS:
-        notes.append(f"Too few labels for a reliable interval: only {len(drawn)} drawn at random.")
+        brief = "Too few labels for a reliable interval"
+        notes.append(Note(f"{brief}: only {len(drawn)} drawn at random.", brief=f"{brief}."))
     notes += measure.caveats(totals)
     notes += rare_positive_notes(evidence, measure, totals)
     notes += heavy_tail_notes(evidence, measure, totals)

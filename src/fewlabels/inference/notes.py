@@ -14,23 +14,25 @@ from fewlabels.results import Note
 HEAVY_SHARE = 0.1  # of a loss, resting on one row
 
 
-def missing_answer_notes(evidence: Evidence, measure: Measure) -> list[str]:
-    notes = []
+def missing_answer_notes(evidence: Evidence, measure: Measure) -> list[Note | str]:
+    notes: list[Note | str] = []
     unsure = evidence.pool_rows[np.isnan(evidence.values[evidence.pool_rows])]
     if measure.weight[unsure].any():
         mass = evidence.answer_mass[unsure] @ measure.weight[unsure]
         share = min(float(mass / (evidence.d @ measure.weight or mass)), 1.0)
-        notes.append(
+        text = (
             f'About {share:.1%} of rows cannot be labeled ("can\'t tell"), and this figure '
             f"describes the others. {_range(evidence, measure, unsure)}"
         )
+        notes.append(Note(text, brief='Rows that cannot be labeled ("can\'t tell") are left out.'))
     if n_gaps := np.count_nonzero(measure.weight[evidence.gaps]):
-        notes.append(
+        text = (
             f"Rows left blank between answered ones ({n_gaps:,}) may be the hard ones, so the "
             "interval allows for any answers. To narrow it, label them: `ask --outstanding` "
             "(Study.outstanding) lists them first. If they were skipped by chance, say so with "
             "`tell --blanks-are-random`."
         )
+        notes.append(Note(text, brief="Widened for rows that were left blank."))
     return notes
 
 
@@ -61,14 +63,15 @@ def _range(evidence: Evidence, measure: Measure, rows: Ints) -> str:
     return f"Were the model right on them all it would be {right:.4g}; {worst}, {wrong:.4g}."
 
 
-def heavy_tail_notes(evidence: Evidence, measure: Measure, totals: Floats) -> list[str]:
+def heavy_tail_notes(evidence: Evidence, measure: Measure, totals: Floats) -> list[Note]:
     value = measure.value(totals)
     if measure.label_type.has_bounded_errors or measure.direction >= 0 or not value > 0:
         return []
     share = largest_effect(evidence, measure, measure.gradient(totals)) / value
     if share < HEAVY_SHARE:
         return []
-    return [f"One row makes up about {min(share, 1):.0%} of this figure."]
+    text = f"One row makes up about {min(share, 1):.0%} of this figure."
+    return [Note(text, brief=f"One row makes up over {HEAVY_SHARE:.0%} of the figure.")]
 
 
 def ceiling_assumption(measure: Measure) -> list[Note]:
@@ -81,7 +84,7 @@ def ceiling_assumption(measure: Measure) -> list[Note]:
     return [Note(text, "assumption")]
 
 
-def rare_positive_notes(evidence: Evidence, measure: Measure, totals: Floats) -> list[str]:
+def rare_positive_notes(evidence: Evidence, measure: Measure, totals: Floats) -> list[Note]:
     d = evidence.history.frames[evidence.steps[-1].round.frame if evidence.steps else -1].d
     tail, fit = measure.rare_tail(evidence.d), evidence.fit
     if tail is None or fit is None or not (tail := tail & (d > 0)).any():
@@ -95,9 +98,10 @@ def rare_positive_notes(evidence: Evidence, measure: Measure, totals: Floats) ->
     stands_for = n_rows / (n_checked + 1)
     miss = measure.totals(Tally.of(rows, measure.wrong_labels()[rows], d[rows] / n_rows))
     one, found = (measure.value(totals + count * miss) for count in (1, stands_for))
-    return [
+    text = (
         f"Positives are very rare, so no sample can rule out misses among the {n_rows:,.0f} rows "
         f"least likely to be drawn, of which {n_checked:,} were checked. Each miss there moves "
         f"{measure.name} by {one - measure.value(totals):+.2g}. One found by chance would stand "
         f"for about {stands_for:,.0f} and make it {found:.3g}."
-    ]
+    )
+    return [Note(text, brief="So rare a class may have misses that no sample can rule out.")]

@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from fewlabels.analysis.classes import CELLS_WITH_INTERVALS
-from fewlabels.reporting import plots, wording
+from fewlabels.reporting import plots, score_plots, wording
 from fewlabels.results import Estimate, counted, figures
 
 
@@ -36,6 +36,7 @@ def render(**contents: Any) -> str:
         **contents,
         words=wording,
         plots=plots,
+        score_plots=score_plots,
         axis=_axis,
         shade=_shade,
         zip=zip,

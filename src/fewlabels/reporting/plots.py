@@ -1,21 +1,24 @@
-"""Figures. They hold none of the pool's text, and do not touch pyplot's state."""
+"""`fl.plot`, and the figure of an estimate against the labels spent."""
 
 from __future__ import annotations
 
-import io
 import os
 from collections.abc import Sequence
-from typing import cast
+from typing import Literal, cast
 
 import numpy as np
-import pyarrow as pa
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from fewlabels.analysis.calibration import USUAL_BINS, calibration_table
 from fewlabels.analysis.convergence import Point, convergence
 from fewlabels.analysis.estimates import checked_level
+from fewlabels.analysis.thresholds import curve_table
+from fewlabels.errors import FewlabelsError
 from fewlabels.records import Label
+from fewlabels.reporting.axes import BLUE, GREY, legend, new_axes
+from fewlabels.reporting.score_plots import plot_calibration, plot_curves
 from fewlabels.snapshot.quantity import (
     MetricArgument,
     Quantity,
@@ -23,16 +26,7 @@ from fewlabels.snapshot.quantity import (
 )
 from fewlabels.study.study import Study, opened
 
-BLUE, ORANGE, GREEN, GREY = "#1f5fa8", "#c25e00", "#1d7a5a", "#5c6673"
-_THRESHOLD_LINES = {"precision": (BLUE, "--"), "recall": (ORANGE, ":"), "f1": (GREEN, "-")}
-
-
-class _NotebookFigure(Figure):
-    """A notebook shows a plain Figure only once pyplot has been used."""
-
-    def _repr_png_(self) -> bytes:
-        self.savefig(content := io.BytesIO(), format="png")
-        return content.getvalue()
+KINDS = ("convergence", "calibration", "curves")
 
 
 def plot(
@@ -47,8 +41,9 @@ def plot(
     baseline: str | None = None,
     confidence_level: float = 0.95,
     ax: Axes | None = None,
+    kind: Literal["convergence", "calibration", "curves"] = "convergence",
 ) -> Figure:
-    """Draw an estimate and its interval against the labels spent.
+    """Draw an estimate and its interval against the labels spent, or how the score behaves.
 
     Args:
         study: The study, or its file.
@@ -61,20 +56,33 @@ def plot(
         baseline: Draw the model's difference from this one instead, as in `Study.compare`.
         confidence_level: For each point by itself.
         ax: Matplotlib axes to draw on. Default: those of a new figure.
+        kind: "calibration" draws `Study.calibration`. "curves" draws `Study.curves`, on two new
+            axes.
 
     Returns:
         The Matplotlib figure. A notebook shows it, and its `savefig` writes it to a file.
     """
     level = checked_level(confidence_level)
     quantity = Quantity(metric, pos_label, beta, model, baseline, k=k, at_precision=at_precision)
+    if kind not in KINDS:
+        raise FewlabelsError(f"{kind!r} is not a kind of plot. Choose from: {', '.join(KINDS)}.")
+    if kind != "convergence" and (metric or baseline or (ax and kind == "curves")):
+        raise FewlabelsError(
+            f'kind="{kind}" is about one model\'s score. It takes no metric or baseline, and '
+            '"curves" no ax.'
+        )
     with opened(study) as file:
         snapshot = file.snapshot()
+        if kind == "calibration":
+            return plot_calibration(calibration_table(snapshot, quantity, USUAL_BINS, level), ax)
+        if kind == "curves":
+            return plot_curves(curve_table(snapshot, quantity, None, level))
         name, points = metric_of(snapshot, quantity).name, convergence(snapshot, quantity, level)
     return plot_convergence(points, f"difference in {name}" if baseline else name, ax)
 
 
 def plot_convergence(points: Sequence[Point], name: str, ax: Axes | None = None) -> Figure:
-    ax = ax or _new_axes()
+    ax = ax or new_axes()[0]
     counts = [count for count, _ in points]
     values, lows, highs = (
         np.array([getattr(estimate, end) for _, estimate in points], float)
@@ -88,37 +96,9 @@ def plot_convergence(points: Sequence[Point], name: str, ax: Axes | None = None)
         ax.fill_between(counts, lows, highs, color=BLUE, alpha=0.16, linewidth=0, label=interval)
         ax.vlines(counts[-1], lows[-1], highs[-1], color=BLUE)
         ax.set_xlim(0, 1.03 * counts[-1])
-        _legend(ax)
+        legend(ax)
     else:
         reason = points[-1][1].notes[0] if points else "No drawn row has an answer yet."
         ax.text(0.5, 0.5, reason, ha="center", color=GREY, transform=ax.transAxes)
         ax.set(xticks=[], yticks=[])
     return cast(Figure, ax.figure)
-
-
-def plot_thresholds(table: pa.Table) -> Figure:
-    """`Study.thresholds` as three lines, each with its band."""
-    ax, cuts = _new_axes(), table["threshold"].to_numpy()
-    for name, (color, dashes) in _THRESHOLD_LINES.items():
-        value, low, high = (table[name + end].to_numpy() for end in ("", "_low", "_high"))
-        ax.plot(cuts, value, dashes, color=color, marker="o", markersize=2.5, label=name)
-        ax.fill_between(cuts, low, high, color=color, alpha=0.12, linewidth=0)
-        if len(cuts) == 1:
-            ax.vlines(cuts, low, high, color=color, alpha=0.4)
-    ax.set(xlabel="Threshold on the score", ylim=(-0.02, 1.02))
-    _legend(ax)
-    return cast(Figure, ax.figure)
-
-
-def _new_axes() -> Axes:
-    ax = _NotebookFigure(figsize=(7.6, 3.1), layout="constrained").add_subplot()
-    ax.spines[["top", "right", "left"]].set_visible(False)
-    ax.spines["bottom"].set_color(GREY)
-    ax.tick_params(colors=GREY, labelsize=9, left=False)
-    ax.grid(axis="y", color="#e3e7ec")
-    ax.set_axisbelow(True)
-    return ax
-
-
-def _legend(ax: Axes) -> None:
-    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False, borderaxespad=0)

@@ -109,7 +109,7 @@ def _by_number(
         if len(unique) <= (n_bins or MOST_UNBINNED):
             index = pc.index_in(values, unique).fill_null(-1).to_numpy()
             return texts(unique).to_pylist(), index
-        edges = _even_edges(numbers[known], size[known], n_bins or NUMBER_BINS)
+        edges = even_edges(numbers[known], size[known], n_bins or NUMBER_BINS)
     shown = [f"{edge:.15g}" for edge in edges]
     names = [f"< {shown[0]}", *(f"{a} to < {b}" for a, b in pairwise(shown)), f">= {shown[-1]}"]
     if values.type == pa.float32():  # its 0.7 is a little below the 0.7 that was typed
@@ -117,7 +117,7 @@ def _by_number(
     return names, np.where(known, np.searchsorted(edges, numbers, side="right"), -1)
 
 
-def _even_edges(numbers: Floats, size: Floats, n_bins: int) -> Floats:
+def even_edges(numbers: Floats, size: Floats, n_bins: int) -> Floats:
     """Round numbers that part the pool about evenly. A very common value does not use up bins."""
     unique, index = np.unique(numbers, return_inverse=True)
     below = np.append(0, np.cumsum(np.bincount(index, size)))

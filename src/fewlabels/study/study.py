@@ -11,10 +11,12 @@ import pyarrow as pa
 
 from fewlabels.analysis import classes, estimates, export
 from fewlabels.analysis.agreement import Agreement, agreement
+from fewlabels.analysis.calibration import calibration_table
+from fewlabels.analysis.failures.rows import error_rows, labeled_rows
 from fewlabels.analysis.forecast import forecast
 from fewlabels.analysis.gates import check
 from fewlabels.analysis.status import Status, status
-from fewlabels.analysis.thresholds import threshold_table
+from fewlabels.analysis.thresholds import curve_table, threshold_table
 from fewlabels.errors import FewlabelsError
 from fewlabels.origin import ReadOptions
 from fewlabels.records import Label, ScoreKind
@@ -168,8 +170,8 @@ class Study:
         """A metric on the whole pool, with its interval.
 
         Args:
-            metric: Its name, or a function `f(label, prediction)` of one row, whose mean is
-                estimated. Default: the study's first metric.
+            metric: Its name, or a function `f(label, prediction)` or `f(label, prediction, score)`
+                of one row, whose mean is estimated. Default: the study's first metric.
             pos_label: The class that the metric is about. Default: the study's.
             beta: For "fbeta".
             k: For "top_k_accuracy". With "precision", it is that of the `k` highest-scored rows.
@@ -194,6 +196,7 @@ class Study:
         model: str | None = None,
         baseline: str | None = None,
         confidence_level: float = 0.95,
+        worst_first: bool = False,
     ) -> list[Estimate]:
         """A metric on each slice of a column: at most 50, and one for missing values.
 
@@ -210,12 +213,13 @@ class Study:
             model: As in `estimate`.
             baseline: Give the model's difference from this one instead, as in `compare`.
             confidence_level: For each slice by itself.
+            worst_first: Sort them by their estimates. `weak_slices` allows for chance.
         """
         quantity = Quantity(
             metric, pos_label, beta, model, baseline, k=k, at_precision=at_precision
         )
         return estimates.estimate_by(
-            self._file.snapshot(), quantity, column, bins, confidence_level
+            self._file.snapshot(), quantity, column, bins, confidence_level, worst_first
         )
 
     def estimate_per_class(
@@ -335,6 +339,82 @@ class Study:
         """
         quantity = Quantity(pos_label=pos_label, model=model)
         return threshold_table(self._file.snapshot(), quantity, thresholds, confidence_level)
+
+    def curves(
+        self,
+        thresholds: Sequence[float] | None = None,
+        *,
+        pos_label: Label | None = None,
+        model: str | None = None,
+        confidence_level: float = 0.95,
+    ) -> pa.Table:
+        """Points of the ROC and precision-recall curves, each with its own intervals.
+
+        A row has a `threshold`, and its `recall`, `precision` and `false_positive_rate`. The
+        default is about 25 of the model's scores. `fl.plot(study, kind="curves")` draws them.
+        """
+        quantity = Quantity(pos_label=pos_label, model=model)
+        return curve_table(self._file.snapshot(), quantity, thresholds, confidence_level)
+
+    def calibration(
+        self,
+        *,
+        bins: int = 10,
+        pos_label: Label | None = None,
+        model: str | None = None,
+        confidence_level: float = 0.95,
+    ) -> pa.Table:
+        """For even bins of the model's probability, its mean (`predicted`) and how often it comes
+        true (`observed`, from `low` to `high`).
+
+        It is the positive class's probability or, with no positive class, the prediction's.
+        `fl.plot(study, kind="calibration")` draws it.
+        """
+        quantity = Quantity(pos_label=pos_label, model=model)
+        return calibration_table(self._file.snapshot(), quantity, bins, confidence_level)
+
+    def weak_slices(
+        self,
+        metric: str | None = None,
+        *,
+        columns: str | Sequence[str] | None = None,
+        pos_label: Label | None = None,
+        k: int | None = None,
+        model: str | None = None,
+        confidence_level: float = 0.95,
+    ) -> list[Estimate]:
+        """Search the columns, and pairs of them, for slices where the model is worse than on the
+        other rows. The clearest comes first. An empty list does not show that there are none.
+
+        Args:
+            metric: One that is a mean over rows, such as "accuracy", "brier" or "mae". Default:
+                the study's if it is one, or else accuracy.
+            columns: Default: all that are kept, shown or features. Fewer make it more sensitive.
+            pos_label: As in `estimate`.
+            k: As in `estimate`.
+            model: As in `estimate`.
+            confidence_level: At 0.95, at most 5% of studies report a slice that is not weak.
+        """
+        from fewlabels.analysis.failures.weak_slices import weak_slices
+
+        quantity = Quantity(metric, pos_label, model=model, k=k)
+        names = None if columns is None else as_list(columns)
+        return weak_slices(self._file.snapshot(), quantity, names, confidence_level)
+
+    def errors(self, *, model: str | None = None) -> pa.Table:
+        """The labeled rows that the model got wrong: its most confident errors, or its largest,
+        first. They are not a fair sample of its errors.
+        """
+        return error_rows(self._file.snapshot(), Quantity(model=model))
+
+    def labels(self) -> pa.Table:
+        """The labeled rows, with their `label`, their columns, and a `weight` that makes them
+        stand for the pool.
+
+        Rows are not drawn uniformly, so without that weight they are no test set: give it to
+        scikit-learn as `sample_weight`. "Can't tell" rows are left out.
+        """
+        return labeled_rows(self._file.snapshot())
 
     def check(
         self,

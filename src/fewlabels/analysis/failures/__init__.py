@@ -1,0 +1,1 @@
+"""Where the model fails: the labeled rows themselves, and a search for weak slices."""

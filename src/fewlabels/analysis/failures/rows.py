@@ -1,0 +1,72 @@
+"""The labeled rows, and the errors among them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.metrics.registry import with_model
+from fewlabels.records import Codes, Ints
+from fewlabels.snapshot.quantity import Quantity, binding_of, model_index
+from fewlabels.snapshot.snapshot import Snapshot
+
+NO_TEST_SET = (
+    "These rows were not drawn uniformly, so by themselves they are no test set. "
+    'Weighted by "weight" (sample_weight= in scikit-learn), they stand for the pool.'
+)
+NO_WEIGHTS = (
+    "No drawn row has a label yet. Seed labels are no test set, and no weight makes them one."
+)
+
+
+def labeled_rows(snapshot: Snapshot) -> pa.Table:
+    """After a review, those with the expert's labels, which the estimates are then about."""
+    evidence = snapshot.evidence
+    labels = evidence.history.labels.usable()
+    weight = (evidence.answer_mass * snapshot.weight())[labels.rows]
+    own = {"weight": pa.array(weight, mask=np.full(len(weight), not evidence.shares))}
+    table = _table(snapshot, labels.rows, labels.values, own, snapshot.column_names)
+    return table.replace_schema_metadata({"note": NO_TEST_SET if evidence.shares else NO_WEIGHTS})
+
+
+def known_errors(snapshot: Snapshot, quantity: Quantity) -> tuple[Ints, Codes, str]:
+    """The pool's rows with a label that is not the prediction, those labels, and their order."""
+    outputs = with_model(binding_of(snapshot, quantity), "A list of errors").outputs
+    first, reviewed = snapshot.before_review.evidence, snapshot.reviews.labels()
+    values = first.values.copy()
+    values[reviewed.rows] = reviewed.values
+    rows = first.pool_rows[~np.isnan(values[first.pool_rows])]
+    labels = values[rows]
+    is_wrong = labels != outputs.prediction[rows]
+    if outputs.has_verdict is not None:
+        is_wrong &= outputs.has_verdict[rows]
+    badness, order = snapshot.label_type.rank_errors(labels, rows, outputs)
+    chosen = np.flatnonzero(is_wrong)[np.argsort(-badness[is_wrong], kind="stable")]
+    return rows[chosen], labels[chosen], order
+
+
+def error_rows(snapshot: Snapshot, quantity: Quantity) -> pa.Table:
+    rows, labels, _ = known_errors(snapshot, quantity)
+    roles = snapshot.settings.roles
+    model = roles.models[model_index(snapshot, quantity.model)]
+    names = filter(None, [model.prediction, model.score, *roles.show, *roles.keep])
+    return _table(snapshot, rows, labels, {}, names)
+
+
+def _table(
+    snapshot: Snapshot, rows: Ints, codes: Codes, own: dict[str, pa.Array], names: Iterable[str]
+) -> pa.Table:
+    """A pool's column that has the name of one of ours becomes "pool_<name>"."""
+    id_, labels = snapshot.settings.roles.id, list(map(snapshot.label, codes.tolist()))
+    if len(set(map(type, labels))) > 1:
+        labels = list(map(str, labels))
+    pool = snapshot.take(rows, list(dict.fromkeys([id_, *names])))
+    columns = {id_: pool[id_], "label": pa.array(labels, None if labels else pa.string()), **own}
+    for name in pool.column_names[1:]:
+        free = name
+        while free in columns:
+            free = f"pool_{free}"
+        columns[free] = pool[name]
+    return pa.table(columns)

@@ -1,0 +1,184 @@
+"""Commands that show how the scores behave, and where the model fails."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+import fewlabels as fl
+from fewlabels.cli import options
+from fewlabels.cli.decisions import Plot, Thresholds, parse_thresholds
+from fewlabels.cli.output import print_estimates, print_json, print_table, say
+from fewlabels.cli.sheets import print_csv
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+MOST_ROWS, MOST_COLUMNS, LONGEST_CELL = 30, 8, 40
+Output = Annotated[
+    Path | None, Option("--output", "-o", help="A new .csv, .tsv, .xlsx, .jsonl or .parquet file.")
+]
+
+
+def calibration(
+    study: options.StudyFile,
+    bins: Annotated[int, Option(help="Even bins of the probability.")] = 10,
+    plot: Plot = None,
+    pos_label: options.PosLabel = None,
+    model: options.Model = None,
+    confidence_level: options.ConfidenceLevel = 0.95,
+    json: options.Json = False,
+) -> None:
+    """Say how often the model's probabilities come true."""
+    from fewlabels.cli.figures import figure_path, write_figure
+    from fewlabels.cli.tables import interval_cell, print_noted_table
+
+    plot = plot and figure_path(plot)
+    table = fl.load_study(study).calibration(
+        bins=bins, pos_label=pos_label, model=model, confidence_level=confidence_level
+    )
+    if plot is not None:
+        from fewlabels.reporting.score_plots import plot_calibration
+
+        write_figure(plot_calibration(table), plot)
+    if json:
+        print_json(table.to_pylist())
+        return
+    rows = [
+        {
+            "probability": f"{row['score_from']:.3g} to {row['score_to']:.3g}",
+            "rows": f"{row['share']:.1%}",
+            "predicted": f"{row['predicted']:.3f}",
+            "observed": interval_cell(row["observed"], row["low"], row["high"]),
+            "labels": row["n_labels"],
+        }
+        for row in table.to_pylist()
+    ]
+    print_noted_table(rows, table["note"].to_pylist())
+
+
+def curves(
+    study: options.StudyFile,
+    threshold: Thresholds = None,
+    plot: Plot = None,
+    pos_label: options.PosLabel = None,
+    model: options.Model = None,
+    confidence_level: options.ConfidenceLevel = 0.95,
+    json: options.Json = False,
+) -> None:
+    """Give the ROC and precision-recall curves, with intervals."""
+    from fewlabels.cli.figures import figure_path, write_figure
+    from fewlabels.cli.tables import interval_cell, print_noted_table
+
+    plot = plot and figure_path(plot)
+    table = fl.load_study(study).curves(
+        parse_thresholds(threshold),
+        pos_label=pos_label,
+        model=model,
+        confidence_level=confidence_level,
+    )
+    if plot is not None:
+        from fewlabels.reporting.score_plots import plot_curves
+
+        write_figure(plot_curves(table), plot)
+    if json:
+        print_json(table.to_pylist())
+        return
+    rows = [
+        {"threshold": row["threshold"]}
+        | {
+            name: interval_cell(row[name], row[f"{name}_low"], row[f"{name}_high"])
+            for name in ("recall", "precision", "false_positive_rate")
+        }
+        for row in table.to_pylist()
+    ]
+    print_noted_table(rows, table["note"].to_pylist())
+
+
+def weak_slices(
+    study: options.StudyFile,
+    metric: Annotated[
+        str | None, Option(help="A mean over rows. Default: the study's, or accuracy.")
+    ] = None,
+    columns: Annotated[
+        list[str] | None, Option(help="Those to search. Default: all kept, shown or features.")
+    ] = None,
+    pos_label: options.PosLabel = None,
+    k: options.K = None,
+    model: options.Model = None,
+    confidence_level: Annotated[
+        float, Option(help="At 0.95, at most 5% of studies report a slice that is not weak.")
+    ] = 0.95,
+    json: options.Json = False,
+) -> None:
+    """Search the columns, and pairs of them, for slices where the model is worse."""
+    found = fl.load_study(study).weak_slices(
+        metric,
+        columns=options.listed(columns),
+        pos_label=pos_label,
+        k=k,
+        model=model,
+        confidence_level=confidence_level,
+    )
+    print_estimates(found, json)
+    if not (found or json):
+        say(
+            "No slice is clearly worse than the other rows. A small or mild one could still hide: "
+            "more labels, or fewer --columns, make the search more sensitive."
+        )
+
+
+def errors(
+    study: options.StudyFile,
+    output: Output = None,
+    model: options.Model = None,
+    json: options.Json = False,
+) -> None:
+    """List the labeled rows that the model got wrong, the worst first."""
+    from fewlabels.values.display import as_json, column_values
+
+    table = fl.load_study(study).errors(model=model)
+    if output is not None:
+        _write(table, output)
+        return
+    shown = table if json else table.select(table.column_names[:MOST_COLUMNS])[:MOST_ROWS]
+    values = zip(*map(column_values, shown.columns), strict=True)
+    rows = [dict(zip(shown.column_names, as_json(row), strict=True)) for row in values]
+    if json:
+        print_json(rows)
+    elif not rows:
+        say("No labeled row is an error.")
+    else:
+        print_table([{name: _short(value) for name, value in row.items()} for row in rows])
+        say(f"\nShown: {len(rows):,} of {table.num_rows:,}. -o FILE writes them all, in full.")
+
+
+def labels(study: options.StudyFile, output: Output = None) -> None:
+    """Give the labeled rows, with a weight that makes them stand for the pool.
+
+    Without that weight they are no test set. Prints CSV unless -o names a file.
+    """
+    table = fl.load_study(study).labels()
+    if output is None:
+        print_csv(table)
+    else:
+        _write(table, output)
+    say(table.schema.metadata[b"note"].decode(), file=sys.stderr)
+
+
+def _write(table: pa.Table, path: Path) -> None:
+    from fewlabels.exchange.sheets import write_new_table
+    from fewlabels.results import counted
+
+    write_new_table(table, path)
+    say(f"Wrote {counted(table.num_rows, 'row')} to {path}.")
+
+
+def _short(value: Any) -> Any:
+    if value is None or isinstance(value, int | float):
+        return value
+    text = str(value)
+    return text if len(text) <= LONGEST_CELL else f"{text[: LONGEST_CELL - 1]}…"

@@ -1,0 +1,35 @@
+"""What all figures look like. They hold none of the pool's text, and leave pyplot's state alone."""
+
+from __future__ import annotations
+
+import io
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREEN, GREY = "#1f5fa8", "#c25e00", "#1d7a5a", "#5c6673"
+
+
+class _NotebookFigure(Figure):
+    """A notebook shows a plain Figure only once pyplot has been used."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(content := io.BytesIO(), format="png")
+        return content.getvalue()
+
+
+def new_axes(n: int = 1) -> list[Axes]:
+    """Side by side, in a new figure."""
+    figure = _NotebookFigure(figsize=(7.6, 3.1), layout="constrained")
+    for place in range(1, n + 1):
+        ax = figure.add_subplot(1, n, place)
+        ax.spines[["top", "right", "left"]].set_visible(False)
+        ax.spines["bottom"].set_color(GREY)
+        ax.tick_params(colors=GREY, labelsize=9, left=False)
+        ax.grid(axis="y", color="#e3e7ec")
+        ax.set_axisbelow(True)
+    return figure.axes
+
+
+def legend(ax: Axes) -> None:
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False, borderaxespad=0)

@@ -1,0 +1,71 @@
+"""Figures of the score: thresholds, curves and calibration."""
+
+from __future__ import annotations
+
+from typing import cast
+
+import numpy as np
+import pyarrow as pa
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from fewlabels.records import Floats
+from fewlabels.reporting.axes import BLUE, GREEN, GREY, ORANGE, legend, new_axes
+
+_THRESHOLD_LINES = {"precision": (BLUE, "--"), "recall": (ORANGE, ":"), "f1": (GREEN, "-")}
+_UNIT = (-0.02, 1.02)
+
+
+def _with_ends(table: pa.Table, name: str) -> Floats:
+    return np.stack([table[name + end].to_numpy() for end in ("", "_low", "_high")])
+
+
+def plot_thresholds(table: pa.Table) -> Figure:
+    """`Study.thresholds` as three lines, each with its band."""
+    ax, cuts = new_axes()[0], table["threshold"].to_numpy()
+    for name, (color, dashes) in _THRESHOLD_LINES.items():
+        value, low, high = _with_ends(table, name)
+        ax.plot(cuts, value, dashes, color=color, marker="o", markersize=2.5, label=name)
+        ax.fill_between(cuts, low, high, color=color, alpha=0.12, linewidth=0)
+        if len(cuts) == 1:
+            ax.vlines(cuts, low, high, color=color, alpha=0.4)
+    ax.set(xlabel="Threshold on the score", ylim=_UNIT)
+    legend(ax)
+    return cast(Figure, ax.figure)
+
+
+def plot_curves(table: pa.Table) -> Figure:
+    """`Study.curves`. A band joins the corners of each threshold's two intervals."""
+    roc, precision_recall = new_axes(2)
+    recall = _with_ends(table, "recall")
+    false_alarms = np.pad(_with_ends(table, "false_positive_rate"), [(0, 0), (0, 1)])
+    roc.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
+    _curve(roc, false_alarms[[0, 2, 1]], np.pad(recall, [(0, 0), (0, 1)]))
+    roc.set(xlabel="False positive rate", ylabel="Recall")
+    _curve(precision_recall, recall, _with_ends(table, "precision"))
+    precision_recall.set(xlabel="Recall", ylabel="Precision")
+    return cast(Figure, roc.figure)
+
+
+def _curve(ax: Axes, x: Floats, y: Floats) -> None:
+    """Each has the curve, the band's lower edge and its upper edge."""
+    x, y = (values[:, np.isfinite(x + y).all(0)] for values in (x, y))
+    ax.plot(x[0], y[0], color=BLUE, marker="o", markersize=2.5)
+    outline = (np.append(values[1], values[2, ::-1]) for values in (x, y))
+    ax.fill(*outline, color=BLUE, alpha=0.16, linewidth=0)
+    ax.set(xlim=_UNIT, ylim=_UNIT)
+
+
+def plot_calibration(table: pa.Table, ax: Axes | None = None) -> Figure:
+    """`Study.calibration`, beside the diagonal on which a calibrated model lies."""
+    ax = ax or new_axes()[0]
+    predicted, observed, low, high = (
+        table[name].to_numpy() for name in ("predicted", "observed", "low", "high")
+    )
+    ax.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1, label="Calibrated")
+    ax.plot(predicted, observed, "o", color=BLUE, markersize=4, label="Estimate")
+    ax.vlines(predicted, low, high, color=BLUE, alpha=0.35, linewidth=4, label="Interval")
+    ax.set(xlabel="The model's probability", ylabel="How often it comes true")
+    ax.set(xlim=_UNIT, ylim=_UNIT)
+    legend(ax)
+    return cast(Figure, ax.figure)
