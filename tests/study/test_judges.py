@@ -1,5 +1,7 @@
 """Studies about the labels themselves: with a judge, with several, and with no model."""
 
+import json
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -32,7 +34,7 @@ def test_the_pass_rate_counts_every_row_and_agreement_only_those_with_a_verdict(
     assert study.estimate("kappa").value == pytest.approx(sk.cohen_kappa_score(*both))
     sensitivity = sk.recall_score(*both, pos_label="pass")
     assert study.estimate("sensitivity").value == pytest.approx(sensitivity)
-    assert "no verdict on 15 of 150 rows" in str(study.status())
+    assert "no verdict on 15 of the frame's 150 rows" in str(study.status())
 
 
 def test_a_census_of_ratings_equals_scikit_learn(tmp_path):
@@ -65,10 +67,16 @@ def test_the_win_rate_counts_a_tie_as_half():
             "2 missing, 1 unreadable",
         ),
         (
-            ["4", "[[2]]", "3/5", "Rating: 4.5", "7", "I cannot rate this", None],
+            ["4", "[[2]]", "3/5", "Rating: .5", "7", "I cannot rate this", None],
             {"scale": (1, 5)},
-            [4, 2, 3, 4.5, 7, None, None],
+            [4, 2, 3, 0.5, 7, None, None],
             "1 missing, 1 unreadable",
+        ),
+        (
+            ["ok"] * 6 + ["factual_error", "RateLimitError", "parse_error"],
+            {"pos_label": "ok"},
+            ["ok"] * 6 + ["factual_error", None, None],
+            "0 missing, 2 unreadable",
         ),
         (
             ["A", "[[B]]", "model_a", "right", "tie (bothbad)", "Draw", "C"],
@@ -187,3 +195,11 @@ def test_no_output_speaks_of_a_model(make_pool, options, words, tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert all(phrase in page for phrase in words)
     assert "he model" not in page + str(study.estimate()) + str(Results(file_of(study))())
+
+
+def test_a_judges_record_gives_its_confidence_and_is_no_verdict_itself(tmp_path):
+    judged = [{"ok": ok, "confidence": sure} for ok in (True, False) for sure in ("low", "high")]
+    (logs := tmp_path / "logs.jsonl").write_text("\n".join(json.dumps({"j": j}) for j in judged))
+    assert "j.ok (with j.confidence" in str(fl.create_study(None, logs, judge="j.ok").status())
+    with pytest.raises(fl.FewlabelsError, match=r"holds records.*j\.ok, j\.confidence"):
+        fl.create_study(None, logs, judge="j")

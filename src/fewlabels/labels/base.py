@@ -194,4 +194,7 @@ class LabelType(ABC):
 
 
 def no_prediction(name: str) -> str:
-    return f'the prediction in "{name}" is missing. Fill it in, or remove the row.'
+    return (
+        f'the prediction in "{name}" is missing. Fill it in, or remove the row; a judge (--judge) '
+        "may have gaps."
+    )

@@ -66,4 +66,6 @@ def with_headline_class(settings: Settings) -> Settings:
         f"No pos_label was given, so labels are spent on the {metric.name} of every class. Where "
         f"one figure is shown, it is that of {quoted(classes[positive])}."
     )
+    if len(classes) > 2 and not any(isinstance(label, str) for label in classes):
+        note += " If these classes are ratings, give scale= (--scale) for their mean."
     return replace(settings, positive=positive, aim_per_class=True, notes=(*settings.notes, note))

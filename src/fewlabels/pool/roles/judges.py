@@ -17,6 +17,7 @@ from fewlabels.pool.roles.scores import describe_score
 from fewlabels.pool.sources.parts import Pool
 from fewlabels.records import Floats, Label, ModelColumns
 from fewlabels.values.columns import Column, distinct, to_numbers
+from fewlabels.values.paths import field_paths
 from fewlabels.values.text import (
     NO_NUMBER,
     as_text,
@@ -29,18 +30,20 @@ from fewlabels.values.text import (
     texts,
 )
 
-_DECORATION = " \t\r\n*_`\"'[]().!"  # as in **Pass.** and [[A]]
+_DECORATION = " \t\r\n*_`\"'[]()"  # as in **Pass** and [[A]]
 _LEAD_IN = re.compile(r"(?i)^(final )?(verdict|answer|rating|score|label|grade|winner)[*_]*\s*[:=]")
 _FAILED_CALL = re.compile(
-    r"(?i)(.*[\W_])?(error|exception|timeout|timed.out|unpars\w+|unreadable|invalid|missing|skipped"
-    r"|rate.?limit\w*|null|none|nan|n/?a)([\W_].*)?|.*Error\b.*"
+    r"(?i)((pars\w+|api|judge|json|http|server|llm|format|request|connection)[ _-]?)?"
+    r"(error|failure|exception|timeout|timed.out|rate.?limit\w*)( ?[:(].*| [0-9]+)?"
+    r"|unpars\w+|unreadable|invalid|missing|skipped|none|(?-i:[A-Z]\w+Error\b.*)"
 )
 _SENTENCE = re.compile(r"(?s).{41,}|.*[\n{}].*|(\S+\s+){4,}\S+")
 _NO_CLASSES = "No model or verdict says what the labels may be"
 _COMMON = 0.2  # a value on this share of rows is a class, whatever it looks like
 _MANY_ROWS = 100  # among this many, a value that comes once is a slip
 _MOST_CLASSES = 200
-_TIES = ("draw", "equal", "same", "both", "neither", "tie (bothbad)", "tie (bothbad", "a=b")
+_TIES = ("draw", "equal", "same", "both", "neither", "a=b")
+_SURE_WORDS = {"low": 0.6, "medium": 0.75, "high": 0.9}  # only their order matters much
 
 
 def find_judge_scores(
@@ -73,22 +76,26 @@ def _score_names(judge: str) -> list[str]:
     own = re.fullmatch(
         r"(?i)(.+[._ -])(verdict|label|decision|grade|rating|result|winner|pass(ed)?|score)", judge
     )
-    stems = [f"{judge}_", *([own[1]] if own else [])]
+    stems = [f"{judge}_", f"{judge} ", *([own[1]] if own else [])]
+    stems += [judge[: judge.rindex(".") + 1]] if "." in judge else []
     return [
         stem + word for word in ("confidence", "probability", "prob", "score") for stem in stems
     ]
 
 
 def _bare(text: str) -> str:
-    return _LEAD_IN.sub("", text.strip(_DECORATION)).strip(_DECORATION) or text
+    bare = _LEAD_IN.sub("", text.lstrip(_DECORATION))
+    return bare.lstrip(_DECORATION).rstrip(f"{_DECORATION}.!") or text
 
 
 def _require_plain(column: Column, name: str) -> None:
-    if pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
-        fields = [field.name for field in column.type] if pa.types.is_struct(column.type) else []
+    """Here and there a record may stand for a failed call."""
+    first = texts(column.drop_null()[:100]).to_pylist()
+    if 2 * sum(text.startswith("{") for text in first) > len(first):
+        fields = field_paths(column.drop_null()[:100])
         raise FewlabelsError(
-            f'Column "{name}" holds lists or records, not one verdict a row. Name the field with '
-            f'the verdict, as in judge="{name}.{(fields or ["verdict"])[0]}" (--judge).'
+            f'Column "{name}" holds records, not verdicts. Name the right field with judge= '
+            f"(--judge): {listed([f'{name}.{field}' for field in fields])}."
         )
 
 
@@ -105,9 +112,12 @@ def judged_classes(columns: dict[str, Column], request: PoolRequest) -> dict[str
     counts = Counter[str]()
     for name, column in columns.items():
         _require_plain(column, name)
+        own = Counter[str]()
         for text, n in _counted(column).items():
-            counts[_bare(text)] += n
-    counts = Counter({t: n for t, n in counts.items() if t.lower() not in NO_NUMBER - {"none"}})
+            own[_bare(text)] += n * (text.lower() not in NO_NUMBER - {"none"})
+        # A judge that shares no verdict with the first speaks of something else.
+        if not counts or set(map(meaning_of, +own)) & set(map(meaning_of, counts)):
+            counts += own
     total, alike = counts.total(), Counter[Label]()
     for text, n in counts.items():
         alike[meaning_of(text)] += n
@@ -117,7 +127,7 @@ def judged_classes(columns: dict[str, Column], request: PoolRequest) -> dict[str
         if n >= _COMMON * total or match_class(request.pos_label, [text]) is not None:
             return True
         is_slip = n == 1 and total >= _MANY_ROWS and len(alike) > 2
-        return not (is_slip or _FAILED_CALL.fullmatch(text) or _SENTENCE.fullmatch(text))
+        return not (is_slip or _SENTENCE.fullmatch(text) or _FAILED_CALL.fullmatch(text))
 
     kept = Counter({text: n for text, n in counts.items() if is_class(text)})
     fractional = [text for text in counts if (parse_number(text, ".") or 0) % 1]
@@ -168,7 +178,7 @@ def _plainly(text: str, label_type: LabelType, pair: Sequence[str]) -> str:
         named = re.fullmatch(rf"(model|answer|response|assistant|output|option)[ _-]?{side}", text)
         if named or text == fold(name):
             return side
-    return "tie" if text in _TIES else text
+    return "tie" if text in _TIES or re.match(r"tie\b", text) else text
 
 
 def read_judges(
@@ -187,7 +197,7 @@ def read_judges(
         verdicts = arrays[judge.prediction] = read_verdicts(given, label_type, pair, decimal)
         codes = label_type.code_guesses(verdicts)
         notes += _gap_notes(judge.prediction, given, codes, label_type)
-        score = to_numbers(arrays[judge.score], decimal) if judge.score else codes[:0]
+        score = _scores(arrays[judge.score], decimal) if judge.score else codes[:0]
         if judge.score is None or np.isnan(score).all():
             described.append(replace(judge, score=None, score_kind=None))
             continue
@@ -197,6 +207,13 @@ def read_judges(
         )
         described.append(replace(judge, score_kind=kind, score_class=code, score_scale=scale))
     return described, notes
+
+
+def _scores(column: Column, decimal: str | None) -> Floats:
+    if not np.isnan(numbers := to_numbers(column, decimal)).all():
+        return numbers
+    values, index = distinct(texts(column))
+    return np.array([_SURE_WORDS.get(fold(text), np.nan) for text in values.to_pylist()])[index]
 
 
 def _gap_notes(name: str, given: Column, codes: Floats, label_type: LabelType) -> list[str]:
@@ -214,13 +231,14 @@ def _gap_notes(name: str, given: Column, codes: Floats, label_type: LabelType) -
     if lacking:
         n_unreadable = sum(lacking[text] for text in unreadable)
         such_as = f", such as {', '.join(map(quoted, unreadable[:3]))}" * bool(unreadable)
-        remedy = " If one is a class, list every class with classes= (--classes)."
+        may_be_class = bool(unreadable and label_type.classes and not type(label_type).classes)
+        remedy = " If one is a class, list every class with classes= (--classes)." * may_be_class
         notes.append(
-            f'Judge "{name}" has no verdict on {lacking.total():,} of {len(codes):,} rows: '
+            f'Judge "{name}" has no verdict on {lacking.total():,} of '
+            f"the frame's {len(codes):,} rows: "
             f"{lacking.total() - n_unreadable:,} missing, {n_unreadable:,} unreadable{such_as}. "
             "Those rows are still labeled and counted, except in its agreement with the labels."
             + remedy
-            * bool(unreadable and label_type.classes and not type(label_type).classes)
         )
     low, high = label_type.limits
     if n_off := np.count_nonzero((codes < low) | (codes > high)):
