@@ -7,7 +7,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 from playwright.sync_api import expect
 
-from tests.pools import regression_pool
+from tests.pools import paired_pool, rated_pool, regression_pool
 from tests.web.chromium import press, shown_id
 from tests.web.site import messages, png
 
@@ -201,7 +201,6 @@ def test_the_owner_watches_results_arrive_and_adds_a_class(serve, make_study, vi
     expect(page.locator("#interval")).to_contain_text("from 11 labels")
     labeling = visit(site.links.labeling)
 
-    page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_label("A missing class").fill("<i>eggs</i>")
     page.keyboard.press("Enter")
     expect(labeling.locator(".choice")).to_have_count(3)
@@ -211,3 +210,72 @@ def test_the_owner_watches_results_arrive_and_adds_a_class(serve, make_study, vi
     expect(page.locator("#matrix .right, #matrix .wrong")).to_have_count(9)
     expect(page.locator("#curve polyline")).to_have_count(1)
     expect(page.locator("i")).to_have_count(0)
+
+
+def test_the_owner_mends_the_classes(serve, make_study, visit):
+    site = serve()
+    page = visit(site.links.results, None)
+    persian, family = "نیم\u200cروز", "👩\u200d👩\u200d👧"
+
+    def change(button, name, status):
+        page.get_by_label("A missing class").fill(name)
+        page.get_by_role("button", name=button).click()
+        expect(page.locator("#class-status")).to_contain_text(status)
+
+    change("Add", persian, "choose it now")
+    change("Add", "Spam", "already")
+    change("Add", family, "choose it now")
+    change("Add", "Can't tell", "cannot be the name")
+    site.answer(site.row(), family)
+    change("Remove", family, "as their label")
+    change("Remove", "ham", "a model predicts it")
+    change("Remove", persian, "removed")
+    assert site.study.status().classes == ("ham", "spam", family)
+    assert site.study.export()["label"].to_pylist()[0] == family
+    site.answer(site.row(), persian, status=400)
+    site.stop()
+    change("Add", "eggs", "Connection lost. Try again.")
+
+
+def test_a_scale_has_a_key_for_each_point(serve, make_study, visit):
+    site = serve(make_study(rated_pool(40)[0], judge="fair", scale=(1, 10)))
+    page = visit(site.links.labeling)
+    expect(page.locator(".choice")).to_have_count(10)
+    press(page, "4", "Saved 4")
+    press(page, "0", "Saved 10")
+    assert [entry[2] for entry in site.log()] == [4, 10]
+
+
+def test_a_pair_stands_side_by_side_in_an_order_that_saving_undoes(serve, make_study, visit):
+    site = serve(make_study(paired_pool(40)[0], judge="winner", pair=("left", "right")))
+    page, keys = visit(site.links.labeling), []
+    for _ in range(6):
+        first, second = page.locator(".pair .text").all()
+        assert first.bounding_box()["y"] == second.bounding_box()["y"]
+        keys.append("a" if first.inner_text().startswith("left") else "b")
+        press(page, keys[-1], f"Saved {keys[-1]}")
+    page.keyboard.press("h")
+    expect(page.locator("#answers .tag")).to_have_text(keys[::-1])
+    assert (set(keys), [entry[2] for entry in site.log()]) == ({"a", "b"}, ["a"] * 6)
+
+
+def test_a_second_labeler_and_an_expert_see_no_earlier_answer(serve, make_study, visit):
+    study = make_study(overlap=1)
+    [id_] = study.ask(1, labeler="Ada")["id"].to_pylist()
+    study.tell([id_], ["ham"])
+    for name, options in (("Bo", {}), ("Expert", {"review": True})):
+        site = serve(study, **options)
+        page = visit(site.links.labeling, name)
+        assert shown_id(page) == str(id_)
+        expect(page.locator("#editing")).to_be_hidden()
+        page.keyboard.press("2")
+        expect(page.locator("#status")).to_have_text("Saved spam")
+    given = study.export()["answers"][0].as_py()
+    assert [(one["labeler"], one["purpose"]) for one in given] == [
+        ("Ada", "vote"),
+        ("Bo", "vote"),
+        ("Expert", "review"),
+    ]
+    page.goto(site.links.results)
+    expect(page.locator("#agreement")).to_contain_text("krippendorff_alpha")
+    expect(page.locator("#notes")).to_contain_text("Before review")

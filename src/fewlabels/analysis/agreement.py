@@ -131,6 +131,11 @@ def agreement(snapshot: Snapshot, level: float) -> Agreement:
     )
 
 
+def team_agreement(snapshot: Snapshot, level: float) -> Agreement | None:
+    """None where no labeler's answer has met another's."""
+    return agreement(snapshot, level) if snapshot.replay.shared() or snapshot.is_reviewed else None
+
+
 def _notes(snapshot: Snapshot, shared: Shared, reliability: Figure) -> list[str]:
     notes, overlap = [], snapshot.settings.overlap
     if not len(shared.rows):

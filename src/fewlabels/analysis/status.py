@@ -112,6 +112,8 @@ def _describe_columns(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
         ("kept", roles.keep and _listed(roles.keep)),
         ("weight", roles.weight),
         ("hint", roles.hint),
+        ("overlap", settings.overlap and f"{100 * settings.overlap:g}% get a second labeler"),
+        ("reviewed", snapshot.is_reviewed and f"{len(snapshot.reviews.standing):,}"),
         ("scale", np.isfinite(low) and f"{low:g} to {high:g}"),
         ("aimed at", ", ".join(settings.metrics) + of_difference + by_slice),
     ]

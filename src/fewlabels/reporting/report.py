@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
+from fewlabels.analysis.agreement import team_agreement
 from fewlabels.analysis.convergence import convergence
 from fewlabels.analysis.estimates import checked_level
 from fewlabels.analysis.forecast import forecast
@@ -110,6 +111,8 @@ def _contents(findings: Findings, by: Sequence[str], n_examples: int) -> dict[st
         "per_class": findings.per_class() if has_classes else [],
         "thresholds": findings.thresholds() if has_classes else None,
         "examples": error_examples(snapshot, measure.outputs, n_examples),
+        "agreement": team_agreement(snapshot, findings.confidence_level),
+        "n_reviews": len(snapshot.reviews.standing),
         "labeling": describe_labeling(snapshot),
         "is_measured": is_measured,
         "findings": findings,

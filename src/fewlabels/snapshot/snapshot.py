@@ -36,6 +36,9 @@ class Snapshot(StudyRows):
             self.seconds = draws.read_draws(database, "second")
             self.review_draws = draws.read_draws(database, "review")
             self._reviews = events.read_events(database, review=True)
+            self._out = None
+            if self.seconds or self.review_draws:
+                self._out = draws.outstanding(database) + draws.outstanding(database, review=True)
             self._fits = designs.read_fit_headers(database)
             # Later fits may displace it from the file.
             self._latest = {fit.number: kept.fit(fit.number) for fit in self._fits[:1]}
@@ -70,7 +73,9 @@ class Snapshot(StudyRows):
 
     @property
     def outstanding(self) -> list[int]:
-        """Rows that were handed out and have no answer."""
+        """Rows that were handed out and have no answer, once for each who has them."""
+        if self._out is not None:
+            return [draw.row for draw in self._out]
         standing = self.replay.standing
         return [d.row for d in self.draws if d.state == "shown" and d.row not in standing]
 

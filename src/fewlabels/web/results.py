@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from fewlabels.analysis.agreement import team_agreement
 from fewlabels.analysis.classes import confusion_matrix
 from fewlabels.analysis.convergence import Point, convergence
 from fewlabels.analysis.estimates import estimate, usual_metrics
@@ -13,6 +14,7 @@ from fewlabels.snapshot.quantity import (
     Quantity,
 )
 from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.store.standing import own_answers
 from fewlabels.study.file import StudyFile
 from fewlabels.values.text import as_text
 
@@ -42,6 +44,7 @@ class Results:
         )
         return {
             "estimates": [_described(one) for one in found],
+            "agreement": _team(snapshot),
             "curve": self._curve(snapshot, found[0]),
             "confusion": self._confusion(snapshot) if has_matrix else [],
         }
@@ -64,11 +67,17 @@ class Results:
         ]
 
 
+def _team(snapshot: Snapshot) -> dict[str, Any] | None:
+    if (found := team_agreement(snapshot, CONFIDENCE_LEVEL)) is None:
+        return None
+    return {"summary": found._summary(), "notes": found.notes, "tables": found._tables()}
+
+
 def _counts(snapshot: Snapshot) -> dict[str, Any]:
     standing = snapshot.replay.standing.values()
     by_labeler: dict[str | None, int] = {}
-    for event in standing:
-        if event.kind != "seed":
+    for answers in snapshot.replay.answers.values():
+        for event in own_answers(answers).values():
             by_labeler[event.labeler] = by_labeler.get(event.labeler, 0) + 1
     return {
         "labelers": [{"name": name, "n_answers": n} for name, n in by_labeler.items()],

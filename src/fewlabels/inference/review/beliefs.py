@@ -12,7 +12,7 @@ from fewlabels.records import Beliefs, Codes, Floats, Ints, Labels, Outputs
 FOLDS = 10
 LEAST_CHANCE = 1e-3
 # For each clue of `Clues.values`: its coefficient before any review, and how far off that may be.
-PRIOR_MEAN = np.array([1.5, 0.0, 0.0, 0.4, 0.4])
+PRIOR_MEAN = np.array([2.5, 0.0, 0.0, 0.4, 0.4])
 PRIOR_SPREAD = np.array([2.0, 1.0, 1.0, 0.7, 0.7])
 
 
@@ -58,16 +58,20 @@ def gather_clues(
     is_predicted = candidates == prediction
     labels, counts = np.unique(outputs.prediction, return_counts=True)
     belief = ((candidates[:, None] == believed) * beliefs.probability[:, rows]).sum(1)
-    confidence = outputs.confidence()
-    sure = (
-        np.full(len(rows), 0.5) if confidence is None else np.nan_to_num(confidence[rows], nan=0.5)
-    )
+    if is_exact:
+        confidence = outputs.confidence()
+        sure = 0.5 if confidence is None else np.nan_to_num(confidence[rows], nan=0.5)
+        plausible = np.where(is_predicted, sure, 1 - sure)
+    else:
+        gaps = np.abs(candidates - prediction)
+        usual = np.median(gaps[gaps > 0]) if gaps.any() else 1.0
+        plausible = 1 / (1 + (gaps / usual) ** 2)
     values = [
         (candidates[:, None] == given).sum(1),
         is_predicted,
         candidates == labels[counts.argmax()],  # lets labelers err more in one direction
         np.log(np.maximum(belief, LEAST_CHANCE)),
-        np.log(np.maximum(np.where(is_predicted, sure, 1 - sure), LEAST_CHANCE)),
+        np.log(np.maximum(plausible, LEAST_CHANCE)),
     ]
     return Clues(rows, candidates, is_repeat.astype(float), np.stack(values, axis=-1), is_exact)
 

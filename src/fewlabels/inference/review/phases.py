@@ -28,7 +28,7 @@ from fewlabels.records import (
     Round,
 )
 
-FLOOR = 0.4  # the share of reviews that go by a row's weight alone
+FLOOR = 0.3  # the share of reviews that go by a row's weight alone
 STRATUM_ROWS = 40  # labeled rows, at the least
 MOST_BANDS = 8
 
@@ -93,15 +93,19 @@ def review_history(rounds: Sequence[ReviewRound], reviews: Labels, beliefs: Beli
     """
     is_reviewed = np.zeros(beliefs.probability.shape[1], bool)
     is_reviewed[reviews.rows] = True
-    missed, reached, frames = np.ones(len(is_reviewed)), [], []
+    chance, undrawn = np.zeros(len(is_reviewed)), np.ones(len(is_reviewed))
+    reached, frames = [], []
     for round_ in rounds:
-        if end := int(np.flatnonzero(is_reviewed[round_.queue]).max(initial=-1)) + 1:
-            missed *= 1 - round_.chance * end / len(round_.queue)
-            reached.append(round_.queue[:end])
-            frames.append(round_.frame)
-    chance = 1 - missed
-    frame = min(reversed(frames), key=lambda f: float(f.d**2 @ (1 / np.maximum(chance, 1e-300))))
-    rows = np.concatenate(reached)
+        end = int(np.flatnonzero(is_reviewed[round_.queue]).max(initial=-1)) + 1
+        chance += undrawn * round_.chance * end / len(round_.queue)
+        undrawn *= 1 - round_.chance
+        reached.append(round_.queue[:end])
+        frames += [round_.frame] * bool(end)
+    # Rows that were sure to be in a round that nobody began have no other chance: they are blanks.
+    blanks = np.flatnonzero((chance == 0) & (undrawn == 0))
+    chance[blanks] = 1
+    frame = min(reversed(frames), key=lambda f: float(f.d**2 @ (1 / np.maximum(chance, 1e-100))))
+    rows = np.concatenate([blanks, *reached])
     rows = rows[frame.d[rows] > 0]
     none = np.empty(0, np.intp)
     only = Round(0, 0, none, 1.0, rows, chance[rows], len(rows), np.ones(len(rows), bool))

@@ -22,6 +22,7 @@ from fewlabels.study.additions.label_layouts import (
     with_plain_labels,
 )
 from fewlabels.study.labeling.answers import paired
+from fewlabels.study.labeling.pairs import HEADINGS
 from fewlabels.values.columns import CellError
 
 
@@ -69,6 +70,11 @@ def labels_from_table(
             f"{found.name} is an export of Label Studio, whose id column may hold its own task "
             "numbers. If its rows came from `ask`, use `tell`. Otherwise keep only the pool's id "
             "and the label."
+        )
+    if all(map(found.find, ("key", *HEADINGS))):
+        raise FewlabelsError(
+            f"{found.name} is a sheet of pairs, each in an order of its own. Use `tell` for it, "
+            "with the study that it came from."
         )
     label_column, id_column = found.find("label"), found.find(id_name) or found.find("id")
     if label_column is None or label_column == id_column:

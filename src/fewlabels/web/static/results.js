@@ -2,6 +2,7 @@
 import { attempt, keepTokenIn, openStorage, request } from "./api.js";
 import { drawCurve } from "./curve.js";
 import { byId, count, element } from "./dom.js";
+import { showAgreement } from "./team.js";
 
 const REFRESH_MS = 2000;
 const MOST_IN_A_GRID = 12;
@@ -108,7 +109,7 @@ async function refresh() {
     document.title = `Results · ${results.name}`;
     byId("study").textContent = results.name;
     byId("results").hidden = false;
-    for (const show of [showHeadline, showMetrics, showLabelers, showMatrix, showClasses]) show(results);
+    for (const show of [showHeadline, showMetrics, showLabelers, showAgreement, showMatrix, showClasses]) show(results);
   }
   setTimeout(refresh, REFRESH_MS);
 }

@@ -1,0 +1,19 @@
+// The results page's card on how far labelers agree.
+import { byId, element } from "./dom.js";
+
+function table([headings, ...lines]) {
+  const line = (cells, tag) => element("tr", {}, ...cells.map((text) => element(tag, { dir: "auto" }, text)));
+  const node = element("table", { className: "errors" }, line(headings, "th"), ...lines.map((cells) => line(cells, "td")));
+  return element("div", { className: "scroll", tabIndex: 0 }, node);
+}
+
+export function showAgreement({ agreement }) {
+  byId("agreement").hidden = !agreement;
+  if (!agreement) return;
+  byId("agreement").replaceChildren(
+    element("h2", { className: "caption" }, "Labelers"),
+    ...agreement.summary.map((text) => element("p", {}, text)),
+    ...agreement.notes.map((text) => element("p", { className: "quiet small" }, text)),
+    ...agreement.tables.map(table),
+  );
+}

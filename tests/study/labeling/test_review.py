@@ -1,0 +1,107 @@
+"""Expert review as a second phase."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import f1_score
+
+import fewlabels as fl
+from tests.pools import answer, binary_pool, rated_pool, regression_pool
+
+
+def review(study, truth, n, answered=None):
+    ids = study.ask(n, review=True)["id"].to_pylist()[:answered]
+    study.tell(ids, truth[ids], review=True)
+    return ids
+
+
+def crowd_study(seed, n_rows=1500, n_labels=400, wrong=0.2, **options):
+    pool, truth = binary_pool(n_rows)
+    crowd = np.where(np.random.default_rng(seed).random(n_rows) < wrong, 1 - truth, truth)
+    options = {"metric": "f1", "method": "random", "features": [], "rng": seed, **options}
+    study = fl.create_study(None, pool, **options)
+    answer(study, crowd, n_labels)
+    return study, crowd, truth, f1_score(truth, pool["prediction"])
+
+
+def test_reviews_remove_the_crowds_bias_and_the_interval_covers():
+    """Through rounds that are left unfinished, with more first answers between them."""
+    errors, hits, before = [], [], []
+    for seed in range(40):
+        study, crowd, truth, f1 = crowd_study(seed, n_labels=150)
+        before.append(study.estimate().value - f1)
+        review(study, truth, 60, answered=40)
+        answer(study, crowd, 250)
+        review(study, truth, 100)
+        result = study.estimate()
+        errors.append(result.value - f1)
+        hits.append(result.low <= f1 <= result.high)
+    assert np.mean(before) < -0.1
+    assert abs(np.mean(errors)) < 3 * np.std(errors) / np.sqrt(len(errors))
+    assert np.mean(hits) >= 0.9
+
+
+def test_the_interval_counts_the_first_phase_even_when_every_label_is_reviewed():
+    study, _, truth, f1 = crowd_study(0, n_labels=200)
+    assert len(review(study, truth, 500)) == 200
+    alone = crowd_study(0, n_labels=200, wrong=0)[0].estimate()
+    result = study.estimate()
+    assert result.high - result.low == pytest.approx(alone.high - alone.low, rel=0.3)
+
+    study, _, truth, f1 = crowd_study(0, n_rows=60)
+    review(study, truth, 60)
+    result = study.estimate()
+    assert (result.low, result.high) == pytest.approx((f1, f1))
+
+
+def test_it_favours_answers_that_look_wrong_and_leaves_the_first_ones_be():
+    study, crowd, truth, _ = crowd_study(0, method="auto")
+    before, labels = study.estimate(), study.export()["label"]
+    ids = study.ask(100, review=True)["id"].to_pylist()
+    assert study.estimate() == before
+    assert np.mean(crowd[ids] != truth[ids]) > 0.3
+    with pytest.raises(fl.FewlabelsError, match="out for review"):
+        study.tell(ids, truth[ids])
+    unasked = next(id_ for id_ in study.export()["id"].to_pylist() if id_ not in ids)
+    with pytest.raises(fl.FewlabelsError, match="never drawn for review"):
+        study.tell([unasked], [0], review=True)
+    assert study.outstanding(review=True).num_rows == study.status().n_outstanding == 100
+    study.tell(ids, truth[ids], review=True)
+    assert study.export()["label"] == labels
+    assert f"Before review it was {before.value:.3f}" in study.estimate().notes[0]
+
+
+@pytest.mark.parametrize(("wrong", "is_worth_it"), [(0.02, True), (0.45, False)])
+def test_it_says_whether_the_crowd_was_worth_it(wrong, is_worth_it):
+    study, _, truth, _ = crowd_study(1, n_labels=600, wrong=wrong, metric="accuracy")
+    review(study, truth, 100)
+    assert ("add little" not in str(study.estimate())) == is_worth_it
+
+
+def test_every_analysis_describes_the_experts_labels_or_says_why_not():
+    study, crowd, truth, f1 = crowd_study(2, n_labels=600, wrong=0.3, keep=["group"])
+    assert study.check(at_least=f1 - 0.15).verdict != "pass"
+    review(study, truth, 400)
+    assert study.check(at_least=f1 - 0.15).verdict == "pass"
+    assert all(one.value > f1 - 0.12 for one in study.estimate_by("group"))
+    assert study.estimate_per_class()[1].value == pytest.approx(study.estimate().value)
+    assert sum(study.confusion_matrix()["share"].to_pylist()) == pytest.approx(1, abs=0.01)
+    with pytest.raises(fl.FewlabelsError, match="no forecast"):
+        study.forecast(margin=0.01)
+    value = study.estimate().value
+    answer(study, crowd, 50)
+    assert study.estimate().value == pytest.approx(value, abs=0.005)
+    assert "latest first answers (50)" in str(study.estimate())
+
+
+@pytest.mark.parametrize(
+    ("make", "options"),
+    [(regression_pool, {"metric": "mae"}), (rated_pool, {"judge": "fair", "scale": (1, 5)})],
+)
+def test_numbers_and_scales_are_reviewed_too(make, options):
+    pool, truth = make(1000)
+    study = fl.create_study(None, pool, features=[], rng=0, **options)
+    answer(study, np.maximum(truth - 0.3 * truth, 1), 300)
+    target = truth.mean() if "scale" in options else np.abs(truth - pool["prediction"]).mean()
+    assert not study.estimate().low < target < study.estimate().high
+    review(study, truth, 120)
+    assert study.estimate().low < target < study.estimate().high
