@@ -186,7 +186,8 @@ class Round:
     rows: Ints
     probability: Floats
     reached: int  # how far the queue has been handed out
-    shown: Bools  # handed out by this round, not passed over as already out or answered
+    shown: Bools  # handed out by this round, and not drawn again by a later one
+    at_random: Bools | np.bool_ = np.False_  # left blank by chance, as the user says
 
 
 @dataclass(frozen=True)
@@ -199,7 +200,6 @@ class History:
     withdrawn: Labels  # rows whose answer was undone, with what it had been
     fit: Callable[[int], Fit]  # loads a fit by its number
     latest_fit: int | None
-    blank_at_random: tuple[int, ...] = ()  # rows that the user says were skipped by chance
     is_open_ended: bool = False  # its last round grows by single answers, as reviews do
 
 

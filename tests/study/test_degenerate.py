@@ -110,4 +110,5 @@ def test_blanks_on_hard_rows_are_reported_and_a_plain_stop_is_not():
     easy = ids[right[ids]]
     study.tell(easy, truth[easy])
     reached = ids[: np.flatnonzero(right[ids]).max() + 1]
-    assert f"all wrong, {right[reached].mean():.4g}" in str(study.estimate())
+    assert "left blank" in str(study.estimate())
+    assert study.estimate().low < right[reached].mean() - 0.04

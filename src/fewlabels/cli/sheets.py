@@ -86,6 +86,9 @@ def tell(
     review: Annotated[
         bool, Option("--review", help="These are an expert's. A sheet's keys say so by themselves.")
     ] = False,
+    blanks_are_random: Annotated[
+        bool, Option("--blanks-are-random", help="Chance alone left the other rows unanswered.")
+    ] = False,
 ) -> None:
     """Record the labels in a sheet: all of them, or on any error none."""
     receipt = fl.tell(
@@ -97,6 +100,7 @@ def tell(
         decimal=decimal,
         encoding=encoding,
         review=review,
+        blanks_are_random=blanks_are_random,
     )
     say(receipt)
 

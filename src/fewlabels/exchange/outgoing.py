@@ -12,7 +12,7 @@ from fewlabels.exchange.cells import KEY, LABEL, free_names
 from fewlabels.store import draws
 from fewlabels.store.draws import DrawRecord
 from fewlabels.study.file import StudyFile
-from fewlabels.study.labeling import queue
+from fewlabels.study.labeling import left_rows, queue
 from fewlabels.study.labeling.labelers import known_name
 from fewlabels.study.labeling.pairs import HEADINGS, is_swapped, verdict_as_shown
 from fewlabels.study.labeling.review import hand_out_reviews
@@ -87,7 +87,7 @@ def _hand_out_again(
 ) -> list[DrawRecord]:
     database = file.database
     most = None if n is None else whole_number(n, "The number of rows")
-    out = [d for d in draws.outstanding(database, review) if labeler in (None, d.holder)][:most]
+    out = [d for d in left_rows.outstanding(file, review) if labeler in (None, d.holder)][:most]
     if blind and all(draw.expires_at is None for draw in out):
         return out
     with database.writing():

@@ -26,6 +26,7 @@ from fewlabels.store.output_files import output_path, require_writable, write_wh
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling import queue
 from fewlabels.study.labeling.classes import add_classes
+from fewlabels.study.labeling.left_rows import declare_random
 from fewlabels.study.labeling.recording import record
 from fewlabels.study.study import Study, opened
 
@@ -85,6 +86,7 @@ def tell(
     decimal: str | None = None,
     encoding: str | None = None,
     review: bool = False,
+    blanks_are_random: bool = False,
 ) -> Receipt:
     """Record the labels in a file: all of them, or on any error none.
 
@@ -101,6 +103,8 @@ def tell(
         decimal: "." or ",": the decimal mark of a regression's labels, where it is in doubt.
         encoding: That of text files which are not in UTF-8, such as "cp1251" or "shift_jis".
         review: The labels are an expert's review. A sheet's keys say so by themselves.
+        blanks_are_random: Vouch that chance alone left the rows that are still out unanswered, as
+            with Label Studio's uniform sampling. The interval then need not allow for the worst.
 
     Returns:
         How many answers were `new`, `corrected` and `unchanged`, with `notes` on the exceptions.
@@ -111,6 +115,8 @@ def tell(
             add_classes(file, new_classes)
             intake = take_in(file, returned, labeler, review)
             receipt = record(file, intake.answers, keep_corrections=not overwrite)
+            if blanks_are_random:
+                declare_random(file)
             notes = intake_notes(file, intake, returned.name)
     return replace(receipt, notes=(*receipt.notes, *notes))
 

@@ -51,7 +51,7 @@ def is_complete(round_: Round, answered: Bools, seeds: Bools) -> bool:
     """
     if answered[round_.rows].all():
         return True
-    end = round_.rows[-1 - LONGEST_BLANK_END :]
+    end = round_.rows[round_.shown][-1 - LONGEST_BLANK_END :]
     return round_.reached == len(round_.rows) and bool((answered[end] & ~seeds[end]).any())
 
 

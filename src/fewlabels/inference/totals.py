@@ -74,6 +74,8 @@ def counted(round_: Round, answered: Bools, seeds: Bools | None = None) -> Bools
     """
     has_answer = answered[round_.rows]
     end = round_.reached
+    if (round_.at_random & ~has_answer).any():  # later rounds favour some of those blanks
+        has_answer = has_answer & ~(round_.at_random & ~round_.shown)
     if (round_.shown & ~has_answer).any():
         own = round_.shown & has_answer & (True if seeds is None else ~seeds[round_.rows])
         end = int(np.flatnonzero(own).max(initial=-1)) + 1
@@ -158,16 +160,11 @@ class Evidence:
 
     @cached_property
     def gaps(self) -> Ints:
-        """Rows left blank though later rows of their round were answered, and not at random.
-
-        No row is blank at random in a round that drew it while it was out from an earlier one.
-        """
+        """Rows left blank though later rows of their round were answered, and not at random."""
         gaps: list[Ints] = [np.empty(0, np.intp)]
         for step in self.steps:
-            end = np.flatnonzero(step.round.rows == step.rows[-1])[0]
-            rows, shown = step.round.rows[:end], step.round.shown[:end]
-            at_random = shown & np.isin(rows, self.history.blank_at_random)
-            gaps.append(rows[~self.answered[rows] & ~at_random])
+            rows, end = step.round.rows, np.flatnonzero(step.round.rows == step.rows[-1])[0]
+            gaps.append(rows[:end][~(self.answered[rows] | step.round.at_random)[:end]])
         return np.unique(np.concatenate(gaps))
 
     def with_gaps_labeled(self, labels: Codes) -> Evidence:

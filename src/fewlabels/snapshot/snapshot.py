@@ -11,7 +11,7 @@ from fewlabels.inference.review.phases import review_history
 from fewlabels.inference.totals import Evidence
 from fewlabels.records import Beliefs, History
 from fewlabels.snapshot.rows import Kept, StudyRows
-from fewlabels.store import designs, draws, events, reviews, rows
+from fewlabels.store import blanks, designs, draws, events, reviews, rows
 from fewlabels.store.database import Database
 from fewlabels.store.settings import Settings, read_settings
 from fewlabels.store.standing import Replay, own_answers
@@ -32,6 +32,7 @@ class Snapshot(StudyRows):
                 rows.column_names(database),
             )
             self.events, self.draws = events.read_events(database), draws.read_draws(database)
+            self._at_random = blanks.marked(database, "at random")
             self.rounds = draws.read_round_records(database)
             self.seconds = draws.read_draws(database, "second")
             self.review_draws = draws.read_draws(database, "review")
@@ -96,7 +97,7 @@ class Snapshot(StudyRows):
         latest, read_fit, n_rows = self._latest, self._kept.fit, self.n_rows
         return History(
             tuple(map(self.frame, range(self.n_frames))),
-            draws.as_rounds(rounds, self.draws, self.events),
+            draws.as_rounds(rounds, self.draws, self.events, self._at_random),
             replay.labels(),
             replay.withdrawn(),
             lambda number: designs.widened(latest.get(number) or read_fit(number), n_rows),

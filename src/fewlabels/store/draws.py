@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -204,11 +204,19 @@ def read_round_records(database: Database) -> list[RoundRecord]:
 
 
 def as_rounds(
-    records: Sequence[RoundRecord], draws: Sequence[DrawRecord], events: Sequence[Event]
+    records: Sequence[RoundRecord],
+    draws: Sequence[DrawRecord],
+    events: Sequence[Event],
+    at_random: Collection[tuple[int, int]],
 ) -> tuple[Round, ...]:
     queues: dict[int, list[DrawRecord]] = {}
     for draw in draws:
         queues.setdefault(draw.round, []).append(draw)
+    # An answer to a row that was drawn again does not show how far its first round has come.
+    own = {record.number for record in records if not record.vouched}
+    last_round = {
+        draw.row: draw.round for draw in draws if draw.state != "queued" and draw.round in own
+    }
     rounds, replay, applied = [], Replay(), 0
     for record in records:
         while applied < len(events) and events[applied].number <= record.last_event:
@@ -224,7 +232,10 @@ def as_rounds(
                 rows=np.array([draw.row for draw in queue]),
                 probability=np.array([draw.probability for draw in queue]),
                 reached=sum(draw.state != "queued" for draw in queue),
-                shown=np.array([draw.state == "shown" for draw in queue]),
+                shown=np.array(
+                    [d.state == "shown" and last_round[d.row] == d.round for d in queue]
+                ),
+                at_random=np.array([(draw.round, draw.row) in at_random for draw in queue]),
             )
         )
     return tuple(rounds)

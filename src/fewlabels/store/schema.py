@@ -95,6 +95,10 @@ _ADDED_TABLES = {
         "number INTEGER PRIMARY KEY, sample INTEGER NOT NULL, time REAL NOT NULL, "
         "arrays BLOB NOT NULL"
     ),
+    "blank": (
+        "round INTEGER NOT NULL, row INTEGER NOT NULL, mark TEXT NOT NULL, "
+        "PRIMARY KEY (round, row, mark)"
+    ),
     "label": "code INTEGER PRIMARY KEY, content TEXT NOT NULL UNIQUE",
     "lesson": "number INTEGER PRIMARY KEY, about TEXT NOT NULL, arrays BLOB NOT NULL",
 }

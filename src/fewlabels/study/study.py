@@ -28,11 +28,10 @@ from fewlabels.snapshot.quantity import (
     as_difference,
 )
 from fewlabels.snapshot.snapshot import Snapshot
-from fewlabels.store import draws
 from fewlabels.store.database import Database
 from fewlabels.study.additions import models, seed_files, seeds
 from fewlabels.study.file import StudyFile
-from fewlabels.study.labeling import answers, queue, running
+from fewlabels.study.labeling import answers, left_rows, queue, running
 from fewlabels.study.labeling.review import hand_out_reviews
 from fewlabels.values.arguments import as_list, column_names, study_path
 
@@ -104,7 +103,7 @@ class Study:
 
     def outstanding(self, *, review: bool = False) -> pa.Table:
         """The rows that were asked for and have no answer yet, or with `review` no review."""
-        out = draws.outstanding(self._file.database, review)
+        out = left_rows.outstanding(self._file, review)
         return queue.visible_rows(self._file, [draw.row for draw in out])
 
     def tell(
@@ -115,14 +114,17 @@ class Study:
         labeler: str | None = None,
         new_classes: Any = (),
         review: bool = False,
+        blanks_are_random: bool = False,
     ) -> Receipt:
         """Record labels for rows that `ask` gave: all of them, or on any error none.
 
         The label "?" is "can't tell". Another label for an answered row is a correction, or in a
         study with `overlap` a vote. With `review`, the labels are an expert's, and estimates then
-        describe those.
+        describe those. `blanks_are_random` vouches that chance alone left the rows that are still
+        out unanswered, so that the interval need not allow for the worst.
         """
-        return answers.tell(self._file, answers.paired(ids, labels), labeler, new_classes, review)
+        pairs = answers.paired(ids, labels)
+        return answers.tell(self._file, pairs, labeler, new_classes, review, blanks_are_random)
 
     def cant_tell(self, ids: Any, *, labeler: str | None = None, review: bool = False) -> Receipt:
         """Record that these rows cannot be labeled. Metrics then describe the rows that can."""

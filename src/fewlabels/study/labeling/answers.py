@@ -13,6 +13,7 @@ from fewlabels.store.events import Purpose
 from fewlabels.store.standing import person
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.classes import add_classes
+from fewlabels.study.labeling.left_rows import declare_random
 from fewlabels.study.labeling.recording import Answer, record
 from fewlabels.values.arguments import as_list
 from fewlabels.values.text import as_text, quoted
@@ -66,6 +67,7 @@ def tell(
     labeler: str | None,
     new_classes: Any,
     review: bool = False,
+    blanks_are_random: bool = False,
 ) -> Receipt:
     file.rows_by_id()  # slow the first time, so not while the file is locked
     with file.database.writing():
@@ -75,7 +77,10 @@ def tell(
             place = f"Item {index}"
             row = row_of_id(file, id_, place)
             answers.append(Answer(row, label_type.code_at(label, place), place))
-        return record(file, attributed(file, answers, labeler, review))
+        receipt = record(file, attributed(file, answers, labeler, review))
+        if blanks_are_random:
+            declare_random(file)
+    return receipt
 
 
 def cant_tell(file: StudyFile, ids: Sequence[Any], labeler: str | None, review: bool) -> Receipt:

@@ -18,6 +18,7 @@ from fewlabels.study.file import StudyFile
 from fewlabels.study.fitting import DRAW_STREAM, refit
 from fewlabels.study.labeling.keys import row_key
 from fewlabels.study.labeling.labelers import known_name
+from fewlabels.study.labeling.left_rows import LeftBatches, take_back_gaps
 from fewlabels.study.labeling.overlap import mixed, queue_second_opinions
 from fewlabels.values.arguments import whole_number
 
@@ -38,6 +39,8 @@ def hand_out(
     """
     n, database = whole_number(n, "The number of rows"), file.database
     labeler = known_name(file, labeler)
+    if wait_for_fit:  # the page has no time to work out which they are
+        take_back_gaps(file, labeler)
     n_first = n - len(_second_opinions(file, n, labeler))
     must_fit = wait_for_fit and len(_waiting(file, n_first, labeler)) < n_first
     if must_fit and file.frame().is_whole_pool:  # otherwise a refit may bring a new frame
@@ -94,15 +97,15 @@ def _waiting(
     with database.reading():
         returned = draws.expired(database, min(n, file.n_rows), labeler=labeler)
         found = {draw.row: draw for draw in returned}
+        left = LeftBatches(file, labeler)
         for draw in draws.queued(database):
-            row = draw.row
-            if row in found or draws.shown_draw(database, row) or events.has_answer(database, row):
-                if take:
-                    draws.update_draw(database, draw._replace(state="passed"))
-            elif len(found) < n:
-                found[row] = draw
-            else:
-                break
+            row, out = draw.row, draws.shown_draw(database, draw.row)
+            if not (row in found or events.has_answer(database, row)) and (not out or out in left):
+                if len(found) >= n:
+                    break
+                found[row] = out or draw
+            if take and found.get(row) is not draw:
+                draws.update_draw(database, draw._replace(state="passed"))
     return list(found.values())
 
 
