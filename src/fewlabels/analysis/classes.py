@@ -50,8 +50,10 @@ def confusion_matrix(snapshot: Snapshot, quantity: Quantity, confidence_level: f
     n_classes, outputs = len(classes), binding.outputs
     cell_of_label = known.labels[0].astype(int) * n_classes + outputs.prediction[known.rows]
     counts = np.bincount(cell_of_label[binding.weight[known.rows] > 0], minlength=n_classes**2)
-    cells = np.sort(np.argsort(-counts, kind="stable")[:CELLS_WITH_INTERVALS])
-    if len(counts) > CELLS_WITH_INTERVALS:
+    codes = _offered_codes(snapshot)
+    every = (codes[:, None] * n_classes + codes).ravel()
+    cells = np.sort(every[np.argsort(-counts[every], kind="stable")[:CELLS_WITH_INTERVALS]])
+    if len(every) > CELLS_WITH_INTERVALS:
         cells = cells[counts[cells] > 0]
     actual, predicted = np.divmod(cells, n_classes)
     results = []
@@ -73,4 +75,10 @@ def confusion_matrix(snapshot: Snapshot, quantity: Quantity, confidence_level: f
 
 def labels_by_class(snapshot: Snapshot) -> Ints:
     labels = snapshot.evidence.known.labels[0]
-    return np.bincount(labels.astype(np.intp), minlength=len(snapshot.settings.classes))
+    counts = np.bincount(labels.astype(np.intp), minlength=len(snapshot.settings.classes))
+    return counts[_offered_codes(snapshot)]
+
+
+def _offered_codes(snapshot: Snapshot) -> Ints:
+    label_type = snapshot.label_type
+    return np.delete(np.arange(len(label_type.classes)), list(label_type.removed))

@@ -56,7 +56,7 @@ def estimate(
         if json:
             print_json(cells)
         else:
-            tables.print_confusion(cells, len(settings.classes), confidence_level)
+            tables.print_confusion(cells, len(snapshot.label_type.offered), confidence_level)
         return
     usual = usual_class_metrics if per_class else usual_metrics
     names = metrics or (settings.metrics if by else usual(snapshot))
@@ -102,5 +102,5 @@ def _print_classes(snapshot: Snapshot, columns: list[list[fl.Estimate]], as_json
     if as_json:
         print_json([one for column in columns for one in column])
     else:
-        names = list(map(str, snapshot.settings.classes))
+        names = list(map(str, snapshot.label_type.offered))
         print_side_by_side("class", names, columns, labels_by_class(snapshot).tolist())

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.analysis.classes import CELLS_WITH_INTERVALS, confusion_matrix
+from fewlabels.analysis.classes import CELLS_WITH_INTERVALS, confusion_matrix, labels_by_class
 from fewlabels.analysis.estimates import estimate, estimate_by, usual_metrics
 from fewlabels.analysis.thresholds import threshold_table
 from fewlabels.errors import FewlabelsError
@@ -150,7 +150,7 @@ class Findings:
     def confusion(self) -> dict[str, Any]:
         """A `grid` of true classes by predictions or, with many classes, the `commonest` errors."""
         table = confusion_matrix(self.snapshot, self.quantity, self.confidence_level)
-        cells, n = table.to_pylist(), len(self.snapshot.settings.classes)
+        cells, n = table.to_pylist(), len(self.snapshot.label_type.offered)
         if n**2 <= CELLS_WITH_INTERVALS:
             return {"grid": [cells[start : start + n] for start in range(0, n * n, n)]}
         errors = (cell for cell in cells if cell["label"] != cell["prediction"])
@@ -159,8 +159,7 @@ class Findings:
     def per_class(self) -> list[ClassRow]:
         """Of the classes with most labels."""
         snapshot = self.snapshot
-        classes, labels = snapshot.settings.classes, snapshot.evidence.known.labels[0]
-        counts = np.bincount(labels.astype(int), minlength=len(classes))
+        classes, counts = snapshot.label_type.offered, labels_by_class(snapshot)
         metrics = [
             m for m in map(find_metric, PER_CLASS) if snapshot.model_names or not m.needs_model
         ]

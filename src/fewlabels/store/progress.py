@@ -6,20 +6,24 @@ from fewlabels.store.database import Database
 from fewlabels.store.draws import PILES
 from fewlabels.store.events import Event, may_stand, select_events
 
-_DRAWN = (
-    "event.kind != 'seed' AND EXISTS "
-    "(SELECT 1 FROM draw WHERE draw.row = event.row AND state = 'shown')"
-)
+
+def _given(review: bool) -> str:
+    """SQL for: an answer to a drawn row, which has not been undone."""
+    is_drawn = "EXISTS (SELECT 1 FROM draw WHERE draw.row = event.row AND state = 'shown')"
+    return may_stand("event", review) + ("" if review else f" AND kind != 'seed' AND {is_drawn}")
 
 
-def _own(review: bool) -> str:
-    """SQL for: a labeler's last word on a row, which nobody has overruled."""
+def _is_own(review: bool) -> str:
+    """SQL for: it is a labeler's last word on its row, and nobody has overruled it."""
     return (
-        f"labeler = ? AND {may_stand('event', review)} AND (event.purpose = 'review' OR {_DRAWN}) "
-        "AND NOT EXISTS (SELECT 1 FROM event AS later WHERE later.row = event.row "
+        "labeler = ? AND NOT EXISTS (SELECT 1 FROM event AS later WHERE later.row = event.row "
         f"AND later.number > event.number AND {may_stand('later', review)} AND (later.labeler = "
         "event.labeler OR (later.purpose != 'vote' AND later.value IS NOT event.value)))"
     )
+
+
+def _own(review: bool) -> str:
+    return f"{_is_own(review)} AND {_given(review)}"
 
 
 def labeler_names(database: Database) -> list[str]:
@@ -30,12 +34,11 @@ def labeler_names(database: Database) -> list[str]:
 
 def count_answers(database: Database, labeler: str, review: bool) -> tuple[int, int]:
     """Drawn rows that have an answer: from this labeler, and from anyone."""
-    own = database.value(f"SELECT count(*) FROM event WHERE {_own(review)}", labeler)
-    total = database.value(
-        f"SELECT count(DISTINCT row) FROM event WHERE {may_stand('event', review)} "
-        f"AND (purpose = 'review' OR {_DRAWN})"
+    [(own, total)] = database.query(
+        f"SELECT total({_is_own(review)}), count(DISTINCT row) FROM event WHERE {_given(review)}",
+        labeler,
     )
-    return own, total
+    return int(own), total
 
 
 def answers_of(

@@ -146,7 +146,7 @@ class LabelingSession:
         others = {answer.labeler for answer in in_force(self._events(row))} - {labeler}
         return {
             "saved": {"label": self._text(own), "shared": bool(standing and others)},
-            "overruled": bool(standing) and self._changeable(labeler, row) is None,
+            "overruled": standing is not None and not same_code(standing.value, own.value),
             "superseded": None if same_code(own.value, value) else _ANSWERED_SINCE,
         }
 

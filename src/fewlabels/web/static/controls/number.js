@@ -2,7 +2,9 @@
 import { element } from "../dom.js";
 import { entry } from "./entry.js";
 
-const format = (options) => new Intl.NumberFormat(navigator.languages, { useGrouping: false, ...options });
+// Linux may give a tag such as en-US@posix, which Intl refuses.
+const locales = navigator.languages.map((tag) => tag.split("@")[0]).filter((tag) => /^[a-z]{2,3}(-\w+)*$/i.test(tag));
+const format = (options) => new Intl.NumberFormat(locales, { useGrouping: false, ...options });
 // Without groups of thousands, which are the very thing that can be read two ways.
 const plain = format({ numberingSystem: "latn", maximumSignificantDigits: 17 });
 const DECIMAL = plain.format(0.5).includes(",") ? "," : ".";
