@@ -203,3 +203,11 @@ def test_a_judges_record_gives_its_confidence_and_is_no_verdict_itself(tmp_path)
     assert "j.ok (with j.confidence" in str(fl.create_study(None, logs, judge="j.ok").status())
     with pytest.raises(fl.FewlabelsError, match=r"holds records.*j\.ok, j\.confidence"):
         fl.create_study(None, logs, judge="j")
+
+
+def test_nothing_shows_which_side_of_a_pair_is_which():
+    sides = {side: [{"text": f"{side} says", "system": side}] * 5 for side in ("new", "old")}
+    pool = pa.table({"prompt": ["why"] * 5, **sides, "seconds_a": range(5), "seconds_b": range(5)})
+    study = fl.create_study(None, pool, pair=("new.text", "old.text"))
+    assert study.ask(1).column_names == ["id", "prompt", "new.text", "old.text"]
+    assert "about one side of the pair" in str(study.status())

@@ -28,6 +28,7 @@ _INPUT = re.compile(r"(?i)(.*\.)?(x|(x|f|feat|feature)_?[0-9]+)")
 _SURELY_AN_EMBEDDING = 32  # numbered columns, whatever their name
 _PANDAS_INDEX = "unnamed_0"
 _MOST_OUTPUTS = 12  # that evidence is weighed against, of a model's thousand probabilities
+_ONE_SIDE = "about one side of the pair, which they see in a random order"
 _OVERRIDE = "show= (--show) sets what they see."
 
 
@@ -58,6 +59,7 @@ def choose_visible(
     whole = set(others)
     steps = {name: name if name in whole else name.rpartition(".")[2] for name in plain}
     reasons = _by_name_and_place(steps, outputs, columns)
+    reasons |= dict.fromkeys(_of_one_side(plain, columns.pair), _ONE_SIDE)
     named, alike = _true_labels(sample, steps, columns, label_type, reasons)
     unused = {*named, *(name for name in plain if words_in(name) == _PANDAS_INDEX)}
 
@@ -71,7 +73,8 @@ def choose_visible(
     show, notes = columns.show, list[str]()
     if show is None:
         hidden = {*outputs, *reasons, *alike, *unused, *_embeddings(sample, plain, whole)}
-        left = [name for name in plain if name not in hidden and name not in columns.pair]
+        hidden |= set(columns.pair)  # they are shown apart, so not within their record too
+        left = [name for name in plain if name not in hidden]
         found, notes = _by_evidence(sample, left, outputs, has_more=bool(columns.pair))
         reasons |= found
         show = tuple(_shown(others, fields, hidden | found.keys(), columns.id))
@@ -118,6 +121,20 @@ def _by_name_and_place(
         elif giveaways.by_name(name, step, bool(columns.judges or columns.hint)):
             reasons[name] = "named like a model's output"
     return reasons
+
+
+def _of_one_side(names: Sequence[str], pair: Sequence[str]) -> list[str]:
+    """Twins such as model_a and model_b: their names differ as the pair's do, or by a and b."""
+    if not pair:
+        return []
+    words = {name: tuple(re.findall(r"[^\W\d_]+|\d+", name.lower())) for name in (*names, *pair)}
+    sides = [("a", "b"), *zip(words[pair[0]], words[pair[1]], strict=False)]
+    known, twins = set(words.values()), set[tuple[str, ...]]()
+    for own in known:
+        for first, second in sides:
+            other = tuple(second if word == first else word for word in own)
+            twins |= {own, other} if other != own and other in known else set()
+    return [name for name in names if words[name] in twins]
 
 
 def _true_labels(
