@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Codes = NDArray[Any]  # coded labels, of an integer or a floating type
 Label = str | int | float | bool
+Cells = Callable[[str], Any]  # a row's value in a column
 ScoreKind = Literal["probability", "confidence", "margin"]
 
 CANT_TELL = math.nan  # the code of that answer
@@ -74,6 +75,8 @@ class Outputs:
     has_verdict: Bools | None = None  # None when every row has one
     # The most pool rows that can have each prediction. None if the frame was drawn by them.
     most_predicted: Floats | None = None
+    item_scores: Floats | None = None  # where predictions are lists: one for each item of each
+    cache: dict[str, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def confidence(self) -> Floats | None:
         """The chance that each prediction is right, with the scores taken at face value."""
@@ -99,6 +102,13 @@ class Outputs:
         if self.score_class is None:  # it speaks for whichever class was predicted
             return np.where(self.prediction == code, score, opposite)
         return opposite
+
+
+class Items(NamedTuple):
+    """The tags or spans of some rows, one entry for each."""
+
+    rows: Ints
+    keys: Ints  # an item's place and class, as one number
 
 
 @dataclass(frozen=True)

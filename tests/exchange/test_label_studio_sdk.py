@@ -16,6 +16,7 @@ from tests.exchange.sheet_tools import (
     small_study,
     write_rows,
 )
+from tests.list_pools import WORDS, span_pool, tag_pool
 
 load = importlib.import_module if os.environ.get("CI") else pytest.importorskip
 LabelInterface = load("label_studio_sdk.label_interface").LabelInterface
@@ -266,3 +267,34 @@ def test_a_conversation_goes_out_whole_and_as_turns(tmp_path):
     fl.ask(study, tmp_path / "b.parquet", outstanding=True)
     assert fl.tell(study, tmp_path / "b.parquet").new == 0
     assert fl.tell(study, project.export("CSV", ["ham"], ["spam"])).new == 2
+
+
+@every_export
+@pytest.mark.parametrize("make_pool", [tag_pool, span_pool])
+def test_tags_and_spans(tmp_path, kind, make_pool):
+    pool, truth = make_pool(30)
+    study = fl.create_study(None, pool, method="random", rng=0)
+    project = Project(study, tmp_path, 12)
+    control = project.interface.get_control("label")
+    names = {"from_name": "label", "to_name": control.to_name[0], "type": control.tag.lower()}
+
+    def results(task, label):
+        if control.tag == "Choices":
+            return [names | {"value": {"choices": label}}] * bool(label)
+        spans = [{"start": s["start"], "end": s["end"], "labels": [s["label"]]} for s in label]
+        words = [task["data"]["text"][s["start"] : s["end"]] for s in label]
+        assert all(word in WORDS[s["label"]] for word, s in zip(words, label, strict=True))
+        return [names | {"value": s | {"text": w}} for s, w in zip(spans, words, strict=True)]
+
+    tasks = []
+    for task, id_ in zip(project.tasks[:9], project.ids, strict=False):
+        annotation = project.annotation(1, SKIP) | {"was_cancelled": False}
+        annotation["result"] = results(task, truth[id_])
+        assert not truth[id_] or project.interface.validate_annotation(annotation)
+        tasks.append(task | {"id": id_ + 1, "annotations": [annotation]})
+    for task, given in zip(project.tasks[9:], (["can't tell"], [SKIP], []), strict=True):
+        tasks.append(task | {"id": 99, "annotations": [project.annotation(1, x) for x in given]})
+    fl.tell(study, project.convert(kind, tasks))
+    expected = {id_: truth[id_] for id_ in project.ids[:9]}
+    assert {0, 1, 2} <= set(map(len, expected.values()))
+    assert recorded(study) == expected | {project.ids[9]: "?"}

@@ -42,6 +42,7 @@ OF_VALUES = {
 
 
 OF_SCORES = {"roc_auc", "average_precision", "top_k_accuracy"}  # in test_scores.py
+OF_LISTS = {"micro_precision", "micro_recall", "micro_f1"}  # in tests/labels
 OF_LABELS = {"mean", "win_rate"}  # in tests/study/test_judges.py
 
 
@@ -62,7 +63,7 @@ def assert_exact(estimate, expected):
 
 def test_every_metric_has_a_reference_here():
     here = {*OF_ALL_CLASSES, *OF_ONE_CLASS, *OF_PROBABILITIES, *OF_VALUES}
-    assert {*here, *OF_SCORES, *OF_LABELS} == set(METRICS)
+    assert {*here, *OF_SCORES, *OF_LABELS, *OF_LISTS} == set(METRICS)
 
 
 @pytest.mark.parametrize("weighted", [False, True])

@@ -31,6 +31,7 @@ def calibration_table(
     level, n_bins = checked_level(confidence_level), whole_number(bins, "bins", 1)
     if n_bins > MOST_SLICES:
         raise FewlabelsError(f"bins is at most {MOST_SLICES}, not {n_bins:,}.")
+    snapshot.label_type.refuse_lists("A calibration table")
     binding = with_model(binding_of(snapshot, quantity), "A calibration table")
     chance, evidence = _chance(binding), snapshot.evidence
     metric = find_metric("accuracy" if binding.positive is None else "prevalence")

@@ -20,15 +20,15 @@ from fewlabels.snapshot.snapshot import Snapshot
 CELLS_WITH_INTERVALS = 144
 
 
-def _require_classes(snapshot: Snapshot, what: str) -> None:
-    if not snapshot.label_type.has_classes:
+def _require(snapshot: Snapshot, is_there: bool, what: str) -> None:
+    if not is_there:
         raise FewlabelsError(
             f"This study is {snapshot.label_type.study_kind}, which has no {what}."
         )
 
 
 def per_class(snapshot: Snapshot, quantity: Quantity, confidence_level: float) -> list[Estimate]:
-    _require_classes(snapshot, "classes")
+    _require(snapshot, snapshot.label_type.names_classes, "classes")
     metric = metric_of(snapshot, quantity)
     if not (metric.needs_positive or metric.takes_positive):
         fitting = [name for name, m in METRICS.items() if m.needs_positive or m.takes_positive]
@@ -43,7 +43,7 @@ def per_class(snapshot: Snapshot, quantity: Quantity, confidence_level: float) -
 
 def confusion_matrix(snapshot: Snapshot, quantity: Quantity, confidence_level: float) -> pa.Table:
     """Every cell; with more than 12 classes, the 144 cells that most labels fell in."""
-    _require_classes(snapshot, "confusion matrix")
+    _require(snapshot, snapshot.label_type.has_classes, "confusion matrix")
     binding = with_model(binding_of(snapshot, quantity), "A confusion matrix")
     evidence = snapshot.evidence
     classes, known = snapshot.settings.classes, evidence.known
@@ -75,7 +75,7 @@ def confusion_matrix(snapshot: Snapshot, quantity: Quantity, confidence_level: f
 
 def labels_by_class(snapshot: Snapshot) -> Ints:
     labels = snapshot.evidence.known.labels[0]
-    counts = np.bincount(labels.astype(np.intp), minlength=len(snapshot.settings.classes))
+    counts = snapshot.label_type.rows_by_class(labels)
     return counts[_offered_codes(snapshot)]
 
 

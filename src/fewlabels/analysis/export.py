@@ -28,8 +28,6 @@ def export_table(snapshot: Snapshot) -> pa.Table:
     pool_columns = snapshot.take(rows, [roles.id, *snapshot.model_names[:1]])
     answers = [standing.get(row) for row in rows]
     labels = [answer and snapshot.label(answer.value) for answer in answers]
-    if len({type(label) for label in labels if label is not None}) > 1:
-        labels = [label if label is None else str(label) for label in labels]
 
     def drawn(values: list[Any], kind: pa.DataType) -> pa.Array:
         return pa.array([None] * n_seeds + values, kind)
@@ -44,7 +42,7 @@ def export_table(snapshot: Snapshot) -> pa.Table:
         {
             "id": pool_columns.column(0),
             "prediction": pool_columns.column(1) if roles.models else pa.nulls(len(rows), "string"),
-            "label": pa.array(labels, None if any(x is not None for x in labels) else pa.string()),
+            "label": _label_column(labels),
             "status": pa.array(map(_status, answers), pa.string()),
             "round": drawn([draw.round for draw in reached], pa.int64()),
             "position": drawn([draw.position for draw in reached], pa.int64()),
@@ -86,6 +84,12 @@ def _every_answer(snapshot: Snapshot, row: int) -> list[dict[str, Any]]:
         for replay in (snapshot.replay, snapshot.reviews)
         for answer in replay.answers.get(row, ())
     ]
+
+
+def _label_column(labels: list[Any]) -> pa.Array:
+    if len({type(label) for label in labels if label is not None}) > 1:
+        labels = [label if label is None else str(label) for label in labels]
+    return pa.array(labels, None if any(x is not None for x in labels) else pa.string())
 
 
 def _status(answer: events.Event | None) -> str:

@@ -117,14 +117,16 @@ def _too_early(
     if math.isnan((plain := estimate(evidence, measure, 0.95)).std_error):
         return plain.notes[0]  # what rules out an ordinary interval rules out these bounds
     if measure.averages_classes:
-        seen = np.bincount(evidence.known.labels[0].astype(np.intp), minlength=measure.n_classes)
+        seen = measure.label_type.rows_by_class(evidence.known.labels[0])
         counts = seen > 0
         for part in measure.parts:
-            counts[part.outputs.prediction[evidence.unknown > 0]] = True
+            counts |= (
+                part.label_type.rows_by_class(part.outputs.prediction[evidence.unknown > 0]) > 0
+            )
         if len(scarce := np.flatnonzero(counts & (seen < FEW_OF_A_CLASS))):
             return (
                 f"An average over classes needs {FEW_OF_A_CLASS} labels of each, and "
-                f'{len(scarce):,} have fewer, such as "{snapshot.label(scarce[0])}".'
+                f'{len(scarce):,} have fewer, such as "{snapshot.settings.classes[scarce[0]]}".'
             )
     return None
 

@@ -8,6 +8,7 @@ from html import escape
 
 import numpy as np
 
+from fewlabels.labels.base import LabelType
 from fewlabels.pool.sources.addresses import describe
 from fewlabels.records import Label, ModelColumns
 from fewlabels.results import Plain
@@ -115,6 +116,7 @@ def _describe_columns(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
         ("overlap", settings.overlap and f"{100 * settings.overlap:g}% get a second labeler"),
         ("reviewed", snapshot.is_reviewed and f"{len(snapshot.reviews.standing):,}"),
         ("scale", np.isfinite(low) and f"{low:g} to {high:g}"),
+        ("label type", _list_type(settings.label_type)),
         ("aimed at", ", ".join(settings.metrics) + of_difference + by_slice),
     ]
     return tuple((name, str(text)) for name, text in lines if text)
@@ -127,3 +129,8 @@ def _describe_score(snapshot: Snapshot, model: ModelColumns) -> str:
 
 def _listed(names: Sequence[str]) -> str:
     return listed(names) or "none"
+
+
+def _list_type(label_type: LabelType) -> str:
+    within = "".join(f" in {name}" for name in label_type.shown_columns)
+    return label_type.name + within if label_type.is_list else ""

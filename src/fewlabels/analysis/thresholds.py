@@ -42,6 +42,7 @@ def threshold_table(
     binding = with_model(binding, "A table of thresholds")
     positive, outputs, weight = binding.positive, binding.outputs, binding.weight
     n_classes, mass = len(settings.classes), evidence.frame.d * weight
+    snapshot.label_type.refuse_lists("A threshold")
     if n_classes < 2:
         raise FewlabelsError("A threshold parts two classes, which this study does not have.")
     if positive is None:

@@ -63,6 +63,9 @@ Scale = Annotated[
 Pair = Annotated[
     list[str] | None, Option(metavar="A,B", help="Two columns of answers, to choose between.")
 ]
+LabelType = Annotated[
+    str | None, Option(help="tags or spans, where a label is a list. Default: inferred.")
+]
 Aims = Annotated[
     list[str] | None,
     Option(

@@ -38,6 +38,7 @@ def init(
     judge: options.Judge = None,
     scale: options.Scale = None,
     pair: options.Pair = None,
+    label_type: options.LabelType = None,
     aim_by: Annotated[
         str | None, Option(help="Give every slice of this column enough labels.")
     ] = None,
@@ -79,6 +80,7 @@ def init(
         judge=listed(judge),
         scale=cast(Any, listed(scale)),
         pair=listed(pair),
+        label_type=cast(Any, label_type),
         metric=listed(metric),
         pos_label=pos_label,
         classes=listed(classes),

@@ -67,6 +67,8 @@ def ask(
         return
     if output.suffix.lower() in (".csv", ".tsv", ".xlsx") and _has_images(sheet):
         say("A sheet cannot show images: `fewlabels label` and Label Studio (-o tasks.json) can.")
+    if how := file_of(opened).label_type.how_to_type:
+        say(f"{how}.")
     say(
         'Fill in "label" from the top, with ? for "can\'t tell". Stop wherever you like.\n'
         f"Then: {_tell_command(study, output)}"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
@@ -43,7 +42,7 @@ def take_in(
             phases[draw.pile == "review"] = place
         if not is_blank(label):
             holder = draw.holder if draw and draw.expires_at is None else None
-            value = label_type.code_at(label, place)
+            value = file.code(row, label, place)
             given.append(Answer(row, value, place, labeler or annotator or holder))
     if (review := review or True in phases) and False in phases:
         raise FewlabelsError(
@@ -83,7 +82,7 @@ def intake_notes(file: StudyFile, intake: Intake, name: str) -> list[str]:
     """Call once the answers are recorded."""
     standing, notes = file.replay(intake.review).standing, []
     for votes in intake.ties:
-        said = listed(["can't tell" if math.isnan(v.value) else file.label(v.value) for v in votes])
+        said = listed([file.words(vote.row, vote.value) for vote in votes])
         outcome = "keeps its earlier answer" if votes[0].row in standing else "stays unanswered"
         notes.append(
             f"{votes[0].place}: the annotations are tied ({said}), so the row {outcome}. "

@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -78,13 +79,17 @@ def _task_rows(task: dict[str, Any], place: str) -> Iterator[dict[str, Any]]:
             continue
         who = annotation.get("completed_by") or annotation.get("created_username")
         row = {**blank, "annotator": who.get("id") or _name(who) if isinstance(who, dict) else who}
+        row[ANNOTATION] = annotation.get("id") or "submitted"
         row |= {name: annotation.get(name) for name in (_GROUND_TRUTH, *_TIMES)}
         values = {one.get("from_name"): one.get("value") for one in annotation.get("result") or ()}
         ours = {name: values[name] for name in (LABEL, UNSURE) if name in values}
+        if isinstance(ours.get(LABEL), dict) and "labels" in ours[LABEL]:  # a result for each span
+            results = annotation["result"]
+            ours[LABEL] = [one["value"] for one in results if one.get("from_name") == LABEL]
         others = [
             name
             for name, value in values.items()
-            if {"choices", "number", "text"} & {*(value or ())}
+            if {"choices", "number", "text", "labels"} & {*(value or ())}
         ]
         if others and not ours:
             raise FewlabelsError(
@@ -110,6 +115,14 @@ def _people(task: dict[str, Any]) -> dict[str, str]:
 def _name(person: dict[str, Any]) -> str:
     full = " ".join(as_text(person.get(part)) for part in ("first_name", "last_name"))
     return as_text(person.get("email") or person.get("username") or full)
+
+
+def with_empty_lists(found: UserTable) -> UserTable:
+    """Where labels are lists, an annotation that was submitted with nothing in it is one."""
+    cells = zip(found.texts(ANNOTATION), annotation_labels(found), found.texts(LABEL), strict=True)
+    labels = ["[]" if number and not label else cell for number, label, cell in cells]
+    table = found.table.drop_columns([name] if (name := found.find(LABEL)) else [])
+    return replace(found, table=table.append_column(LABEL, pa.array(labels, pa.string())))
 
 
 def standing_annotations(found: UserTable) -> UserTable:

@@ -12,7 +12,9 @@ import pyarrow as pa
 
 from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL, free_names
 from fewlabels.exchange.label_studio_exports import UNSURE
+from fewlabels.exchange.label_studio_lists import add_list_controls
 from fewlabels.labels.base import CANT_TELL_MARK, LabelType
+from fewlabels.labels.lists.items import ItemList
 from fewlabels.values.conversation import Part, Turn, read_conversation
 from fewlabels.values.display import as_json, as_words, column_values
 from fewlabels.values.images import image_uri
@@ -61,6 +63,7 @@ def tasks_and_config(
     )
     data: dict[str, list[Any]] = {KEY: sheet[KEY].to_pylist()}
     fields: dict[str, list[str]] = {}
+    marked = ANCHOR
     view, pair = Element("View"), Element("View", style="display: flex; gap: 2em")
     for position, (title, name) in enumerate(zip(rows.column_names, names, strict=True)):
         values, is_image = column_values(rows[title]), position in image_positions
@@ -78,7 +81,11 @@ def tasks_and_config(
             continue
         place = SubElement(pair, "View", style="flex: 1") if position in sides else view
         SubElement(place, "Header", value=_literal(title), size="5")
-        if is_chat:
+        if title in free_names(label_type.shown_columns):
+            # Letter for letter, but for the one that Label Studio would not count.
+            data[name], marked = [(text or "").replace("\r", " ") for text in values], name
+            SubElement(place, "Text", name=name, value=f"${name}")
+        elif is_chat:
             [turns] = free_names([f"{name}_turns"], [*names, *data])
             data[turns] = list(map(_turns, values))
             SubElement(place, "Paragraphs", name=turns, value=f"${turns}", layout="dialogue")
@@ -92,7 +99,10 @@ def tasks_and_config(
         view.append(pair)
     small = SubElement(view, "View", style="font-size: 0.8em; opacity: 0.6")
     SubElement(small, "Text", name=ANCHOR, value=f"${KEY}")
-    _add_controls(view, label_type)
+    if isinstance(label_type, ItemList):
+        add_list_controls(view, label_type, marked, _literal)
+    else:
+        _add_controls(view, label_type)
     indent(view)
     tasks = [{"data": one} for one in _records(data)]
     config = tostring(view, encoding="unicode")

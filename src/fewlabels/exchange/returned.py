@@ -15,6 +15,7 @@ from fewlabels.exchange.label_studio_exports import (
     annotation_labels,
     read_json_list,
     standing_annotations,
+    with_empty_lists,
 )
 from fewlabels.exchange.matching import looks_like_key
 from fewlabels.labels.base import CANT_TELL_MARK, LabelType, is_blank
@@ -67,6 +68,7 @@ def read_returned(source: Any, settings: Settings, options: ReadOptions = AS_FOU
     found = with_plain_labels(found, settings.label_type, id_names, shows_answer)
     has_keys = any(looks_like_key(as_text(key)) for key in _cells(found, KEY))
     is_annotations = bool(found.find(ANNOTATION) and (has_keys or found.find("lead_time")))
+    found = with_empty_lists(found) if is_annotations and settings.label_type.is_list else found
     found = standing_annotations(found) if is_annotations else found
     keys, blanks = list(map(as_text, _cells(found, KEY))), [""] * found.table.num_rows
     ids, labels, annotators = blanks, _cells(found, LABEL), _cells(found, "_annotator_id")
@@ -98,7 +100,7 @@ def _read(source: Any, settings: Settings, options: ReadOptions) -> UserTable:
             raise FewlabelsError(f'{found.name}: it needs the fields "label" and "key" or "id".')
         return found
     needed = [[name, LABEL] for name in dict.fromkeys([KEY, *_id_names(settings.roles)])]
-    if settings.label_type.control == "number":
+    if settings.label_type.control != "choice":
         needed.append([KEY, UNSURE])  # an export has no "label" until there is a number
     return read_table(source, [*needed, *PRODIGY], options)
 

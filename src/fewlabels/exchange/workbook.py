@@ -69,16 +69,24 @@ def _write(sheet: Any, row: int, column: int, value: Scalar, style: Any) -> None
 
 
 def _prepare_labels(book: Any, sheet: Any, column: int, n_rows: int, label_type: LabelType) -> None:
-    is_choice = label_type.control == "choice"
+    is_choice, is_text = label_type.control == "choice", label_type.names_classes
     names = [*map(as_text, label_type.offered), CANT_TELL_MARK]
     # Text cells, so that a class such as 007, 1-2 or +1 stays as it is typed.
     style = book.add_format(
-        {"valign": "top", "bg_color": "#FFF8DC", "num_format": "@" if is_choice else "General"}
+        {"valign": "top", "bg_color": "#FFF8DC", "num_format": "@" if is_text else "General"}
     )
-    sheet.set_column(column, column, min(max(12, *(len(name) + 3 for name in names)), 40))
+    least = 40 if label_type.is_list else 12
+    sheet.set_column(column, column, min(max(least, *(len(name) + 3 for name in names)), 40))
     for row in range(1, n_rows + 1):
         sheet.write_blank(row, column, None, style)
     sheet.set_selection(1, column, 1, column)
+    if label_type.is_list:
+        listing = book.add_worksheet("classes")
+        for row, name in enumerate(names[:-1]):
+            _write(listing, row, 0, name, None)
+        hint = f"{label_type.how_to_type}. The sheet classes has the names."
+        sheet.data_validation(0, column, n_rows, column, {"validate": "any", "input_message": hint})
+        return
     if is_choice:
         # A list given inline could hold no commas, and only 255 characters.
         listing = book.add_worksheet("classes")

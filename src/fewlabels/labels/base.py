@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -14,14 +15,14 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
-from fewlabels.records import CANT_TELL, Bools, Codes, Floats, Ints, Label, Outputs
+from fewlabels.records import CANT_TELL, Bools, Cells, Codes, Floats, Ints, Label, Outputs
 from fewlabels.values.columns import Column
-from fewlabels.values.text import fold
+from fewlabels.values.text import as_text, fold
 
 CANT_TELL_MARK = "?"  # as people type it
 _CANT_TELL_WORDS = (CANT_TELL_MARK, "can't tell", "can\u2019t tell", "cant tell", "cannot tell")
 
-Control = Literal["choice", "number", "scale"]
+Control = Literal["choice", "number", "scale", "tags", "spans"]
 
 
 class BadLabel(Exception):
@@ -68,7 +69,9 @@ class LabelType(ABC):
     name: ClassVar[str]  # as a study stores it
     study_kind: ClassVar[str]  # as in "This study is a regression"
     control: ClassVar[Control]  # what a labeler answers with
-    has_classes: ClassVar[bool]  # so a model may give probabilities, or have a threshold
+    has_classes: ClassVar[bool]  # a label is one class, so a model may have a threshold
+    is_list: ClassVar[bool] = False  # a label holds several things; its code is in the codebook
+    how_to_type: ClassVar[str] = ""  # for a labeler with a sheet, where that is not plain
     has_bounded_errors: ClassVar[bool]
     worst_case: ClassVar[str]  # says that some rows have their `wrong_labels`
 
@@ -76,6 +79,21 @@ class LabelType(ABC):
     def limits(self) -> tuple[float, float]:
         """The lowest and the highest label, where labels are numbers."""
         return -math.inf, math.inf
+
+    @property
+    def names_classes(self) -> bool:
+        """Whether labels are made of classes, be it one or several."""
+        return self.has_classes
+
+    @property
+    def shown_columns(self) -> tuple[str, ...]:
+        """Those that a label refers to. They are kept as they are, and labelers see them."""
+        return ()
+
+    def refuse_lists(self, what: str, remedy: str = "") -> None:
+        if self.is_list:
+            problem = f"{what} needs one class or number a row, and this is {self.study_kind}."
+            raise FewlabelsError(f"{problem} {remedy}".strip())
 
     # One label
 
@@ -93,6 +111,10 @@ class LabelType(ABC):
                 return CANT_TELL
             raise
 
+    def code_on(self, label: Any, row: Cells) -> float:
+        """As `code`, for a label that must also fit its row."""
+        return self.code(label)
+
     def code_at(self, label: Any, place: str) -> float:
         try:
             return self.code(label)
@@ -102,6 +124,10 @@ class LabelType(ABC):
     def label(self, code: float | None) -> Label | None:
         """The label as the user knows it; None for "can't tell" and for no code."""
         return None if code is None or math.isnan(code) else self._label(code)
+
+    def words(self, code: float, row: Cells) -> str:
+        """The label as a person would write it."""
+        return as_text(self._label(code))
 
     @abstractmethod
     def _code(self, label: Any) -> float: ...
@@ -140,6 +166,18 @@ class LabelType(ABC):
 
     @abstractmethod
     def code_predictions(self, column: Column, name: str, decimal: str | None = None) -> Codes: ...
+
+    def listed_classes(self, column: Column, name: str) -> dict[Any, int]:
+        """Where labels are lists: each class in them, and the first row that has it."""
+        return {}
+
+    def check_predictions(self, codes: Codes, name: str, column: Callable[[str], Column]) -> None:
+        """Refuses one that does not fit its row's other columns."""
+        return
+
+    def item_scores(self, column: Column) -> Floats | None:
+        """Those that stored predictions hold within them."""
+        return None
 
     @abstractmethod
     def code_guesses(self, column: Column) -> Floats:
@@ -183,6 +221,10 @@ class LabelType(ABC):
     @abstractmethod
     def indicators(self, prediction: Codes) -> Bools:
         """The predictions as a few yes-or-no columns: (rows, columns)."""
+
+    def rows_by_class(self, labels: Codes) -> Ints:
+        """How many of these labels have each class."""
+        return np.bincount(labels.astype(np.intp), minlength=len(self.classes))
 
     @abstractmethod
     def usual_metrics(self, has_positive: bool) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewlabels.labels.base import LabelType
+from fewlabels.metrics.lists.imagined import Imagination
 from fewlabels.records import Beliefs, Bools, Codes, Floats, Ints, Outputs, Tally
 
 Array = NDArray[Any]  # real, or complex while a gradient is taken
@@ -33,6 +34,7 @@ class Binding:
     at_precision: float | None = None
     d: Floats | None = None  # the pool rows that each row stands for; 1 if left out
     weightless_classes: Bools | bool = False  # those of rows to which the user gave the weight 0
+    first_outputs: Outputs | None = None  # the study's first model's, if `outputs` may be another's
 
     def where(self, rows: Bools | None) -> Binding:
         """On these rows alone. None is all of them."""
@@ -121,6 +123,10 @@ class Measure(ABC):
 
     def caveats(self, totals: Floats) -> list[str]:
         return []
+
+    def imagination(self) -> Imagination:
+        """Where labels are lists: about the labels that beliefs choose among."""
+        raise NotImplementedError
 
     def wrong_labels(self, error: float = 0.0) -> Codes:
         """For each row, a label that makes the model wrong: by `error`, if errors have a size."""

@@ -10,16 +10,19 @@ from typing import Any
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.labels.base import LabelType
 from fewlabels.metrics.agreement import AGREEMENT_METRICS
 from fewlabels.metrics.base import Metric
 from fewlabels.metrics.confusion import CONFUSION_METRICS
 from fewlabels.metrics.label_means import LABEL_METRICS
+from fewlabels.metrics.lists.item_metrics import ITEM_METRICS
 from fewlabels.metrics.measure import Binding, Measure
 from fewlabels.metrics.row_means import MEAN_METRICS
 from fewlabels.metrics.scores.areas import AREA_METRICS
 from fewlabels.metrics.scores.cutoffs import CUTOFF_METRICS
 
 METRICS: dict[str, Metric] = {}
+_NAMESAKES: list[Metric] = []  # what one of those names means for other label types
 
 
 def register_metric(metric: Metric) -> None:
@@ -37,6 +40,17 @@ for _metric in (
     register_metric(_metric)
 
 
+for _of_lists in ITEM_METRICS:
+    if METRICS.setdefault(_of_lists.name, _of_lists) is not _of_lists:
+        _NAMESAKES.append(_of_lists)
+
+
+def meant_for(label_type: LabelType, metric: Metric) -> Metric | None:
+    """The metric, or its namesake for this label type; None if neither applies."""
+    namesakes = (other for other in _NAMESAKES if METRICS[other.name] is metric)
+    return next((m for m in (metric, *namesakes) if isinstance(label_type, m.label_types)), None)
+
+
 def find_metric(name: str) -> Metric:
     if not isinstance(name, str) or name not in METRICS:
         raise FewlabelsError(f"{name!r} is not a metric. Choose from: {', '.join(METRICS)}.")
@@ -48,15 +62,17 @@ def bind(metric: Metric, binding: Binding) -> Measure:
     label_type, positive, beta = binding.label_type, binding.positive, binding.beta
     if metric.needs_model:
         binding = with_model(binding, metric.name)
-    if not isinstance(label_type, metric.label_types):
+    if (meant := meant_for(label_type, metric)) is None:
         raise FewlabelsError(
             f"{metric.name} does not apply to {label_type.study_kind}, which this study is. "
             f"Choose from: {_fitting(binding)}."
         )
+    metric = meant
     if metric.needs_positive and positive is None:
         raise FewlabelsError(
             f"{metric.name} is about one class. Name it with pos_label= (--pos-label), or use a "
-            "metric of all classes, such as accuracy or macro_f1."
+            f"metric of all classes, such as {'micro_f1' if label_type.is_list else 'accuracy'} or "
+            "macro_f1."
         )
     if metric.needs_beta and not (isinstance(beta, int | float | np.number) and 0 < beta < np.inf):
         raise FewlabelsError(
@@ -115,6 +131,5 @@ def _fitting(binding: Binding) -> str:
     return ", ".join(
         metric.name
         for metric in METRICS.values()
-        if isinstance(binding.label_type, metric.label_types)
-        and (has_model or not metric.needs_model)
+        if meant_for(binding.label_type, metric) and (has_model or not metric.needs_model)
     )

@@ -14,12 +14,14 @@ from fewlabels.origin import Origin, ReadOptions
 from fewlabels.records import Frame, Ints, Label, Roles, ScoreKind
 
 FRAME_ROWS = 200_000
+LIST_FRAME_ROWS = 30_000  # beliefs about a list cost many times those about a class
 FRAME_BYTES = 256 << 20
 _FEWEST_FRAME_ROWS = 100
 
 
-def default_frame_size(row_bytes: float) -> int:
-    return max(_FEWEST_FRAME_ROWS, min(FRAME_ROWS, int(FRAME_BYTES / row_bytes)))
+def default_frame_size(row_bytes: float, is_list: bool = False) -> int:
+    most = LIST_FRAME_ROWS if is_list else FRAME_ROWS
+    return max(_FEWEST_FRAME_ROWS, min(most, int(FRAME_BYTES / row_bytes)))
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class PoolRequest:
     classes: Sequence[Label] | None = None
     pos_label: Label | None = None
     label_type: LabelType = field(default_factory=Classes)  # as yet without its classes
+    infers_label_type: bool = False  # predictions that are lists may still change it
     frame_size: int | None = None
     seed_ids: Sequence[Any] = ()  # these rows join the frame as CERTAIN, where the pool has them
     rng: int = 0

@@ -108,7 +108,9 @@ def _contents(findings: Findings, by: Sequence[str], n_examples: int) -> dict[st
         "not_compared": not_compared,
         "points": convergence(snapshot, quantity, findings.confidence_level),
         "confusion": findings.confusion() if has_classes and snapshot.model_names else None,
-        "per_class": findings.per_class() if has_classes else [],
+        "per_class": findings.per_class()
+        if is_measured and snapshot.label_type.names_classes
+        else [],
         "thresholds": findings.thresholds() if has_classes else None,
         "examples": error_examples(snapshot, measure.outputs, n_examples),
         "agreement": team_agreement(snapshot, findings.confidence_level),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import says_cant_tell
+from fewlabels.labels.base import BadLabel, LabelType, says_cant_tell
+from fewlabels.labels.lists.items import ItemList
 from fewlabels.methods.registry import method_for
 from fewlabels.metrics.measure import Measure
 from fewlabels.origin import ReadOptions
@@ -37,12 +39,15 @@ class Experiment:
 
     def __init__(self, pool: Any, truth: Any, plan: Plan) -> None:
         request, pool = plan.request, read_once(pool)
-        reading = ReadOptions(request.decimal, request.encoding)
-        given = labels_from_table(truth, request.id or "id", request.label_type, reading)
-        whole = replace(request, features=[], show=[], seed_ids=(), frame_size=MOST_POOL_ROWS)
+        whole = replace(
+            request, features=[], show=request.show or [], seed_ids=(), frame_size=MOST_POOL_ROWS
+        )
         everything = sample_pool(pool, whole)
         if not everything.frame.is_whole_pool:
             raise FewlabelsError(f"A simulation takes at most {MOST_POOL_ROWS:,} pool rows.")
+        plan = plan.with_seeds_as(everything.label_type)
+        request, reading = plan.request, ReadOptions(request.decimal, request.encoding)
+        given = labels_from_table(truth, request.id or "id", everything.label_type, reading)
         given = replace(given, labels=given.labels_among(everything.classes))
         ids = given.ids
         if all(id_ is None for id_ in ids):  # then the labels are in the pool's order
@@ -54,7 +59,7 @@ class Experiment:
         self._truth = dict(zip(map(as_text, ids), given.labels, strict=True))
         if len(self._truth) < len(given.labels):
             raise FewlabelsError(f"{given.name}: an id is repeated. Give each row one true label.")
-        distinct = dict.fromkeys(given.labels)
+        distinct = _named_classes(everything.label_type, given.labels)
         if everything.classes and request.classes is None:
             unpredicted = [
                 parse_label(x)
@@ -74,14 +79,17 @@ class Experiment:
         self._derived: dict[Hashable, Any] = {}
 
     def _coded_truth(self, everything: PoolSample, place: str) -> Floats:
-        codes = {x: everything.label_type.code_at(x, place) for x in set(self._truth.values())}
         ids = texts(everything.table[everything.roles.id]).to_pylist()
         if lacking := [id_ for id_ in ids if id_ not in self._truth]:
             raise FewlabelsError(
                 f"{place} has no label for {len(lacking):,} of the pool's rows, such as id "
                 f"{quoted(lacking[0])}. A simulation needs them all."
             )
-        return np.array([codes[self._truth[id_]] for id_ in ids], np.float64)
+        codes: dict[str, float] = {}
+        for id_ in ids:
+            if repr(label := self._truth[id_]) not in codes:
+                codes[repr(label)] = everything.label_type.code_at(label, f"{place}, id {id_}")
+        return np.array([codes[repr(self._truth[id_])] for id_ in ids], np.float64)
 
     def labeler(self, rows: pa.Table) -> list[Any]:
         return [self._truth[id_] for id_ in texts(rows.column(0)).to_pylist()]
@@ -125,3 +133,13 @@ class Experiment:
         )
         totals = [measure.totals(Tally.of(rows, self.true_codes[rows])) for rows in samples]
         return np.array([measure.value(total) for total in totals])
+
+
+def _named_classes(label_type: LabelType, labels: Sequence[Any]) -> list[Any]:
+    if not isinstance(label_type, ItemList):
+        return list({repr(label): label for label in labels}.values())
+    names: dict[Any, None] = {}
+    for label in labels:
+        with suppress(BadLabel):  # it is refused later, with its place
+            names |= {name: None for _, name, _ in label_type.entries(label)}
+    return list(names)

@@ -107,6 +107,7 @@ def binding_of(snapshot: Snapshot, quantity: Quantity) -> Binding:
         ),
         d=snapshot.frame().d,
         weightless_classes=_weightless_classes(snapshot, quantity),
+        first_outputs=snapshot.outputs(),
     )
 
 

@@ -11,14 +11,14 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.labels.base import LabelType
+from fewlabels.labels.base import BadLabel, LabelType
 from fewlabels.pool.roles.outputs import main_outputs, read_weight
-from fewlabels.records import Features, Fit, Floats, Frame, Ints, Label, Outputs
+from fewlabels.records import Cells, Features, Fit, Floats, Frame, Ints, Label, Outputs
 from fewlabels.store import designs, rows
 from fewlabels.store.database import Database
 from fewlabels.store.settings import Settings
 from fewlabels.values.paths import split_path, typed_fields
-from fewlabels.values.text import as_text, parse_label, texts
+from fewlabels.values.text import as_text, parse_label, quoted, texts
 
 T = TypeVar("T")
 Cache = dict[Hashable, Any]
@@ -119,6 +119,21 @@ class StudyRows(ABC):
 
     def label(self, code: float | None) -> Label | None:
         return self.label_type.label(code)
+
+    def cells(self, row: int) -> Cells:
+        return lambda name: self.column(name)[row].as_py()
+
+    def code(self, row: int, label: Any, place: str) -> float:
+        """The code of a label that was given for this row, at that place."""
+        try:
+            return self.label_type.code_on(label, self.cells(row))
+        except BadLabel as error:
+            is_named = self.label_type.is_list and "id " not in place
+            id_ = f" (id {quoted(self.column(self.settings.roles.id)[row])})" * is_named
+            raise error.at(place + id_) from None
+
+    def words(self, row: int, code: float) -> str:
+        return "can't tell" if np.isnan(code) else self.label_type.words(code, self.cells(row))
 
     def outputs(self, model: int = 0) -> Outputs:
         roles, label_type = self.settings.roles, self.label_type

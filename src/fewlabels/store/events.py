@@ -6,6 +6,7 @@ import time
 from typing import Literal, NamedTuple
 
 from fewlabels.records import CANT_TELL
+from fewlabels.store.contents import read_contents, write_content
 from fewlabels.store.database import Database
 
 Kind = Literal["answer", "correction", "undo", "seed"]
@@ -43,6 +44,7 @@ def may_stand(name: str, review: bool = False) -> str:
 def select_events(database: Database, clause: str, *values: object) -> list[Event]:
     """SQLite stores NaN, which `CANT_TELL` is, as NULL."""
     rows = database.query(f"SELECT {', '.join(Event._fields)} FROM event {clause}", *values)
+    read_contents(database, (value for _, _, _, value, *_ in rows))
     return [
         Event(number, row, kind, CANT_TELL if value is None else value, *rest)
         for number, row, kind, value, *rest in rows
@@ -76,6 +78,7 @@ def append_event(
     purpose: Purpose = "label",
     undoes: int | None = None,
 ) -> None:
+    write_content(database, value)
     database.query(
         f"INSERT INTO event ({', '.join(Event._fields[1:])}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         *(row, kind, value, labeler, time.time(), blind, purpose, undoes),

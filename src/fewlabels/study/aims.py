@@ -8,6 +8,7 @@ from typing import Any
 from fewlabels.errors import FewlabelsError
 from fewlabels.labels.base import LabelType
 from fewlabels.labels.preference import Preference
+from fewlabels.labels.registry import LABEL_TYPES
 from fewlabels.labels.scale import Scale
 from fewlabels.metrics.registry import find_metric
 from fewlabels.store.settings import Settings
@@ -25,7 +26,7 @@ USUAL_METRIC = _LeftOut("accuracy")
 
 
 def choose_aim(
-    metric: Any, scale: Any, pair: list[str], *, has_model: bool, has_judge: bool
+    metric: Any, scale: Any, pair: list[str], kind: Any, *, has_model: bool, has_judge: bool
 ) -> tuple[tuple[str, ...], LabelType]:
     """`has_model` says that a model was named, rather than left to be found."""
     label_type: LabelType | None = None
@@ -35,7 +36,14 @@ def choose_aim(
             'pair= (--pair) names two columns, as in pair=("answer_a", "answer_b"), and takes no '
             "scale: its labels are a, b and tie."
         )
-    if pair:
+    if kind is not None:
+        if kind not in ("tags", "spans") or pair or scale is not None:
+            raise FewlabelsError(
+                'label_type= (--label-type) is "tags" or "spans", with no scale and no pair. For '
+                "one class or number a row, leave it out."
+            )
+        label_type, usual = LABEL_TYPES[kind](), "accuracy"
+    elif pair:
         label_type, usual = Preference(), "accuracy" if has_model else "win_rate"
     elif scale is not None:
         label_type, usual = Scale.between(scale), "mae" if has_model else "mean"

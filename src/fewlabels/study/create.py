@@ -8,11 +8,14 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.labels.base import LabelType
+from fewlabels.labels.classes import Classes
+from fewlabels.labels.lists.items import ItemList
 from fewlabels.methods.registry import method_for
 from fewlabels.metrics.registry import find_metric, options_by_metric
 from fewlabels.origin import ReadOptions
@@ -53,11 +56,22 @@ class Plan:
     at_precision: float | None
     method: str
     method_options: dict[str, Any]
-    seeds: GivenLabels | None
+    seed_source: Any
     seeds_are_random: bool
     aim_by: str | None
     aim_at_difference: bool
     overlap: float
+    seeds: GivenLabels | None = None
+
+    def with_seeds_as(self, label_type: LabelType) -> Plan:
+        """With the seed labels read as labels of this type."""
+        if self.seed_source is None:
+            return self
+        request = self.request
+        reading = ReadOptions(request.decimal, request.encoding)
+        seeds = labels_from_table(self.seed_source, request.id or "id", label_type, reading)
+        request = replace(request, seed_ids=[id_ for id_ in seeds.ids if id_ is not None])
+        return replace(self, request=request, seeds=seeds)
 
 
 def create_study(
@@ -78,6 +92,7 @@ def create_study(
     judge: str | Sequence[str] | None = None,
     scale: Sequence[float] | None = None,
     pair: Sequence[str] | None = None,
+    label_type: Literal["tags", "spans"] | None = None,
     metric: str | Sequence[str] | None = USUAL_METRIC,
     pos_label: Label | None = None,
     classes: Sequence[Label] | None = None,
@@ -122,6 +137,8 @@ def create_study(
             and are hidden from labelers. The study is then about the labels themselves.
         scale: The lowest and the highest rating, where a label is one.
         pair: Two columns of answers. A label is then "a", "b" or "tie".
+        label_type: "tags" where a label is a list of classes, and "spans" where it is a list of
+            {start, end, label} in a text. Inferred from predictions that are such lists.
         metric: The metric, or several, to spend labels on. Any other can be estimated too.
             Default: "accuracy"; with a judge "prevalence", a scale "mean", a pair "win_rate".
         pos_label: The positive class. Default: 1 or True, where those are classes of two.
@@ -152,7 +169,12 @@ def create_study(
     if location is not None:
         require_free(location)
     plan, pool = make_plan(**options), read_once(pool)
-    return build_study(location, sample_pool(pool, plan.request), plan, pool=pool)
+    sample = sample_pool(pool, plan.request)
+    if labels is not None and isinstance(sample.label_type, ItemList):
+        first, plan = plan, plan.with_seeds_as(sample.label_type)  # [] is then no blank
+        if plan.request.seed_ids != first.request.seed_ids:
+            sample = sample_pool(pool, plan.request)
+    return build_study(location, sample, plan, pool=pool)
 
 
 def make_plan(
@@ -164,6 +186,7 @@ def make_plan(
     judge: str | Sequence[str] | None = None,
     scale: Sequence[float] | None = None,
     pair: Sequence[str] | None = None,
+    label_type: str | None = None,
     metric: str | Sequence[str] | None = USUAL_METRIC,
     classes: Sequence[Label] | None = None,
     beta: float | None = None,
@@ -185,12 +208,12 @@ def make_plan(
     judges, sides = column_names(judge, "judge"), column_names(pair, "pair")
     sources = (prediction, pool_options.get("threshold"), pool_options.get("model"))
     has_model = any(source is not None for source in sources)
-    metrics, label_type = choose_aim(
-        metric, scale, sides, has_model=has_model, has_judge=bool(judges)
+    metrics, kind = choose_aim(
+        metric, scale, sides, label_type, has_model=has_model, has_judge=bool(judges)
     )
-    if label_type.classes and classes is not None:
+    if kind.classes and classes is not None:
         raise FewlabelsError(
-            f"This is {label_type.study_kind}, whose labels are {listed(label_type.classes)}. "
+            f"This is {kind.study_kind}, whose labels are {listed(kind.classes)}. "
             "Leave out classes= (--classes)."
         )
     for argument in ONE_COLUMN:
@@ -214,23 +237,19 @@ def make_plan(
         show=None if show is None else column_names(show, "show"),
         keep=[*column_names(keep, "keep"), *column_names(aim_by, "aim_by")],
         threshold=number(pool_options.pop("threshold", None), "threshold"),
-        classes=(label_type.classes or None) if classes is None else as_list(classes),
-        label_type=label_type,
+        classes=(kind.classes or None) if classes is None else as_list(classes),
+        label_type=kind,
+        infers_label_type=label_type is None and isinstance(kind, Classes | ItemList) and not sides,
         frame_size=None if frame_size is None else whole_number(frame_size, "frame_size", 1),
         rng=secrets.randbits(32) if rng is None else whole_number(rng, "rng"),
-        rereads_index=method_for(label_type, method, options).rereads_index,
+        rereads_index=method_for(kind, method, options).rereads_index,
         columns=column_names(columns, "columns") or None,
         **pool_options,
     )
-    seeds = None
-    if labels is not None:
-        reading = ReadOptions(request.decimal, request.encoding)
-        seeds = labels_from_table(labels, request.id or "id", label_type, reading)
-        request = replace(request, seed_ids=[id_ for id_ in seeds.ids if id_ is not None])
     beta, aim_at_difference = number(beta, "beta"), bool(aim_at_difference)
     if not 0 <= (overlap := number(overlap, "overlap") or 0.0) <= 1:
         raise FewlabelsError(f"overlap is a share from 0 to 1, not {overlap:g}. Give 20% as 0.2.")
-    return Plan(
+    plan = Plan(
         request,
         metrics,
         beta,
@@ -238,12 +257,13 @@ def make_plan(
         at_precision,
         method,
         options,
-        seeds,
+        None if labels is None else read_once(labels),
         labels_are_random,
         aim_by,
         aim_at_difference,
         overlap,
     )
+    return plan.with_seeds_as(kind)
 
 
 def build_study(
@@ -256,6 +276,7 @@ def build_study(
     # The origin has a path in a form that does not hang on the working directory, but no password.
     is_path = isinstance(pool, str | os.PathLike) and not scheme_of(pool)
     at_hand = (sample.origin.source if is_path else pool), plan.request.model
+    method_for(sample.label_type, plan.method, plan.method_options)  # the type may be inferred
     settings = Settings(
         code=new_code(),
         roles=sample.roles,

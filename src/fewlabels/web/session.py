@@ -208,7 +208,11 @@ class LabelingSession:
 
     def _coded(self, row: int, label: Any) -> float:
         try:
-            code = CANT_TELL if label is None else self.file.label_type.code(label)
+            code = (
+                CANT_TELL
+                if label is None
+                else self.file.label_type.code_on(label, self.file.cells(row))
+            )
         except BadLabel as error:
             raise FewlabelsError(error.for_labeler) from None
         return turned(self.file.settings, row, code)

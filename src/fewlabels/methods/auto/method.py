@@ -7,8 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewlabels.inference import design
+from fewlabels.labels.base import LabelType
 from fewlabels.labels.scale import Scale
 from fewlabels.methods.auto.classes import believe_classes
+from fewlabels.methods.auto.imagined import believe_imagined, order_imagined
 from fewlabels.methods.auto.judged import believe_amounts, believe_ratings
 from fewlabels.methods.auto.values import believe_values
 from fewlabels.methods.base import Method, Task
@@ -24,6 +26,8 @@ UNIFORM = 0.02  # of the draws go to any row, so that other metrics can be read 
 
 @dataclass(frozen=True)
 class Auto(Method):
+    label_types = (LabelType,)
+
     def fit(
         self, task: Task, labels: Labels, previous: Fit | None, rng: np.random.Generator
     ) -> Fit:
@@ -45,6 +49,8 @@ class Auto(Method):
 
 
 def _believe(task: Task, rows: Ints, values: Floats, rare: bool, hedged: bool = True) -> Beliefs:
+    if task.label_type.is_list:
+        return believe_imagined(task, rows, values)
     if task.label_type.has_classes:
         return believe_classes(task, rows, values, rare, hedged)
     if isinstance(task.label_type, Scale):
@@ -78,6 +84,8 @@ def _order(task: Task, beliefs: Beliefs) -> Floats:
     if task.outputs.kind != "model" and not task.label_type.has_classes:
         expected: Floats = (beliefs.probability * beliefs.labels).sum(0).astype(np.float32)
         return expected
+    if task.label_type.is_list:
+        return order_imagined(task, beliefs)
     if not task.label_type.has_classes:
         return prediction.astype(np.float32)
     wrong = np.einsum("sn,sn->n", beliefs.probability, beliefs.labels != prediction)

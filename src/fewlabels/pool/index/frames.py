@@ -81,7 +81,8 @@ def _notes(sample: PoolSample, frame: Frame) -> list[str]:
     if frame.is_whole_pool:
         return []
     notes, names = [], [m.prediction for m in sample.roles.models[:1] if not m.is_judge]
-    if names and (classes := sample.classes):
+    if names and sample.label_type.has_classes:
+        classes = sample.classes
         codes = to_codes(sample.table[names[0]], classes)
         counts, sizes = (np.bincount(codes, d, len(classes)) for d in (None, frame.d))
         scarce = (counts < _FEW_ROWS) & ((sizes > counts) | (counts == 0))

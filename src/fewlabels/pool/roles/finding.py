@@ -124,7 +124,7 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
         score = None if "score" in map(fold, claimed) else pool.find("score")
         score = score_beside(pool, predictions[0]) or score
     score = score and score_within(pool, score, request.pos_label)
-    if not request.label_type.has_classes:
+    if not request.label_type.names_classes:
         proba = ()
     id_ = one(request.id, "id") or pool.find("id")
     weight, hint = one(request.weight, "weight"), one(request.hint, "hint")
@@ -159,7 +159,7 @@ def _check_options(request: PoolRequest) -> None:
         raise FewlabelsError(f"frame_size is {request.frame_size}. Give a number above 0.")
     if request.threshold is not None and not math.isfinite(request.threshold):
         raise FewlabelsError(f"threshold is {request.threshold}. Give a finite number.")
-    if not request.label_type.has_classes and (request.threshold is not None or request.classes):
+    if not request.label_type.names_classes and (request.threshold is not None or request.classes):
         raise FewlabelsError(
             f"This study is {request.label_type.study_kind}, which has no threshold and no "
             "classes. Leave them out."

@@ -40,7 +40,8 @@ def read_outputs(column: ColumnOf, model: ModelColumns, label_type: LabelType) -
         score=score,
         score_kind=model.score_kind,
         score_class=model.score_class,
-        proba=_probabilities(column, model.proba, len(label_type.classes)) if model.proba else None,
+        proba=_probabilities(column, model.proba, label_type) if model.proba else None,
+        item_scores=label_type.item_scores(column(model.prediction)),
     )
 
 
@@ -72,17 +73,18 @@ def _predictions(column: pa.ChunkedArray, name: str, label_type: LabelType) -> C
         raise error.at(f'Column "{name}"') from None
 
 
-def _probabilities(column: ColumnOf, names: Sequence[str | None], n_classes: int) -> Floats:
+def _probabilities(column: ColumnOf, names: Sequence[str | None], label_type: LabelType) -> Floats:
     """(classes, rows), NaN where a value is missing. Classes with no column share what is left."""
     given = {code: to_numbers(column(name)) for code, name in enumerate(names) if name is not None}
     dtype = np.result_type(*{values.dtype for values in given.values()})
-    proba = np.zeros((n_classes, len(next(iter(given.values())))), dtype)
+    proba = np.zeros((len(label_type.classes), len(next(iter(given.values())))), dtype)
     while given:
         code, proba[code] = given.popitem()
     proba /= proba_scale(finite_range(proba.ravel())[1])
     np.clip(proba, 0, 1, out=proba)
     if absent := [code for code, name in enumerate(names) if name is None]:
-        proba[absent] = np.maximum(1 - proba.sum(axis=0), 0) / len(absent)
+        rest = np.maximum(1 - proba.sum(axis=0), 0) / len(absent)
+        proba[absent] = rest if label_type.has_classes else np.nan
     return proba
 
 

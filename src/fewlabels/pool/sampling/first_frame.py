@@ -14,6 +14,7 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.origin import KeyColumns, ScanOrigin
 from fewlabels.pool.request import PoolRequest, PoolSample, default_frame_size
 from fewlabels.pool.roles.finding import Columns, find_columns, header_needs
+from fewlabels.pool.roles.lists import with_list_type
 from fewlabels.pool.sampling.frame_table import make_frame_table, number_columns
 from fewlabels.pool.sampling.gather import Gatherer, chance_for, smallest_hashes
 from fewlabels.pool.sampling.origin import file_marks
@@ -36,13 +37,16 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
     With the strata's sizes known, the second step holds little more than the frame itself.
     """
     pool = open_pool(source, header_needs(request), request.read_options)
+    request = with_list_type(pool, request)
     columns = find_columns(pool, request)
     pool = pool.with_paths(columns.to_read())
     schema = in_pool_order(pool, columns.to_read())
     key_columns = _key_columns(columns, request)
     keys = Keys.of(key_columns, request.label_type)
     sought = texts(request.seed_ids).to_pylist()
-    frame_size = request.frame_size or default_frame_size(pool.row_bytes(schema))
+    frame_size = request.frame_size or default_frame_size(
+        pool.row_bytes(schema), request.label_type.is_list
+    )
     with open_scanner(request.scheduler, request.progress) as scanner:
         surveyor = Surveyor(keys, sought, columns.predictions[1:], columns.weight)
         pool, survey, signatures = surveyor.survey(pool, scanner)

@@ -11,11 +11,13 @@ import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.labels.base import LabelType
+from fewlabels.labels.lists.items import ItemList
 from fewlabels.pool.features.blocks import evenly
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.roles.classes import find_classes
 from fewlabels.pool.roles.finding import Columns
 from fewlabels.pool.roles.judges import judged_classes, read_judges
+from fewlabels.pool.roles.lists import tidy_lists
 from fewlabels.pool.roles.predict import run_model
 from fewlabels.pool.roles.probabilities import find_probabilities
 from fewlabels.pool.roles.records import add_fields
@@ -59,7 +61,7 @@ class FrameTable:
 
 def number_columns(columns: Columns, label_type: LabelType) -> tuple[str, ...]:
     """The columns in which anything but a number is an error."""
-    amounts = () if label_type.has_classes else columns.stored_predictions
+    amounts = () if label_type.names_classes else columns.stored_predictions
     return tuple(filter(None, [*amounts, columns.score, *columns.proba, columns.weight]))
 
 
@@ -74,6 +76,7 @@ def make_frame_table(
     """`table` has the columns as the pool stores them, but for `number_columns`."""
     id_, main = columns.id or "id", next(iter(columns.predictions), "")
     arrays = _typed(table, positions, pool, columns, survey.integer_ids)
+    arrays |= {name: table[name] for name in request.label_type.shown_columns}
     predicted, span = dict(survey.predicted), survey.span if columns.score else None
     if request.model is not None:
         inputs = columns.others if columns.features is None else columns.features
@@ -96,7 +99,7 @@ def make_frame_table(
     columns = replace(columns, proba=tuple(proba_of.values()))
     classes: tuple[Label, ...] = ()
     positive, notes = None, list[str]()
-    if request.label_type.has_classes:
+    if request.label_type.names_classes:
         n_rows = {name: int(count.sum()) for name, count in survey.counts.items()}
         untyped = not pool.untyped.isdisjoint(columns.stored_predictions)
         if not columns.predictions and request.classes is None:
@@ -107,9 +110,11 @@ def make_frame_table(
         )
         if request.threshold is not None and columns.score and positive is not None:
             arrays[main] = by_threshold(arrays[columns.score], request.threshold, classes, positive)
-        for name in columns.predictions:
-            arrays[name] = from_codes(to_codes(arrays[name], classes), classes)
     label_type = replace(request.label_type, classes=classes)
+    if isinstance(label_type, ItemList):
+        tidy_lists(arrays, columns.predictions, label_type, lambda row: pool.place(positions[row]))
+    for name in columns.predictions if label_type.has_classes else ():
+        arrays[name] = from_codes(to_codes(arrays[name], classes), classes)
     model = ModelColumns(main, threshold=request.threshold)
     if columns.score is not None:
         model = replace(model, score=columns.score, score_kind=request.score_kind)
@@ -123,7 +128,9 @@ def make_frame_table(
     model = replace(model, proba=_proba_by_class(proba_of, classes, notes))
     try:
         chances = {name: to_numbers(arrays[name]) for name in model.proba if name}
-        notes += check_probabilities(chances, bool(chances) and all(model.proba))
+        notes += check_probabilities(
+            chances, bool(chances) and all(model.proba) and label_type.has_classes
+        )
     except CellError as error:
         raise error.at(pool.place(positions[error.index])) from None
     judges, gaps = read_judges(
@@ -141,7 +148,7 @@ def make_frame_table(
         for name in columns.predictions[1:]
     )
     models = (*[model] * bool(main), *later, *judges)
-    show = tuple(dict.fromkeys([*show, *columns.pair]))
+    show = tuple(dict.fromkeys([*show, *columns.pair, *label_type.shown_columns]))
     roles = Roles(
         id_, models, features, show, columns.keep, columns.weight, columns.hint, columns.pair
     )
@@ -202,6 +209,9 @@ def _model_predictions(
             "The model gives no score to compare with the threshold. Leave it out."
         )
     try:
+        if request.label_type.is_list:
+            first = request.label_type.listed_classes(arrays[main], "model")
+            return {label: int(positions[row]) for label, row in first.items()}
         values, index, amounts = request.label_type.scan_predictions(arrays[main], "model", None)
     except CellError as error:
         raise error.at(pool.place(positions[error.index])) from None

@@ -67,7 +67,9 @@ class RowShape:
     def _classes_with(self, table: pa.Table) -> tuple[Label, ...]:
         """A sample may have missed a class that the model seldom predicts."""
         classes = self.label_type.classes
-        for model in self.roles.models if classes and self.may_add_classes else ():
+        for model in (
+            self.roles.models if self.label_type.has_classes and self.may_add_classes else ()
+        ):
             if model.threshold is None and not model.is_judge:
                 name = model.prediction
                 values = self.label_type.scan_predictions(table[name], name, self.decimal).groups

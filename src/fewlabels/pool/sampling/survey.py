@@ -158,6 +158,8 @@ class Surveyor:
             found.by_model[name] = counted_predictions(other)
             apart |= np.isin(buckets, self.rare_pairs)
         cells = index * np.intp(N_BINS)
+        for name in filter(None, [self.keys.prediction, *self.other_predictions]):
+            found.predicted = label_type.listed_classes(batch[name], name) | found.predicted
         if score is not None:
             cells += bins_of(score)
             found.span = finite_range(score)

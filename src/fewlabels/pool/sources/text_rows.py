@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import csv
 import io
+import re
 import zipfile
 from collections.abc import Iterator
 
@@ -78,9 +79,12 @@ def csv_records(file: DataFile, encoding: str, delimiter: str, width: int) -> It
             raw.append(line)
             yield line
 
-    number = 1
+    number, spaced, before_quote = 1, f"{delimiter} ", re.compile(rf'(^|[{delimiter}]) +"')
     try:
         for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
+            whole = "".join(raw)
+            if spaced in delimiter + whole and not before_quote.search(whole):
+                cells = next(csv.reader(raw, delimiter=delimiter))  # spans count those spaces
             rows = [cells]
             if width and len(raw) > 1:
                 rows = _rows_of_lines(raw, delimiter, width) or rows

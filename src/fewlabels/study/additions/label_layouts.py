@@ -55,6 +55,12 @@ def with_plain_labels(
     is_own = shows_answer or set(found.texts(LABEL)) - {""} <= _ANSWERS
     if is_own and not any(map(found.find, _PRODIGY_ONLY)):
         return _one_class_each(found, label_type)
+    if label_type.is_list and not found.find("accept"):
+        raise FewlabelsError(
+            f"{found.name}: these answers from Prodigy are not whole labels of "
+            f'{label_type.study_kind}. {NOTHING_RECORDED}\nPut each row\'s list under "label", '
+            'and leave out "answer".'
+        )
     ids = next((found.texts(name) for name in id_names if found.find(name)), None)
     return _one_class_each(_from_prodigy(found, answers, ids), label_type)
 

@@ -59,6 +59,7 @@ def add_model(
             raise FewlabelsError("Rows joined the study while the model was read. Try again.")
         add_classes(file, new_classes)
         coded = _coded(given, file.label_type)
+        _check_fit(file, given, inside, coded)
         name = name or _default_name(file, source, given, inside, coded)
         model = _store(file, name, given, inside, coded, score_kind)
         settings = file.settings
@@ -86,6 +87,16 @@ def _coded(given: ModelRows, label_type: LabelType) -> Codes:
     column = given.table[given.prediction].combine_chunks()
     try:
         return label_type.code_predictions(column, given.prediction, given.decimal)
+    except CellError as error:
+        raise error.at(given.place(error.index)) from None
+
+
+def _check_fit(file: StudyFile, given: ModelRows, inside: Ints, coded: Codes) -> None:
+    label_type = file.label_type
+    if label_type.is_list and given.score:
+        raise FewlabelsError(f"This is {label_type.study_kind}, which takes no score= (--score).")
+    try:
+        label_type.check_predictions(coded, given.prediction, lambda n: file.column(n).take(inside))
     except CellError as error:
         raise error.at(given.place(error.index)) from None
 

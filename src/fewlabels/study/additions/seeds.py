@@ -52,16 +52,11 @@ def add_seed_labels(
     found = None if scanned else _look_up(file, given, pool)
     with file.adding():
         add_classes(file, new_classes)
-        label_type = file.label_type
-        values = [
-            label_type.code_at(label, place)
-            for label, place in zip(
-                given.labels_among(label_type.classes), given.places, strict=True
-            )
-        ]
         if found is not None:
             _join_frame(file, given, found)
         numbers = _place_rows(file, given)
+        labels = given.labels_among(file.label_type.classes)
+        values = list(map(file.code, numbers, labels, given.places))
         if random:
             _require_in_frame(file, given, numbers)
             count_as_round(file, numbers)

@@ -72,11 +72,11 @@ def tell(
     file.rows_by_id()  # slow the first time, so not while the file is locked
     with file.database.writing():
         add_classes(file, new_classes)
-        label_type, answers = file.label_type, []
+        answers = []
         for index, (id_, label) in enumerate(pairs):
             place = f"Item {index}"
             row = row_of_id(file, id_, place)
-            answers.append(Answer(row, label_type.code_at(label, place), place))
+            answers.append(Answer(row, file.code(row, label, place), place))
         receipt = record(file, attributed(file, answers, labeler, review))
         if blanks_are_random:
             declare_random(file)

@@ -32,7 +32,9 @@ def remove_class(file: StudyFile, name: str) -> None:
             raise FewlabelsError(f"{quoted(name)} is not a class of this study.")
         standing = [*snapshot.replay.standing.values(), *snapshot.reviews.standing.values()]
         predictions = (snapshot.outputs(m).prediction for m in range(len(snapshot.model_names)))
-        if n_labels := sum(answer.value == code for answer in standing):
+        if label_type.is_list:
+            reason = f"{label_type.study_kind} keeps all its classes"
+        elif n_labels := sum(answer.value == code for answer in standing):
             reason = f"some rows have it as their label ({n_labels:,}). Change those first"
         elif any((prediction == code).any() for prediction in predictions):
             reason = "a model predicts it"

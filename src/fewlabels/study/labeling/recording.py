@@ -99,8 +99,8 @@ class _Recorder:
             earlier = first.setdefault((answer.row, answer.purpose, voice), answer)
             if not same_code(earlier.value, answer.value):
                 raise FewlabelsError(
-                    f"{self._about(answer)} is labeled {self._said(answer.value)} here and "
-                    f"{self._said(earlier.value)} at {earlier.place}. {NOTHING_RECORDED}\n"
+                    f"{self._about(answer)} is labeled {self._said(answer)} here and "
+                    f"{self._said(earlier)} at {earlier.place}. {NOTHING_RECORDED}\n"
                     "Keep one of the two."
                 )
         return list(first.values())
@@ -143,7 +143,7 @@ class _Recorder:
             self.counts["unchanged"] += purpose != "opinion"
             if purpose != "opinion":
                 self.notes.append(
-                    f"{answer.place}: {self._said(value)} for id {self._id(row)} was replaced "
+                    f"{answer.place}: {self._said(answer)} for id {self._id(row)} was replaced "
                     "earlier, and stays so. To bring it back, use --overwrite."
                 )
             return
@@ -191,7 +191,7 @@ class _Recorder:
         return list(own_answers(in_force(events.events_of(self.file.database, row))).values())
 
     def _correction(self, answer: Answer, before: Event) -> str:
-        change = f"corrected from {self._said(before.value)} to {self._said(answer.value)}."
+        change = f"corrected from {self._said(before)} to {self._said(answer)}."
         if before.labeler is None or person(before.labeler) == person(answer.labeler):
             return f"{self._about(answer)} {change}"
         who = answer.labeler or "This answer"
@@ -201,9 +201,9 @@ class _Recorder:
         answers = in_force(events.events_of(self.file.database, answer.row))
         now = standing_answer(answers, self.as_votes) or earlier
         return (
-            f"{self._about(answer)} is {self._said(answer.value)} here, and "
-            f"{self._said(earlier.value)} for {earlier.labeler or 'another labeler'}. "
-            f"Both are kept as votes, and {self._said(now.value)} stands."
+            f"{self._about(answer)} is {self._said(answer)} here, and "
+            f"{self._said(earlier)} for {earlier.labeler or 'another labeler'}. "
+            f"Both are kept as votes, and {self._said(now)} stands."
         )
 
     def _never_asked(self, answer: Answer) -> FewlabelsError:
@@ -223,8 +223,12 @@ class _Recorder:
     def _id(self, row: int) -> str:
         return f'"{self.file.column(self.file.settings.roles.id)[row].as_py()}"'
 
-    def _said(self, value: float) -> str:
-        return '"can\'t tell"' if math.isnan(value) else f'"{self.file.label(value)}"'
+    def _said(self, answer: Answer | Event) -> str:
+        is_plain = not (self.file.label_type.is_list or math.isnan(answer.value))
+        said = (
+            self.file.label(answer.value) if is_plain else self.file.words(answer.row, answer.value)
+        )
+        return f'"{said}"'
 
 
 def _repeats(answer: Answer, event: Event) -> bool:

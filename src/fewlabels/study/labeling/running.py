@@ -91,7 +91,8 @@ def _label_batch(file: StudyFile, labeler: Labeler, n: int) -> int:
         for row, (id_, label) in zip(rows, given, strict=True):
             place = f'The labeler\'s answer for id "{id_}"'
             try:
-                answers.append(Answer(row, label_type.code(label), place, name))
+                code = label_type.code_on(label, file.cells(row))
+                answers.append(Answer(row, code, place, name))
             except BadLabel as fault:
                 faults.append(f"{place}: {fault.problem}")
         try:

@@ -85,6 +85,8 @@ class RowViews:
 
     def _field(self, name: str, row: int) -> Json:
         value = verdict_as_shown(self.file.settings, row, name, self._cell(name, row))
+        if name in self.file.label_type.shown_columns:  # letter for letter
+            return {"name": name, "text": value or "", "long": True}
         if pictures := self._pictures(name, value):
             return {"name": name, "images": [_image(picture) for picture in pictures]}
         text = cell_text(value)

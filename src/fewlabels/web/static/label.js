@@ -145,6 +145,7 @@ const shortcuts = {
 
 function onKey(event) {
   if (!sitting.labeler || document.querySelector("dialog[open]") || event.isComposing) return;
+  if (!byId("row").hidden && control.onKey?.(event)) return event.preventDefault();
   const isEmpty = !control.input?.value;
   // By position too: digits need Shift on some layouts, and Alt changes letters on a Mac.
   const place = /^(?:Digit|Key)(.)$/.exec(event.code)?.[1];

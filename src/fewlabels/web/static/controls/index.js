@@ -8,11 +8,14 @@
 //                         to it, or undefined
 //   words(label)          optional: a label as the labeler should read it
 //   keys, press(key)      optional: the keys that it takes
+//   onKey(event)          optional: sees every key first, and says whether it has dealt with it
 //   input, restore()      optional: the field that is typed in, and how to put a refused text back
 import { classButtons } from "./buttons.js";
 import { numberField } from "./number.js";
 import { scale } from "./scale.js";
 import { classSearch } from "./search.js";
+import { spans } from "./spans.js";
+import { tags } from "./tags.js";
 
 const MOST_BUTTONS = 10;
 
@@ -20,6 +23,8 @@ const CONTROLS = {
   choice: (study, choose) => (study.classes.length <= MOST_BUTTONS ? classButtons : classSearch)(study, choose),
   number: numberField,
   scale,
+  tags,
+  spans,
 };
 
 export function makeControl(study, choose) {

@@ -1,0 +1,1 @@
+"""Labels that hold several things: tags, spans, and the labels of a group's rows."""

@@ -1,0 +1,247 @@
+"""What tags and spans share: a label is a set of items, and each item has a class."""
+
+from __future__ import annotations
+
+import math
+import re
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewlabels.labels.base import BadLabel, LabelType, Scanned, no_prediction
+from fewlabels.labels.classes import Classes
+from fewlabels.labels.lists.codebook import code_of, content_of
+from fewlabels.records import Bools, Codes, Floats, Ints, Items, Outputs
+from fewlabels.values.columns import CellError, Column, distinct, is_list
+from fewlabels.values.nested import parse_nested
+from fewlabels.values.text import as_text, fold, listed, match_class, quoted
+
+Item = tuple[int, ...]  # its place in the row, if it has one, and then its class
+Entry = tuple[Item, Any, float]  # as it was given: the place, the class's name, and a score
+
+CLASS_BITS, PLACE_BITS = 13, 25  # enough for the limits on classes and on a cell's size
+CLASS_MASK = (1 << CLASS_BITS) - 1
+_MOST_INDICATORS = 32
+# pandas writes an array into a CSV file with no commas: ['a' 'b']
+_GAP_IN_ARRAY = re.compile(r"""(?<=['"}0-9])\s+(?=['"{0-9])""")
+
+
+@dataclass(frozen=True)
+class ItemList(LabelType):
+    item_word: ClassVar[str]
+    class_word: ClassVar[str]
+    has_places: ClassVar[bool]
+
+    is_list = True
+    has_classes = False
+    has_bounded_errors = True
+    worst_case = "all wrong"
+
+    @abstractmethod
+    def entries(self, value: Any) -> list[Entry]:
+        """What a cell or an answer lists. Raises `BadLabel`."""
+
+    @abstractmethod
+    def _as_given(self, item: Item, score: float = math.nan) -> Any:
+        """An item as the user knows it."""
+
+    @abstractmethod
+    def _item_type(self, class_type: pa.DataType) -> pa.DataType: ...
+
+    @abstractmethod
+    def _class_cells(self, items: pa.Array) -> pa.Array | None:
+        """The class of each item, if Arrow can tell without Python's help."""
+
+    @property
+    def names_classes(self) -> bool:
+        return True
+
+    # One label
+
+    @cached_property
+    def _by_name(self) -> dict[str, int]:
+        return {as_text(label): code for code, label in enumerate(self.classes)}
+
+    def _class_of(self, name: Any) -> int:
+        code = self._by_name.get(as_text(name))
+        if code is None and (code := match_class(name, self.classes)) is None:
+            problem = (
+                f"{quoted(name)} is not a {self.class_word} of this study ({listed(self.classes)})."
+            )
+            remedy = "Correct it, or add it with --new-class (new_classes=)."
+            raise BadLabel(problem, remedy, f"{problem} The study's owner can add it.")
+        return code
+
+    def _says_none(self, value: Any) -> bool:
+        return (
+            isinstance(value, str)
+            and fold(value) in ("none", "(none)", f"no {self.item_word}s")
+            and match_class(value, self.classes) is None
+        )
+
+    def _scored_items(self, entries: Sequence[Entry]) -> dict[Item, float]:
+        return dict(sorted(((*at, self._class_of(name)), score) for at, name, score in entries))
+
+    def _code(self, label: Any) -> float:
+        return code_of(tuple(self._scored_items(self.entries(label))))
+
+    def _label(self, code: float) -> Any:
+        if code < len(self.classes):  # no list has so small a code
+            return self.classes[int(code)]
+        return [self._as_given(item) for item in content_of(code)]
+
+    def with_class(self, name: Any) -> Self:
+        return replace(self, classes=Classes(self.classes).with_class(name).classes)
+
+    # Columns
+
+    def _predicted(self, column: Column, name: str) -> Iterator[list[Entry]]:
+        is_typed = pa.types.is_string(column.type)  # where an empty cell is an empty list
+        for row, cell in enumerate(column.to_pylist()):
+            if cell is None and not is_typed:
+                raise CellError(row, f"{no_prediction(name)} Write [] for no {self.item_word}s.")
+            try:
+                yield self.entries(cell or [])
+            except BadLabel as fault:
+                raise _in_predictions(fault, row, name) from None
+
+    def _predicted_items(self, column: Column, name: str) -> Iterator[dict[Item, float]]:
+        for row, entries in enumerate(self._predicted(column, name)):
+            try:
+                yield self._scored_items(entries)
+            except BadLabel as fault:
+                raise _in_predictions(fault, row, name) from None
+
+    def scan_predictions(self, column: Column, name: str, decimal: str | None) -> Scanned:
+        return Scanned(pa.array([""]), np.zeros(len(column), np.int32), None)
+
+    def listed_classes(self, column: Column, name: str) -> dict[Any, int]:
+        if is_list(column.type) and not column.null_count:
+            cells = self._class_cells(pc.list_flatten(column))
+            if cells is not None and not cells.null_count:
+                values, index = distinct(cells)
+                firsts = np.unique(index, return_index=True)[1]
+                rows = pc.list_parent_indices(column).take(firsts)
+                return dict(zip(values.to_pylist(), rows.to_pylist(), strict=True))
+        found: dict[Any, int] = {}
+        for row, entries in enumerate(self._predicted(column, name)):
+            for _, label, _ in entries:
+                found.setdefault(label, row)
+        return found
+
+    def code_predictions(self, column: Column, name: str, decimal: str | None = None) -> Codes:
+        return np.array([code_of(tuple(items)) for items in self._predicted_items(column, name)])
+
+    def code_guesses(self, column: Column) -> Floats:
+        codes = np.full(len(column), np.nan)
+        for row, cell in enumerate(column.to_pylist()):
+            with suppress(BadLabel):
+                codes[row] = self.code(cell)
+        return codes
+
+    def tidy_predictions(self, column: Column, name: str) -> pa.Array:
+        """In the one form that a study stores."""
+        return self._column(list(self._predicted_items(column, name)))
+
+    def column_of(self, codes: Codes) -> pa.Array:
+        return self._column([dict.fromkeys(content_of(code), math.nan) for code in codes.tolist()])
+
+    def _column(self, rows: Sequence[dict[Item, float]]) -> pa.Array:
+        names = Classes(self.classes).column_of(np.arange(len(self.classes)))
+        typed = replace(self, classes=tuple(names.to_pylist()))
+        cells = [[typed._as_given(*entry) for entry in row.items()] for row in rows]
+        return pa.array(cells, pa.list_(self._item_type(names.type)))
+
+    def could_be_labels(self, column: Column, predictions: Column) -> bool | None:
+        """Another column of such lists is the truth or a model's output, and is hidden."""
+        codes = self.code_guesses(column[:200])
+        known = codes[~np.isnan(codes)]
+        return True if 2 * len(known) > len(codes) and len(items_of(known).keys) else None
+
+    # Labels beside predictions
+
+    def wrong_labels(self, prediction: Codes, positive: int | None, error: float) -> Codes:
+        """An item of one class and no other; or nothing, where the model has that class."""
+        rows, n_classes = np.arange(len(prediction)), len(self.classes)
+        chosen = rows % n_classes if positive is None else np.full(len(rows), positive)
+        nowhere = (0, 0) * self.has_places
+        wrong = np.array([code_of(((*nowhere, c),)) for c in range(n_classes)])[chosen]
+        predicted = items_of(prediction)
+        wrong[predicted.rows[(predicted.keys & CLASS_MASK) == chosen[predicted.rows]]] = code_of(())
+        return wrong
+
+    def other_labels(self, prediction: Codes, error: float) -> list[Codes]:
+        return []
+
+    def surprising_error(self, labels: Codes, rows: Ints | slice, prediction: Codes) -> float:
+        return 0.0
+
+    def did_well(self, labels: Codes, prediction: Codes) -> Bools:
+        right: Bools = labels == prediction
+        return right
+
+    def rank_errors(self, labels: Codes, rows: Ints, outputs: Outputs) -> tuple[Floats, str]:
+        pairs = zip(labels.tolist(), outputs.prediction[rows].tolist(), strict=True)
+        apart = [len({*content_of(label)} ^ {*content_of(guess)}) for label, guess in pairs]
+        return np.array(apart, np.float64), f"those with most {self.item_word}s wrong or missed"
+
+    def indicators(self, prediction: Codes) -> Bools:
+        items = items_of(prediction)
+        classes = items.keys & CLASS_MASK
+        commonest = np.argsort(-np.bincount(classes, minlength=1), kind="stable")
+        columns = np.zeros((len(prediction), len(commonest)), bool)
+        columns[items.rows, classes] = True
+        return columns[:, commonest[:_MOST_INDICATORS]]
+
+    def rows_by_class(self, labels: Codes) -> Ints:
+        items = items_of(labels)
+        pairs = np.unique(items.rows << CLASS_BITS | items.keys & CLASS_MASK)
+        return np.bincount(pairs & CLASS_MASK, minlength=len(self.classes))
+
+    def usual_metrics(self, has_positive: bool) -> tuple[str, ...]:
+        of_one = ("precision", "recall", "f1") * has_positive
+        return (*of_one, "micro_precision", "micro_recall", "micro_f1", "macro_f1", "accuracy")
+
+
+def _in_predictions(fault: BadLabel, row: int, name: str) -> CellError:
+    return CellError(row, f'in column "{name}", {fault.problem} {fault.remedy}')
+
+
+def as_python(value: Any) -> Any:
+    """Lists and records as such, from an array or from text that spells them. Other text stays."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        is_array = not re.search(r"""['"}0-9]\s*,\s*['"{0-9]""", value) or "}\n {" in value
+        spelled = parse_nested(_GAP_IN_ARRAY.sub(", ", value)) if is_array else None
+        spelled = parse_nested(value) if spelled is None else spelled
+        return value if spelled is None else spelled
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    return list(value) if isinstance(value, tuple | set | frozenset) else value
+
+
+def _key(item: Item) -> int:
+    place = item[0] << PLACE_BITS | item[1] if len(item) > 1 else 0
+    return place << CLASS_BITS | item[-1]
+
+
+def items_of(codes: Codes) -> Items:
+    """The items of these labels, whose positions are their `rows`."""
+    unique, which = np.unique(codes, return_inverse=True)
+    contents = [content_of(code) for code in unique.tolist()]
+    keys = np.array([_key(item) for content in contents for item in content], np.int64)
+    sizes = np.array([len(content) for content in contents], np.int64)
+    rows, within = spread_out(sizes[which])
+    return Items(rows, keys[(np.cumsum(sizes) - sizes)[which][rows] + within])
+
+
+def spread_out(counts: Ints) -> tuple[Ints, Ints]:
+    """For [2, 0, 1]: whose each of the three things is (0, 0, 2), and which (0, 1, 0)."""
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]

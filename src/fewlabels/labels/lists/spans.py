@@ -1,0 +1,179 @@
+"""A label that marks stretches of a row's text, each with a class.
+
+Offsets count Unicode code points from 0, and a span stops before its `end`, as a slice does.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewlabels.labels.base import BadLabel, is_blank, says_cant_tell
+from fewlabels.labels.lists.codebook import content_of
+from fewlabels.labels.lists.items import PLACE_BITS, Entry, Item, ItemList, as_python
+from fewlabels.records import Cells, Codes, Floats
+from fewlabels.values.columns import CellError, Column
+from fewlabels.values.text import as_text, is_text, match_class, parse_number, quoted
+
+# Where a spaCy span has both, `start` counts tokens.
+STARTS, ENDS = ("start_char", "start", "begin"), ("end_char", "end")
+CLASSES = ("label_", "label", "entity_group", "labels", "entity_type", "type", "entity")
+_FORM = 'Give a list such as [{"start": 0, "end": 4, "label": "City"}].'
+_NTH = re.compile(r"(.*\S)\s+#([0-9]{1,6})", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Spans(ItemList):
+    text: str = ""  # the column that the offsets count in
+
+    name = "spans"
+    study_kind = "a study of spans"
+    control = "spans"
+    item_word, class_word = "span", "class"
+    has_places = True
+    how_to_type = 'Write each span as "class: its words", with ; between them, or write "none"'
+
+    @property
+    def shown_columns(self) -> tuple[str, ...]:
+        return (self.text,)
+
+    def entries(self, value: Any) -> list[Entry]:
+        value = [] if self._says_none(value) else as_python(value)
+        if not isinstance(value, list):
+            raise BadLabel(f"{quoted(value)} is not a list of spans.", _FORM)
+        return [_entry(span) for span in value]
+
+    def code_on(self, label: Any, row: Cells) -> float:
+        text = row(self.text) or ""
+        is_typed = isinstance(label, str) and not label.lstrip().startswith("[")
+        if is_typed and not (is_blank(label) or says_cant_tell(label) or self._says_none(label)):
+            label = [self._found(piece, text) for piece in self._pieces(label)]
+        code = self.code(label)
+        for start, end, _ in () if math.isnan(code) else content_of(code):
+            if end > len(text):
+                raise _outside(start, end, len(text))
+        return code
+
+    def _pieces(self, typed: str) -> list[str]:
+        """A semicolon parts two spans only if a class's name follows it."""
+        pieces: list[str] = []
+        for piece in re.split(r"(?<=[;\n])", typed.rstrip("; \n")):
+            if pieces and ":" not in piece:
+                pieces[-1] += piece
+            else:
+                pieces.append(piece)
+        return [piece.strip().removesuffix(";") for piece in pieces]
+
+    def _found(self, piece: str, text: str) -> tuple[int, int, str]:
+        """Where the text has the words of "class: words". With "words #2", their second place."""
+        cuts = [(piece[: m.start()], piece[m.end() :].strip()) for m in re.finditer(":", piece)]
+        known = [cut for cut in cuts if match_class(cut[0], self.classes) is not None]
+        name, words = (known or cuts or [("", "")])[0]
+        if not words:
+            raise BadLabel(f"{quoted(piece)} is not a span.", f"{self.how_to_type}.")
+        places = _places(words, text)
+        if not places and (nth := _NTH.fullmatch(words)):
+            places = _places(nth[1], text)[int(nth[2]) - 1 : int(nth[2])]
+        if not places:
+            raise BadLabel(
+                f'the row\'s "{self.text}" does not have {quoted(words)}.',
+                "Copy the words from it.",
+            )
+        if len(places) > 1:
+            raise BadLabel(
+                f'the row\'s "{self.text}" has {quoted(words)} {len(places)} times.',
+                f"Say which is meant, as in {quoted(f'{name}: {words} #2')} for the second.",
+            )
+        return *places[0], name
+
+    def check_predictions(self, codes: Codes, name: str, column: Callable[[str], Column]) -> None:
+        lengths = pc.utf8_length(column(self.text)).fill_null(0).to_pylist()
+        for row, (code, length) in enumerate(zip(codes.tolist(), lengths, strict=True)):
+            for start, end, _ in content_of(code):
+                if end > length:
+                    fault = _outside(start, end, length)
+                    raise CellError(row, f'in column "{name}", {fault.problem} {fault.remedy}')
+
+    def item_scores(self, column: Column) -> Floats | None:
+        scores = pc.struct_field(pc.list_flatten(column), "score")
+        return np.asarray(scores.to_numpy(zero_copy_only=False), np.float64)
+
+    def _as_given(self, item: Item, score: float = math.nan) -> Any:
+        span = {"start": item[0], "end": item[1], "label": self.classes[item[2]]}
+        return span if math.isnan(score) else span | {"score": score}
+
+    def _item_type(self, class_type: pa.DataType) -> pa.DataType:
+        place = {"start": pa.int64(), "end": pa.int64()}
+        return pa.struct(place | {"label": class_type, "score": pa.float64()})
+
+    def _class_cells(self, items: pa.Array) -> pa.Array | None:
+        fields = items.type.names if pa.types.is_struct(items.type) else ()
+        name = next((name for name in CLASSES if name in fields), None)
+        is_plain = name is not None and is_text(items.type.field(name).type)
+        return pc.struct_field(items, name) if is_plain else None
+
+    def words(self, code: float, row: Cells) -> str:
+        text = row(self.text) or ""
+        spans = (f"{self.classes[c]}: {text[start:end]}" for start, end, c in content_of(code))
+        return "; ".join(spans) or "no spans"
+
+
+def is_span(value: Any) -> bool:
+    """Whether it is meant as one, however faulty."""
+    if isinstance(value, dict):
+        return not value.keys().isdisjoint(STARTS) and not value.keys().isdisjoint(ENDS)
+    return isinstance(value, list | tuple) and len(value) == 3 and isinstance(value[2], str)
+
+
+def _entry(span: Any) -> Entry:
+    if not is_span(span):
+        raise BadLabel(f"{quoted(span)} is not a span.", _FORM)
+    if not isinstance(span, dict):
+        span = dict(zip(("start", "end", "label"), span, strict=True))
+    start, end, name = (
+        next((span[key] for key in keys if span.get(key) is not None), None)
+        for keys in (STARTS, ENDS, CLASSES)
+    )
+    name = name[0] if isinstance(name, list) and len(name) == 1 else name  # Label Studio's
+    start, end = (parse_number(offset, ".") for offset in (start, end))
+    if start is None or end is None or start % 1 or end % 1 or isinstance(name, list | dict | None):
+        raise BadLabel(f"the span {quoted(span)} needs two whole numbers and a class.", _FORM)
+    if not 0 <= start < end < 1 << PLACE_BITS:
+        fault = (
+            "is empty" if start == end else "is reversed" if start > end else "is outside its text"
+        )
+        raise BadLabel(
+            f"the span from {start:.0f} to {end:.0f} {fault}.",
+            "Count characters from 0, and end one past the span's last character.",
+        )
+    if name == span.get("entity") and as_text(name).startswith(("B-", "I-")):
+        raise BadLabel(
+            f"{quoted(name)} tags one token, not a whole entity.",
+            'Join the tokens first: in Hugging Face\'s pipeline, aggregation_strategy="simple".',
+        )
+    score = parse_number(span.get("score", span.get("confidence")), ".")
+    return (int(start), int(end)), name, math.nan if score is None else score
+
+
+def _outside(start: int, end: int, length: int) -> BadLabel:
+    return BadLabel(
+        f"the span from {start} to {end} is outside its text, which has {length:,} characters.",
+        "Count Unicode code points from 0, not bytes or tokens.",
+    )
+
+
+def _places(words: str, text: str) -> list[tuple[int, int]]:
+    """The closest matches that the text has: whole words before parts, and in the same case."""
+    pattern = r"\s+".join(map(re.escape, words.split()))
+    for form in (rf"(?<!\w){pattern}(?!\w)", pattern):
+        for flags in (re.NOFLAG, re.IGNORECASE):
+            if places := [match.span() for match in re.finditer(form, text, flags)]:
+                return places
+    return []

@@ -1,0 +1,62 @@
+"""A label that is any number of the study's classes."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from fewlabels.labels.base import BadLabel
+from fewlabels.labels.lists.codebook import content_of
+from fewlabels.labels.lists.items import Entry, Item, ItemList, as_python
+from fewlabels.records import Cells
+from fewlabels.values.text import as_text, is_text, match_class, quoted
+
+
+@dataclass(frozen=True)
+class Tags(ItemList):
+    name = "tags"
+    study_kind = "a study of tags"
+    control = "tags"
+    item_word = class_word = "tag"
+    has_places = False
+    how_to_type = 'List the tags, as in "a; b", or write "none"'
+
+    def entries(self, value: Any) -> list[Entry]:
+        value = as_python(value)
+        if isinstance(value, dict) and value.keys() == {"choices"}:  # Label Studio's
+            value = value["choices"]
+        if isinstance(value, str):
+            value = self._typed(value)
+        names = value if isinstance(value, list) else [value]
+        if any(isinstance(name, list | dict) or not as_text(name) for name in names):
+            raise BadLabel(f"{quoted(value)} is not a list of tags.", f"{self.how_to_type}.")
+        if len(set(names)) < len(names) and set(names) <= {0, 1}:
+            raise BadLabel(
+                f"{quoted(value)} has a 0 or 1 for each tag.", "List the tags themselves instead."
+            )
+        return (
+            [] if [*map(self._says_none, names)] == [True] else [((), n, math.nan) for n in names]
+        )
+
+    def _typed(self, text: str) -> list[str]:
+        """Split at commas only where nothing else parts the tags, since a tag may hold one."""
+        if match_class(text, self.classes) is not None:
+            return [text]
+        pieces = re.split(r"[;|\n]" if re.search(r"[;|\n]", text) else ",", text)
+        return [piece.strip() for piece in pieces if piece.strip()] or [text] * bool(text.strip())
+
+    def _as_given(self, item: Item, score: float = math.nan) -> Any:
+        return self.classes[item[0]]
+
+    def _item_type(self, class_type: pa.DataType) -> pa.DataType:
+        return class_type
+
+    def _class_cells(self, items: pa.Array) -> pa.Array | None:
+        return items if is_text(items.type) or pa.types.is_integer(items.type) else None
+
+    def words(self, code: float, row: Cells) -> str:
+        return "; ".join(as_text(self.classes[c]) for (c,) in content_of(code)) or "no tags"

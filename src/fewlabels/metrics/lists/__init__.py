@@ -1,0 +1,1 @@
+"""Metrics of labels that hold several things, and the labels that beliefs about those imagine."""

@@ -1,0 +1,57 @@
+"""Labels that each row might have, for label types with too many to list.
+
+Every row gets `N_IMAGINED` of them, drawn once from what the first model's outputs suggest.
+Beliefs then only weigh them: the code `-1 - s` stands for a row's own imagined label number `s`.
+As with any beliefs, poor ones cost precision and cannot bias an estimate.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from fewlabels.records import Codes, Floats, Ints
+
+N_IMAGINED = 32
+IMAGINED = (-1 - np.arange(N_IMAGINED, dtype=np.int16))[:, None]
+_STRIDES = 13 ** np.arange(8) % N_IMAGINED  # Korobov's lattice
+
+
+class Imagination(ABC):
+    """What a method needs in order to weigh the imagined labels."""
+
+    @abstractmethod
+    def traits(self, rows: Ints, labels: Codes) -> Floats:
+        """Two amounts that sum a label up, each 0 or more and about 1: (2, candidates, rows)."""
+
+    @abstractmethod
+    def predictors(self) -> list[Floats]:
+        """What the outputs say of each row that may go with those amounts."""
+
+
+class Lattice:
+    """Uniform numbers that cover their range evenly over the imagined labels, also in pairs.
+
+    Numbers for later rows leave those of earlier ones as they were.
+    """
+
+    def __init__(self, stream: int, size: int, dimension: Ints | int) -> None:
+        self._shift = np.random.default_rng(stream).random(size)
+        self._stride = _STRIDES[dimension % len(_STRIDES)] / N_IMAGINED
+
+    def uniform(self, number: int) -> Floats:
+        values: Floats = (self._shift + number * self._stride) % 1
+        return values
+
+    def normal(self, number: int) -> Floats:
+        from scipy.special import ndtri
+
+        values: Floats = ndtri(np.clip(self.uniform(number), 1e-3, 1 - 1e-3))
+        return values
+
+
+def logit(chance: Floats, limit: float) -> Floats:
+    chance = np.clip(chance, limit, 1 - limit)
+    odds: Floats = np.log(chance / (1 - chance))
+    return odds

@@ -1,0 +1,194 @@
+"""What a label of tags or spans adds to a model's counts of right, wrong and missed items."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fewlabels.labels.lists.items import CLASS_BITS, CLASS_MASK, ItemList, items_of, spread_out
+from fewlabels.metrics.lists.imagined import N_IMAGINED, Imagination, Lattice, logit
+from fewlabels.records import Bools, Codes, Floats, Ints, Items, Outputs
+
+# The columns of the counts: these two, then a block with a column for each class for each of those.
+ROWS, EXACT = range(2)
+TP, FP, FN, HAS = range(4)
+
+# Only a starting point, which the labels then weigh.
+USUAL_PRECISION, SUREST = 0.75, 0.05  # the chance of an item with no score; no item is surer
+REPLACED = 0.5  # the chance that a wrong item stands in place of a missed one
+USUAL_MISSES, FEWEST_MISSES = 0.15, 0.1  # beside those: for each predicted item, and in any row
+FOUND_BY_OTHER = 0.7  # the chance that a miss is an item that a later model has
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+def item_counts(label_type: ItemList, outputs: Outputs, first: Outputs) -> ItemCounts:
+    """Kept with the outputs, since imagining labels is the slow part."""
+    if "counts" not in outputs.cache:
+        outputs.cache["counts"] = ItemCounts(label_type, outputs, first)
+    counts: ItemCounts = outputs.cache["counts"]
+    return counts
+
+
+def _mixed(rows: Ints, keys: Ints) -> Any:
+    """One number for an item of a row."""
+    return keys.astype(np.uint64) + rows.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+
+
+class ItemCounts(Imagination):
+    def __init__(self, label_type: ItemList, outputs: Outputs, first: Outputs) -> None:
+        self.n_classes, self.n_rows = len(label_type.classes), len(outputs.prediction)
+        self.n_columns = 2 + 4 * self.n_classes
+        self.predicted = items_of(outputs.prediction)
+        self.n_predicted = np.bincount(self.predicted.rows, minlength=self.n_rows)
+        self._starts = np.cumsum(self.n_predicted) - self.n_predicted
+        self._known = np.sort(np.append(_mixed(*self.predicted), np.uint64(2**64 - 1)))
+        self._label_type, self._first = label_type, first
+
+    @cached_property
+    def _guess(self) -> _FirstGuess:
+        return _FirstGuess(self._label_type, self._first)
+
+    def columns(self, block: int, classes: Ints) -> Ints:
+        return 2 + block * self.n_classes + classes
+
+    def _count(self, rows: Ints, items: Items) -> Any:
+        """A sparse line of counts for each of `rows`, among which `items.rows` are positions."""
+        from scipy.sparse import coo_array
+
+        mixed = _mixed(rows[items.rows], items.keys)
+        hit: Bools = self._known[np.searchsorted(self._known, mixed)] == mixed
+        lines, classes, sizes = np.arange(len(rows)), items.keys & CLASS_MASK, self.n_predicted
+        owners, within = spread_out(sizes[rows])
+        guesses = self.predicted.keys[self._starts[rows][owners] + within]
+        n_wrong = np.bincount(items.rows, np.where(hit, -1, 1), len(rows)) + sizes[rows]
+        exact = lines[n_wrong == 0]
+        present = np.unique(items.rows << CLASS_BITS | classes)
+        entries: list[tuple[Ints, Ints, int]] = [
+            (lines, np.full(len(lines), ROWS), 1),
+            (exact, np.full(len(exact), EXACT), 1),
+            (items.rows, self.columns(TP, classes) + (FN - TP) * self.n_classes * ~hit, 1),
+            (owners, self.columns(FP, guesses & CLASS_MASK), 1),
+            (items.rows[hit], self.columns(FP, classes[hit]), -1),
+            (present >> CLASS_BITS, self.columns(HAS, present & CLASS_MASK), 1),
+        ]
+        line, column, value = zip(*entries, strict=True)
+        at = np.concatenate(line, dtype=np.int32), np.concatenate(column, dtype=np.int32)
+        values = np.repeat(np.array(value, np.float64), list(map(len, line)))
+        return coo_array((values, at), (len(rows), self.n_columns))
+
+    @cached_property
+    def _imagined(self) -> Any:
+        from scipy.sparse import vstack
+
+        rows = np.arange(self.n_rows)
+        labels = self._guess.imagine(self.predicted)
+        counts = vstack([self._count(rows, items).tocsr() for items in labels])
+        counts.eliminate_zeros()
+        return counts
+
+    def _lines(self, rows: Ints, labels: Codes) -> Iterator[tuple[Any, Any, Any]]:
+        """Some of the labels, a matrix of counts, and its line for each of them."""
+        shape = (len(labels), len(rows))
+        if labels.size and labels.max() < 0:
+            lines = (-1 - labels.astype(np.intp)) * self.n_rows + rows
+            if 20 * len(rows) > self.n_rows:
+                yield ..., self._imagined, lines
+            else:
+                yield ..., self._imagined[lines.ravel()], np.arange(lines.size).reshape(shape)
+            return
+        labels, rows = np.broadcast_to(labels, shape), np.broadcast_to(rows, shape)
+        if (some := labels < 0).any():
+            yield some, self._imagined, (-1 - labels[some].astype(int)) * self.n_rows + rows[some]
+        if (real := ~some).any():
+            yield real, self._count(rows[real], items_of(labels[real])), np.arange(real.sum())
+
+    def totals(self, rows: Ints, labels: Codes, mass: Floats) -> Floats:
+        totals = np.zeros(self.n_columns)
+        for which, counts, lines in self._lines(rows, labels):
+            totals += np.bincount(lines.ravel(), mass[which].ravel(), counts.shape[0]) @ counts
+        return totals
+
+    def values(self, rows: Ints, labels: Codes, worth: Floats) -> Floats:
+        """`worth . counts` for each candidate label of each row."""
+        values = np.zeros((len(labels), len(rows)))
+        for which, counts, lines in self._lines(rows, labels):
+            values[which] = np.atleast_1d(counts @ worth)[lines]
+        return values
+
+    def traits(self, rows: Ints, labels: Codes) -> Floats:
+        worth = np.zeros((2, self.n_columns))
+        for line, block in zip(worth, (FP, FN), strict=True):
+            line[self.columns(block, np.arange(self.n_classes))] = 1
+        size = np.sqrt(np.maximum(self.n_predicted[rows] / 2, 1))
+        traits: Floats = np.array([self.values(rows, labels, line) for line in worth]) / size
+        return traits
+
+    def predictors(self) -> list[Floats]:
+        guess, sizes = self._guess, self.n_predicted
+        doubt = np.bincount(guess.items.rows, -logit(guess.chance, 1e-5), self.n_rows)
+        return [sizes == 0, np.log1p(sizes), doubt / np.maximum(sizes, 1), np.log(guess.misses)]
+
+
+class _FirstGuess:
+    """How likely the first model's items are to be right, and how many it misses."""
+
+    def __init__(self, label_type: ItemList, outputs: Outputs) -> None:
+        self._has_places, self.items = label_type.has_places, items_of(outputs.prediction)
+        rows, classes, n_rows = (
+            self.items.rows,
+            self.items.keys & CLASS_MASK,
+            len(outputs.prediction),
+        )
+        chance = np.full(len(rows), np.nan) if outputs.item_scores is None else outputs.item_scores
+        self.misses: Floats = FEWEST_MISSES + USUAL_MISSES * np.bincount(rows, minlength=n_rows)
+        shares = np.bincount(classes, minlength=len(label_type.classes)) + 1.0
+        shares = (shares + shares.mean() / 10)[None]
+        if outputs.proba is not None:
+            chance, others = outputs.proba[classes, rows], np.nan_to_num(outputs.proba.T)
+            others[rows, classes] = 0
+            replacing = REPLACED * np.bincount(rows, np.nan_to_num(1 - chance), n_rows)
+            self.misses = np.maximum(others.sum(1) - replacing, FEWEST_MISSES)
+            shares = others + FEWEST_MISSES / 2 * shares / shares.sum()
+        self.chance: Floats = np.where((chance >= 0) & (chance <= 1), chance, USUAL_PRECISION)
+        # Row i's classes part the range from i to i + 1 by their shares; one line may serve all.
+        self._edges = shares.cumsum(1) / shares.sum(1)[:, None] + np.arange(len(shares))[:, None]
+
+    def _missed_classes(self, rows: Ints, uniform: Floats) -> Ints:
+        n_lines, n_classes = self._edges.shape
+        line = rows % n_lines
+        found = np.searchsorted(self._edges.ravel(), line + uniform) - line * n_classes
+        classes: Ints = np.clip(found, 0, n_classes - 1)
+        return classes
+
+    def imagine(self, later: Items) -> Iterator[Items]:
+        """Each imagined label of every row. Some misses are items that only `later` has."""
+        items, n_rows = self.items, len(self.misses)
+        only_later = ~np.isin(_mixed(*later), _mixed(*items))
+        n_later = np.bincount(later.rows[only_later], minlength=n_rows)
+        later_keys, later_start = later.keys[only_later], np.cumsum(n_later) - n_later
+        place = spread_out(np.bincount(items.rows, minlength=n_rows))[1]
+        fate, doubt = Lattice(0, len(items.rows), 2 + place), -logit(self.chance, SUREST)
+        hardness, rounding, wealth, kind, sharing = (
+            Lattice(stream, n_rows, dimension)
+            for stream, dimension in enumerate((0, 1, 5, 6, 7), 1)
+        )
+        for number in range(N_IMAGINED):
+            wrong = 1 / (1 + np.exp(-doubt - hardness.normal(number)[items.rows]))
+            luck = fate.uniform(number) / wrong
+            misses = self.misses * np.exp(0.8 * wealth.normal(number) - 0.8**2 / 2)
+            misses += np.bincount(items.rows[luck < REPLACED], minlength=n_rows)
+            rows, nth = spread_out((misses + rounding.uniform(number)).astype(np.intp))
+            keys = self._missed_classes(rows, (kind.uniform(number)[rows] + nth * _GOLDEN) % 1)
+            if self._has_places:  # places that no model has
+                keys -= (nth + 1) << CLASS_BITS
+            is_shared = (sharing.uniform(number)[rows] + nth * _GOLDEN) % 1 < FOUND_BY_OTHER
+            is_shared &= nth < n_later[rows]
+            turn = (nth + number)[is_shared] % n_later[rows[is_shared]]
+            keys[is_shared] = later_keys[later_start[rows[is_shared]] + turn]
+            rows = np.append(items.rows[luck >= 1], rows)
+            keys = np.append(items.keys[luck >= 1], keys)
+            once = np.unique(_mixed(rows, keys), return_index=True)[1]
+            yield Items(rows[once], keys[once])

@@ -1,0 +1,245 @@
+"""Metrics of tags and spans. An item is right only if the label has the very same one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal, cast
+
+import numpy as np
+
+from fewlabels.labels.lists.items import CLASS_MASK, ItemList
+from fewlabels.labels.lists.spans import Spans
+from fewlabels.labels.lists.tags import Tags
+from fewlabels.metrics.base import Metric, Words
+from fewlabels.metrics.confusion import THIN_CLASS, Counts
+from fewlabels.metrics.lists.imagined import Imagination
+from fewlabels.metrics.lists.item_counts import (
+    EXACT,
+    FN,
+    FP,
+    HAS,
+    ROWS,
+    TP,
+    ItemCounts,
+    item_counts,
+)
+from fewlabels.metrics.measure import Array, Binding, Measure, Rows, ratio
+from fewlabels.records import Bools, Codes, Floats, Ints, Tally
+
+_COUNTLESS = 1e12  # misses in a row: nothing limits them
+
+
+@dataclass(frozen=True)
+class ItemMetric(Metric):
+    _: KW_ONLY
+    formula: Callable[[Counts], Array] | None = None
+    average: Literal["micro", "macro"] | None = None  # or it is about one class, or whole rows
+    undefined: str = Measure.undefined
+
+    def measure(self, binding: Binding) -> Measure:
+        return (ItemConfusion if self.formula else RowShare)(self, binding)
+
+
+class ItemMeasure(Measure):
+    """Each total adds up some of the columns of `ItemCounts`."""
+
+    def __init__(self, metric: ItemMetric, binding: Binding) -> None:
+        super().__init__(metric.name, binding)
+        self.metric, self.undefined = metric, metric.undefined
+        self._total_of = np.full(self.items.n_columns, -1)  # for each column; -1 for none
+        self._total_of[ROWS] = 0
+
+    @property
+    def items(self) -> ItemCounts:
+        first = self.binding.first_outputs or self.outputs
+        return item_counts(cast(ItemList, self.label_type), self.outputs, first)
+
+    def possible_labels(self, rows: Ints, known: Tally) -> Codes:
+        return np.stack([self.outputs.prediction[rows], self.wrong_labels()[rows]])
+
+    def imagination(self) -> Imagination:
+        return self.items
+
+    def _numbers(self, rows: Rows) -> Ints:
+        return np.arange(len(self.weight))[rows]
+
+    def totals(self, tally: Tally) -> Floats:
+        mass = tally.mass * self.weight[tally.rows]
+        columns = self.items.totals(self._numbers(tally.rows), tally.labels, mass)
+        sums = np.bincount(self._total_of + 1, columns, self.n_totals + 1)
+        return np.asarray(sums[1:], np.float64)
+
+    def contributions(self, rows: Rows, labels: Codes, gradient: Floats) -> Floats:
+        worth = np.append(gradient, 0.0)[self._total_of]
+        values: Floats = self.items.values(self._numbers(rows), labels, worth) * self.weight[rows]
+        return values
+
+    def feasible(self, totals: Floats, known: Floats) -> Floats:
+        return np.maximum(totals, known)
+
+
+class RowShare(ItemMeasure):
+    """The share of rows that are wholly right or, given a class, that have it."""
+
+    n_totals = 2
+
+    def __init__(self, metric: ItemMetric, binding: Binding) -> None:
+        super().__init__(metric, binding)
+        positive = self.positive
+        self._total_of[
+            EXACT if positive is None else self.items.columns(HAS, np.array(positive))
+        ] = 1
+        self.direction = 1 if positive is None else -1
+
+    def formula(self, totals: Array) -> Array:
+        return ratio(totals[..., 1], totals[..., 0])
+
+    def bounds(self, known: Floats, unknown: Floats) -> tuple[float, float]:
+        rest = float(unknown @ self.weight)
+        return self.value(known + np.array([rest, 0])), self.value(known + rest)
+
+
+class ItemConfusion(ItemMeasure):
+    """Totals: the rows' weight, then tp, fp and fn: of each class, of one, or of all together."""
+
+    def __init__(self, metric: ItemMetric, binding: Binding) -> None:
+        super().__init__(metric, binding)
+        self.averages_classes, self.beta = metric.average == "macro", float(binding.beta or 1)
+        classes = np.arange(self.n_classes) if self.positive is None else np.array([self.positive])
+        self._width = len(classes) if self.averages_classes else 1
+        for number, block in enumerate((TP, FP, FN)):
+            totals = 1 + number * self._width + classes % self._width
+            self._total_of[self.items.columns(block, classes)] = totals
+        self.n_totals = 1 + 3 * self._width
+
+    def counts(self, totals: Array) -> Counts:
+        tp, fp, fn = np.split(totals[..., 1:], 3, axis=-1)
+        return Counts(totals[..., :1], tp, fp, fn, self.beta)
+
+    def formula(self, totals: Array) -> Array:
+        assert self.metric.formula is not None
+        counts = self.counts(totals)
+        values = self.metric.formula(counts)
+        if not self.averages_classes:
+            return values[..., 0]
+        # scikit-learn averages over every tag, and seqeval over the classes that occur.
+        counted = (counts.actual + counts.fp).real > 0
+        if not cast(ItemList, self.label_type).has_places:
+            counted = np.broadcast_to(counts.n.real > 0, counted.shape)
+        return ratio(np.where(np.isnan(values), 0, values).sum(-1), counted.sum(-1))
+
+    def feasible(self, totals: Floats, known: Floats) -> Floats:
+        totals = np.maximum(totals, known)
+        if self.averages_classes:  # beliefs alone must not bring a class into the average
+            counts = self.counts(totals)
+            counts.fn[(counts.predicted == 0) & (self.counts(known).actual == 0)] = 0
+        return totals
+
+    def _predicted_totals(self) -> Ints:
+        """For each predicted item, which of the tp totals it may add to; below 0 for none."""
+        columns = self.items.columns(TP, self.items.predicted.keys & CLASS_MASK)
+        totals: Ints = self._total_of[columns] - 1
+        return totals
+
+    def scope(self) -> Bools:
+        if self.metric.formula is not _precision:
+            return super().scope()
+        rows = self.items.predicted.rows[self._predicted_totals() >= 0]
+        return np.bincount(rows, minlength=len(self.weight)) > 0
+
+    def bounds(self, known: Floats, unknown: Floats) -> tuple[float, float]:
+        mass, none = unknown * self.weight, np.zeros(self._width)
+        of_items = mass[self.items.predicted.rows]
+        predicted = np.bincount(self._predicted_totals().clip(-1) + 1, of_items, self._width + 1)[
+            1:
+        ]
+        missed = none + _COUNTLESS * mass.sum()
+        low = self.value(known + np.concatenate([[mass.sum()], none, predicted, missed]))
+        high = self.value(known + np.concatenate([[mass.sum()], predicted, none, none]))
+        return float(np.fmax(low, 0.0)), float(np.fmin(high, 1.0))
+
+    def error_reach(self) -> float:
+        return 1 / self._width
+
+    def unseen_share(self, known: Floats) -> float:
+        if not self.averages_classes:
+            return 0.0
+        n_labels = self.counts(known).actual / self.weight[self.weight > 0].mean()
+        return float(np.mean(np.where(n_labels > 0, THIN_CLASS / np.maximum(n_labels, 1), 1)))
+
+
+def _precision(c: Counts) -> Array:
+    return ratio(c.tp, c.predicted)
+
+
+def _recall(c: Counts) -> Array:
+    return ratio(c.tp, c.actual)
+
+
+def _fbeta(c: Counts) -> Array:
+    return ratio((1 + c.beta**2) * c.tp, c.beta**2 * c.actual + c.predicted)
+
+
+_KINDS = (Tags, Spans)
+
+
+def _family(
+    name: str, word: str, meaning: str, formula: Callable[[Counts], Array], lacking: str
+) -> list[ItemMetric]:
+    """For one class, for all items together, and averaged over the classes."""
+    return [
+        ItemMetric(
+            prefix + name,
+            Words(prefix.replace("_", " ") + word, meaning + about),
+            label_types=_KINDS,
+            needs_positive=average is None,
+            formula=formula,
+            average=cast(Literal["micro", "macro"] | None, average),
+            undefined=f"no labeled row has {lacking}{' of that class' * (average is None)}",
+        )
+        for prefix, average, about in (
+            ("", None, ", for {cls}"),
+            ("micro_", "micro", ""),
+            ("macro_", "macro", ", with every class counting alike"),
+        )
+    ]
+
+
+ITEM_METRICS = (
+    ItemMetric(
+        "accuracy",
+        Words(
+            "accuracy",
+            "Share of rows with nothing wrong or missed",
+            "The model is wholly right on {share} of rows",
+        ),
+        label_types=_KINDS,
+    ),
+    ItemMetric(
+        "prevalence",
+        Words("prevalence", "Share of rows that truly have {cls}", "{share} of rows have {cls}"),
+        label_types=_KINDS,
+        needs_model=False,
+        needs_positive=True,
+    ),
+    *_family(
+        "precision",
+        "precision",
+        "Share of what is predicted that is right",
+        _precision,
+        "a prediction",
+    ),
+    *_family(
+        "recall", "recall", "Share of what is there that is found", _recall, "anything to find"
+    ),
+    *_family("f1", "F1", "Balances precision and recall", _fbeta, "a tag or span"),
+    ItemMetric(
+        "fbeta",
+        Words("F-beta", "Weighs recall against precision, for {cls}"),
+        label_types=_KINDS,
+        needs_positive=True,
+        needs_beta=True,
+        formula=_fbeta,
+    ),
+)

@@ -1,0 +1,124 @@
+"""Pools whose predictions are lists: of tags, or of spans in a text."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, MutableMapping
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.labels.lists.items import ItemList, as_python
+from fewlabels.labels.lists.spans import ENDS, Spans, is_span
+from fewlabels.labels.lists.tags import Tags
+from fewlabels.pool.request import PoolRequest
+from fewlabels.pool.sources.parts import Pool
+from fewlabels.values.columns import CellError, Column, is_list
+from fewlabels.values.text import fold, listed
+
+_TEXT_NAMES = ("text", "sentence", "content", "document", "body", "input")
+
+
+def with_list_type(pool: Pool, request: PoolRequest) -> PoolRequest:
+    """With tags or spans as its label type, if the first predictions are such lists."""
+    label_type = request.label_type
+    if not (request.infers_label_type or label_type.is_list):
+        return request
+    name = pool.find(next(iter(request.predictions), "prediction"))
+    stored = name is not None and request.model is None
+    cells = pool.first_cells(name) if name and stored else pa.nulls(0)
+    values = [as_python(cell) for cell in cells.to_pylist()]
+    items = [item for value in values if isinstance(value, list) for item in value]
+    if request.infers_label_type:
+        if is_list(cells.type) and pa.types.is_struct(kind := cells.type.value_type):
+            items.append(dict.fromkeys(kind.names))  # so that the first rows may all be empty
+        if items and all(map(is_span, items)):
+            label_type = Spans()
+        elif _are_tags(values, items):
+            label_type = Tags()
+    if not isinstance(label_type, ItemList):
+        return request
+    _refuse_unfit(label_type, request)
+    if isinstance(label_type, Spans) and not label_type.text:
+        label_type = replace(label_type, text=_text_column(pool, request, name, values))
+    show = None if request.show is None else [*request.show, *label_type.shown_columns]
+    return replace(request, label_type=label_type, show=show, model_metric="This study")
+
+
+def _are_tags(values: list[Any], items: list[Any]) -> bool:
+    lists = [value for value in values if isinstance(value, list)]
+    is_plain = all(isinstance(item, str | int) for item in items)
+    return (
+        bool(lists) and is_plain and len(lists) == sum(value not in (None, "") for value in values)
+    )
+
+
+def _refuse_unfit(label_type: ItemList, request: PoolRequest) -> None:
+    own = 'each span\'s "score"' if label_type.has_places else "proba_<tag> columns"
+    options = {
+        "score": (request.score, f"It reads {own}, and any other number as a feature."),
+        "threshold": (request.threshold, f"Give each row's {label_type.item_word}s as a list."),
+        "hint": (request.hint, "Name that column as a second prediction."),
+        "judge": (request.judges or None, "Name that column as a prediction."),
+    }
+    for option, (value, remedy) in options.items():
+        if value is not None:
+            raise FewlabelsError(
+                f"This is {label_type.study_kind}, which takes no {option}= (--{option}). {remedy}"
+            )
+
+
+def _text_column(pool: Pool, request: PoolRequest, prediction: str | None, spans: list[Any]) -> str:
+    """The one column of text that is long enough for the first rows' spans, or is named like it."""
+    taken = (prediction, pool.find(request.id or "id"), *map(pool.find, request.predictions))
+    names = [pool.need(name, "show") for name in request.show or pool.schema.names]
+    cells = {name: pool.first_cells(name) for name in names if name not in taken}
+    names = [name for name, column in cells.items() if column.type == pa.string()]
+    reach = list(map(_reach, spans))
+    long_enough = [
+        name
+        for name in names
+        if all(
+            len(text or "") >= n for text, n in zip(cells[name].to_pylist(), reach, strict=False)
+        )
+    ]
+    named = [name for usual in _TEXT_NAMES for name in names if fold(name) == usual]
+    if request.show and long_enough:
+        return long_enough[0]
+    if len(found := named[:1] or long_enough or names) == 1:
+        return found[0]
+    raise FewlabelsError(
+        f"{pool.name}: it is not clear which column has the text that the spans are in "
+        f"({listed(found) or 'none holds text'}). Name it first in show= (--show)."
+    )
+
+
+def _reach(spans: Any) -> float:
+    ends = [
+        span[1] if not isinstance(span, dict) else next(span[key] for key in ENDS if key in span)
+        for span in (spans if isinstance(spans, list) else ())
+        if is_span(span)
+    ]
+    return max((end for end in ends if isinstance(end, int | float)), default=0)
+
+
+def tidy_lists(
+    arrays: MutableMapping[str, Column],
+    names: tuple[str, ...],
+    label_type: ItemList,
+    place: Callable[[int], str],
+) -> None:
+    """Check these columns of predictions, and bring them to the form that a study stores."""
+    if not label_type.classes:
+        raise FewlabelsError(
+            f"The model predicts no {label_type.item_word} on any row, so there are no classes to "
+            "choose from. List them with classes= (--classes)."
+        )
+    for name in names:
+        try:
+            arrays[name] = label_type.tidy_predictions(arrays[name], name)
+            codes = label_type.code_predictions(arrays[name], name)
+            label_type.check_predictions(codes, name, arrays.__getitem__)
+        except CellError as error:
+            raise error.at(place(error.index)) from None

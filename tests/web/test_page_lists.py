@@ -1,0 +1,66 @@
+"""Labels that are lists are given in a real Chromium, and found in the export."""
+
+import pyarrow as pa
+from playwright.sync_api import expect
+
+from tests.list_pools import recorded, tag_pool
+from tests.web.chromium import press
+
+TEXT = "😀 best **phở** in São Paulo"
+
+
+def keys(page, *names):
+    for name in names:
+        page.keyboard.press(name)
+
+
+def test_keys_toggle_tags_and_enter_saves(serve, make_study, visit):
+    study = make_study(tag_pool(9)[0])
+    page = visit(serve(study).links.labeling)
+    keys(page, "1", "2", "1")
+    page.get_by_role("button", name="praise").click()
+    press(page, "Enter", "Saved bug, praise")
+    keys(page, "Enter")  # a stray one labels nothing
+    expect(page.get_by_text("No tag is chosen")).to_be_visible()
+    assert len(recorded(study)) == 1
+    keys(page, "0")
+    press(page, "Enter", "Saved no tags")
+    assert list(recorded(study).values()) == [["bug", "praise"], []]
+
+
+def test_many_tags_are_found_by_typing(serve, make_study, visit):
+    study = make_study(pa.table({"text": ["a"] * 50, "prediction": [[f"t{i}"] for i in range(50)]}))
+    page = visit(serve(study).links.labeling)
+    page.keyboard.type("t42\nt7\n")
+    press(page, "Enter", "Saved t42, t7")
+    assert list(recorded(study).values()) == [["t42", "t7"]]
+
+
+def test_spans_by_mouse_keyboard_and_touch(serve, make_study, visit):
+    guess = [{"start": 2, "end": 6, "label": "Dish"}]
+    pool = pa.table({"text": [TEXT] * 9, "prediction": [guess] * 9})
+    study = make_study(pool, classes=["City", "Dish"])
+    page = visit(serve(study).links.labeling, has_touch=True)
+    expect(page.locator(".marking")).to_have_text(TEXT)
+    expect(page.locator(".marked")).to_have_count(0)
+
+    def word(text):
+        return page.locator(".marking .word", has_text=text)
+
+    word("São").drag_to(word("Paulo"))
+    keys(page, "1")
+    word("phở").click()
+    keys(page, "2")
+    press(page, "Enter", "Saved Dish, City")
+
+    keys(page, "ArrowRight", "Shift+ArrowRight", "2", "ArrowRight", "1", "ArrowLeft", "ArrowRight")
+    keys(page, "Backspace")
+    press(page, "Enter", "Saved Dish")
+
+    for text in ("Paulo", "São"):
+        word(text).tap()
+    page.get_by_role("button", name="City").tap()
+    page.get_by_role("button", name="Save").tap()
+    expect(page.locator("#status")).to_have_text("Saved City")
+    marked = [[TEXT[s["start"] : s["end"]] for s in spans] for spans in recorded(study).values()]
+    assert marked == [["phở", "São Paulo"], ["😀 best"], ["São Paulo"]]
