@@ -102,19 +102,25 @@ def nested_column(column: pa.Array) -> pa.ChunkedArray | None:
 
     They get Arrow's own types where those give every value back as it was, with no field added.
     """
-    typed: list[pa.Array] | None = []
-    spelled = []
+    chunks: list[pa.Array] = []
     for start in range(0, len(column), _CHUNK_ROWS):
-        values = []
-        for text in column.slice(start, _CHUNK_ROWS).to_pylist():
-            values.append(parse_nested(text))
-            if values[-1] is None and text is not None:
-                return None
-        spelled.append(_as_json(values))
-        if typed is not None:
-            chunk = _typed(values, typed[0].type if typed else None)
-            typed = None if chunk is None else [*typed, chunk]
-    return pa.chunked_array(typed or spelled)
+        if (values := _parsed(column.slice(start, _CHUNK_ROWS))) is None:
+            return None
+        is_json = bool(chunks) and chunks[0].type == JSON
+        chunk = None if is_json else _typed(values, chunks[0].type if chunks else None)
+        if chunk is None and not is_json:
+            chunks = [to_json_column(earlier) for earlier in chunks]
+        chunks.append(_as_json(values) if chunk is None else chunk)
+    return pa.chunked_array(chunks)
+
+
+def _parsed(texts: pa.Array) -> list[Any] | None:
+    values = []
+    for text in texts.to_pylist():
+        values.append(parse_nested(text))
+        if values[-1] is None and text is not None:
+            return None
+    return values
 
 
 def to_json_column(column: Any) -> pa.Array:

@@ -130,6 +130,15 @@ def test_two_classes_at_another_threshold_and_a_class_that_is_never_predicted():
     assert study.status().classes == tuple(NAMES)
 
 
+@pytest.mark.parametrize("layout", ["h2o", "spark", "vertex"])
+def test_probabilities_are_found_though_features_and_show_are_given(tmp_path, layout):
+    row, prediction, is_numbered = LAYOUTS[layout]
+    pool = save([row(p) for p in P.tolist()], tmp_path / "pool.jsonl")
+    study = fl.create_study(None, pool, prediction=prediction, features=[], show=[])
+    study.add_labels(range(N), TRUTH if is_numbered else NAMES[TRUTH])
+    assert study.estimate("log_loss").value == pytest.approx(log_loss(TRUTH, P))
+
+
 def test_shares_that_are_not_the_models_are_features():
     shares = {f"share_{name}": P[:, i] for i, name in enumerate(NAMES)}
     study = fl.create_study(None, {"prediction": NAMES[TRUTH], **shares})

@@ -214,8 +214,9 @@ def test_a_pandas_index_that_is_only_a_note(tmp_path, form):
 def test_an_unnamed_pandas_index_that_is_not_the_position_gets_a_note(tmp_path):
     frame = pd.DataFrame({"prediction": list("abc")})
     frame[1:].to_parquet(tmp_path / "p.parquet")
-    for source in (frame[1:], frame[::-1], tmp_path / "p.parquet"):
-        assert "no name" in open_pool(source).notes[0]
+    frame[1:].to_csv(tmp_path / "p.csv")
+    for source in (frame[1:], frame[::-1], tmp_path / "p.parquet", tmp_path / "p.csv"):
+        assert "no name" in open_pool(source, [["prediction"]]).notes[0]
     assert open_pool(frame).notes == ()
 
 

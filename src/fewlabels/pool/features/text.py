@@ -24,7 +24,7 @@ from fewlabels.pool.features.blocks import (
 from fewlabels.pool.features.numbers import Numbers
 from fewlabels.pool.features.words import SharedPassages, words_of
 from fewlabels.records import Ints
-from fewlabels.values.columns import is_list
+from fewlabels.values.columns import distinct, is_list
 from fewlabels.values.nested import nested_values, texts_within
 from fewlabels.values.text import texts
 
@@ -44,9 +44,9 @@ class Text:
 
     def fitted(self, column: ColumnOf, sample: Ints) -> Text:
         """Only the sample's texts are read."""
-        seen = self._texts(column(self.column).take(sample))
-        if (shared := SharedPassages.fit(seen)) is not None:
-            seen = shared.removed_from(seen)
+        passages = self._passages(column(self.column).take(sample))
+        shared = SharedPassages.fit(_joined(passages, None))
+        seen = _joined(passages, shared)
         title = self.column if self.piece == "whole" else f"{self.column} ({self.piece})"
         words, rows = {_WORDS: seen}.__getitem__, np.arange(len(seen))
         blocks: list[Block] = [Numbers.fit({f"{title}: length": Length()}, words, rows)]
@@ -59,17 +59,29 @@ class Text:
         return self.features.names
 
     def reader(self, column: ColumnOf) -> Reader:
-        own = self._texts(column(self.column))
-        if self.shared is not None:
-            own = self.shared.removed_from(own)
+        own = _joined(self._passages(column(self.column)), self.shared)
         return self.features.reader({_WORDS: own}.__getitem__)
 
-    def _texts(self, values: pa.ChunkedArray) -> pa.Array:
+    def _passages(self, values: pa.ChunkedArray) -> pa.Array:
+        """A text for each row; or of a conversation, a list of its turns' texts."""
         if self.piece == "whole":
             return texts(pc.binary_join(values, " ") if is_list(values.type) else values)
         chosen = slice(-1, None) if self.piece == "last" else slice(-1)
         turns = (cell[chosen] if isinstance(cell, list) else [] for cell in nested_values(values))
-        return pa.array(("\n".join(texts_within(some)) for some in turns), pa.string())
+        said = (["\n".join(texts_within(turn)) for turn in some] for some in turns)
+        return pa.array(said, pa.list_(pa.string()))
+
+
+def _joined(passages: pa.Array, shared: SharedPassages | None) -> pa.Array:
+    """A turn that many rows have is searched for shared passages only once."""
+    is_conversation = is_list(passages.type)
+    flat = passages.flatten() if is_conversation else passages
+    if shared is not None:
+        values, index = distinct(flat)
+        flat = shared.removed_from(values).take(index)
+    if not is_conversation:
+        return flat
+    return pc.binary_join(pa.ListArray.from_arrays(passages.offsets, flat), "\n")
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from typing import get_args
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.roles.judges import find_judge_scores
+from fewlabels.pool.roles.probabilities import may_hold_probabilities
 from fewlabels.pool.roles.records import prediction_within, score_beside, score_within
 from fewlabels.pool.sources.parts import Needed, Pool
 from fewlabels.records import ScoreKind
@@ -38,6 +39,7 @@ class Columns:
     judges: tuple[str, ...] = ()
     judge_scores: tuple[str | None, ...] = ()  # one for each judge
     pair: tuple[str, ...] = ()
+    spare: tuple[str, ...] = ()  # others that are read though `features` and `show` are given
 
     @property
     def stored_predictions(self) -> tuple[str, ...]:
@@ -52,7 +54,7 @@ class Columns:
     def to_read(self) -> list[str]:
         single = [self.id, *self.stored_predictions, self.score, self.weight, self.hint]
         names = [*single, *self.proba, *(self.features or ()), *(self.show or ()), *self.keep]
-        names += [*self.judges, *self.judge_scores, *self.pair]
+        names += [*self.judges, *self.judge_scores, *self.pair, *self.spare]
         if self.features is None or self.show is None:
             names += self.others
         return [name for name in dict.fromkeys(names) if name is not None]
@@ -133,6 +135,13 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
             f'{pool.name}: "{id_}" is the id and has another role too. Give it one.'
         )
     taken = {id_, *predictions, *judges, *judge_scores, score, *proba, weight, hint, *stale}
+    others = tuple(name for name in pool.schema.names if name not in taken)
+    spare: tuple[str, ...] = ()
+    is_chosen = request.features is not None and request.show is not None
+    if is_chosen and predictions and request.label_type.has_classes and not (proba or made):
+        spare = may_hold_probabilities(
+            pool, [n for n in pool.schema.names if n == score or n not in taken]
+        )
     return Columns(
         id=id_,
         predictions=predictions,
@@ -144,7 +153,8 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
         features=None if request.features is None else several(request.features, "features"),
         show=None if request.show is None else several(request.show, "show"),
         keep=several(request.keep, "keep"),
-        others=tuple(name for name in pool.schema.names if name not in taken),
+        others=others,
+        spare=spare,
         judges=judges,
         judge_scores=judge_scores,
         pair=several(request.pair, "pair"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -88,35 +89,54 @@ class Evidence:
 
     def __init__(self, outputs: Mapping[str, Column]) -> None:
         self._outputs = {
-            name: (column, _as_numbers(column))
+            name: (column, _Ranked(_as_numbers(column)))
             for name, column in outputs.items()
             if not is_nested(column.type)
         }
 
     def fixes(self, column: Column) -> str | None:
         """The output that it gives away."""
-        values = _as_numbers(column)
+        values = _Ranked(_as_numbers(column))
         for name, (given, output) in self._outputs.items():
-            known = ~np.isnan(output)
-            x, y = np.nan_to_num(values[known], nan=-np.inf), output[known]
+            x, y, known = values, output, ~np.isnan(output.values)
+            if not known.all():
+                x, y = _Ranked(values.values[known]), _Ranked(output.values[known])
             if _is_copy(values, output) or (
-                len(y) >= _FEWEST_ROWS and (_go_together(x, y) or _spells_out(column, given))
+                known.sum() >= _FEWEST_ROWS and (_go_together(x, y) or _spells_out(column, given))
             ):
                 return name
         return None
 
     def is_copy(self, column: Column) -> bool:
-        values = _as_numbers(column)
+        values = _Ranked(_as_numbers(column))
         return any(_is_copy(values, output) for _, output in self._outputs.values())
 
 
-def _go_together(x: Floats, y: Floats) -> bool:
+class _Ranked:
+    """Missing values rank lowest, as one value."""
+
+    def __init__(self, values: Floats) -> None:
+        filled, shuffled = np.nan_to_num(values, nan=-np.inf), _shuffled(len(values))
+        self.values, self.order = values, shuffled[np.argsort(filled[shuffled], kind="stable")]
+        ordered = filled[self.order]
+        self.ranks, self.at_least = np.empty((2, len(values)))
+        self.ranks[self.order] = np.searchsorted(ordered, ordered, "right")
+        self.at_least[self.order] = len(values) - np.searchsorted(ordered, ordered, "left")
+        self.n_distinct = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
+
+
+@lru_cache(16)
+def _shuffled(n: int) -> Ints:
+    return np.random.default_rng(_TIE_SEED).permutation(n)
+
+
+def _go_together(x: _Ranked, y: _Ranked) -> bool:
     if _dependence(x, y) >= _ALL_BUT:
         return True
-    if min(len(np.unique(x)), len(np.unique(y))) < 5:
+    if min(x.n_distinct, y.n_distinct) < 5:
         return False
-    is_rounded_copy = abs(np.corrcoef(_ranks(x), _ranks(y))[0, 1]) >= 0.98
-    return bool(is_rounded_copy or _dependence(y, x) >= _ALL_BUT)  # the latter as max(p, 1 - p)
+    is_rounded_copy = _correlation(x.ranks, y.ranks) >= 0.98
+    return is_rounded_copy or _dependence(y, x) >= _ALL_BUT  # the latter as max(p, 1 - p)
 
 
 def _as_numbers(column: Column) -> Floats:
@@ -131,27 +151,28 @@ def _as_numbers(column: Column) -> Floats:
     return np.where(missing, np.nan, 0.0)
 
 
-def _is_copy(values: Floats, output: Floats) -> bool:
+def _is_copy(x: _Ranked, y: _Ranked) -> bool:
     """Up to its scale and sign."""
-    both = np.isfinite(values) & np.isfinite(output)
-    if both.sum() < 5 or len(np.unique(output[both])) < 4 or np.ptp(values[both]) == 0:
-        return False
-    return bool(abs(np.corrcoef(values[both], output[both])[0, 1]) >= 0.999)
+    both = np.isfinite(x.values) & np.isfinite(y.values)
+    is_enough = both.sum() >= 5 and y.n_distinct >= 4
+    return bool(is_enough and _correlation(x.values[both], y.values[both]) >= 0.999)
 
 
-def _ranks(values: Floats) -> Ints:
-    return np.searchsorted(np.sort(values), values, "right")
+def _correlation(x: Floats, y: Floats) -> float:
+    """Its size; NaN if either is constant."""
+    with np.errstate(all="ignore"):
+        x, y = x - x.mean(), y - y.mean()
+        return float(abs(x @ y) / np.sqrt((x @ x) * (y @ y)))
 
 
-def _dependence(x: Floats, y: Floats) -> float:
+def _dependence(x: _Ranked, y: _Ranked) -> float:
     """Near 1 if y is a function of x, and near 0 if they are independent.
 
     Chatterjee's coefficient (A new coefficient of correlation, 2021), with ties in x shuffled.
     """
-    order = np.lexsort((np.random.default_rng(_TIE_SEED).random(len(x)), x))
-    at_least = _ranks(-y).astype(np.float64)
-    spread = 2 * (at_least * (len(y) - at_least)).sum()
-    return float(1 - len(y) * np.abs(np.diff(_ranks(y)[order])).sum() / spread) if spread else 0.0
+    n = len(y.ranks)
+    spread = 2 * y.at_least @ (n - y.at_least)
+    return float(1 - n * np.abs(np.diff(y.ranks[x.order])).sum() / spread) if spread else 0.0
 
 
 def _spells_out(column: Column, output: Column) -> bool:

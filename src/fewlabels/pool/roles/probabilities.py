@@ -10,16 +10,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fewlabels.pool.roles.records import add_fields
 from fewlabels.pool.roles.scores import share_in_order
+from fewlabels.pool.sources.parts import Pool
 from fewlabels.records import Floats, Ints, Label
 from fewlabels.values import limits
 from fewlabels.values.class_scores import class_scores
-from fewlabels.values.columns import Column, distinct, is_embedding, is_number, to_numbers
+from fewlabels.values.columns import (
+    Column,
+    distinct,
+    infer_type,
+    is_embedding,
+    is_number,
+    to_numbers,
+)
 from fewlabels.values.nested import is_nested, nested_values
-from fewlabels.values.paths import PROBA, fields_at
+from fewlabels.values.paths import PROBA, fields_at, split_path
 from fewlabels.values.text import as_text, match_class, texts
 
-_SAMPLE_ROWS = 2_000
+_SAMPLE_ROWS, _HEAD_ROWS = 2_000, 32
 _ROUNDING = 0.02
 _AGREEMENT = 0.95
 _APART = 0.99  # with two classes the threshold may be anywhere, so it goes by the order
@@ -58,6 +67,23 @@ def find_probabilities(
     return by_class
 
 
+def may_hold_probabilities(pool: Pool, names: Sequence[str]) -> tuple[str, ...]:
+    """Those of the columns that are worth reading for `find_probabilities`, by the first rows."""
+    schema, decimal = pool.select(names), pool.parts[0].decimal
+    head = next((batch for part in pool.parts for batch in part.batches(schema, _HEAD_ROWS)), None)
+    if not names or head is None:
+        return ()
+    arrays = {
+        name: infer_type(column, decimal) if name in pool.untyped else column
+        for name, column in zip(names, head[:_HEAD_ROWS].columns, strict=True)
+    }
+    add_fields(arrays, names, decimal)
+    candidates = (*_in_cells(arrays, list(arrays)), *_across_columns(arrays, list(arrays)))
+    stored = set(names)
+    paths = (split_path(path, stored) for one in candidates for path in one.columns)
+    return tuple(dict.fromkeys(path[0] for path in paths if path))
+
+
 def _in_cells(arrays: Mapping[str, Column], names: Sequence[str]) -> Iterator[_Candidate]:
     """A list, Spark's vector, or classes beside their scores."""
     for name in (name for name in names if is_nested(arrays[name].type)):
@@ -91,24 +117,23 @@ def _across_columns(arrays: Mapping[str, Column], names: Sequence[str]) -> Itera
         values = to_numbers(arrays[name][:_SAMPLE_ROWS])
         if not ((values < 0) | (values > 100)).any() and not np.isnan(values).all():
             shares[name] = values
-    groups: dict[tuple[int, str], list[str]] = {}
-    for name in shares:
+    order, matrix = list(shares), np.array(list(shares.values()))
+    groups: dict[tuple[int, str], list[int]] = {}
+    for i, name in enumerate(order):
         for end in (0, -1):
-            groups.setdefault((end, _TOKEN.findall(name)[end]), []).append(name)
-    means, order = np.array([np.nanmean(values) for values in shares.values()]), list(shares)
-    totals = np.concatenate([[0], np.cumsum(means)])
+            groups.setdefault((end, _TOKEN.findall(name)[end]), []).append(i)
+    totals = np.concatenate([[0], np.cumsum([np.nanmean(values) for values in matrix])])
     runs = [
-        order[start : np.searchsorted(totals, totals[start] + whole * 1.002, "right") - 1]
+        range(start, stop - 1)
         for whole in (1, 100)
-        for start in range(len(order))
+        for start, stop in enumerate(np.searchsorted(totals, totals + whole * 1.002, "right"))
     ]
-    mean_of = dict(zip(order, means, strict=True))
     for group in dict.fromkeys(map(tuple, [*groups.values(), *runs])):
-        total = sum(mean_of[name] for name in group)
-        if len(group) > 1 and min(abs(total - 1), abs(total / 100 - 1)) < _ROUNDING:
-            values = np.array([shares[name] for name in group])
-            if _add_up(values) and len(np.unique(values[~np.isnan(values)])) > 2:  # not one-hot
-                yield _Candidate({name: arrays[name] for name in group}, _differences(group), False)
+        if len(group) < 2 or not _add_up(matrix[group, :_HEAD_ROWS]):  # most fail this quick test
+            continue
+        values, chosen = matrix[group, :], [order[i] for i in group]
+        if _add_up(values) and len(np.unique(values[~np.isnan(values)])) > 2:  # not one-hot
+            yield _Candidate({name: arrays[name] for name in chosen}, _differences(chosen), False)
 
 
 def _add_up(chances: Floats) -> bool:

@@ -163,8 +163,8 @@ def _with_pandas_index(pool: Pool, stored: pa.Schema) -> Pool:
 
 def with_index_note(pool: Pool) -> Pool:
     note = (
-        "The pandas index has no name, so it is not read. If labels go by it, and not by a row's "
-        'position, name it first: frame.rename_axis("id").'
+        "The rows' index has no name, so it is not read, and ids are positions from 0. If labels "
+        'go by that index, name it "id" first; in pandas, with rename_axis("id").'
     )
     return pool if pool.find("id") else replace(pool, notes=(*pool.notes, note))
 

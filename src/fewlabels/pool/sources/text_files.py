@@ -16,6 +16,7 @@ import pyarrow.csv as pacsv
 from fewlabels.errors import FewlabelsError
 from fewlabels.origin import ReadOptions
 from fewlabels.pool.sources import text_rows
+from fewlabels.pool.sources.columnar import with_index_note
 from fewlabels.pool.sources.files import DataFile, reading
 from fewlabels.pool.sources.json_rows import json_objects
 from fewlabels.pool.sources.parts import NO_HEADER, Content, Needed, Part, Pool, column_names
@@ -179,7 +180,17 @@ def text_pool(file: DataFile, needed: Needed, options: ReadOptions) -> Pool:
         )
     if fraction := next((name for name in columns if (parse_number(name, ".") or 0) % 1), None):
         notes.append(f'"{fraction}" is read as the name of a column. {NO_HEADER}')
-    return Pool(file.name, schema, frozenset(columns), parts, tuple(notes))
+    pool = Pool(file.name, schema, frozenset(columns), parts, tuple(notes))
+    return with_index_note(pool) if columns and _has_own_row_numbers(text) else pool
+
+
+def _has_own_row_numbers(text: TextFile) -> bool:
+    """pandas and R write their index as a first column with no name."""
+    if text.names[0].strip():
+        return False
+    with reading(text.file.name):
+        cells = [cells[0].strip() for _, cells in islice(text.records(), limits.MAX_TITLE_ROWS)]
+    return any(cell and cell != str(row) for row, cell in enumerate(cells))
 
 
 def _only_sheet(book: TextFile) -> TextFile:

@@ -45,10 +45,12 @@ def with_plain_labels(
 
     `shows_answer` says that a column "answer" may be the pool's own.
     """
-    for name in (name for name in id_names if not found.find(name)):
-        columns = (column_at(found.table, path) for path in (name, f"meta.{name}"))
-        if (ids := next((column for column in columns if column is not None), None)) is not None:
-            found = _with_column(found, name, ids)
+    for record in ("", "meta."):
+        for name in (name for name in id_names if not found.find(name)):
+            if (column := column_at(found.table, record + name)) is not None:
+                found = _with_column(found, name, column)
+        if any(map(found.find, id_names)):
+            break
     answers = found.texts("answer")
     if not (set(answers) - {""} and set(answers) - {""} <= _ANSWERS):
         return _one_class_each(found, label_type)
