@@ -22,8 +22,11 @@ class Note:
     # A "saving" has the number of labels that random sampling would need.
     # An "assumption" is about what no sample can settle, and is shown wherever the interval is.
     # A "judge" has what a judge alone makes of the metric, which `Estimate.judges` has too.
+    # A "reading" says which way a difference points.
     # A weak slice has its "share" of the pool, and the metric "elsewhere".
-    kind: Literal["caveat", "saving", "assumption", "share", "elsewhere", "judge"] = "caveat"
+    kind: Literal["caveat", "saving", "assumption", "reading", "share", "elsewhere", "judge"] = (
+        "caveat"
+    )
     number: float | None = None
     # For a table, where many figures have much the same note. "" leaves it out there.
     brief: str | None = None
@@ -174,6 +177,9 @@ class Estimate(Result):
 
     def _saving(self) -> Note | None:
         return next((note for note in self._notes if note.kind == "saving"), None)
+
+    def _number(self, kind: str) -> float | None:
+        return next((note.number for note in self._notes if note.kind == kind), None)
 
     def _caveats(self) -> list[str]:
         saving = self._saving()

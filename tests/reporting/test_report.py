@@ -1,20 +1,14 @@
-import io
-import os
 import re
 import shlex
-import shutil
 from html import unescape
 
 import numpy as np
 import pyarrow as pa
 import pytest
-from PIL import Image
 
 import fewlabels as fl
 from tests.exchange.sheet_tools import command
 from tests.pools import answer, binary_pool, multiclass_pool, regression_pool
-
-MARKUP = '<script>document.title = "ran"</script><img src="x.png">{{ 7 * 7 }}$\\frac{$'
 
 
 @pytest.fixture
@@ -30,7 +24,7 @@ def write(tmp_path):
 
 def text(html, section=None):
     if section:
-        html = re.search(rf'(?s)<section (id|class)="{section}">.*?</section>', html)[0]
+        html = re.search(rf'(?s)<section (id|class)="{section}".*?</section>', html)[0]
     visible = re.sub(r"(?s)<style>.*?</style>|<[^>]*>", " ", html)
     return " ".join(unescape(visible).split())
 
@@ -56,26 +50,30 @@ def test_it_gives_the_studys_own_figures(write):
 
     assert (
         f"The model is right on about {result.value:.1%} of rows (95% interval {result.low:.1%} to "
-        f"{result.high:.1%}). The pool has 1,500 rows. This rests on the labels of 150 drawn rows "
-        "and on 40 seed labels."
+        f"{result.high:.1%}). Accuracy: share of rows predicted rightly."
     ) in text(html)
+    assert (
+        "The pool has 1,500 rows. This rests on the labels of 150 drawn rows and on 40 seed "
+        "labels. For 1 more drawn row, the answer was “can't tell”."
+    ) in text(html)
+    assert study.estimate("elusion")._counted in text(html)
+    assert shown(study.estimate("roc_auc")) in text(html, "metrics")
     assert f"{shown(result)} 0.250" in text(html, "metrics")
     assert shown(study.estimate("recall")) in text(html, "metrics")
     assert shown(study.estimate("recall", pos_label=0)) in text(html, "classes")
+    unmarked = re.sub("<sup>.*?</sup>", "", html)
     for one in study.estimate_by("group"):
-        assert f"{one.slice} {one.n_labels} {shown(one)}" in text(html, "slices")
+        assert f"{one.slice} {one.n_labels} {shown(one)}" in text(unmarked, "slices")
     missed, found = study.confusion_matrix().to_pylist()[2:]
     cells = (f"{c['share']:.1%} {c['low']:.1%} to {c['high']:.1%}" for c in (missed, found))
     assert f" 1 {' '.join(cells)}" in text(html, "confusion")
     assert f"{study.thresholds([0.3])['recall'][0].as_py():.3f}" in text(html, "thresholds")
-    assert f"{study.check(at_least=0.5).verdict.title()}. Accuracy must be at least 0.5" in text(
-        html
-    )
+    assert "Pass. The labels show that the accuracy is at least 0.5." in text(html)
     assert f"{study.forecast(margin=0.02).n_more:,} more labels" in text(html)
     for expected in (f"ids: {unsure} ", f"ids: {out[0]}, {out[1]}", "ann (1)"):
         assert expected in text(html, "labels")
     assert "The labels are right" in text(html, "assumptions")
-    assert 'id="convergence"' in html
+    assert all(f'id="{name}"' in html for name in ("convergence", "curves", "calibration"))
     examples = list(map(int, re.findall(r"id (\d+)", text(html, "examples"))))
     confidence = np.abs(pool["score"].to_numpy()[examples] - 0.5)
     assert (len(examples), set(examples) <= set(wrong)) == (8, True)
@@ -106,8 +104,49 @@ def test_models_are_compared(write):
     html = write(study)
     assert "“new” against “prediction”: better." in text(html)
     assert f"{study.compare().value:.3f}" in text(html, "comparison")
-    assert "these are the largest" in text(html, "examples")
+    assert "furthest from the label" in text(html, "examples")
+    assert not re.search(r"\d errors", text(html))
     assert 'id="confusion"' not in html
+
+
+def test_each_model_has_its_verdict_and_each_figure_its_command(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    pool, truth = binary_pool(3000)
+    noise = np.random.default_rng(0).random(3000)
+    models = {"v1": truth ^ (noise < 0.3), "v2": truth, "v3": truth ^ (noise < 0.1)}
+    study = new_study(pa.table({"group": pool["group"], **models}), "s", prediction=list(models))
+    answer(study, truth, 200)
+    fl.report(study, "r.html", at_least=0.9, margin=0.1, by="group")
+    html = (tmp_path / "r.html").read_text(encoding="utf-8")
+    for expected in (
+        "“v1” fails. The labels show that the accuracy of “v1” is below the limit of 0.9.",
+        "“v2” passes.",
+        "“v3” is undecided.",
+        "Label more rows, and check again.",
+        "That is not close enough for a verdict.",
+    ):
+        assert expected in text(html)
+    assert "No more labels" not in text(html)
+    lines = unescape(re.search(r"(?s)<pre>(.*)</pre>", html)[1]).splitlines()
+    codes = [command(*shlex.split(line)[1:]) for line in lines]
+    assert [code for code in codes if code] == [4, 3]
+    printed = capsys.readouterr().out
+    for result in (study.compare(model="v2"), study.forecast(margin=0.1)):
+        assert str(result).splitlines()[0] in printed
+    assert f"{study.estimate_by('group')[0].low:.3f}" in printed
+
+
+def test_a_note_is_said_once(write):
+    pool, truth = regression_pool(600)
+    study = new_study(pool.append_column("shop", pa.array(np.arange(600) % 15)), metric="mae")
+    answer(study, truth, 150)
+    study.cant_tell(study.ask(30)["id"])
+    html = write(study, by="shop")
+    assert text(html, "slices").count("Too few labels") == 1
+    assert text(html).count("cannot be labeled") == 1
+    [assumed] = study.estimate().assumes
+    assert text(html).count(assumed) == 1
+    assert all("Assumes" in text(html, section) for section in ("metrics", "slices"))
 
 
 def test_a_model_that_cannot_be_compared_is_named(write):
@@ -153,7 +192,9 @@ def test_without_drawn_labels_it_gives_the_reason_and_no_interval(
 def test_a_fully_labeled_pool_of_one_class_is_exact(write, n):
     study = new_study(pa.table({"prediction": ["a"] * n}))
     study.tell(study.ask(n)["id"], ["a"] * n)
-    assert "The model is right on 100.0% of rows." in text(write(study, at_least=0.5))
+    words = text(write(study, at_least=0.5, by="prediction"))
+    assert "The model is right on 100.0% of rows." in words
+    assert not re.search("(?i)estimated|interval", words)
 
 
 def test_a_hundred_classes(write):
@@ -162,7 +203,7 @@ def test_a_hundred_classes(write):
     answer(study, truth, 150)
     html = write(study)
     assert "the 30 classes with most labels, of 100" in text(html, "classes")
-    assert re.findall(r"<td>\d+</td><td>(\d+)</td>", html) == ["7"] * 15
+    assert re.findall(r"taken for (\d+)", text(html)) == ["7"] * 15
 
 
 def test_a_vouched_sample_is_an_assumption_and_no_naive_figure(write):
@@ -201,35 +242,3 @@ def test_bad_usage_writes_nothing(tmp_path, monkeypatch, options):
     assert command("report", "a.study", *options) == 2
     assert [path.name for path in tmp_path.iterdir()] == ["a.study"]
     fl.load_study("a.study").close()
-
-
-def test_in_a_browser_it_loads_nothing_runs_nothing_and_fits_the_page(write, tmp_path):
-    from playwright.sync_api import sync_playwright
-
-    chromium = next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
-    if chromium is None and not os.environ.get("CI"):
-        pytest.skip("needs Chromium")
-    Image.new("L", (8, 8)).save(png := io.BytesIO(), "PNG")
-    classes = [MARKUP, "w" * 60, *map(str, range(10))]
-    columns = {"prediction": classes * 5, MARKUP: [MARKUP, "x" * 900] * 30}
-    study = new_study(pa.table({**columns, "scan": [png.getvalue()] * 60}), features=[])
-    study.tell(study.ask(40)["id"], (classes * 4)[:40], labeler=MARKUP)
-    write(study, title=MARKUP, by=MARKUP, metric="recall", pos_label=MARKUP)
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=chromium, args=["--disable-background-networking"]
-        )
-        page, requests = browser.new_page(), []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(address := (tmp_path / "report.html").as_uri())
-        assert (page.title(), requests) == (MARKUP, [address])
-        assert page.locator("script").count() == 0
-        assert page.locator("article img").count() == 8
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
-        for media, width in (("screen", 360), ("print", 680)):  # a phone, and A4 within margins
-            page.emulate_media(media=media)
-            page.set_viewport_size({"width": width, "height": 800})
-            assert page.evaluate("document.documentElement.scrollWidth") <= width

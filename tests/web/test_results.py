@@ -48,6 +48,21 @@ def test_a_regression_has_no_matrix(make_study):
     assert shown["estimates"][0]["value"] == study.estimate().value
 
 
+def test_asking_refreshes_the_interval_and_seeds_are_not_answers(make_study):
+    pool, truth = binary_pool(60)
+    study = make_study(pool)
+    study.add_labels([0, 1], ["?", truth[1]])
+    view = Results(study._file)
+    answer(study, truth, 5)
+    queued = [d.row for d in study._file.snapshot().draws if d.state == "queued"]
+    study.add_labels(queued, truth[queued])  # they count once the queue has passed them
+    before = view()["estimates"][0]["low"]
+    study.ask(1)
+    shown = view()
+    assert before != shown["estimates"][0]["low"] == study.estimate().low
+    assert (shown["n_cant_tell"], shown["n_seed_labels"]) == (0, 1 + len({*queued} - {1}))
+
+
 def test_answers_can_be_saved_while_results_are_worked_out(make_study, monkeypatch):
     pool, truth = binary_pool(100)
     study = make_study(pool)

@@ -53,7 +53,10 @@ def estimate(
     else:
         raise FewlabelsError(f'estimator is "default" or "published", not {estimator!r}.')
     judges = judge_figures(snapshot, measure, result.value, result.low, result.high)
-    notes = [*map(Note, difference_notes(measure)), *judge_notes(snapshot, measure, judges)]
+    notes = [
+        *(Note(text, "reading") for text in difference_notes(measure)),
+        *judge_notes(snapshot, measure, judges),
+    ]
     notes += result._notes
     if quantity.slice is not None:  # a saving counts the whole pool's labels, not the slice's
         notes = [note for note in notes if note.kind != "saving"]

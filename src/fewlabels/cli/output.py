@@ -8,7 +8,6 @@ import json
 import math
 import re
 import sys
-import unicodedata
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, TextIO
@@ -39,7 +38,7 @@ def printing(remedy: str = "") -> Iterator[TextIO]:
 def say(text: object = "", file: TextIO | None = None) -> None:
     """A letter that the output's encoding lacks is escaped, as a control character is."""
     with printing() if file in (None, sys.stdout) else nullcontext(file) as out:
-        plain = _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(text))
+        plain = _printable(str(text))
         encoding = getattr(out, "encoding", None) or "utf-8"
         print(plain.encode(encoding, "backslashreplace").decode(encoding), file=out)
 
@@ -54,13 +53,15 @@ def print_estimates(estimates: Iterable[Estimate], as_json: bool) -> None:
     if as_json:
         print_json(list(estimates))
         return
+    from fewlabels.values.display import isolated
+
     said: set[str] = set()
     for estimate in estimates:
         headline, *notes = str(estimate).split("\n")
         # A note that is common to several metrics is printed once.
         its_own = math.isnan(estimate.value) or estimate.slice is not None
         fresh = [note for note in notes if its_own or note not in said]
-        say("\n".join([headline, *fresh]))
+        say(isolated("\n".join([headline, *fresh])))
         said.update(notes)
 
 
@@ -94,7 +95,10 @@ def print_columns(columns: Sequence[Sequence[str]], right: Container[int] = ()) 
 
 
 def _in_a_cell(text: str) -> str:
-    """On one line. Right-to-left text is isolated, or it would swap the figures beside it."""
-    text = _CONTROL.sub(lambda match: repr(match[0])[1:-1], re.sub(r"[\t\n]", " ", text))
-    is_rtl = any(unicodedata.bidirectional(letter) in ("R", "AL", "RLO") for letter in text)
-    return f"\u2068{text}\u2069" if is_rtl else text
+    from fewlabels.values.display import isolated
+
+    return isolated(_printable(re.sub(r"[\t\n]", " ", text)))
+
+
+def _printable(text: str) -> str:
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)

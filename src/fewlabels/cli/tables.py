@@ -58,7 +58,9 @@ def print_side_by_side(
     print_columns([*table, ["labels", *(f"{n:,}" for n in n_labels)]], right={len(table)})
     level = f"In brackets: {100 * estimates[0].confidence_level:g}% intervals."
     say()
-    print_notes([("", level)] * any(one.low < one.high for one in estimates) + notes)
+    readings = {note.text: "" for one in estimates for note in one._notes if note.kind == "reading"}
+    print_notes([("", level)] * any(one.low < one.high for one in estimates))
+    print_notes([*(("", text) for text in readings), *notes])
 
 
 def _judge_columns(column: Sequence[Estimate]) -> list[list[str]]:

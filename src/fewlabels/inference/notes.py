@@ -81,7 +81,13 @@ def ceiling_assumption(measure: Measure) -> list[Note]:
         "One row can add any amount to this figure. The interval assumes that no unlabeled row "
         "adds far more than the labeled ones did, which no sample can check."
     )
-    return [Note(text, "assumption")]
+    return [
+        Note(
+            text,
+            "assumption",
+            brief="Assumes that no unlabeled row adds far more than the labeled ones.",
+        )
+    ]
 
 
 def rare_positive_notes(evidence: Evidence, measure: Measure, totals: Floats) -> list[Note]:

@@ -145,14 +145,21 @@ CONFUSION_METRICS = (
     ),
     ConfusionMetric(
         "f1",
-        Words("F1", "Balances precision and recall for {cls}"),
+        Words(
+            "F1",
+            "From 0 to 1, and high only if most {cls} rows are found and most rows predicted "
+            "{cls} are so",
+        ),
         _fbeta,
         undefined=_NO_POSITIVES,
         needs_positive=True,
     ),
     ConfusionMetric(
         "fbeta",
-        Words("F-beta", "Weighs recall against precision for {cls}"),
+        Words(
+            "F-beta",
+            "As F1 for {cls}, but a beta above 1 minds misses more, and one below it false alarms",
+        ),
         _fbeta,
         undefined=_NO_POSITIVES,
         needs_positive=True,
@@ -160,13 +167,19 @@ CONFUSION_METRICS = (
     ),
     ConfusionMetric(
         "balanced_accuracy",
-        Words("balanced accuracy", "Recall, averaged over the true classes"),
+        Words(
+            "balanced accuracy",
+            "Share of each class's rows that are found, averaged over the classes",
+        ),
         _average(_recall, lambda c: c.actual.real > 0),
         averages_classes=True,
     ),
     ConfusionMetric(
         "mcc",
-        Words("Matthews correlation", "1 is perfect, and 0 is chance"),
+        Words(
+            "Matthews correlation",
+            "How closely predictions follow labels: 1 is perfect, and 0 is chance",
+        ),
         _mcc,
         undefined="the labels or the predictions are all of one class",
         monotone=False,
@@ -174,26 +187,40 @@ CONFUSION_METRICS = (
     ),
     ConfusionMetric(
         "macro_precision",
-        Words("macro precision", "Precision, with every class counting alike"),
+        Words(
+            "macro precision",
+            "How often a predicted class is right, with every class counting alike",
+        ),
         _macro(_precision),
         averages_classes=True,
         caveats=_never_predicted,
     ),
     ConfusionMetric(
         "macro_recall",
-        Words("macro recall", "Recall, with every class counting alike"),
+        Words(
+            "macro recall",
+            "Share of a class's rows that are found, with every class counting alike",
+        ),
         _macro(_recall),
         averages_classes=True,
     ),
     ConfusionMetric(
         "macro_f1",
-        Words("macro F1", "F1, with every class counting alike"),
+        Words(
+            "macro F1",
+            "From 0 to 1, and high only if classes have few misses and few false alarms, "
+            "with every class counting alike",
+        ),
         _macro(_fbeta),
         averages_classes=True,
     ),
     ConfusionMetric(
         "weighted_f1",
-        Words("weighted F1", "F1, with classes counting by their size"),
+        Words(
+            "weighted F1",
+            "From 0 to 1, and high only if classes have few misses and few false alarms, "
+            "with classes counting by their size",
+        ),
         _average(_fbeta, lambda c: c.actual),
         monotone=False,
     ),

@@ -236,27 +236,33 @@ MEAN_METRICS = (
     ),
     MeanMetric(
         "log_loss",
-        Words("log loss", "Of the probabilities; lower is better"),
+        Words(
+            "log loss", "How far the probabilities are off, hard on sure mistakes; lower is better"
+        ),
         _log_loss,
         needs_probabilities=True,
     ),
     MeanMetric(
         "brier",
-        Words("Brier score", "Of the probabilities; lower is better"),
+        Words("Brier score", "The squared error of the probabilities; lower is better"),
         _brier,
         highest=2.0,
         needs_probabilities=True,
     ),
     MeanMetric(
         "mse",
-        Words("mean squared error", "Lower is better"),
+        Words("mean squared error", "The average of each error times itself; lower is better"),
         lambda *at: _error(*at) ** 2,
         label_types=(Numbers,),
         limits_of=lambda binding: (0.0, _largest_error(binding) ** 2),
     ),
     MeanMetric(
         "rmse",
-        Words("root mean squared error", "In the labels' units; large errors count more"),
+        Words(
+            "root mean squared error",
+            "The size of an error, in the labels' units, with large ones counting more; "
+            "lower is better",
+        ),
         lambda *at: _error(*at) ** 2,
         root=True,
         limits_of=lambda binding: (0.0, _largest_error(binding)),
@@ -264,7 +270,10 @@ MEAN_METRICS = (
     ),
     MeanMetric(
         "mae",
-        Words("mean absolute error", "In the labels' units; lower is better"),
+        Words(
+            "mean absolute error",
+            "How far off a prediction is on average, in the labels' units; lower is better",
+        ),
         lambda *at: np.abs(_error(*at)),
         error_power=1,
         limits_of=lambda binding: (0.0, _largest_error(binding)),

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
+from fewlabels.analysis.failures.rows import known_errors
 from fewlabels.records import Outputs
+from fewlabels.snapshot.quantity import Quantity, model_index
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.values.display import as_words, column_values
 from fewlabels.values.images import image_uri
@@ -35,15 +35,13 @@ class Examples:
     order: str
 
 
-def error_examples(snapshot: Snapshot, outputs: Outputs, most: int) -> Examples:
-    known = snapshot.evidence.known
-    rows, labels = np.asarray(known.rows), known.labels[0]
-    has_verdict = True if outputs.has_verdict is None else outputs.has_verdict[rows]
-    wrong = np.flatnonzero((labels != outputs.prediction[rows]) & has_verdict)
-    badness, order = snapshot.label_type.rank_errors(labels, rows, outputs)
-    chosen = wrong[np.argsort(-badness[wrong], kind="stable")[:most]]
-    examples = [_example(snapshot, outputs, int(rows[i]), float(labels[i])) for i in chosen]
-    return Examples(examples, len(wrong), order)
+def error_examples(snapshot: Snapshot, quantity: Quantity, most: int) -> Examples:
+    if not snapshot.model_names:
+        return Examples([], 0, "")
+    rows, labels, order = known_errors(snapshot, quantity)
+    outputs = snapshot.outputs(model_index(snapshot, quantity.model))
+    chosen = zip(rows[:most].tolist(), labels[:most].tolist(), strict=True)
+    return Examples([_example(snapshot, outputs, *one) for one in chosen], len(rows), order)
 
 
 def _example(snapshot: Snapshot, outputs: Outputs, row: int, label: float) -> Example:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -11,15 +11,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from fewlabels.analysis.calibration import USUAL_BINS, calibration_table
 from fewlabels.analysis.classes import CELLS_WITH_INTERVALS, confusion_matrix, labels_by_class
 from fewlabels.analysis.estimates import estimate, estimate_by, usual_metrics
-from fewlabels.analysis.thresholds import threshold_table
+from fewlabels.analysis.failures.weak_slices import weak_slices
+from fewlabels.analysis.gates import check
+from fewlabels.analysis.thresholds import curve_table, threshold_table
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference.estimation import FEW_LABELS
 from fewlabels.metrics.registry import find_metric
 from fewlabels.records import Label, Tally
 from fewlabels.reporting.wording import verdict_on_difference
-from fewlabels.results import Estimate
+from fewlabels.results import Check, Estimate
 from fewlabels.snapshot.quantity import (
     Quantity,
     measure_of,
@@ -29,7 +32,8 @@ from fewlabels.snapshot.snapshot import Snapshot
 MOST_CLASSES = 30
 MOST_CONFUSIONS = 15
 MOST_KEPT_COLUMNS = 4
-OPTIONS = ("pos_label", "beta", "k", "at_precision", "model")
+OF_SCORES = ("roc_auc", "average_precision")
+MOST_AVERAGED = 12  # classes, each of which has its scores sorted
 PER_CLASS = ("prevalence", "precision", "recall", "f1")
 
 
@@ -55,15 +59,10 @@ class ClassRow(NamedTuple):
     label: Label
     n_labels: int
     estimates: list[Estimate]  # in the order of PER_CLASS
-    is_rare: bool  # so that no sample can rule out misses
 
     @property
     def is_thin(self) -> bool:
-        return self.n_labels < FEW_LABELS and not _are_exact(self.estimates)
-
-
-def _are_exact(estimates: Sequence[Estimate]) -> bool:
-    return not any(one.low < one.high for one in estimates)
+        return self.n_labels < FEW_LABELS and any(one.low < one.high for one in self.estimates)
 
 
 @dataclass(frozen=True)
@@ -73,10 +72,20 @@ class Findings:
     confidence_level: float
 
     @property
-    def options(self) -> dict[str, Any]:
-        """As the commands take them."""
-        named = {name: getattr(self.quantity, name) for name in OPTIONS}
-        return named | {"confidence_level": self.confidence_level}
+    def is_measured(self) -> bool:
+        """With seed labels alone, finer figures would be guesses that look like measurements."""
+        evidence = self.snapshot.evidence
+        return bool(evidence.shares and evidence.known.labels.size)
+
+    @property
+    def is_census(self) -> bool:
+        evidence = self.snapshot.evidence
+        return evidence.frame.is_whole_pool and not evidence.unknown.any()
+
+    @property
+    def can_label_more(self) -> bool:
+        evidence = self.snapshot.evidence
+        return self.snapshot.is_reviewed or bool((evidence.frame.d * ~evidence.answered).any())
 
     def _estimate(self, quantity: Quantity) -> Estimate:
         return estimate(self.snapshot, quantity, self.confidence_level)
@@ -93,11 +102,47 @@ class Findings:
         is_seed = labels.is_seed & ~np.isin(labels.rows, snapshot.random_sample)
         seeds = Tally.of(labels.rows[is_seed], labels.values[is_seed])
         rows = []
-        for name in dict.fromkeys([self.quantity.metric, *usual_metrics(snapshot)]):
+        for name in dict.fromkeys(
+            [self.quantity.metric, *usual_metrics(snapshot), *self._of_scores()]
+        ):
             measure = measure_of(snapshot, quantity := self._as(name))
             naive = measure.value(measure.totals(seeds)) if seeds.labels.size else math.nan
             rows.append(MetricRow(self._estimate(quantity), naive))
         return rows
+
+    def _of_scores(self) -> Iterator[str]:
+        """Those of the usual metrics of a score that this study allows."""
+        for name in OF_SCORES if len(self.snapshot.settings.classes) <= MOST_AVERAGED else ():
+            try:
+                measure_of(self.snapshot, self._as(name))
+            except FewlabelsError:
+                continue
+            yield name
+
+    def misses(self) -> str:
+        """How many rows of the positive class the model misses, in words."""
+        with suppress(FewlabelsError):  # no model, or no positive class
+            if measure_of(self.snapshot, self.quantity).needs_model:
+                return self._estimate(self._as("elusion"))._counted
+        return ""
+
+    def gates(self, at_least: float | None, at_most: float | None) -> list[Check]:
+        """The main model's, and that of each other model that has the metric."""
+        if (at_least, at_most) == (None, None):
+            return []
+        limits = at_least, at_most, self.confidence_level
+        gates = [check(self.snapshot, self.quantity, *limits)]
+        for name in self.snapshot.model_names if gates[0].model else ():
+            if name != gates[0].model:
+                with suppress(FewlabelsError):  # the report names it as one that has no verdict
+                    gates.append(check(self.snapshot, replace(self.quantity, model=name), *limits))
+        return gates
+
+    def weak_slices(self) -> list[Estimate]:
+        with suppress(FewlabelsError):  # no model, or no loss for each row
+            quantity = Quantity(model=self.quantity.model)
+            return weak_slices(self.snapshot, quantity, None, self.confidence_level)
+        return []
 
     def comparisons(self) -> tuple[list[Comparison], list[tuple[str, str]]]:
         """Each later model against the first; and those that cannot be, with the reason."""
@@ -148,13 +193,15 @@ class Findings:
         return found
 
     def confusion(self) -> dict[str, Any]:
-        """A `grid` of true classes by predictions or, with many classes, the `commonest` errors."""
+        """The `commonest` errors and, with few classes, a `grid` of true ones by predictions."""
         table = confusion_matrix(self.snapshot, self.quantity, self.confidence_level)
         cells, n = table.to_pylist(), len(self.snapshot.label_type.offered)
-        if n**2 <= CELLS_WITH_INTERVALS:
-            return {"grid": [cells[start : start + n] for start in range(0, n * n, n)]}
-        errors = (cell for cell in cells if cell["label"] != cell["prediction"])
-        return {"commonest": sorted(errors, key=lambda cell: -cell["share"])[:MOST_CONFUSIONS]}
+        errors = (c for c in cells if c["label"] != c["prediction"] and c["n_labels"])
+        starts = range(0, n * n, n) if n**2 <= CELLS_WITH_INTERVALS else ()
+        return {
+            "grid": [cells[start : start + n] for start in starts],
+            "commonest": sorted(errors, key=lambda cell: -cell["share"])[:MOST_CONFUSIONS],
+        }
 
     def per_class(self) -> list[ClassRow]:
         """Of the classes with most labels."""
@@ -168,12 +215,18 @@ class Findings:
             quantity = replace(self.quantity, pos_label=classes[code])
             quantities = [replace(quantity, metric=metric) for metric in metrics]
             estimates = list(map(self._estimate, quantities))
-            tail = measure_of(snapshot, quantities[-1]).rare_tail(snapshot.frame().d)
-            is_rare = tail is not None and not _are_exact(estimates)
-            rows.append(ClassRow(classes[code], int(counts[code]), estimates, is_rare))
+            rows.append(ClassRow(classes[code], int(counts[code]), estimates))
         return rows
 
-    def thresholds(self) -> pa.Table | None:
+    def of_the_score(self) -> dict[str, pa.Table | None]:
+        """None for what the score does not allow."""
+        snapshot, quantity, level = self.snapshot, self.quantity, self.confidence_level
+        tables: dict[str, pa.Table | None] = dict.fromkeys(("thresholds", "curves", "calibration"))
+        if not (self.is_measured and snapshot.label_type.has_classes):
+            return tables
         with suppress(FewlabelsError):  # no score, or no positive class
-            return threshold_table(self.snapshot, self.quantity, None, self.confidence_level)
-        return None
+            tables["thresholds"] = threshold_table(snapshot, quantity, None, level)
+            tables["curves"] = curve_table(snapshot, quantity, None, level)
+        with suppress(FewlabelsError):  # no probabilities
+            tables["calibration"] = calibration_table(snapshot, quantity, USUAL_BINS, level)
+        return tables

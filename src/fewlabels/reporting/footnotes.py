@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, count
 from string import ascii_lowercase
 from typing import NamedTuple
@@ -20,19 +21,16 @@ def briefs(estimate: Estimate) -> list[str]:
 
 
 def footnotes(estimates: Sequence[Estimate], said: Iterable[str] = ()) -> Footnotes:
-    """Without the caveats that were `said`. What an interval assumes always stands beside it."""
+    """What an interval assumes stands beside it, even if that was `said` before."""
     assumed = {n.in_brief for one in estimates for n in one._notes if n.kind == "assumption"}
     return marked([briefs(one) for one in estimates], set(said) - assumed)
 
 
-def marked(texts: Sequence[Sequence[str]], said: Iterable[str] = ()) -> Footnotes:
-    letters, skipped = chain(ascii_lowercase, map(str, count(27))), {"", *said}
-    mark_of = {
-        text: "" if all(text in own for own in texts) else next(letters)
-        for text in dict.fromkeys(chain(*texts))
-        if text not in skipped
-    }
-    marks = [
-        ",".join(mark for text, mark in mark_of.items() if mark and text in own) for own in texts
-    ]
+def marked(texts: Sequence[Sequence[str]], said: Collection[str] = ()) -> Footnotes:
+    """A note that was `said` before is left out, unless it singles out a few."""
+    letters, mark_of = chain(ascii_lowercase, map(str, count(27))), {}
+    for text, n in Counter(filter(None, chain(*texts))).items():
+        if text not in said or 2 * n <= len(texts):
+            mark_of[text] = "" if n == len(texts) else next(letters)
+    marks = [",".join(m for text, m in mark_of.items() if m and text in own) for own in texts]
     return Footnotes(marks, sorted((mark, text) for text, mark in mark_of.items()))

@@ -17,7 +17,8 @@ class Labeling:
     n_drawn: int  # with a label
     n_random_sample: int
     n_seed: int  # the others
-    n_cant_tell: int
+    n_cant_tell: int  # of the drawn rows
+    n_unsure_seeds: int
     n_outstanding: int
     n_corrected: int
     n_sighted: int  # answers to drawn rows that were not blind
@@ -31,7 +32,9 @@ def describe_labeling(snapshot: Snapshot) -> Labeling:
     labels, standing = replay.labels(), replay.standing
     usable, seeds = labels.usable(), set(labels.rows[labels.is_seed].tolist())
     drawn = [event for row, event in standing.items() if row not in seeds]
-    unsure = [row for row, event in standing.items() if math.isnan(event.value)]
+    unsure = [
+        row for row, event in standing.items() if math.isnan(event.value) and row not in seeds
+    ]
     out, random_sample = snapshot.outstanding, snapshot.random_sample
     n_random_sample = len(set(random_sample) & set(usable.rows[usable.is_seed].tolist()))
     by_name = Counter(event.labeler for event in drawn if event.labeler).most_common()
@@ -45,6 +48,7 @@ def describe_labeling(snapshot: Snapshot) -> Labeling:
         n_random_sample=n_random_sample,
         n_seed=int(usable.is_seed.sum()) - n_random_sample,
         n_cant_tell=len(unsure),
+        n_unsure_seeds=len(seeds) - int(usable.is_seed.sum()),
         n_outstanding=len(out),
         n_corrected=sum(event.kind == "correction" for event in standing.values()),
         n_sighted=sum(not event.blind for event in drawn),

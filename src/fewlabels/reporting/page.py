@@ -5,16 +5,20 @@ from __future__ import annotations
 import base64
 import io
 import math
-import shlex
 from collections.abc import Sequence
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from fewlabels.analysis.classes import CELLS_WITH_INTERVALS
 from fewlabels.reporting import plots, score_plots, wording
+from fewlabels.reporting.footnotes import briefs, footnotes, marked
 from fewlabels.results import Estimate, counted, figures
+from fewlabels.values.display import isolated
+
+NAME_ENDS = 150
 
 
 def render(**contents: Any) -> str:
@@ -24,14 +28,16 @@ def render(**contents: Any) -> str:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        finalize=lambda value: isolated(value) if type(value) is str else value,
     )
     environment.filters |= {
         "upper_first": _upper_first,
-        "quote": shlex.quote,
+        "name": _name,
         "svg": _svg_uri,
         "metric_name": wording.metric_name,
     }
     environment.globals |= {"counted": counted, "figures": figures}
+    environment.globals |= {"briefs": briefs, "footnotes": footnotes, "marked": marked}
     return environment.get_template("report.html").render(
         **contents,
         words=wording,
@@ -43,6 +49,14 @@ def render(**contents: Any) -> str:
         isfinite=math.isfinite,
         most_cells=CELLS_WITH_INTERVALS,
     )
+
+
+def _name(name: object) -> Markup:
+    """Of a class, slice or model, in its own direction of writing."""
+    text = str(name)
+    if len(text) > 2 * NAME_ENDS:  # names that begin alike tend to end differently
+        text = f"{text[:NAME_ENDS]}…{text[-NAME_ENDS:]}"
+    return Markup("<bdi>{}</bdi>").format(text)
 
 
 def _upper_first(text: str) -> str:

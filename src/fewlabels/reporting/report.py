@@ -12,16 +12,15 @@ from fewlabels.analysis.agreement import team_agreement
 from fewlabels.analysis.convergence import convergence
 from fewlabels.analysis.estimates import checked_level
 from fewlabels.analysis.forecast import forecast
-from fewlabels.analysis.gates import check
 from fewlabels.analysis.status import status
 from fewlabels.records import Label
+from fewlabels.reporting.commands import commands
 from fewlabels.reporting.examples import error_examples
 from fewlabels.reporting.findings import Findings
 from fewlabels.reporting.labeling import describe_labeling
 from fewlabels.reporting.page import render
 from fewlabels.snapshot.quantity import (
     Quantity,
-    measure_of,
 )
 from fewlabels.store.output_files import output_path, write_whole
 from fewlabels.study.study import Study, opened
@@ -59,7 +58,7 @@ def report(
         at_precision: Likewise.
         model: As in `Study.estimate`.
         by: Columns to slice by, beside the one that the study is aimed at. Default: those kept.
-        at_least: Adds the verdict of `Study.check` with this limit.
+        at_least: Adds each model's verdict from `Study.check` with this limit.
         at_most: Likewise.
         margin: Adds `Study.forecast` for this margin.
         examples: How many errors to show. With 0, the report names and shows no row of the pool.
@@ -78,27 +77,27 @@ def report(
             k=k,
             at_precision=at_precision,
         )
-        findings, has_limit = (
-            Findings(snapshot, quantity, level),
-            (at_least, at_most) != (None, None),
-        )
+        findings = Findings(snapshot, quantity, level)
+        contents = {
+            "gates": findings.gates(at_least, at_most),
+            "forecast": None if margin is None else forecast(snapshot, quantity, margin, level),
+            **_contents(findings, as_list(by or ()), examples),
+        }
         page = render(
             title=title or (file.stem if file else "Evaluation"),
             file=file.name if file else None,
-            gate=check(snapshot, quantity, at_least, at_most, level) if has_limit else None,
-            forecast=None if margin is None else forecast(snapshot, quantity, margin, level),
+            commands=list(commands(file.name, quantity, level, contents)) if file else [],
             shows_rows=examples > 0,
-            **_contents(findings, as_list(by or ()), examples),
+            **contents,
         )
     write_whole(path, page.encode(errors="replace"))
 
 
 def _contents(findings: Findings, by: Sequence[str], n_examples: int) -> dict[str, Any]:
     snapshot, quantity = findings.snapshot, findings.quantity
-    measure, evidence = measure_of(snapshot, quantity), snapshot.evidence
-    # With seed labels alone, the finer figures would be guesses that look like measurements.
-    is_measured = bool(evidence.shares and evidence.known.labels.size)
+    is_measured = findings.is_measured
     has_classes = is_measured and snapshot.label_type.has_classes
+    names_classes = is_measured and snapshot.label_type.names_classes
     comparisons, not_compared = findings.comparisons()
     return {
         "slices": findings.slices(by),
@@ -108,11 +107,10 @@ def _contents(findings: Findings, by: Sequence[str], n_examples: int) -> dict[st
         "not_compared": not_compared,
         "points": convergence(snapshot, quantity, findings.confidence_level),
         "confusion": findings.confusion() if has_classes and snapshot.model_names else None,
-        "per_class": findings.per_class()
-        if is_measured and snapshot.label_type.names_classes
-        else [],
-        "thresholds": findings.thresholds() if has_classes else None,
-        "examples": error_examples(snapshot, measure.outputs, n_examples),
+        "per_class": findings.per_class() if names_classes else [],
+        **findings.of_the_score(),
+        "weak_slices": findings.weak_slices() if n_examples else [],
+        "examples": error_examples(snapshot, quantity, n_examples),
         "agreement": team_agreement(snapshot, findings.confidence_level),
         "n_reviews": len(snapshot.reviews.standing),
         "labeling": describe_labeling(snapshot),

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
 
 from fewlabels.metrics.base import Words
 from fewlabels.metrics.registry import METRICS
-from fewlabels.results import Estimate, Result, figures
+from fewlabels.results import Check, Estimate, Result, figures
 
 SHARE = "\0"  # holds the figure's place in a sentence
 
@@ -76,22 +75,47 @@ def verdict_on_difference(difference: Estimate, direction: int) -> str:
 
 def saving(estimate: Estimate) -> str:
     note = estimate._saving()
-    return "" if note is None else note.text.replace("Random", "Plain random", 1)
+    return "" if note is None else (note.brief or note.text).replace("Random", "Plain random", 1)
 
 
 def caveats(estimate: Estimate) -> list[str]:
-    """Without the judges' own figures, which have tables."""
-    judged = {note.text for note in estimate._notes if note.kind == "judge"}
-    return [note for note in estimate._caveats() if note not in judged]
+    """Those that bear on the figure, in full. A judge's own figure has a table."""
+    return [note.text for note in estimate._notes if note.in_brief]
 
 
-def grouped_caveats(
-    named: Iterable[tuple[str, Estimate]], said: Iterable[str] = ()
-) -> list[tuple[str, str]]:
-    """Each note once, after the names of the estimates that have it."""
-    names: dict[str, list[str]] = {}
-    for name, estimate in named:
-        for note in caveats(estimate):
-            names.setdefault(note, []).append(name)
-    said = set(said)
-    return [(", ".join(these), note) for note, these in names.items() if note not in said]
+def whose(result: Result) -> str:
+    """As in "accuracy of “v2”"."""
+    name = metric_name(result)
+    if result.pos_label is not None and result.k is None:
+        name = f"{name} for “{result.pos_label}”"
+    return name if result.model is None else f"{name} of “{result.model}”"
+
+
+def gate_verdict(gate: Check) -> str:
+    if gate.model is None:
+        return f"{gate.verdict.capitalize()}."
+    verb = {"pass": "passes", "fail": "fails", "undecided": "is undecided"}[gate.verdict]
+    return f"“{gate.model}” {verb}."
+
+
+def gate_meaning(gate: Check) -> str:
+    limits = (("at least", gate.at_least), ("at most", gate.at_most))
+    wanted = " and ".join(f"{words} {x:g}" for words, x in limits if x is not None)
+    claim = f"the {whose(gate)} is"
+    if gate.verdict == "undecided":
+        return f"The labels do not yet show whether {claim} {wanted}."
+    if gate.verdict == "fail":
+        is_below = gate.at_least is not None and gate.high < gate.at_least
+        side, limit = ("below", gate.at_least) if is_below else ("above", gate.at_most)
+        wanted = f"{side} the limit of {limit:g}"
+    return f"The labels show that {claim} {wanted}."
+
+
+def gate_advice(gate: Check, can_label_more: bool) -> str:
+    if gate.verdict == "pass":
+        return "As far as this limit goes, you can go ahead."
+    if gate.verdict == "fail":
+        return "More labels will not help. Mend what falls short, or reconsider the limit."
+    if not can_label_more:
+        return "No row is left to label here. Make a study with a larger sample of the pool."
+    return "Label more rows, and check again. The closer it is to the limit, the more that takes."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
@@ -65,3 +66,15 @@ def as_scalar(value: Any) -> Scalar:
 def as_words(value: Any) -> str:
     scalar = as_scalar(value)
     return "" if scalar is None else str(scalar)
+
+
+_RIGHT_TO_LEFT = (
+    "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
+)
+_RIGHT_TO_LEFT_WORDS = re.compile(rf"{_RIGHT_TO_LEFT}(?:[ \u200c_-]*{_RIGHT_TO_LEFT})*")
+_DIRECTION_CONTROLS = re.compile("[\u200f\u202a-\u202e\u2066-\u2069]")
+
+
+def isolated(sentence: str) -> str:
+    """With its right-to-left words set apart, or they would reorder the figures beside them."""
+    return _RIGHT_TO_LEFT_WORDS.sub("\u2068\\g<0>\u2069", _DIRECTION_CONTROLS.sub("", sentence))

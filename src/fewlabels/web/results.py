@@ -9,6 +9,8 @@ from fewlabels.analysis.agreement import team_agreement
 from fewlabels.analysis.classes import confusion_matrix
 from fewlabels.analysis.convergence import Point, convergence
 from fewlabels.analysis.estimates import estimate, usual_metrics
+from fewlabels.reporting.footnotes import briefs, footnotes
+from fewlabels.reporting.wording import meaning
 from fewlabels.results import Estimate
 from fewlabels.snapshot.quantity import (
     Quantity,
@@ -16,6 +18,7 @@ from fewlabels.snapshot.quantity import (
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store.standing import own_answers
 from fewlabels.study.file import StudyFile
+from fewlabels.values.display import isolated
 from fewlabels.values.text import as_text
 
 CONFIDENCE_LEVEL = 0.95
@@ -30,7 +33,15 @@ class Results:
 
     def __call__(self) -> dict[str, Any]:
         snapshot = self._source.snapshot()
-        version = (snapshot.last_event, snapshot.settings, snapshot.n_rows)
+        # Asking changes figures too: a round may pass over rows that have an answer or are out.
+        asked = [draw.state for draw in (*snapshot.draws, *snapshot.review_draws)]
+        version = (
+            snapshot.last_event,
+            snapshot.settings,
+            snapshot.n_rows,
+            snapshot.n_frames,
+            asked,
+        )
         if version != self._figures[0]:
             self._figures = version, self._work_out(snapshot)
         return self._figures[1] | _counts(snapshot) | {"n_outstanding": len(snapshot.outstanding)}
@@ -39,14 +50,20 @@ class Results:
         found = [
             estimate(snapshot, Quantity(name), CONFIDENCE_LEVEL) for name in usual_metrics(snapshot)
         ]
-        has_matrix = (
-            snapshot.label_type.has_classes and snapshot.model_names and snapshot.evidence.shares
-        )
+        has_matrix = snapshot.label_type.has_classes and bool(snapshot.model_names)
+        marks, notes = footnotes(found, briefs(found[0]))
         return {
-            "estimates": [_described(one) for one in found],
+            "estimates": [
+                _described(one) | {"mark": m} for one, m in zip(found, marks, strict=True)
+            ],
+            "footnotes": [{"mark": mark, "text": isolated(text)} for mark, text in notes],
+            "is_exact": found[0].low == found[0].high and not snapshot.evidence.unknown.any(),
             "agreement": _team(snapshot),
             "curve": self._curve(snapshot, found[0]),
-            "confusion": self._confusion(snapshot) if has_matrix else [],
+            "has_matrix": has_matrix,
+            "confusion": self._confusion(snapshot)
+            if has_matrix and snapshot.evidence.shares
+            else [],
         }
 
     def _curve(self, snapshot: Snapshot, now: Estimate) -> list[dict[str, Any]]:
@@ -74,14 +91,17 @@ def _team(snapshot: Snapshot) -> dict[str, Any] | None:
 
 
 def _counts(snapshot: Snapshot) -> dict[str, Any]:
-    standing = snapshot.replay.standing.values()
+    labels = snapshot.replay.labels()
     by_labeler: dict[str | None, int] = {}
+    n_unsure = 0
     for answers in snapshot.replay.answers.values():
         for event in own_answers(answers).values():
             by_labeler[event.labeler] = by_labeler.get(event.labeler, 0) + 1
+            n_unsure += math.isnan(event.value)
     return {
         "labelers": [{"name": name, "n_answers": n} for name, n in by_labeler.items()],
-        "n_cant_tell": sum(math.isnan(event.value) for event in standing),
+        "n_cant_tell": n_unsure,
+        "n_seed_labels": int(labels.usable().is_seed.sum()),
     }
 
 
@@ -91,8 +111,16 @@ def _point(estimate: Estimate) -> dict[str, Any]:
 
 def _described(estimate: Estimate) -> dict[str, Any]:
     figure, interval = estimate._figures()
-    words = {"title": estimate._title(), "figure": figure, "interval": interval}
-    return {"metric": estimate.metric, **_point(estimate), **words, "notes": estimate.notes}
+    return {
+        "metric": estimate.metric,
+        **_point(estimate),
+        "title": isolated(estimate._title()),
+        "figure": figure,
+        "interval": interval,
+        "meaning": isolated(meaning(estimate)),
+        "count": isolated(estimate._counted),
+        "notes": list(map(isolated, estimate.notes)),
+    }
 
 
 def _finite(number: float) -> float | None:

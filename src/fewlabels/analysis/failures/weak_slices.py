@@ -173,5 +173,5 @@ def _reported(
         replace(own, _counted=""),
         Note(f"It is {share:.1%} of the pool.", "share", share),
         Note(f"Elsewhere {own.metric} is about {rest}.", "elsewhere", elsewhere),
-        f"The interval allows for a search of {search.n_tried:,} slices.",
+        *[f"The interval allows for a search of {search.n_tried:,} slices."] * (own.low < own.high),
     )

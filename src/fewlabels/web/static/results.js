@@ -2,100 +2,53 @@
 import { attempt, keepTokenIn, openStorage, request } from "./api.js";
 import { drawCurve } from "./curve.js";
 import { byId, count, element } from "./dom.js";
+import { showMatrix } from "./matrix.js";
 import { showAgreement } from "./team.js";
 
 const REFRESH_MS = 2000;
-const MOST_IN_A_GRID = 12;
 const MOST_LISTED = 30;
 
 const cell = (content, properties = {}) => element("td", properties, ...[content].flat());
-const heading = (text, scope) => element("th", { scope, dir: "auto" }, text);
+const heading = (text, scope) => element("th", { scope }, element("bdi", {}, text));
 const line = (...cells) => element("tr", {}, ...cells);
-
-function percent(share) {
-  if (share === null) return "?";
-  return share > 0 && share < 0.0005 ? (100 * share).toPrecision(1) : (100 * share).toFixed(1);
-}
-
-const range = ({ low, high }) => `${percent(low)} to ${percent(high)}%`;
 
 function showHeadline({ estimates: [first], curve }) {
   byId("metric").textContent = first.title;
   byId("figure").textContent = first.value === null ? "–" : first.figure;
   const labels = `${count(first.n_labels)} label${first.n_labels === 1 ? "" : "s"}`;
   byId("interval").textContent = first.value === null ? "" : `${first.interval}, from ${labels}`;
-  byId("notes").replaceChildren(...first.notes.map((note) => element("li", {}, note)));
+  byId("meaning").textContent = first.meaning;
+  byId("notes").replaceChildren(...[first.count, ...first.notes].filter(Boolean).map((note) => element("li", {}, note)));
   byId("curve").replaceChildren(drawCurve(curve, byId("curve").clientWidth));
 }
 
-function showMetrics({ estimates }) {
-  const rows = estimates.map(({ title, value, figure, interval, notes }) => {
-    const detail = element("small", { className: "quiet" }, value === null ? notes[0] : interval);
-    return line(element("th", { scope: "row" }, title, detail), cell(value === null ? "–" : figure));
+function showMetrics({ estimates, footnotes }) {
+  const rows = estimates.map(({ title, value, figure, interval, mark }) => {
+    const detail = element("small", { className: "quiet" }, value === null ? "" : interval);
+    const shown = [value === null ? "–" : figure, element("sup", {}, mark)];
+    return line(element("th", { scope: "row" }, title, detail), cell(shown));
   });
   byId("metrics").replaceChildren(...rows);
+  const note = ({ mark, text }) => element("li", {}, element("sup", {}, mark), ` ${text}`);
+  byId("footnotes").replaceChildren(...footnotes.map(note));
 }
 
-function showLabelers({ labelers, n_cant_tell, n_outstanding }) {
+function showLabelers({ labelers, n_cant_tell, n_outstanding, n_seed_labels }) {
   const counts = [
     ...labelers.map(({ name, n_answers }) => [name ?? "No name", n_answers]),
     ["Of these, can't tell", n_cant_tell, "quiet"],
     ["Out for labeling", n_outstanding, "quiet"],
+    ...(n_seed_labels ? [["Seed labels, beside these", n_seed_labels, "quiet"]] : []),
   ];
   const row = ([name, n, className = ""]) =>
     element("tr", { className }, heading(name, "row"), cell(count(n)));
   byId("labelers").replaceChildren(...counts.map(row));
 }
 
-function matrixGrid(confusion, classes) {
-  const largest = Math.max(...confusion.map(({ share }) => share));
-  const shaded = (entry) => {
-    const title = `Label ${entry.label}, predicted ${entry.prediction}: ${range(entry)}`;
-    const className = entry.label === entry.prediction ? "right" : "wrong";
-    const detail = classes.length <= 5 ? [element("small", {}, range(entry))] : [];
-    const figure = entry.n_labels || entry.share >= 0.005 ? percent(entry.share) : "·";
-    const node = cell([figure, ...detail], { title, className });
-    node.classList.toggle("unseen", !entry.n_labels);
-    node.style.setProperty("--shade", `${55 * Math.sqrt(Math.max(entry.share, 0) / largest)}%`);
-    return node;
-  };
-  const across = element("th", { colSpan: classes.length, className: "caption" }, "Predicted");
-  return [
-    line(cell(""), across),
-    line(element("th", { className: "caption" }, "Label"), ...classes.map((name) => heading(name, "col"))),
-    ...classes.map((name) =>
-      line(heading(name, "row"), ...confusion.filter(({ label }) => label === name).map(shaded)),
-    ),
-  ];
-}
-
-function matrixList(confusion) {
-  const errors = confusion.filter(({ label, prediction }) => label !== prediction);
-  return [
-    line(...["Label", "Predicted", "Share", "95% interval"].map((name) => heading(name, "col"))),
-    ...errors
-      .sort((a, b) => b.share - a.share)
-      .slice(0, MOST_LISTED)
-      .map((one) => line(...[one.label, one.prediction, `${percent(one.share)}%`, range(one)].map((text) => cell(text)))),
-  ];
-}
-
-function showMatrix({ confusion, classes }) {
-  const isGrid = classes.length <= MOST_IN_A_GRID;
-  const hint = isGrid
-    ? "Estimated percent of the pool. No label has fallen in the gray cells yet."
-    : "The largest kinds of error seen so far, as estimated shares of the pool.";
-  byId("by-class").hidden = !classes.length;
-  byId("matrix-hint").textContent = confusion.length ? hint : "It appears with the first labels.";
-  byId("matrix").className = isGrid ? "grid" : "errors";
-  const rows = !confusion.length ? [] : isGrid ? matrixGrid(confusion, classes) : matrixList(confusion);
-  byId("matrix").replaceChildren(...rows);
-}
-
 function showClasses({ classes }) {
   const rest = classes.length - MOST_LISTED;
-  byId("classes").textContent =
-    classes.slice(0, MOST_LISTED).join(", ") + (rest > 0 ? ` and ${count(rest)} more` : "");
+  const names = classes.slice(0, MOST_LISTED).flatMap((name) => [", ", element("bdi", {}, name)]);
+  byId("classes").replaceChildren(...names.slice(1), rest > 0 ? ` and ${count(rest)} more` : "");
 }
 
 let shown = "";

@@ -2,9 +2,8 @@
 import { byId, element } from "./dom.js";
 
 function table([headings, ...lines]) {
-  const line = (cells, tag) => element("tr", {}, ...cells.map((text) => element(tag, { dir: "auto" }, text)));
-  const node = element("table", { className: "errors" }, line(headings, "th"), ...lines.map((cells) => line(cells, "td")));
-  return element("div", { className: "scroll", tabIndex: 0 }, node);
+  const line = (cells, tag) => element("tr", {}, ...cells.map((text) => element(tag, {}, element("bdi", {}, text))));
+  return element("table", { className: "errors" }, line(headings, "th"), ...lines.map((cells) => line(cells, "td")));
 }
 
 export function showAgreement({ agreement }) {

@@ -1,0 +1,52 @@
+"""The commands that give a report's figures again."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from fewlabels.snapshot.quantity import Quantity
+
+OF_THE_SCORE = ("pos_label", "model")
+OF_A_METRIC = ("metric", "pos_label", "beta", "k", "at_precision", "model")
+
+
+def commands(
+    file: str, quantity: Quantity, level: float, contents: Mapping[str, Any]
+) -> Iterator[str]:
+    """One for each part of the report that it has."""
+    file = f"./{file}" if file.startswith("-") else file
+
+    def line(command: str, *taken: str, **options: Any) -> str:
+        options = {name: getattr(quantity, name) for name in taken} | options
+        words = ["fewlabels", command, file]
+        for name, value in (
+            options | {"confidence_level": None if level == 0.95 else level}
+        ).items():
+            words += [] if value is None else [f"--{name.replace('_', '-')}", str(value)]
+        return shlex.join(words)
+
+    yield line("estimate", *OF_A_METRIC)
+    if others := [row.estimate.metric for row in contents["metrics"][1:]]:
+        yield line("estimate", "pos_label", "beta", "model", metric=",".join(others))
+    for gate in contents["gates"]:
+        limits = {"at_least": gate.at_least, "at_most": gate.at_most}
+        yield line("check", *OF_A_METRIC, model=gate.model, **limits)
+    if forecast := contents["forecast"]:
+        yield line("forecast", *OF_A_METRIC, margin=forecast.margin)
+    for row in contents["comparisons"]:
+        yield line("compare", *OF_A_METRIC, model=row.model, baseline=row.baseline.model)
+    for column in contents["slices"]:
+        yield line("estimate", *OF_A_METRIC, by=column)
+    for part, command, taken, flag in (
+        ("weak_slices", "weak-slices", ("model",), ""),
+        ("confusion", "estimate", ("model",), " --confusion-matrix"),
+        ("per_class", "estimate", ("model",), " --per-class"),
+        ("thresholds", "thresholds", OF_THE_SCORE, ""),
+        ("curves", "curves", OF_THE_SCORE, ""),
+        ("calibration", "calibration", OF_THE_SCORE, ""),
+    ):
+        if contents[part]:
+            yield line(command, *taken) + flag
+    yield shlex.join(["fewlabels", "export", file, "-o", "draws.csv"])
