@@ -7,21 +7,10 @@ from typing import Annotated
 
 import typer
 
-from fewlabels.cli import (
-    agreement,
-    decisions,
-    demo,
-    diagnosis,
-    estimate,
-    index,
-    label,
-    report,
-    setup,
-    sheets,
-    simulate,
-    strata,
-)
+from fewlabels.cli.labeling import index, label, setup, sheets
 from fewlabels.cli.output import say
+from fewlabels.cli.results import agreement, decisions, diagnosis, estimate, report, strata
+from fewlabels.cli.trials import demo, simulate
 from fewlabels.errors import FewlabelsError
 from fewlabels.origin import Origin
 from fewlabels.study.pool_access import asking_first

@@ -10,9 +10,9 @@ from typer import Option
 
 import fewlabels as fl
 from fewlabels.cli import options
-from fewlabels.cli.decisions import Plot, Thresholds, parse_thresholds
+from fewlabels.cli.labeling.sheets import print_csv
 from fewlabels.cli.output import print_estimates, print_json, print_table, say
-from fewlabels.cli.sheets import print_csv
+from fewlabels.cli.results.decisions import Plot, Thresholds, parse_thresholds
 
 if TYPE_CHECKING:
     import pyarrow as pa

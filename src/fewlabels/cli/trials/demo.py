@@ -41,7 +41,7 @@ def demo(
 ) -> None:
     """Watch an interval close in on a digit reader's true accuracy."""
     if judge:
-        from fewlabels.cli.judge_demo import judge_demo
+        from fewlabels.cli.trials.judge_demo import judge_demo
 
         judge_demo(rng, label, port, study)
         return

@@ -8,8 +8,8 @@ from typer import Option
 
 import fewlabels as fl
 from fewlabels.cli import options
-from fewlabels.cli.decisions import Bins, WorstFirst, parse_bins, print_slices
 from fewlabels.cli.output import print_estimates, print_json
+from fewlabels.cli.results.decisions import Bins, WorstFirst, parse_bins, print_slices
 
 if TYPE_CHECKING:
     from fewlabels.snapshot.snapshot import Snapshot

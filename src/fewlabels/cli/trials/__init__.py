@@ -1,0 +1,1 @@
+"""Commands that try the tool where the labels are already known."""
