@@ -38,6 +38,17 @@ class Note:
         return self.text if self.brief is None else self.brief
 
 
+def briefs(*estimates: Estimate) -> list[str]:
+    """Their notes as a table or a plot has them, each once."""
+    found = (note.in_brief for one in estimates for note in one._notes)
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def note_cell(*estimates: Estimate) -> str:
+    """What a table's column "note" holds: a line for each."""
+    return "\n".join(briefs(*estimates))
+
+
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
 

@@ -6,7 +6,7 @@ import fewlabels as fl
 from fewlabels.analysis.convergence import convergence
 from fewlabels.reporting.score_plots import plot_thresholds
 from fewlabels.snapshot.quantity import Quantity
-from tests.pools import answer, binary_pool
+from tests.pools import answer, binary_pool, regression_pool
 
 POOL, TRUTH = binary_pool(800)
 
@@ -73,3 +73,23 @@ def test_threshold_lines_are_the_tables_columns(study):
     assert [line.get_label() for line in lines] == ["precision", "recall", "f1"]
     for line in lines:
         np.testing.assert_array_equal(line.get_ydata(), table[line.get_label()])
+
+
+def test_every_table_and_plot_carries_the_notes_of_its_estimates(study):
+    ids = study.ask(120)["id"].to_pylist()[::2]
+    study.tell(ids, TRUTH[ids], labeler="Ada")
+    study.tell(ids[:9], 1 - TRUTH[ids[:9]], labeler="Bo")
+    tables = study.confusion_matrix(), study.thresholds(), study.curves(), study.calibration()
+    figures = [fl.plot(study, kind=kind) for kind in ("convergence", "curves", "calibration")]
+    texts = [" ".join(table["note"].to_pylist()) for table in tables]
+    texts += [figure.get_supxlabel() for figure in (*figures, plot_thresholds(tables[1]))]
+    for text in texts:
+        assert "left blank" in text
+        assert "overruled" in text
+
+
+def test_a_plot_says_what_its_interval_assumes():
+    pool, truth = regression_pool(300)
+    answer(study := fl.create_study(None, pool, metric="mae", rng=0), truth, 40)
+    ax = fl.plot(study, ax=Figure().add_subplot()).axes[0]
+    assert "Assumes that no unlabeled row" in ax.texts[0].get_text()

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.analysis.estimates import checked_level
+from fewlabels.analysis.estimates import checked_level, estimate_measure
 from fewlabels.errors import FewlabelsError
-from fewlabels.inference import estimation
 from fewlabels.metrics.measure import Binding
 from fewlabels.metrics.registry import bind, find_metric, with_model
 from fewlabels.records import Floats
+from fewlabels.results import note_cell
 from fewlabels.snapshot.quantity import Quantity, binding_of
 from fewlabels.snapshot.slicing import MOST_SLICES
 from fewlabels.snapshot.snapshot import Snapshot
@@ -33,7 +33,7 @@ def calibration_table(
         raise FewlabelsError(f"bins is at most {MOST_SLICES}, not {n_bins:,}.")
     snapshot.label_type.refuse_lists("A calibration table")
     binding = with_model(binding_of(snapshot, quantity), "A calibration table")
-    chance, evidence = _chance(binding), snapshot.evidence
+    chance = _chance(binding)
     metric = find_metric("accuracy" if binding.positive is None else "prevalence")
     edges, mass = np.linspace(0, 1, n_bins + 1), snapshot.frame().d * binding.weight
     of_row = np.where(np.isnan(chance), -1, np.searchsorted(edges[1:-1], chance))
@@ -41,12 +41,11 @@ def calibration_table(
     for index in np.unique(of_row[(mass > 0) & (of_row >= 0)]):
         inside = of_row == index
         measure = bind(metric, replace(binding, weight=binding.weight * inside))
-        result = estimation.estimate(evidence, measure, level)
+        result = estimate_measure(snapshot, measure, level)
         predicted = np.average(chance[inside], weights=mass[inside])
         figures = (*edges[index : index + 2].round(12), mass @ inside / mass.sum(), predicted)
         row = dict(zip(_FIGURES, (*figures, result.value, result.low, result.high), strict=True))
-        note = " ".join(filter(None, (one.in_brief for one in result._notes)))
-        rows.append({**row, "n_labels": result.n_labels, "note": note})
+        rows.append({**row, "n_labels": result.n_labels, "note": note_cell(result)})
     return pa.Table.from_pylist(rows, SCHEMA)
 
 

@@ -7,13 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.analysis.estimates import checked_level, estimate
+from fewlabels.analysis.estimates import checked_level, estimate, estimate_measure
 from fewlabels.errors import FewlabelsError
-from fewlabels.inference import estimation
 from fewlabels.metrics.registry import METRICS, bind, with_model
 from fewlabels.metrics.row_means import cell_share
 from fewlabels.records import Ints
-from fewlabels.results import Estimate
+from fewlabels.results import Estimate, note_cell
 from fewlabels.snapshot.quantity import Quantity, binding_of, metric_of
 from fewlabels.snapshot.snapshot import Snapshot
 
@@ -59,7 +58,7 @@ def confusion_matrix(snapshot: Snapshot, quantity: Quantity, confidence_level: f
     results = []
     for row, column in zip(actual.tolist(), predicted.tolist(), strict=True):
         measure = bind(cell_share(column, row), replace(binding, positive=row))
-        results.append(estimation.estimate(evidence, measure, checked_level(confidence_level)))
+        results.append(estimate_measure(snapshot, measure, checked_level(confidence_level)))
     names = pa.array(classes if len({type(label) for label in classes}) == 1 else map(str, classes))
     return pa.table(
         {
@@ -69,6 +68,7 @@ def confusion_matrix(snapshot: Snapshot, quantity: Quantity, confidence_level: f
             "low": pa.array([result.low for result in results], pa.float64()),
             "high": pa.array([result.high for result in results], pa.float64()),
             "n_labels": counts[cells],
+            "note": pa.array(map(note_cell, results), pa.string()),
         }
     )
 

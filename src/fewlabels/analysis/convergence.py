@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from fewlabels.analysis.estimates import estimate_measure
 from fewlabels.inference import estimation
 from fewlabels.inference.totals import Evidence
 from fewlabels.results import Estimate
@@ -31,7 +32,7 @@ def convergence(snapshot: Snapshot, quantity: Quantity, confidence_level: float)
             first_answer.setdefault(event.row, event.number)
     if not first_answer:
         return []
-    now = estimation.estimate(snapshot.evidence, measure, confidence_level)
+    now = estimate_measure(snapshot, measure, confidence_level)
     if snapshot.is_reviewed:  # the earlier figures were about other labels
         return [(len(first_answer), now)]
     asked, numbers = [row for row in first_answer if row in turn], list(first_answer.values())

@@ -46,8 +46,7 @@ def estimate(
 ) -> Estimate:
     measure, level = measure_of(snapshot, quantity), checked_level(confidence_level)
     if estimator == "default":
-        result = estimation.estimate(snapshot.evidence, measure, level)
-        result = with_labeler_notes(snapshot, measure, result)
+        result = estimate_measure(snapshot, measure, level)
     elif estimator == "published":
         result = _published(snapshot.before_review, measure, level)
     else:
@@ -69,6 +68,12 @@ def estimate(
     if snapshot.settings.roles.weight:  # a share of the weight is no number of rows
         return result
     return with_count(result, snapshot, measure, metric_of(snapshot, quantity).words)
+
+
+def estimate_measure(snapshot: Snapshot, measure: Measure, level: float) -> Estimate:
+    """With all that bears on its interval. Every cell of a table comes from here."""
+    result = estimation.estimate(snapshot.evidence, measure, level)
+    return with_labeler_notes(snapshot, measure, result)
 
 
 def estimate_by(

@@ -21,14 +21,14 @@ def with_labeler_notes(snapshot: Snapshot, measure: Measure, result: Estimate) -
     if snapshot.is_reviewed:
         # A saving would count the reviews, and forget the first answers.
         kept = [note for note in result._notes if note.kind != "saving"]
-        return result._with_notes([*map(Note, _review_notes(snapshot, measure, result)), *kept])
+        return result._with_notes([*_review_notes(snapshot, measure, result), *kept])
     if not snapshot.replay.shared():
         return result
     notes = [*_overruled(snapshot, measure), *_disagreement(snapshot, measure, result)]
     return estimation.noted(result, *notes)
 
 
-def _overruled(snapshot: Snapshot, measure: Measure) -> list[str]:
+def _overruled(snapshot: Snapshot, measure: Measure) -> list[Note]:
     standing = snapshot.replay.standing
     n_rows = sum(
         any(a.purpose == "label" and not same_code(a.value, standing[row].value) for a in answers)
@@ -39,10 +39,10 @@ def _overruled(snapshot: Snapshot, measure: Measure) -> list[str]:
         f"On {counted(n_rows, 'row')}, one labeler has overruled another, and the later answer "
         "stands. `agreement` compares the labelers."
     )
-    return [note] if n_rows else []
+    return [Note(note, brief="Some labelers were overruled by later ones.")] if n_rows else []
 
 
-def _disagreement(snapshot: Snapshot, measure: Measure, result: Estimate) -> list[str]:
+def _disagreement(snapshot: Snapshot, measure: Measure, result: Estimate) -> list[Note]:
     """Of two labelers who differ, one is wrong: so errors can move it by half their gap."""
     shared, evidence = shared_rows(snapshot), snapshot.evidence
     margin = (result.high - result.low) / 2
@@ -55,33 +55,34 @@ def _disagreement(snapshot: Snapshot, measure: Measure, result: Estimate) -> lis
     if not reach > margin:
         return []
     share = np.average(shared.votes[:, 0] != shared.votes[:, 1], weights=shared.weights)
-    return [
+    text = (
         f"Labelers disagree on {share:.0%} of rows. Their mistakes could move this by about "
         f"{min(reach, measure.limits[1] - measure.limits[0]):.2g}, which is more than the interval "
         "allows for. To correct for them, give an expert some rows with `ask --review`."
-    ]
+    )
+    return [Note(text, brief="Labelers' mistakes could move it more than the interval allows for.")]
 
 
-def _review_notes(snapshot: Snapshot, measure: Measure, result: Estimate) -> list[str]:
+def _review_notes(snapshot: Snapshot, measure: Measure, result: Estimate) -> list[Note]:
     first, evidence = snapshot.before_review.evidence, snapshot.evidence
     before = estimation.estimate(first, measure, result.confidence_level)
     value, interval = before._figures()
-    notes = [
+    text = (
         "This describes the expert's labels, and its interval counts both phases. Before review "
         f"it was {value} ({interval}), from {counted(before.n_labels, 'first answer')}."
-    ]
+    )
+    notes = [Note(text, brief="The figures describe the expert's labels.")]
     if n_unused := np.count_nonzero((first.answer_mass > 0) & (evidence.frame.d == 0)):
-        notes.append(
+        text = (
             f"The latest first answers ({n_unused:,}) count only once enough of them have been "
             "reviewed. Draw more with `ask --review`."
         )
+        notes.append(Note(text, brief="The latest first answers do not count yet."))
     if result.n_labels >= estimation.FEW_LABELS and result.low < result.high:
         ratio = variance_without_first_answers(evidence, measure)
         alone = f"{float(f'{ratio * result.n_labels:.2g}'):,.0f}"
         if math.isfinite(ratio):
             verdict = " The first answers add little: next time, go straight to the expert."
-            notes.append(
-                f"Alone, the expert would need about {alone} labels for this width."
-                + verdict * (ratio < WORTH_IT_FROM)
-            )
+            text = f"Alone, the expert would need about {alone} labels for this width."
+            notes.append(Note(text + verdict * (ratio < WORTH_IT_FROM), "saving"))
     return notes

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.analysis.estimates import checked_level
+from fewlabels.analysis.estimates import checked_level, estimate_measure
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference import estimation
 from fewlabels.inference.unseen_rows import MISSED
 from fewlabels.metrics.registry import bind, find_metric, with_model
 from fewlabels.metrics.scores.cutoffs import flagging
 from fewlabels.records import Floats, Outputs
-from fewlabels.results import counted
+from fewlabels.results import briefs
 from fewlabels.snapshot.quantity import (
     Quantity,
     binding_of,
@@ -74,14 +74,15 @@ def threshold_table(
                 most_predicted=_most_flagged(moved, positive, n_classes, score, evidence.frame.d),
             )
         row = {"threshold": cut, "share_positive": float(mass @ flagged / mass.sum())}
+        results = []
         for name in CURVE_METRICS if for_curves else METRICS:
             measure = bind(find_metric(name), replace(binding, outputs=moved))
-            result = estimation.estimate(evidence, measure, level)
+            results.append(result := estimate_measure(snapshot, measure, level))
             row |= {name: result.value, f"{name}_low": result.low, f"{name}_high": result.high}
         n_labels = int(np.count_nonzero((flagged * weight)[evidence.known.rows]))
-        is_rare = measure.rare_tail(evidence.frame.d) is not None
-        note = _note(n_labels, is_rare, len(evidence.gaps)) if result.low != result.high else ""
-        rows.append({**row, "n_labels": n_labels, "note": note})
+        is_thin = n_labels < estimation.FEW_LABELS and result.low != result.high
+        notes = ["too few labels from here up"] * is_thin + briefs(*results)
+        rows.append({**row, "n_labels": n_labels, "note": "\n".join(notes)})
     return pa.Table.from_pylist(rows)
 
 
@@ -139,9 +140,3 @@ def _checked(thresholds: Any, highest: float) -> Floats:
             "that. Give it in the scores' units."
         )
     return np.unique(cuts).astype(np.float64)
-
-
-def _note(n_labels: int, is_rare: bool, n_blanks: int) -> str:
-    notes = ["too few labels from here up"] * (n_labels < estimation.FEW_LABELS)
-    notes += [f"allows for {counted(n_blanks, 'blank row')}"] * bool(n_blanks)
-    return "; ".join(notes + ["unseen misses could lower recall and F1"] * is_rare)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from fewlabels.cli.output import print_columns, print_table, say
-from fewlabels.reporting.footnotes import footnotes, marked
+from fewlabels.reporting.footnotes import Footnotes, footnotes, table_notes
 from fewlabels.results import Estimate, figures, title
 
 MOST_IN_A_GRID = 12
@@ -24,12 +24,11 @@ def print_notes(notes: Iterable[tuple[str, str]]) -> None:
         say(f"[{mark}] {text}" if mark else text)
 
 
-def print_noted_table(rows: Sequence[Mapping[str, Any]], notes: Sequence[str]) -> None:
-    """With a note, or "", for each row."""
-    marks, found = marked([[note] for note in notes])
+def print_noted_table(rows: Sequence[Mapping[str, Any]], noted: Footnotes) -> None:
+    marks, notes = noted
     extra = [{"note": _bracketed(mark)} if any(marks) else {} for mark in marks]
     print_table([{**row, **mark} for row, mark in zip(rows, extra, strict=True)])
-    print_notes(found)
+    print_notes(notes)
 
 
 def _bracketed(mark: str) -> str:
@@ -85,13 +84,13 @@ def print_confusion(cells: Sequence[Mapping[str, Any]], n_classes: int, level: f
             | {"labels": cell["n_labels"]}
             for cell in cells
         ]
-        print_noted_table(rows, [cell.get("note", "") for cell in cells])
+        print_noted_table(rows, table_notes(cells))
         return
     names = heads = [str(cell["prediction"]) for cell in cells[:n_classes]]
     if max(map(len, names)) > LONGEST_HEADING:
         heads = [f"({number})" for number in range(1, n_classes + 1)]
         names = [f"{head} {name}" for head, name in zip(heads, names, strict=True)]
-    marks, notes = marked([[cell.get("note", "")] for cell in cells])
+    marks, notes = table_notes(cells)
     has_intervals = any(cell["low"] < cell["high"] for cell in cells)
     n_lines = 2 if has_intervals else 1
     table = [["label \\ predicted", *(line for name in names for line in (name, "")[:n_lines])]]

@@ -1,13 +1,17 @@
-"""What all figures look like. They hold none of the pool's text, and leave pyplot's state alone."""
+"""What all figures look like. They leave pyplot's state alone."""
 
 from __future__ import annotations
 
 import io
+import textwrap
+from collections.abc import Iterable
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREEN, GREY = "#1f5fa8", "#c25e00", "#1d7a5a", "#5c6673"
+NOTE_LETTERS, NOTE_INCHES = 120, 0.14  # of a line
 
 
 class _NotebookFigure(Figure):
@@ -33,3 +37,17 @@ def new_axes(n: int = 1) -> list[Axes]:
 
 def legend(ax: Axes) -> None:
     ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False, borderaxespad=0)
+
+
+def write_notes(ax: Axes, notes: Iterable[str]) -> None:
+    """Under the axes. A figure is passed on without the table that it was drawn from."""
+    lines = [line for note in notes for line in textwrap.wrap(note, NOTE_LETTERS)]
+    if not lines:
+        return
+    style: dict[str, Any] = {"fontsize": 8, "color": GREY, "parse_math": False, "ha": "left"}
+    if isinstance(figure := ax.figure, _NotebookFigure):
+        figure.set_figheight(figure.get_figheight() + NOTE_INCHES * len(lines))
+        figure.supxlabel("\n".join(lines), x=0.01, **style)
+    else:
+        style |= {"xycoords": (ax.transAxes, ax.xaxis.label), "textcoords": "offset points"}
+        ax.annotate("\n".join(lines), (0, 0), (0, -4), va="top", **style)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain, count
 from string import ascii_lowercase
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from fewlabels.results import Estimate
+from fewlabels.results import Estimate, briefs
 
 
 class Footnotes(NamedTuple):
@@ -16,14 +16,18 @@ class Footnotes(NamedTuple):
     notes: list[tuple[str, str]]  # mark and text. One that all estimates have has no mark.
 
 
-def briefs(estimate: Estimate) -> list[str]:
-    return list(dict.fromkeys(filter(None, (note.in_brief for note in estimate._notes))))
-
-
 def footnotes(estimates: Sequence[Estimate], said: Iterable[str] = ()) -> Footnotes:
     """What an interval assumes stands beside it, even if that was `said` before."""
-    assumed = {n.in_brief for one in estimates for n in one._notes if n.kind == "assumption"}
-    return marked([briefs(one) for one in estimates], set(said) - assumed)
+    return marked([briefs(one) for one in estimates], set(said) - assumed(estimates))
+
+
+def assumed(estimates: Iterable[Estimate]) -> set[str]:
+    return {note.in_brief for one in estimates for note in one._notes if note.kind == "assumption"}
+
+
+def table_notes(rows: Iterable[Mapping[str, Any]], said: Collection[str] = ()) -> Footnotes:
+    """Of the rows of a table that has the column "note"."""
+    return marked([row["note"].splitlines() for row in rows], said)
 
 
 def marked(texts: Sequence[Sequence[str]], said: Collection[str] = ()) -> Footnotes:

@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 
 from fewlabels.analysis.classes import CELLS_WITH_INTERVALS
 from fewlabels.reporting import plots, score_plots, wording
-from fewlabels.reporting.footnotes import briefs, footnotes, marked
-from fewlabels.results import Estimate, counted, figures
+from fewlabels.reporting.footnotes import assumed, footnotes, table_notes
+from fewlabels.results import Estimate, briefs, counted, figures
 from fewlabels.values.display import isolated
 
 NAME_ENDS = 150
@@ -37,7 +37,7 @@ def render(**contents: Any) -> str:
         "metric_name": wording.metric_name,
     }
     environment.globals |= {"counted": counted, "figures": figures}
-    environment.globals |= {"briefs": briefs, "footnotes": footnotes, "marked": marked}
+    environment.globals |= {f.__name__: f for f in (assumed, briefs, footnotes, table_notes)}
     return environment.get_template("report.html").render(
         **contents,
         words=wording,

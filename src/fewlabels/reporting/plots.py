@@ -17,8 +17,9 @@ from fewlabels.analysis.estimates import checked_level
 from fewlabels.analysis.thresholds import curve_table
 from fewlabels.errors import FewlabelsError
 from fewlabels.records import Label
-from fewlabels.reporting.axes import BLUE, GREY, legend, new_axes
+from fewlabels.reporting.axes import BLUE, GREY, legend, new_axes, write_notes
 from fewlabels.reporting.score_plots import plot_calibration, plot_curves
+from fewlabels.results import briefs
 from fewlabels.snapshot.quantity import (
     MetricArgument,
     Quantity,
@@ -81,7 +82,9 @@ def plot(
     return plot_convergence(points, f"difference in {name}" if baseline else name, ax)
 
 
-def plot_convergence(points: Sequence[Point], name: str, ax: Axes | None = None) -> Figure:
+def plot_convergence(
+    points: Sequence[Point], name: str, ax: Axes | None = None, with_notes: bool = True
+) -> Figure:
     ax = ax or new_axes()[0]
     counts = [count for count, _ in points]
     values, lows, highs = (
@@ -97,6 +100,7 @@ def plot_convergence(points: Sequence[Point], name: str, ax: Axes | None = None)
         ax.vlines(counts[-1], lows[-1], highs[-1], color=BLUE)
         ax.set_xlim(0, 1.03 * counts[-1])
         legend(ax)
+        write_notes(ax, briefs(points[-1][1]) if with_notes else ())
     else:
         reason = points[-1][1].notes[0] if points else "No drawn row has an answer yet."
         ax.text(0.5, 0.5, reason, ha="center", color=GREY, transform=ax.transAxes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import cast
 
 import numpy as np
@@ -10,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fewlabels.records import Floats
-from fewlabels.reporting.axes import BLUE, GREEN, GREY, ORANGE, legend, new_axes
+from fewlabels.reporting.axes import BLUE, GREEN, GREY, ORANGE, legend, new_axes, write_notes
 
 _THRESHOLD_LINES = {"precision": (BLUE, "--"), "recall": (ORANGE, ":"), "f1": (GREEN, "-")}
 _UNIT = (-0.02, 1.02)
@@ -20,7 +21,20 @@ def _with_ends(table: pa.Table, name: str) -> Floats:
     return np.stack([table[name + end].to_numpy() for end in ("", "_low", "_high")])
 
 
-def plot_thresholds(table: pa.Table) -> Figure:
+def _noted(ax: Axes, table: pa.Table, with_notes: bool) -> Figure:
+    cells = table["note"].to_pylist() if with_notes else []
+    found = Counter(line for cell in cells for line in cell.splitlines())
+    write_notes(
+        ax,
+        (
+            text if n == len(cells) else f"{n} of {len(cells)} points: {text}"
+            for text, n in found.items()
+        ),
+    )
+    return cast(Figure, ax.figure)
+
+
+def plot_thresholds(table: pa.Table, with_notes: bool = True) -> Figure:
     """`Study.thresholds` as three lines, each with its band."""
     ax, cuts = new_axes()[0], table["threshold"].to_numpy()
     for name, (color, dashes) in _THRESHOLD_LINES.items():
@@ -31,10 +45,10 @@ def plot_thresholds(table: pa.Table) -> Figure:
             ax.vlines(cuts, low, high, color=color, alpha=0.4)
     ax.set(xlabel="Threshold on the score", ylim=_UNIT)
     legend(ax)
-    return cast(Figure, ax.figure)
+    return _noted(ax, table, with_notes)
 
 
-def plot_curves(table: pa.Table) -> Figure:
+def plot_curves(table: pa.Table, with_notes: bool = True) -> Figure:
     """`Study.curves`. A band joins the corners of each threshold's two intervals."""
     roc, precision_recall = new_axes(2)
     recall = _with_ends(table, "recall")
@@ -44,7 +58,7 @@ def plot_curves(table: pa.Table) -> Figure:
     roc.set(xlabel="False positive rate", ylabel="Recall")
     _curve(precision_recall, recall, _with_ends(table, "precision"))
     precision_recall.set(xlabel="Recall", ylabel="Precision")
-    return cast(Figure, roc.figure)
+    return _noted(roc, table, with_notes)
 
 
 def _curve(ax: Axes, x: Floats, y: Floats) -> None:
@@ -56,7 +70,7 @@ def _curve(ax: Axes, x: Floats, y: Floats) -> None:
     ax.set(xlim=_UNIT, ylim=_UNIT)
 
 
-def plot_calibration(table: pa.Table, ax: Axes | None = None) -> Figure:
+def plot_calibration(table: pa.Table, ax: Axes | None = None, with_notes: bool = True) -> Figure:
     """`Study.calibration`, beside the diagonal on which a calibrated model lies."""
     ax = ax or new_axes()[0]
     predicted, observed, low, high = (
@@ -68,4 +82,4 @@ def plot_calibration(table: pa.Table, ax: Axes | None = None) -> Figure:
     ax.set(xlabel="The model's probability", ylabel="How often it comes true")
     ax.set(xlim=_UNIT, ylim=_UNIT)
     legend(ax)
-    return cast(Figure, ax.figure)
+    return _noted(ax, table, with_notes)

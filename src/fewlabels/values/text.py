@@ -123,6 +123,10 @@ def match_class(value: Any, classes: Sequence[Label]) -> int | None:
     text = as_text(value)
     if not text:
         return None
+    if isinstance(value, str | int) and value in classes:  # quick, among thousands of classes
+        code = classes.index(value)
+        if as_text(classes[code]) == text:  # True equals 1
+            return code
     for code, label in enumerate(classes):
         if as_text(label) == text:
             return code

@@ -9,9 +9,9 @@ from fewlabels.analysis.agreement import team_agreement
 from fewlabels.analysis.classes import confusion_matrix
 from fewlabels.analysis.convergence import Point, convergence
 from fewlabels.analysis.estimates import estimate, usual_metrics
-from fewlabels.reporting.footnotes import briefs, footnotes
+from fewlabels.reporting.footnotes import footnotes, table_notes
 from fewlabels.reporting.wording import meaning
-from fewlabels.results import Estimate
+from fewlabels.results import Estimate, briefs
 from fewlabels.snapshot.quantity import (
     Quantity,
 )
@@ -51,6 +51,9 @@ class Results:
             estimate(snapshot, Quantity(name), CONFIDENCE_LEVEL) for name in usual_metrics(snapshot)
         ]
         has_matrix = snapshot.label_type.has_classes and bool(snapshot.model_names)
+        cells = []
+        if has_matrix and snapshot.evidence.shares:
+            cells = confusion_matrix(snapshot, Quantity(), CONFIDENCE_LEVEL).to_pylist()
         marks, notes = footnotes(found, briefs(found[0]))
         return {
             "estimates": [
@@ -61,9 +64,11 @@ class Results:
             "agreement": _team(snapshot),
             "curve": self._curve(snapshot, found[0]),
             "has_matrix": has_matrix,
-            "confusion": self._confusion(snapshot)
-            if has_matrix and snapshot.evidence.shares
-            else [],
+            "confusion": list(map(_cell, cells)),
+            "confusion_notes": [
+                isolated(f"In some cells: {text}" if mark else text)
+                for mark, text in table_notes(cells).notes
+            ],
         }
 
     def _curve(self, snapshot: Snapshot, now: Estimate) -> list[dict[str, Any]]:
@@ -75,13 +80,10 @@ class Results:
         latest = [(points[-1][0] + n_answers - then, now)] if points else []
         return [{"n_answers": n, **_point(one)} for n, one in (*points[:-1], *latest)]
 
-    def _confusion(self, snapshot: Snapshot) -> list[dict[str, Any]]:
-        cells = confusion_matrix(snapshot, Quantity(), CONFIDENCE_LEVEL).to_pylist()
-        return [
-            {name: as_text(cell[name]) for name in ("label", "prediction")}
-            | {name: _finite(cell[name]) for name in ("share", "low", "high", "n_labels")}
-            for cell in cells
-        ]
+
+def _cell(cell: dict[str, Any]) -> dict[str, Any]:
+    names = {name: as_text(cell[name]) for name in ("label", "prediction")}
+    return names | {name: _finite(cell[name]) for name in ("share", "low", "high", "n_labels")}
 
 
 def _team(snapshot: Snapshot) -> dict[str, Any] | None:

@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option
 
 import fewlabels as fl
 from fewlabels.cli import options
-from fewlabels.cli.output import print_estimates, print_json, print_table, say
+from fewlabels.cli.output import print_estimates, print_json, say
 
 EXIT_CODES = {"pass": 0, "undecided": 3, "fail": 4}
 
@@ -227,6 +227,8 @@ def thresholds(
 ) -> None:
     """Give precision, recall and F1 at other thresholds on the score."""
     from fewlabels.cli.figures import figure_path, write_figure
+    from fewlabels.cli.tables import print_noted_table
+    from fewlabels.reporting.footnotes import table_notes
 
     plot = plot and figure_path(plot)
     table = fl.load_study(study).thresholds(
@@ -242,7 +244,8 @@ def thresholds(
     if json:
         print_json(table.to_pylist())
     else:
-        print_table([_threshold_row(row) for row in table.to_pylist()])
+        rows = table.to_pylist()
+        print_noted_table(list(map(_threshold_row, rows)), table_notes(rows))
 
 
 def _threshold_row(row: dict[str, Any]) -> dict[str, Any]:
@@ -251,7 +254,7 @@ def _threshold_row(row: dict[str, Any]) -> dict[str, Any]:
         value, low, high = (f"{row[name + end]:.3f}" for end in ("", "_low", "_high"))
         interval = "" if low == "nan" else f" ({low} to {high})"
         cells[name] = "undefined" if value == "nan" else value + interval
-    return {**cells, "labels": row["n_labels"], "note": row["note"]}
+    return {**cells, "labels": row["n_labels"]}
 
 
 def forecast(

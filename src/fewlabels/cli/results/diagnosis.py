@@ -35,6 +35,7 @@ def calibration(
     """Say how often the model's probabilities come true."""
     from fewlabels.cli.figures import figure_path, write_figure
     from fewlabels.cli.tables import interval_cell, print_noted_table
+    from fewlabels.reporting.footnotes import table_notes
 
     plot = plot and figure_path(plot)
     table = fl.load_study(study).calibration(
@@ -57,7 +58,7 @@ def calibration(
         }
         for row in table.to_pylist()
     ]
-    print_noted_table(rows, table["note"].to_pylist())
+    print_noted_table(rows, table_notes(table.to_pylist()))
 
 
 def curves(
@@ -72,6 +73,7 @@ def curves(
     """Give the ROC and precision-recall curves, with intervals."""
     from fewlabels.cli.figures import figure_path, write_figure
     from fewlabels.cli.tables import interval_cell, print_noted_table
+    from fewlabels.reporting.footnotes import table_notes
 
     plot = plot and figure_path(plot)
     table = fl.load_study(study).curves(
@@ -95,7 +97,7 @@ def curves(
         }
         for row in table.to_pylist()
     ]
-    print_noted_table(rows, table["note"].to_pylist())
+    print_noted_table(rows, table_notes(table.to_pylist()))
 
 
 def weak_slices(

@@ -84,4 +84,5 @@ export function showMatrix(results) {
   byId("matrix-hint").textContent = hint(results, isGrid, rows.length > 0);
   byId("matrix").className = isGrid ? "grid" : "list";
   byId("matrix").replaceChildren(...rows);
+  byId("matrix-notes").replaceChildren(...results.confusion_notes.map((note) => element("li", {}, note)));
 }
