@@ -41,8 +41,28 @@ def span_pool(n=300, seed=0):
     return pa.Table.from_pylist(rows), truth
 
 
+def search_pool(n=60, seed=0):
+    """`n` queries of 2 to 6 results with grades from 0 to 2, in no order. Some queries are hard."""
+    rng = np.random.default_rng(seed)
+    query = rng.permutation(np.repeat(np.arange(n), rng.integers(2, 7, n)))
+    merit = rng.normal(size=n)[query] + rng.normal(size=len(query))
+    score = merit + rng.normal(size=len(query))
+
+    def ranks(by):
+        return ((query[:, None] == query) & (by[:, None] <= by)).sum(1)
+
+    columns = {"id": np.arange(len(query)), "query_id": [f"q{q}" for q in query]}
+    columns |= {
+        "query": [f"where is {q}?" for q in query],
+        "text": [f"page {i}" for i in columns["id"]],
+    }
+    columns |= {"score": score, "rank": ranks(score), "other": ranks(rng.random(len(query)))}
+    columns |= {"team": np.array(["a", "b"])[query % 2]}
+    return pa.table(columns), np.digitize(merit, [0.3, 1.3]).tolist()
+
+
 def label(study, truth, n):
-    """Ask for `n` rows and tell their true labels. Returns their ids."""
+    """Ask for `n` rows or groups and tell their true labels. Returns their ids."""
     ids = study.ask(n)["id"].to_pylist()
     study.tell(ids, [truth[id_] for id_ in ids])
     return ids

@@ -38,6 +38,7 @@ class ModelColumns:
     score_scale: float = 1.0  # 100 for percentages
     threshold: float | None = None  # set when the predictions were made from the scores
     proba: tuple[str | None, ...] = ()  # one column for each class, in the classes' order
+    rank: str | None = None  # within its group. A model that only ranks has it as `prediction` too.
     is_judge: bool = False  # its column is null where it gave no verdict
     counts: tuple[int, ...] = ()  # of the pool's rows by predicted class, for a later model
 
@@ -76,6 +77,7 @@ class Outputs:
     # The most pool rows that can have each prediction. None if the frame was drawn by them.
     most_predicted: Floats | None = None
     item_scores: Floats | None = None  # where predictions are lists: one for each item of each
+    members: Members | None = None  # where each row is a group
     cache: dict[str, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def confidence(self) -> Floats | None:
@@ -102,6 +104,15 @@ class Outputs:
         if self.score_class is None:  # it speaks for whichever class was predicted
             return np.where(self.prediction == code, score, opposite)
         return opposite
+
+
+@dataclass(frozen=True)
+class Members:
+    """The pool's rows that make up a study's groups, end to end."""
+
+    sizes: Ints  # of each group
+    outputs: Outputs  # for each member
+    places: Ints | None  # of each in its group's ranking, from 0
 
 
 class Items(NamedTuple):

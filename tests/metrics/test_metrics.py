@@ -42,7 +42,8 @@ OF_VALUES = {
 
 
 OF_SCORES = {"roc_auc", "average_precision", "top_k_accuracy"}  # in test_scores.py
-OF_LISTS = {"micro_precision", "micro_recall", "micro_f1"}  # in tests/labels
+# In tests/labels
+OF_LISTS = {"micro_precision", "micro_recall", "micro_f1", "ndcg", "mrr", "precision_at_k"}
 OF_LABELS = {"mean", "win_rate"}  # in tests/study/test_judges.py
 
 

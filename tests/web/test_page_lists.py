@@ -3,7 +3,7 @@
 import pyarrow as pa
 from playwright.sync_api import expect
 
-from tests.list_pools import recorded, tag_pool
+from tests.list_pools import recorded, search_pool, tag_pool
 from tests.web.chromium import press
 
 TEXT = "😀 best **phở** in São Paulo"
@@ -64,3 +64,21 @@ def test_spans_by_mouse_keyboard_and_touch(serve, make_study, visit):
     expect(page.locator("#status")).to_have_text("Saved City")
     marked = [[TEXT[s["start"] : s["end"]] for s in spans] for spans in recorded(study).values()]
     assert marked == [["phở", "São Paulo"], ["😀 best"], ["São Paulo"]]
+
+
+def test_a_query_is_labeled_with_all_its_results(serve, make_study, visit):
+    pool = search_pool(1, seed=3)[0].drop_columns("other")
+    study = make_study(pool, group="query_id", rank="rank", scale=(0, 2))
+    page = visit(serve(study).links.labeling)
+    expect(page.get_by_text("where is 0?")).to_have_count(1)
+    ids = [int(text.split()[-1]) for text in page.locator(".member .about").all_inner_texts()]
+    assert sorted(ids) == list(range(6))
+    keys(page, "2", "0", "x", "1", "1", "Enter")
+    expect(page.get_by_text("Every row needs a label")).to_be_visible()
+    assert not recorded(study)
+    keys(page, "0")
+    page.locator(".member").nth(1).get_by_role("button", name="2").click()
+    keys(page, "Enter")
+    expect(page.locator("#status")).to_contain_text("Saved 2 2 ? 1 1 0")
+    exported = study.export().to_pydict()
+    assert (exported["id"], exported["label"]) == (ids, [2, 2, None, 1, 1, 0])

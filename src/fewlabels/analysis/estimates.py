@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Real
 
@@ -16,6 +17,7 @@ from fewlabels.inference import estimation
 from fewlabels.inference.estimation import noted
 from fewlabels.inference.notes import ceiling_assumption
 from fewlabels.inference.uncertainty import critical_value
+from fewlabels.labels.lists.groups import Groups
 from fewlabels.metrics.measure import Measure
 from fewlabels.results import Estimate, Note
 from fewlabels.snapshot.columns import study_slices
@@ -131,7 +133,16 @@ def usual_metrics(snapshot: Snapshot) -> list[str]:
     settings, label_type, kind = snapshot.settings, snapshot.label_type, snapshot.outputs().kind
     usual = label_type.agreement_metrics if kind == "judge" else label_type.usual_metrics
     companions = () if kind == "none" else usual(settings.positive is not None)
+    if isinstance(label_type, Groups):
+        companions = tuple(name for name in companions if _applies(snapshot, name))
     return list(dict.fromkeys([*settings.metrics, *companions]))
+
+
+def _applies(snapshot: Snapshot, metric: str) -> bool:
+    with suppress(FewlabelsError):
+        measure_of(snapshot, Quantity(metric))
+        return True
+    return False
 
 
 def usual_class_metrics(snapshot: Snapshot) -> list[str]:

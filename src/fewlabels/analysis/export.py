@@ -6,10 +6,13 @@ import math
 from datetime import UTC, datetime
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from fewlabels.inference.totals import Evidence
 from fewlabels.labels.base import CANT_TELL_MARK
+from fewlabels.labels.lists.groups import Groups, codes_in
+from fewlabels.snapshot.members import pool_rows, sizes_of, spots
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store import events
 from fewlabels.values.text import as_text
@@ -38,7 +41,7 @@ def export_table(snapshot: Snapshot) -> pa.Table:
     frames = [history.frames[history.rounds[draw.round].frame] for draw in reached]
     steps = snapshot.evidence.steps if snapshot.is_reviewed else []
     chances = {row: p for s in steps for row, p in zip(s.rows.tolist(), s.chance, strict=True)}
-    return pa.table(
+    table = pa.table(
         {
             "id": pool_columns.column(0),
             "prediction": pool_columns.column(1) if roles.models else pa.nulls(len(rows), "string"),
@@ -68,16 +71,57 @@ def export_table(snapshot: Snapshot) -> pa.Table:
             "review_probability": pa.array([chances.get(row) for row in rows], pa.float64()),
         }
     )
+    return _by_member(snapshot, table, rows) if isinstance(snapshot.label_type, Groups) else table
 
 
-def _every_answer(snapshot: Snapshot, row: int) -> list[dict[str, Any]]:
+def _by_member(snapshot: Snapshot, table: pa.Table, rows: list[int]) -> pa.Table:
+    """A line for each of the groups' rows, also where only some have a label yet."""
+    waiting = [row for row in snapshot.drafts if row not in rows]
+    table = (
+        pa.concat_tables(
+            [table, pa.table({"status": ["outstanding"] * len(waiting)})],
+            promote_options="permissive",
+        )
+        if waiting
+        else table
+    )
+    rows = [*rows, *waiting]
+    own = pool_rows(snapshot, rows, snapshot.model_names[:1])
+    table = table.take(np.repeat(np.arange(len(rows)), sizes_of(snapshot, rows)))
+    standing, codes = snapshot.replay.standing, list[float | None]()
+    for row, size in zip(rows, sizes_of(snapshot, rows), strict=True):
+        draft = snapshot.drafts.get(row, {})
+        codes += (
+            codes_in(standing[row].value, size) if row in standing else map(draft.get, range(size))
+        )
+    status = [
+        "cant_tell" if whole == "labeled" and math.isnan(code or 0) else whole
+        for whole, code in zip(table["status"].to_pylist(), codes, strict=True)
+    ]
+    answers = [_every_answer(snapshot, row, member) for row, member in spots(snapshot, rows)]
+    changed = {
+        "id": own[0],
+        "answers": pa.array(answers, _ANSWERS),
+        "prediction": own[2] if snapshot.model_names else table["prediction"],
+        "label": _label_column(list(map(snapshot.label_type.of_pool_rows.label, codes))),
+        "status": pa.array(status, pa.string()),
+    }
+    return pa.table(
+        {**dict(zip(table.column_names, table.columns, strict=True)), **changed, "group": own[1]}
+    )
+
+
+def _every_answer(snapshot: Snapshot, row: int, member: int | None = None) -> list[dict[str, Any]]:
     """Oldest first, and the expert's last. Only those that were undone are left out."""
+
+    def text(code: float) -> str:
+        label: Any = CANT_TELL_MARK if math.isnan(code) else snapshot.label(code)
+        return as_text(label if member is None or math.isnan(code) else label[member])
+
     return [
         {
             "labeler": answer.labeler,
-            "label": CANT_TELL_MARK
-            if math.isnan(answer.value)
-            else as_text(snapshot.label(answer.value)),
+            "label": text(answer.value),
             "purpose": "seed" if answer.kind == "seed" else answer.purpose,
             "time": datetime.fromtimestamp(answer.time, UTC).isoformat(timespec="milliseconds"),
         }

@@ -9,6 +9,7 @@ from html import escape
 import numpy as np
 
 from fewlabels.labels.base import LabelType
+from fewlabels.labels.lists.groups import Groups
 from fewlabels.pool.sources.addresses import describe
 from fewlabels.records import Label, ModelColumns
 from fewlabels.results import Plain
@@ -35,6 +36,7 @@ class Status(Plain):
     notes: tuple[str, ...]
     address: str  # of the pool or index, as stored, and any query
     _study_kind: str = field(repr=False)
+    _unit: str = field(repr=False)
     _columns: tuple[tuple[str, str], ...] = field(repr=False)
 
     def _lines(self) -> list[tuple[str, str]]:
@@ -43,7 +45,7 @@ class Status(Plain):
         classes = listed(self.classes) or f"none: this is {self._study_kind}"
         positive = "" if self.pos_label is None else f" (positive: {self.pos_label})"
         return [
-            ("pool", f"{self.n_pool_rows:,} rows, {kept}"),
+            ("pool", f"{self.n_pool_rows:,} {self._unit}s, {kept}"),
             ("address", self.address),
             *self._columns,
             ("classes", classes + positive),
@@ -83,7 +85,8 @@ def status(snapshot: Snapshot) -> Status:
         n_outstanding=len(snapshot.outstanding),
         notes=settings.notes,
         address=describe(settings.origin),
-        _study_kind=snapshot.label_type.study_kind,
+        _study_kind=snapshot.label_type.of_pool_rows.study_kind,
+        _unit=snapshot.label_type.unit,
         _columns=_describe_columns(snapshot),
     )
 
@@ -100,10 +103,24 @@ def _describe_columns(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
         for judge in roles.models
         if judge.is_judge
     ]
-    low, high = snapshot.label_type.limits
+    low, high = snapshot.label_type.of_pool_rows.limits
+    groups = settings.label_type if isinstance(settings.label_type, Groups) else None
     lines = [
-        ("id", "the row's position, from 0" if snapshot.ids_are_positions else roles.id),
-        ("prediction", ", ".join(model.prediction for model in models) or "none" * (not judges)),
+        (
+            "id",
+            "the row's position, from 0"
+            if snapshot.ids_are_positions
+            else groups.ids
+            if groups
+            else roles.id,
+        ),
+        ("group", groups and roles.id),
+        ("rank", ", ".join(model.rank for model in models if model.rank)),
+        (
+            "prediction",
+            ", ".join(m.prediction for m in models if m.prediction != m.rank)
+            or "none" * (not judges),
+        ),
         ("score", models and (_describe_score(snapshot, main) if main.score else "none")),
         ("judge", ", ".join(judges)),
         ("pair", roles.pair and "a is {}, b is {}".format(*roles.pair)),
@@ -133,4 +150,4 @@ def _listed(names: Sequence[str]) -> str:
 
 def _list_type(label_type: LabelType) -> str:
     within = "".join(f" in {name}" for name in label_type.shown_columns)
-    return label_type.name + within if label_type.is_list else ""
+    return label_type.name + within if label_type.of_pool_rows.is_list else ""

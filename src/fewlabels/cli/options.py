@@ -66,6 +66,12 @@ Pair = Annotated[
 LabelType = Annotated[
     str | None, Option(help="tags or spans, where a label is a list. Default: inferred.")
 ]
+Group = Annotated[
+    str | None, Option(help="A column that rows share when they are drawn and labeled together.")
+]
+Rank = Annotated[
+    list[str] | None, Option(help="Each row's rank in its group; repeat for more rankers.")
+]
 Aims = Annotated[
     list[str] | None,
     Option(

@@ -31,19 +31,20 @@ def take_in(
 
     Keys tell a review by themselves. In a file without them, `review` does.
     """
-    matcher, label_type = Matcher(file), file.label_type
+    matcher, label_type = Matcher(file), file.label_type.of_pool_rows
     given, rows, phases = [], set(), {}
     for key, id_, label, place, annotator in returned.entries:
         if is_blank(label) and not looks_like_key(key):
             continue
-        rows.add(row := matcher.row(key, id_, place))
+        row, member = matcher.locate(key, id_, place)
+        rows.add(row)
         draw = matcher.draw(key, row, review)
         if key and draw:
             phases[draw.pile == "review"] = place
         if not is_blank(label):
             holder = draw.holder if draw and draw.expires_at is None else None
-            value = file.code(row, label, place)
-            given.append(Answer(row, value, place, labeler or annotator or holder))
+            value = file.code(row, label, place, member)
+            given.append(Answer(row, value, place, labeler or annotator or holder, member=member))
     if (review := review or True in phases) and False in phases:
         raise FewlabelsError(
             f"{phases[False]}: this row is from an ordinary sheet, not one for review. "
@@ -82,7 +83,7 @@ def intake_notes(file: StudyFile, intake: Intake, name: str) -> list[str]:
     """Call once the answers are recorded."""
     standing, notes = file.replay(intake.review).standing, []
     for votes in intake.ties:
-        said = listed([file.words(vote.row, vote.value) for vote in votes])
+        said = listed([file.words(vote.row, vote.value, vote.member) for vote in votes])
         outcome = "keeps its earlier answer" if votes[0].row in standing else "stays unanswered"
         notes.append(
             f"{votes[0].place}: the annotations are tied ({said}), so the row {outcome}. "
@@ -92,5 +93,6 @@ def intake_notes(file: StudyFile, intake: Intake, name: str) -> list[str]:
     if not intake.answers and not intake.ties:
         notes.append(f'{name} holds no labels. Put them under "label", and save the file.')
     elif n_blank:
-        notes.append(f"Not answered yet: {n_blank:,} of the {len(intake.rows):,} rows in {name}.")
+        units = f"{len(intake.rows):,} {file.label_type.unit}s"
+        notes.append(f"Not answered yet: {n_blank:,} of the {units} in {name}.")
     return notes

@@ -4,25 +4,43 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.exchange.cells import unguarded
+from fewlabels.labels.lists.groups import Groups
+from fewlabels.snapshot.members import pool_rows, sizes_of, spots
 from fewlabels.store import draws
 from fewlabels.store.draws import DrawRecord
 from fewlabels.study.file import StudyFile
-from fewlabels.study.labeling.answers import row_of_id
-from fewlabels.study.labeling.keys import LETTERS
+from fewlabels.study.labeling.answers import locate
+from fewlabels.study.labeling.keys import LETTERS, member_key
 from fewlabels.values.text import as_text, fold, quoted
 
-_KEY = re.compile(f"[{LETTERS}]{{5}}-[{LETTERS}]{{4,}}")
+_KEY = re.compile(f"[{LETTERS}]{{5}}(-[{LETTERS}]{{4,}}){{1,2}}")
 _NUMBER = re.compile(r"[+-]?[0-9]{1,40}([.,][0-9]{1,40})?(e[+-]?[0-9]{1,2})?")
 
 
 def looks_like_key(text: str) -> bool:
     return bool(_KEY.fullmatch(fold(text)))
+
+
+def keyed(
+    file: StudyFile, handed: Sequence[DrawRecord]
+) -> list[tuple[str, DrawRecord, int | None]]:
+    """For each row of a sheet: its key, its draw and, if that is of a group, its place there."""
+    sizes, is_group = (
+        sizes_of(file, [draw.row for draw in handed]),
+        isinstance(file.label_type, Groups),
+    )
+    return [
+        (member_key(draw.key, member), draw, member)
+        for draw, size in zip(handed, sizes, strict=True)
+        for member in (range(size) if is_group else [None])
+    ]
 
 
 class Matcher:
@@ -31,26 +49,27 @@ class Matcher:
     def __init__(self, file: StudyFile) -> None:
         self._file = file
         every = (draw for pile in draws.PILES for draw in draws.read_draws(file.database, pile))
-        self._by_key = {draw.key: draw for draw in every if draw.state == "shown"}
+        shown = [draw for draw in every if draw.state == "shown"]
+        self._by_key = {key: (draw, member) for key, draw, member in keyed(file, shown)}
         self._draws: dict[int, list[DrawRecord]] = {}
-        for draw in self._by_key.values():
+        for draw in shown:
             self._draws.setdefault(draw.row, []).append(draw)
-        ids = file.take(list(self._draws), [file.settings.roles.id]).column(0)
-        self._ids = dict(zip(self._draws, map(as_text, ids), strict=True))
+        ids = pool_rows(file, list(self._draws), []).column(0)
+        self._ids = dict(zip(spots(file, list(self._draws)), map(as_text, ids), strict=True))
 
-    def row(self, key: str, id_: Any, place: str) -> int:
-        """By the key, or without one by the id."""
+    def locate(self, key: str, id_: Any, place: str) -> tuple[int, int | None]:
+        """The row and its member: by the key, or without one by the id."""
         if not key and not as_text(id_):
             raise FewlabelsError(
                 f"{place}: there is a label, but no key or id. {NOTHING_RECORDED}\n"
                 "Restore the row's key, or remove the label."
             )
         if not key:
-            known = as_text(id_) in self._file.rows_by_id()
-            return row_of_id(self._file, id_ if known else unguarded(id_), place)
+            return self._file.locate(id_) or locate(self._file, unguarded(id_), place)
         if fold(key) not in self._by_key:
             raise FewlabelsError(f"{place}: key {quoted(key)} {self._unknown(fold(key))}")
-        row = self._by_key[fold(key)].row
+        draw, member = self._by_key[fold(key)]
+        row = draw.row, member
         seen, own = _essence(as_text(id_)), _essence(self._ids[row])
         if seen in self._essences and not _could_become(own, seen):
             raise FewlabelsError(
@@ -64,7 +83,7 @@ class Matcher:
     def draw(self, key: str, row: int, review: bool) -> DrawRecord | None:
         """By which the row went out. None if it did not, or went to two and there is no key."""
         if key:
-            return self._by_key[fold(key)]
+            return self._by_key[fold(key)][0]
         found = [draw for draw in self._draws.get(row, ()) if (draw.pile == "review") == review]
         return found[0] if len(found) == 1 else None
 

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.exchange.cells import KEY, LABEL, free_names
+from fewlabels.exchange.matching import keyed
 from fewlabels.store import draws
 from fewlabels.store.draws import DrawRecord
 from fewlabels.study.file import StudyFile
@@ -44,7 +45,7 @@ def sheet_of(file: StudyFile, handed: Sequence[DrawRecord], blind: bool) -> pa.T
     rows = queue.visible_rows(file, [draw.row for draw in handed], blind)
     if file.settings.roles.pair:
         rows = _with_pair_as_shown(file, rows, [draw.row for draw in handed])
-    keys = pa.array([draw.key for draw in handed], pa.string())
+    keys = pa.array([key for key, _, _ in keyed(file, handed)], pa.string())
     ids, *shown = rows.columns
     if not pa.types.is_integer(ids.type):
         ids = texts(ids)

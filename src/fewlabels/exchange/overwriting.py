@@ -13,6 +13,7 @@ from fewlabels.pool.sources.tables import read_table
 from fewlabels.store import events
 from fewlabels.store.standing import person
 from fewlabels.study.file import StudyFile
+from fewlabels.study.labeling.groups import count_untold
 from fewlabels.values.text import find_name, fold
 
 
@@ -43,8 +44,8 @@ def _reason_to_keep(file: StudyFile, path: Path) -> str | None:
     for event in events.read_events(file.database, intake.review):
         if event.kind != "undo":
             told.setdefault((event.row, repr(event.value)), set()).add(person(event.labeler))
-    untold = 0
-    for answer in intake.answers:
+    untold = count_untold(file, intake.answers)
+    for answer in (answer for answer in intake.answers if answer.member is None):
         names = told.get((answer.row, repr(answer.value)), set())
         # Another's vote does not stand in for this labeler's, even if they agree.
         is_vote = file.settings.overlap and answer.labeler is not None and not intake.review

@@ -19,6 +19,7 @@ from fewlabels.exchange.label_studio_exports import (
 )
 from fewlabels.exchange.matching import looks_like_key
 from fewlabels.labels.base import CANT_TELL_MARK, LabelType, is_blank
+from fewlabels.labels.lists.groups import Groups
 from fewlabels.origin import ReadOptions
 from fewlabels.pool.sources.opening import AS_FOUND
 from fewlabels.pool.sources.tables import UserTable, read_table
@@ -62,6 +63,11 @@ class Returned:
 
 def read_returned(source: Any, settings: Settings, options: ReadOptions = AS_FOUND) -> Returned:
     """From a sheet, a plain file of ids and labels, or an export of Label Studio."""
+    if isinstance(groups := settings.label_type, Groups):  # a file has the groups' rows
+        roles = replace(
+            settings.roles, id=groups.ids, show=(settings.roles.id, *settings.roles.show)
+        )
+        settings = replace(settings, label_type=groups.member, roles=roles)
     found = _without_repeated_headers(_read(source, settings, options))
     shows_answer = bool(find_name("answer", settings.roles.show))
     id_names = [KEY, *_id_names(settings.roles)]

@@ -22,6 +22,7 @@ from fewlabels.exchange.overwriting import require_old_export, require_spent
 from fewlabels.exchange.returned import read_returned
 from fewlabels.origin import ReadOptions
 from fewlabels.results import Receipt
+from fewlabels.snapshot.members import pool_column
 from fewlabels.store.output_files import output_path, require_writable, write_whole
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling import queue
@@ -142,17 +143,19 @@ def config_path(tasks: Path) -> Path:
 
 
 def _write_sheet(file: StudyFile, sheet: pa.Table, path: Path) -> None:
-    suffix, label_type = path.suffix.lower(), file.label_type
+    suffix, label_type = path.suffix.lower(), file.label_type.of_pool_rows
     if suffix != TASKS:
         write_whole(path, formats.table_bytes(sheet, suffix, label_type))
         return
     pair = file.settings.roles.pair
     names = [name for name in queue.visible_rows(file, []).column_names if name not in pair]
-    images = [index for index, name in enumerate(names) if holds_images(file.column(name))]
+    images = [index for index, name in enumerate(names) if holds_images(pool_column(file, name))]
     sides = range(sheet.num_columns - 2)[-2:] if pair else range(0)
     if pair and holds_images(file.column(pair[0])):
         images += sides
-    chats = [index for index, name in enumerate(names) if holds_conversations(file.column(name))]
+    chats = [
+        index for index, name in enumerate(names) if holds_conversations(pool_column(file, name))
+    ]
     if pair and holds_conversations(file.column(pair[0])):
         chats += sides
     tasks, config = tasks_and_config(sheet, label_type, images, sides, chats)

@@ -19,13 +19,14 @@ def settle(
 
     Where several people have annotated a row, the answer of each is kept too.
     """
-    by_row: dict[int, list[Answer]] = {}
+    by_row: dict[tuple[int, int | None], list[Answer]] = {}
     for vote in votes:
-        by_row.setdefault(vote.row, []).append(vote)
+        by_row.setdefault((vote.row, vote.member), []).append(vote)
     winners, ties = [], []
     for group in by_row.values():
         names = {person(vote.labeler) for vote in group} - {None}
         is_team = 1 < len(names) == len(group) and group[0].purpose != "review"
+        is_team &= group[0].member is None  # an answer is stored for a whole group
         if is_team:
             winners += [vote._replace(purpose="opinion") for vote in group]
             if has_votes:  # then the study itself counts them

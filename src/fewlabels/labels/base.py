@@ -22,7 +22,7 @@ from fewlabels.values.text import as_text, fold
 CANT_TELL_MARK = "?"  # as people type it
 _CANT_TELL_WORDS = (CANT_TELL_MARK, "can't tell", "can\u2019t tell", "cant tell", "cannot tell")
 
-Control = Literal["choice", "number", "scale", "tags", "spans"]
+Control = Literal["choice", "number", "scale", "tags", "spans", "group"]
 
 
 class BadLabel(Exception):
@@ -71,6 +71,7 @@ class LabelType(ABC):
     control: ClassVar[Control]  # what a labeler answers with
     has_classes: ClassVar[bool]  # a label is one class, so a model may have a threshold
     is_list: ClassVar[bool] = False  # a label holds several things; its code is in the codebook
+    unit: ClassVar[str] = "row"  # what is drawn
     how_to_type: ClassVar[str] = ""  # for a labeler with a sheet, where that is not plain
     has_bounded_errors: ClassVar[bool]
     worst_case: ClassVar[str]  # says that some rows have their `wrong_labels`
@@ -84,6 +85,11 @@ class LabelType(ABC):
     def names_classes(self) -> bool:
         """Whether labels are made of classes, be it one or several."""
         return self.has_classes
+
+    @property
+    def of_pool_rows(self) -> LabelType:
+        """That of a row as the user has it, where a study's row is a group of those."""
+        return self
 
     @property
     def shown_columns(self) -> tuple[str, ...]:

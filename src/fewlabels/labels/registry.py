@@ -2,6 +2,7 @@
 
 from fewlabels.labels.base import LabelType
 from fewlabels.labels.classes import Classes
+from fewlabels.labels.lists.groups import Groups
 from fewlabels.labels.lists.spans import Spans
 from fewlabels.labels.lists.tags import Tags
 from fewlabels.labels.numbers import Numbers
@@ -9,5 +10,5 @@ from fewlabels.labels.preference import Preference
 from fewlabels.labels.scale import Scale
 
 LABEL_TYPES: dict[str, type[LabelType]] = {
-    kind.name: kind for kind in (Classes, Numbers, Scale, Preference, Tags, Spans)
+    kind.name: kind for kind in (Classes, Numbers, Scale, Preference, Tags, Spans, Groups)
 }

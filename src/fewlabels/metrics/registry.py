@@ -11,17 +11,21 @@ import numpy as np
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.labels.base import LabelType
-from fewlabels.metrics.agreement import AGREEMENT_METRICS
+from fewlabels.labels.lists.groups import Groups
+from fewlabels.metrics.agreement import AGREEMENT_METRICS, Kappa
 from fewlabels.metrics.base import Metric
-from fewlabels.metrics.confusion import CONFUSION_METRICS
+from fewlabels.metrics.confusion import CONFUSION_METRICS, ConfusionMetric
 from fewlabels.metrics.label_means import LABEL_METRICS
+from fewlabels.metrics.lists.clustered import OfMembers
 from fewlabels.metrics.lists.item_metrics import ITEM_METRICS
+from fewlabels.metrics.lists.ranking import RANKING_METRICS
 from fewlabels.metrics.measure import Binding, Measure
-from fewlabels.metrics.row_means import MEAN_METRICS
+from fewlabels.metrics.row_means import MEAN_METRICS, MeanMetric
 from fewlabels.metrics.scores.areas import AREA_METRICS
 from fewlabels.metrics.scores.cutoffs import CUTOFF_METRICS
 
 METRICS: dict[str, Metric] = {}
+_OF_MEMBERS = (ConfusionMetric, Kappa, MeanMetric)  # smooth in sums over rows, so also over groups
 _NAMESAKES: list[Metric] = []  # what one of those names means for other label types
 
 
@@ -40,13 +44,15 @@ for _metric in (
     register_metric(_metric)
 
 
-for _of_lists in ITEM_METRICS:
+for _of_lists in (*ITEM_METRICS, *RANKING_METRICS):
     if METRICS.setdefault(_of_lists.name, _of_lists) is not _of_lists:
         _NAMESAKES.append(_of_lists)
 
 
 def meant_for(label_type: LabelType, metric: Metric) -> Metric | None:
     """The metric, or its namesake for this label type; None if neither applies."""
+    if isinstance(metric, _OF_MEMBERS) and isinstance(label_type, Groups):
+        return OfMembers.of(metric) if isinstance(label_type.member, metric.label_types) else None
     namesakes = (other for other in _NAMESAKES if METRICS[other.name] is metric)
     return next((m for m in (metric, *namesakes) if isinstance(label_type, m.label_types)), None)
 
@@ -68,11 +74,16 @@ def bind(metric: Metric, binding: Binding) -> Measure:
             f"Choose from: {_fitting(binding)}."
         )
     metric = meant
+    if isinstance(metric, OfMembers) and metric.needs_model and not _predicts(binding):
+        raise FewlabelsError(
+            f'{metric.name} needs predictions, and "{binding.outputs.name}" only ranks. Name their '
+            "column with prediction= (--prediction) when you make the study."
+        )
     if metric.needs_positive and positive is None:
+        overall = "micro_f1" if label_type.of_pool_rows.is_list else "accuracy"
         raise FewlabelsError(
             f"{metric.name} is about one class. Name it with pos_label= (--pos-label), or use a "
-            f"metric of all classes, such as {'micro_f1' if label_type.is_list else 'accuracy'} or "
-            "macro_f1."
+            f"metric of all classes, such as {overall} or macro_f1."
         )
     if metric.needs_beta and not (isinstance(beta, int | float | np.number) and 0 < beta < np.inf):
         raise FewlabelsError(
@@ -124,6 +135,11 @@ def with_model(binding: Binding, what: str) -> Binding:
             f"add-model (add_model), or estimate {_fitting(binding)}."
         )
     return binding.where(binding.outputs.has_verdict)
+
+
+def _predicts(binding: Binding) -> bool:
+    members = binding.outputs.members
+    return members is not None and members.outputs.kind != "none"
 
 
 def _fitting(binding: Binding) -> str:

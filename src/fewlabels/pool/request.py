@@ -33,6 +33,8 @@ class PoolRequest:
     judges: Sequence[str] = ()  # with no other model, the score belongs to the first of them
     model_metric: str | None = "accuracy"  # one that needs a model, where no judge serves as one
     finds_model: bool = True  # a column called "prediction" is a model, if no other is named
+    group: str | None = None
+    ranks: Sequence[str] = ()
     pair: Sequence[str] = ()
     score: str | None = None
     score_kind: ScoreKind | None = None

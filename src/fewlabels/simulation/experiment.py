@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.labels.base import BadLabel, LabelType, says_cant_tell
+from fewlabels.labels.lists.groups import Groups, group_codes
 from fewlabels.labels.lists.items import ItemList
 from fewlabels.methods.registry import method_for
 from fewlabels.metrics.measure import Measure
@@ -45,21 +47,24 @@ class Experiment:
         everything = sample_pool(pool, whole)
         if not everything.frame.is_whole_pool:
             raise FewlabelsError(f"A simulation takes at most {MOST_POOL_ROWS:,} pool rows.")
-        plan = plan.with_seeds_as(everything.label_type)
+        label_type, pool_ids = everything.label_type.of_pool_rows, _pool_ids(everything)
+        plan = plan.with_seeds_as(label_type)
         request, reading = plan.request, ReadOptions(request.decimal, request.encoding)
-        given = labels_from_table(truth, request.id or "id", everything.label_type, reading)
+        given = labels_from_table(truth, request.id or "id", label_type, reading)
         given = replace(given, labels=given.labels_among(everything.classes))
         ids = given.ids
         if all(id_ is None for id_ in ids):  # then the labels are in the pool's order
-            ids = everything.table[everything.roles.id].to_pylist()
-            if len(ids) != len(given.labels):
+            ids = pool_ids.to_pylist()
+            if len(ids) != len(given.labels) or request.group:
                 raise FewlabelsError(
-                    f"{given.name} needs an id column, or a label for each pool row."
+                    f"{given.name} needs an id column"
+                    + ", or a label for each pool row" * (not request.group)
+                    + "."
                 )
         self._truth = dict(zip(map(as_text, ids), given.labels, strict=True))
         if len(self._truth) < len(given.labels):
             raise FewlabelsError(f"{given.name}: an id is repeated. Give each row one true label.")
-        distinct = _named_classes(everything.label_type, given.labels)
+        distinct = _named_classes(label_type, given.labels)
         if everything.classes and request.classes is None:
             unpredicted = [
                 parse_label(x)
@@ -79,7 +84,7 @@ class Experiment:
         self._derived: dict[Hashable, Any] = {}
 
     def _coded_truth(self, everything: PoolSample, place: str) -> Floats:
-        ids = texts(everything.table[everything.roles.id]).to_pylist()
+        ids, label_type = texts(_pool_ids(everything)).to_pylist(), everything.label_type
         if lacking := [id_ for id_ in ids if id_ not in self._truth]:
             raise FewlabelsError(
                 f"{place} has no label for {len(lacking):,} of the pool's rows, such as id "
@@ -88,8 +93,11 @@ class Experiment:
         codes: dict[str, float] = {}
         for id_ in ids:
             if repr(label := self._truth[id_]) not in codes:
-                codes[repr(label)] = everything.label_type.code_at(label, f"{place}, id {id_}")
-        return np.array([codes[repr(self._truth[id_])] for id_ in ids], np.float64)
+                codes[repr(label)] = label_type.of_pool_rows.code_at(label, f"{place}, id {id_}")
+        coded = np.array([codes[repr(self._truth[id_])] for id_ in ids], np.float64)
+        if not isinstance(label_type, Groups):
+            return coded
+        return group_codes(coded, pc.list_value_length(everything.table[label_type.ids]).to_numpy())
 
     def labeler(self, rows: pa.Table) -> list[Any]:
         return [self._truth[id_] for id_ in texts(rows.column(0)).to_pylist()]
@@ -112,7 +120,7 @@ class Experiment:
         for budget in budgets:
             while done < budget and (rows := study.ask(min(batch_size, budget - done))).num_rows:
                 study.tell(rows.column(0), self.labeler(rows))
-                done += rows.num_rows
+                done += len(rows[1].unique()) if self.plan.request.group else rows.num_rows
             yield budget
 
     def measure(self, quantity: Quantity) -> Measure:
@@ -133,6 +141,12 @@ class Experiment:
         )
         totals = [measure.totals(Tally.of(rows, self.true_codes[rows])) for rows in samples]
         return np.array([measure.value(total) for total in totals])
+
+
+def _pool_ids(sample: PoolSample) -> pa.ChunkedArray:
+    if isinstance(sample.label_type, Groups):
+        return pc.list_flatten(sample.table[sample.label_type.ids])
+    return sample.table[sample.roles.id]
 
 
 def _named_classes(label_type: LabelType, labels: Sequence[Any]) -> list[Any]:

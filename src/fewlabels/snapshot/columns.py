@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.labels.lists.groups import Groups
 from fewlabels.snapshot.quantity import Quantity, Slice
 from fewlabels.snapshot.rows import StudyRows
 from fewlabels.snapshot.slicing import Bins, cut
@@ -34,8 +35,17 @@ def _path(study: StudyRows, name: str) -> str | None:
     return f"{found[0]}.{path}" if found and path else None
 
 
-def study_slices(study: StudyRows, column: str, bins: Bins = None) -> list[Slice]:
+def _slicing_column(study: StudyRows, column: str) -> str:
     name = study_column(study, column)
+    if isinstance(study.label_type, Groups) and name in study.label_type.varying:
+        raise FewlabelsError(
+            f'Column "{name}" differs within a group. Slice by one that a group\'s rows share.'
+        )
+    return name
+
+
+def study_slices(study: StudyRows, column: str, bins: Bins = None) -> list[Slice]:
+    name = _slicing_column(study, column)
     size = np.sum([study.frame(number).d for number in range(study.n_frames)], axis=0)
     names, of_row = cut(study.column(name), name, size, bins)
     return [Slice(name, of_row == number) for number, name in enumerate(names)]
@@ -59,7 +69,7 @@ def within(study: StudyRows, quantity: Quantity, by: str | None, slices: Any) ->
 
 def _named_slice(study: StudyRows, column: str, name: str) -> Slice:
     """A value of the column, however many it has, or else a slice as `estimate_by` names it."""
-    values, index = distinct(texts(study.column(study_column(study, column))))
+    values, index = distinct(texts(study.column(_slicing_column(study, column))))
     known = values.to_pylist()
     if (found := match_class(name, known)) is not None:
         return Slice(known[found], index == found)

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.labels.base import BadLabel, LabelType
+from fewlabels.labels.lists.groups import Groups
 from fewlabels.pool.roles.outputs import main_outputs, read_weight
 from fewlabels.records import Cells, Features, Fit, Floats, Frame, Ints, Label, Outputs
 from fewlabels.store import designs, rows
@@ -117,23 +118,39 @@ class StudyRows(ABC):
             return index.get(as_text(parse_label(id_)))
         return row
 
+    def locate(self, id_: Any) -> tuple[int, int | None] | None:
+        """The row that has this id of the pool's and, if it is a group, which member has it."""
+        if not isinstance(groups := self.label_type, Groups):
+            return None if (row := self.find_row(id_)) is None else (row, None)
+
+        def index() -> dict[str, tuple[int, int]]:
+            lists = enumerate(self.column(groups.ids).to_pylist())
+            return {as_text(one): (row, at) for row, ids in lists for at, one in enumerate(ids)}
+
+        members = self._from_rows("members", index)
+        is_integer = pa.types.is_integer(self.column(groups.ids).type.value_type)
+        return members.get(as_text(parse_label(id_) if is_integer else id_))
+
     def label(self, code: float | None) -> Label | None:
         return self.label_type.label(code)
 
     def cells(self, row: int) -> Cells:
         return lambda name: self.column(name)[row].as_py()
 
-    def code(self, row: int, label: Any, place: str) -> float:
-        """The code of a label that was given for this row, at that place."""
+    def code(self, row: int, label: Any, place: str, member: int | None = None) -> float:
+        """The code of a label that was given at that place for this row, or for a member of it."""
+        label_type = self.label_type
         try:
-            return self.label_type.code_on(label, self.cells(row))
+            return label_type.of_pool_rows.code_on(label, self.cells(row))
         except BadLabel as error:
-            is_named = self.label_type.is_list and "id " not in place
-            id_ = f" (id {quoted(self.column(self.settings.roles.id)[row])})" * is_named
-            raise error.at(place + id_) from None
+            id_ = self.cells(row)(self.settings.roles.id)
+            if isinstance(label_type, Groups):
+                id_ = self.cells(row)(label_type.ids)[member]
+            raise error.at(place + f" (id {quoted(id_)})" * label_type.is_list) from None
 
-    def words(self, row: int, code: float) -> str:
-        return "can't tell" if np.isnan(code) else self.label_type.words(code, self.cells(row))
+    def words(self, row: int, code: float, member: int | None = None) -> str:
+        label_type = self.label_type if member is None else self.label_type.of_pool_rows
+        return "can't tell" if np.isnan(code) else label_type.words(code, self.cells(row))
 
     def outputs(self, model: int = 0) -> Outputs:
         roles, label_type = self.settings.roles, self.label_type

@@ -11,7 +11,7 @@ from fewlabels.inference.review.phases import review_history
 from fewlabels.inference.totals import Evidence
 from fewlabels.records import Beliefs, History
 from fewlabels.snapshot.rows import Kept, StudyRows
-from fewlabels.store import blanks, designs, draws, events, reviews, rows
+from fewlabels.store import blanks, designs, drafts, draws, events, reviews, rows
 from fewlabels.store.database import Database
 from fewlabels.store.settings import Settings, read_settings
 from fewlabels.store.standing import Replay, own_answers
@@ -31,6 +31,7 @@ class Snapshot(StudyRows):
                 designs.count_frames(database),
                 rows.column_names(database),
             )
+            self.drafts = dict(drafts.read_drafts(database))  # the latest of each group
             self.events, self.draws = events.read_events(database), draws.read_draws(database)
             self._at_random = blanks.marked(database, "at random")
             self.rounds = draws.read_round_records(database)

@@ -99,6 +99,10 @@ _ADDED_TABLES = {
         "round INTEGER NOT NULL, row INTEGER NOT NULL, mark TEXT NOT NULL, "
         "PRIMARY KEY (round, row, mark)"
     ),
+    "draft": (
+        "number INTEGER PRIMARY KEY, row INTEGER NOT NULL, labels TEXT NOT NULL, labeler TEXT, "
+        "time REAL NOT NULL"
+    ),
     "label": "code INTEGER PRIMARY KEY, content TEXT NOT NULL UNIQUE",
     "lesson": "number INTEGER PRIMARY KEY, about TEXT NOT NULL, arrays BLOB NOT NULL",
 }

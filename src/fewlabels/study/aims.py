@@ -7,10 +7,12 @@ from typing import Any
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.labels.base import LabelType
+from fewlabels.labels.lists.groups import Groups
 from fewlabels.labels.preference import Preference
 from fewlabels.labels.registry import LABEL_TYPES
 from fewlabels.labels.scale import Scale
 from fewlabels.metrics.registry import find_metric
+from fewlabels.pool.request import PoolRequest
 from fewlabels.store.settings import Settings
 from fewlabels.values.arguments import as_list
 from fewlabels.values.text import as_text, fold, quoted
@@ -26,7 +28,14 @@ USUAL_METRIC = _LeftOut("accuracy")
 
 
 def choose_aim(
-    metric: Any, scale: Any, pair: list[str], kind: Any, *, has_model: bool, has_judge: bool
+    metric: Any,
+    scale: Any,
+    pair: list[str],
+    kind: Any,
+    *,
+    has_model: bool,
+    has_judge: bool,
+    has_rank: bool,
 ) -> tuple[tuple[str, ...], LabelType]:
     """`has_model` says that a model was named, rather than left to be found."""
     label_type: LabelType | None = None
@@ -47,6 +56,7 @@ def choose_aim(
         label_type, usual = Preference(), "accuracy" if has_model else "win_rate"
     elif scale is not None:
         label_type, usual = Scale.between(scale), "mae" if has_model else "mean"
+    usual = "ndcg" if has_rank and (scale is not None or not has_model) else usual
     metrics = (usual,) if metric is None or metric is USUAL_METRIC else tuple(as_list(metric))
     if any(map(callable, metrics)) or not metrics:
         raise FewlabelsError(
@@ -58,7 +68,39 @@ def choose_aim(
         raise FewlabelsError(
             f"{first.name} is about pairs of answers. Name their two columns with pair= (--pair)."
         )
+    if Groups in first.label_types and not isinstance(label_type, Scale):
+        raise FewlabelsError(
+            f"{first.name} is about ranked results. Name their columns and the range of grades, as "
+            'in group="query_id", rank="rank", scale=(0, 2) (--group, --rank, --scale).'
+        )
     return metrics, label_type or first.label_types[0]()
+
+
+def check_groups(request: PoolRequest, overlap: float) -> None:
+    if request.group is None:
+        if request.ranks:
+            raise FewlabelsError("A rank is within a group. Name its column with group= (--group).")
+        return
+    if not request.label_type.has_bounded_errors:
+        raise FewlabelsError(
+            "In a study of groups a label is a class or a rating. For numbers, give the lowest and "
+            "the highest with scale= (--scale)."
+        )
+    options = {
+        "judge": request.judges,
+        "hint": request.hint,
+        "pair": request.pair,
+        "overlap": overlap,
+    }
+    if option := next((name for name, value in options.items() if value), None):
+        raise FewlabelsError(
+            f"{option}= (--{option}) is for rows that are drawn and labeled one by one, and a "
+            "study of groups takes them together. Leave it out."
+        )
+
+
+def is_ranking(metric: str) -> bool:
+    return Groups in find_metric(metric).label_types
 
 
 def with_headline_class(settings: Settings) -> Settings:

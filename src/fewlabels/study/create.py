@@ -30,7 +30,13 @@ from fewlabels.store.database import Database, require_free
 from fewlabels.store.settings import Settings, write_settings
 from fewlabels.study.additions.seed_files import GivenLabels, labels_from_table
 from fewlabels.study.additions.seeds import add_seed_labels
-from fewlabels.study.aims import USUAL_METRIC, choose_aim, with_headline_class
+from fewlabels.study.aims import (
+    USUAL_METRIC,
+    check_groups,
+    choose_aim,
+    is_ranking,
+    with_headline_class,
+)
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.keys import new_code
 from fewlabels.study.study import Study
@@ -93,6 +99,8 @@ def create_study(
     scale: Sequence[float] | None = None,
     pair: Sequence[str] | None = None,
     label_type: Literal["tags", "spans"] | None = None,
+    group: str | None = None,
+    rank: str | Sequence[str] | None = None,
     metric: str | Sequence[str] | None = USUAL_METRIC,
     pos_label: Label | None = None,
     classes: Sequence[Label] | None = None,
@@ -139,8 +147,12 @@ def create_study(
         pair: Two columns of answers. A label is then "a", "b" or "tie".
         label_type: "tags" where a label is a list of classes, and "spans" where it is a list of
             {start, end, label} in a text. Inferred from predictions that are such lists.
+        group: A column that rows share when they are labeled together, such as a query's id.
+            Groups are then drawn whole, and budgets count them.
+        rank: Each row's rank in its group, lowest first. Several name several rankers.
         metric: The metric, or several, to spend labels on. Any other can be estimated too.
-            Default: "accuracy"; with a judge "prevalence", a scale "mean", a pair "win_rate".
+            Default: "accuracy"; with a judge "prevalence", a scale "mean", a pair "win_rate",
+            a rank "ndcg".
         pos_label: The positive class. Default: 1 or True, where those are classes of two.
         classes: Every possible label. Default: those that the model predicts.
         beta: For "fbeta".
@@ -187,6 +199,7 @@ def make_plan(
     scale: Sequence[float] | None = None,
     pair: Sequence[str] | None = None,
     label_type: str | None = None,
+    rank: str | Sequence[str] | None = None,
     metric: str | Sequence[str] | None = USUAL_METRIC,
     classes: Sequence[Label] | None = None,
     beta: float | None = None,
@@ -209,8 +222,16 @@ def make_plan(
     sources = (prediction, pool_options.get("threshold"), pool_options.get("model"))
     has_model = any(source is not None for source in sources)
     metrics, kind = choose_aim(
-        metric, scale, sides, label_type, has_model=has_model, has_judge=bool(judges)
+        metric,
+        scale,
+        sides,
+        label_type,
+        has_model=has_model,
+        has_judge=bool(judges),
+        has_rank=rank is not None,
     )
+    of_rows = [name for name in metrics if not is_ranking(name)]
+    ranks = column_names(rank, "rank") or ["rank"] * (len(of_rows) < len(metrics))
     if kind.classes and classes is not None:
         raise FewlabelsError(
             f"This is {kind.study_kind}, whose labels are {listed(kind.classes)}. "
@@ -230,9 +251,10 @@ def make_plan(
     request = PoolRequest(
         predictions=column_names(prediction, "prediction"),
         judges=judges,
-        model_metric=next((m for m in metrics if find_metric(m).needs_model and not judges), None),
+        model_metric=next((m for m in of_rows if find_metric(m).needs_model and not judges), None),
         finds_model=not judges and not sides and scale is None,
         pair=sides,
+        ranks=ranks,
         features=None if features is None else column_names(features, "features"),
         show=None if show is None else column_names(show, "show"),
         keep=[*column_names(keep, "keep"), *column_names(aim_by, "aim_by")],
@@ -249,6 +271,7 @@ def make_plan(
     beta, aim_at_difference = number(beta, "beta"), bool(aim_at_difference)
     if not 0 <= (overlap := number(overlap, "overlap") or 0.0) <= 1:
         raise FewlabelsError(f"overlap is a share from 0 to 1, not {overlap:g}. Give 20% as 0.2.")
+    check_groups(request, overlap)
     plan = Plan(
         request,
         metrics,

@@ -12,7 +12,7 @@ import numpy as np
 
 from fewlabels.errors import FewlabelsError
 
-ONE_COLUMN = ("id", "score", "weight", "hint")
+ONE_COLUMN = ("id", "group", "score", "weight", "hint")
 
 
 def as_list(values: Any) -> list[Any]:

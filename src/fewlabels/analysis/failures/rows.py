@@ -7,8 +7,10 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
+from fewlabels.labels.lists.groups import Groups, member_codes
 from fewlabels.metrics.registry import with_model
 from fewlabels.records import Codes, Ints
+from fewlabels.snapshot.members import pool_rows
 from fewlabels.snapshot.quantity import Quantity, binding_of, model_index
 from fewlabels.snapshot.snapshot import Snapshot
 
@@ -39,7 +41,7 @@ def known_errors(snapshot: Snapshot, quantity: Quantity) -> tuple[Ints, Codes, s
     values[reviewed.rows] = reviewed.values
     rows = first.pool_rows[~np.isnan(values[first.pool_rows])]
     labels = values[rows]
-    is_wrong = labels != outputs.prediction[rows]
+    is_wrong = (labels != outputs.prediction[rows]) & (outputs.members is None)
     if outputs.has_verdict is not None:
         is_wrong &= outputs.has_verdict[rows]
     badness, order = snapshot.label_type.rank_errors(labels, rows, outputs)
@@ -48,6 +50,8 @@ def known_errors(snapshot: Snapshot, quantity: Quantity) -> tuple[Ints, Codes, s
 
 
 def error_rows(snapshot: Snapshot, quantity: Quantity) -> pa.Table:
+    if isinstance(snapshot.label_type, Groups):
+        snapshot.label_type.refuse_lists("A list of errors", "`labels` gives every labeled row.")
     rows, labels, _ = known_errors(snapshot, quantity)
     roles = snapshot.settings.roles
     model = roles.models[model_index(snapshot, quantity.model)]
@@ -59,14 +63,21 @@ def _table(
     snapshot: Snapshot, rows: Ints, codes: Codes, own: dict[str, pa.Array], names: Iterable[str]
 ) -> pa.Table:
     """A pool's column that has the name of one of ours becomes "pool_<name>"."""
-    id_, labels = snapshot.settings.roles.id, list(map(snapshot.label, codes.tolist()))
+    if isinstance(snapshot.label_type, Groups):  # a line for each of their rows that has a label
+        codes, sizes = member_codes(codes)
+        own = {
+            name: column.take(np.repeat(np.arange(len(rows)), sizes))
+            for name, column in own.items()
+        }
+    labels = list(map(snapshot.label_type.of_pool_rows.label, codes.tolist()))
     if len(set(map(type, labels))) > 1:
         labels = list(map(str, labels))
-    pool = snapshot.take(rows, list(dict.fromkeys([id_, *names])))
+    pool = pool_rows(snapshot, rows.tolist(), list(names))
+    id_ = pool.column_names[0]
     columns = {id_: pool[id_], "label": pa.array(labels, None if labels else pa.string()), **own}
     for name in pool.column_names[1:]:
         free = name
         while free in columns:
             free = f"pool_{free}"
         columns[free] = pool[name]
-    return pa.table(columns)
+    return pa.table(columns).filter(pa.array(~np.isnan(codes)))

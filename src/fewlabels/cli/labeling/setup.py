@@ -39,6 +39,8 @@ def init(
     scale: options.Scale = None,
     pair: options.Pair = None,
     label_type: options.LabelType = None,
+    group: options.Group = None,
+    rank: options.Rank = None,
     aim_by: Annotated[
         str | None, Option(help="Give every slice of this column enough labels.")
     ] = None,
@@ -81,6 +83,8 @@ def init(
         scale=cast(Any, listed(scale)),
         pair=listed(pair),
         label_type=cast(Any, label_type),
+        group=group,
+        rank=listed(rank),
         metric=listed(metric),
         pos_label=pos_label,
         classes=listed(classes),

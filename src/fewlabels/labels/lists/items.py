@@ -178,7 +178,7 @@ class ItemList(LabelType):
         return wrong
 
     def other_labels(self, prediction: Codes, error: float) -> list[Codes]:
-        return []
+        return [np.full((1, len(prediction)), code_of(()))]
 
     def surprising_error(self, labels: Codes, rows: Ints | slice, prediction: Codes) -> float:
         return 0.0

@@ -68,7 +68,7 @@ def header_needs(request: PoolRequest) -> Needed:
         return [[request.score or "score"]]
     if request.predictions or request.model_metric:
         return [request.predictions[:1] or ["prediction"]]
-    return [[*request.judges, *request.pair][:1]]
+    return [[*request.judges, *request.pair, *filter(None, [request.group])][:1]]
 
 
 def find_columns(pool: Pool, request: PoolRequest) -> Columns:

@@ -7,10 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fewlabels.labels.base import LabelType
+from fewlabels.labels.lists.groups import Groups, group_codes
+from fewlabels.pool.roles.groups import members_of, places_by_rank
 from fewlabels.pool.roles.scores import describe_score, finite_range, proba_scale
-from fewlabels.records import Codes, Floats, ModelColumns, Outputs, Roles, ScoreKind
+from fewlabels.records import Codes, Floats, Members, ModelColumns, Outputs, Roles, ScoreKind
 from fewlabels.values.columns import CellError, to_numbers
 
 ColumnOf = Callable[[str], pa.ChunkedArray]
@@ -47,11 +50,34 @@ def read_outputs(column: ColumnOf, model: ModelColumns, label_type: LabelType) -
 
 def main_outputs(column: ColumnOf, roles: Roles, label_type: LabelType) -> Outputs:
     """The first model's or, in a study with none, outputs that have no verdict on any row."""
+    if isinstance(label_type, Groups):
+        return _group_outputs(column, roles, label_type)
     if roles.models:
         return read_outputs(column, roles.models[0], label_type)
     n_rows = len(column(roles.id))
     guesses = first_guesses(np.full(n_rows, np.nan), label_type)
     return Outputs("", guesses, kind="none", has_verdict=np.zeros(n_rows, bool))
+
+
+def _group_outputs(column: ColumnOf, roles: Roles, groups: Groups) -> Outputs:
+    """A group's prediction is its members'. With none, it is a label that suits any ranking."""
+    sizes, flat = pc.list_value_length(column(groups.ids)).to_numpy(), members_of(column)
+    model, places = next(iter(roles.models), ModelColumns("")), None
+    predicts = model.prediction not in ("", model.rank)
+    own = main_outputs(flat, Roles(groups.ids, (model,) * predicts), groups.member)
+    codes = own.prediction
+    if model.rank is not None:
+        owners = np.repeat(np.arange(len(sizes)), sizes)
+        places = places_by_rank(to_numbers(flat(model.rank)), owners, model.rank)
+    if model.rank is not None and not predicts:
+        codes = np.full(len(codes), groups.member.limits[1] if groups.scale else 0)
+        own = replace(own, score=to_numbers(flat(model.score)) if model.score else None)
+    return Outputs(
+        model.prediction,
+        group_codes(codes, sizes),
+        kind="model" if roles.models else "none",
+        members=Members(sizes, own, places),
+    )
 
 
 def first_guesses(verdicts: Floats, label_type: LabelType) -> Codes:

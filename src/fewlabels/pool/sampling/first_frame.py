@@ -17,6 +17,8 @@ from fewlabels.pool.roles.finding import Columns, find_columns, header_needs
 from fewlabels.pool.roles.lists import with_list_type
 from fewlabels.pool.sampling.frame_table import make_frame_table, number_columns
 from fewlabels.pool.sampling.gather import Gatherer, chance_for, smallest_hashes
+from fewlabels.pool.sampling.group_frame import as_groups, with_group_columns
+from fewlabels.pool.sampling.groups import GroupScan
 from fewlabels.pool.sampling.origin import file_marks
 from fewlabels.pool.sampling.pairs import rare_pairs
 from fewlabels.pool.sampling.strata import allocate, choose_strata, lowest_of_top
@@ -37,7 +39,7 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
     With the strata's sizes known, the second step holds little more than the frame itself.
     """
     pool = open_pool(source, header_needs(request), request.read_options)
-    request = with_list_type(pool, request)
+    request = with_group_columns(pool, with_list_type(pool, request))
     columns = find_columns(pool, request)
     pool = pool.with_paths(columns.to_read())
     schema = in_pool_order(pool, columns.to_read())
@@ -53,6 +55,9 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
         survey = _with_telling_rows_apart(surveyor, survey, pool, scanner, frame_size)
         certain = positions_of(sought, keys, survey)
         strata, sizes = None, np.array([survey.n_rows - len(certain)])
+        if request.group is not None:  # the rows of the chosen groups are then all that is read
+            groups = GroupScan(request.group, tuple(request.ranks), request.rng, certain)
+            (certain, n_groups), sizes = groups.choose(pool, scanner, frame_size), np.array([0])
         if sizes[0] > frame_size:
             counts = dict(sorted(survey.counts.items()))
             strata = choose_strata(counts, frame_size, not request.label_type.has_classes)
@@ -78,7 +83,7 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
         keys=key_columns,
         strata=strata.to_json() if strata else None,
     )
-    return PoolSample(
+    sample = PoolSample(
         table=made.table,
         positions=rows.positions,
         frame=Frame.from_strata(stratum, sizes),
@@ -88,6 +93,9 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
         origin=origin,
         notes=(*pool.notes, *made.notes),
     )
+    if request.group is None:
+        return sample
+    return as_groups(sample, request, n_groups, np.isin(rows.positions, groups.certain), pool.place)
 
 
 def in_pool_order(pool: Pool, names: Sequence[str]) -> pa.Schema:

@@ -70,18 +70,26 @@ def read_model_rows(
     else:
         pool = _counted(pool.with_paths(names), prediction, round(float(file.frame().d.sum())))
 
-    pool = pool.with_paths([*names, id_column])
-    pool, table, positions, which = _matching_rows(pool, names, id_column, ids)
-    order = _one_each(pool, ids, positions, which)
+    pool, table, place = rows_with_ids(pool, names, id_column, ids)
     return ModelRows(
-        table.take(order),
+        table,
         prediction,
         score,
         proba,
-        lambda row: pool.place(int(positions[order[row]])),
+        place,
         options.decimal or pool.parts[0].decimal,
         _count_predictions(file, pool, prediction),
     )
+
+
+def rows_with_ids(
+    pool: Pool, names: list[str], id_column: str | None, ids: pa.Array
+) -> tuple[Pool, pa.Table, Callable[[int], str]]:
+    """The pool with its rows counted, these columns with a row for each id, and where each is."""
+    pool = pool.with_paths([*names, id_column])
+    pool, table, positions, which = _matching_rows(pool, names, id_column, ids)
+    order = _one_each(pool, ids, positions, which)
+    return pool, table.take(order), lambda row: pool.place(int(positions[order[row]]))
 
 
 def _count_predictions(file: StudyFile, pool: Pool, name: str) -> Counter[str] | None:

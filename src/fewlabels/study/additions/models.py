@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import LabelType
+from fewlabels.labels.lists.groups import Groups
 from fewlabels.origin import ReadOptions
 from fewlabels.pool.roles.outputs import describe_model
 from fewlabels.pool.sampling.pairs import by_class
@@ -21,6 +21,7 @@ from fewlabels.snapshot.columns import study_column
 from fewlabels.snapshot.targets import targets
 from fewlabels.store import rows
 from fewlabels.store.settings import write_settings
+from fewlabels.study.additions.group_models import read_member_rows, store_member_model
 from fewlabels.study.additions.model_files import ModelRows, read_model_rows
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.classes import add_classes
@@ -50,7 +51,14 @@ def add_model(
     database = file.database
     positions = rows.read_positions(database)
     inside = np.flatnonzero(positions >= 0)
-    if source is None:
+    if file.label_type.is_list and score is not None:
+        raise FewlabelsError(
+            f"This is {file.label_type.study_kind}, which takes no score= (--score)."
+        )
+    of_groups = isinstance(file.label_type, Groups)
+    if of_groups:
+        given = read_member_rows(file, source, prediction, id, options)
+    elif source is None:
         given = _own_columns(file, inside, prediction, score)
     else:
         given = read_model_rows(file, source, inside, prediction, score, id, options)
@@ -58,10 +66,12 @@ def add_model(
         if file.n_rows != len(positions):
             raise FewlabelsError("Rows joined the study while the model was read. Try again.")
         add_classes(file, new_classes)
-        coded = _coded(given, file.label_type)
-        _check_fit(file, given, inside, coded)
-        name = name or _default_name(file, source, given, inside, coded)
-        model = _store(file, name, given, inside, coded, score_kind)
+        if of_groups:
+            model = store_member_model(file, given, name or _file_name(file, source, given))
+        else:
+            coded = _coded(file, given, inside)
+            name = name or _default_name(file, source, given, inside, coded)
+            model = _store(file, name, given, inside, coded, score_kind)
         settings = file.settings
         hidden = {model.prediction, model.score, given.prediction, given.score}
         roles = replace(
@@ -83,22 +93,14 @@ def _own_columns(file: StudyFile, inside: Ints, prediction: str, score: str | No
     return ModelRows(table, prediction, score, (), lambda row: f"Id {quoted(ids[row])}", None)
 
 
-def _coded(given: ModelRows, label_type: LabelType) -> Codes:
-    column = given.table[given.prediction].combine_chunks()
+def _coded(file: StudyFile, given: ModelRows, inside: Ints) -> Codes:
+    label_type, name = file.label_type, given.prediction
     try:
-        return label_type.code_predictions(column, given.prediction, given.decimal)
+        coded = label_type.code_predictions(given.table[name].combine_chunks(), name, given.decimal)
+        label_type.check_predictions(coded, name, lambda other: file.column(other).take(inside))
     except CellError as error:
         raise error.at(given.place(error.index)) from None
-
-
-def _check_fit(file: StudyFile, given: ModelRows, inside: Ints, coded: Codes) -> None:
-    label_type = file.label_type
-    if label_type.is_list and given.score:
-        raise FewlabelsError(f"This is {label_type.study_kind}, which takes no score= (--score).")
-    try:
-        label_type.check_predictions(coded, given.prediction, lambda n: file.column(n).take(inside))
-    except CellError as error:
-        raise error.at(given.place(error.index)) from None
+    return coded
 
 
 def _holds(file: StudyFile, name: str, inside: Ints, coded: Codes) -> bool:
@@ -113,7 +115,14 @@ def _default_name(
     """The column's name or, where the study uses that for something else, the file's."""
     taken = find_name(given.prediction, file.column_names)
     if taken and isinstance(source, str | os.PathLike) and not _holds(file, taken, inside, coded):
-        return Path(public_name(source)).name.partition(".")[0].strip("* ") or taken
+        return _file_name(file, source, given)
+    return given.prediction
+
+
+def _file_name(file: StudyFile, source: Any, given: ModelRows) -> str:
+    is_taken = find_name(given.prediction, file.column_names) is not None
+    if is_taken and isinstance(source, str | os.PathLike):
+        return Path(public_name(source)).name.partition(".")[0].strip("* ") or given.prediction
     return given.prediction
 
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError, OutOfReach
 from fewlabels.labels.base import same_code
+from fewlabels.labels.lists.groups import Groups
 from fewlabels.origin import IndexOrigin
 from fewlabels.pool.request import FoundRows
 from fewlabels.pool.sampling.conform import conform_rows
@@ -23,10 +24,11 @@ from fewlabels.study.additions.seed_files import GivenLabels
 from fewlabels.study.file import StudyFile
 from fewlabels.study.fitting import refit
 from fewlabels.study.labeling.classes import add_classes
+from fewlabels.study.labeling.groups import whole_groups
 from fewlabels.study.labeling.recording import Answer, distinct, record
 from fewlabels.study.pool_access import pool_to_read
 from fewlabels.study.reframing import find_in_index
-from fewlabels.values.text import as_text, listed, texts
+from fewlabels.values.text import as_text, listed, quoted, texts
 
 _ID_LIKE = re.compile(r"(?i:(^|[\W_])(id|key|index|no|nr|number)$|^id[\W_]|^uu?id$)|[a-z]I[Dd]$")
 
@@ -48,28 +50,70 @@ def add_seed_labels(
             f"{given.name}: {given.n_blank:,} rows have no label, so the rest may not be a random "
             f'sample. {NOTHING_RECORDED}\nLabel them, or mark them "?" for "can\'t tell".'
         )
-    _require_real_ids(file, given)
-    found = None if scanned else _look_up(file, given, pool)
+    of_groups = isinstance(file.label_type, Groups)
+    if not of_groups:
+        _require_real_ids(file, given)
+    found = None if scanned or of_groups else _look_up(file, given, pool)
     with file.adding():
         add_classes(file, new_classes)
         if found is not None:
             _join_frame(file, given, found)
-        numbers = _place_rows(file, given)
-        labels = given.labels_among(file.label_type.classes)
-        values = list(map(file.code, numbers, labels, given.places))
-        if random:
-            _require_in_frame(file, given, numbers)
-            count_as_round(file, numbers)
-        answers = list(map(Answer, numbers, values, given.places))
-        overruled = [] if overwrite else _against_drawn_answers(file, answers, random)
-        rows_kept = {answer.row for answer in overruled}
-        answers = [answer for answer in answers if answer.row not in rows_kept]
-        receipt = record(file, answers, seed=True, keep_corrections=keep_corrections)
-        receipt = replace(receipt, unchanged=receipt.unchanged + len(overruled))
-        notes = [*_kept_notes(overruled), *_notes(file, given, numbers)]
+        if of_groups:
+            answers, notes = _group_answers(file, given, random, keep_corrections)
+        else:
+            numbers, labels = _place_rows(file, given), given.labels_among(file.label_type.classes)
+            values = list(map(file.code, numbers, labels, given.places))
+            answers, notes = list(map(Answer, numbers, values, given.places)), []
+        receipt = _record(
+            file, given, answers, random, overwrite, keep_corrections and not of_groups
+        )
     if receipt.new or receipt.corrected:
         refit(file)  # now, since the guess from seed labels needs a fit and `estimate` makes none
     return replace(receipt, notes=(*receipt.notes, *notes))
+
+
+def _record(
+    file: StudyFile,
+    given: GivenLabels,
+    answers: list[Answer],
+    random: bool,
+    overwrite: bool,
+    keep_corrections: bool,
+) -> Receipt:
+    numbers = [answer.row for answer in answers]
+    if random:
+        _require_in_frame(file, given, numbers)
+        count_as_round(file, numbers)
+    overruled = [] if overwrite else _against_drawn_answers(file, answers, random)
+    rows_kept = {answer.row for answer in overruled}
+    answers = [answer for answer in answers if answer.row not in rows_kept]
+    receipt = record(file, answers, seed=True, keep_corrections=keep_corrections)
+    notes = (*receipt.notes, *_kept_notes(overruled), *_notes(file, given, numbers))
+    return replace(receipt, unchanged=receipt.unchanged + len(overruled), notes=notes)
+
+
+def _group_answers(
+    file: StudyFile, given: GivenLabels, random: bool, keep_corrections: bool
+) -> tuple[list[Answer], list[str]]:
+    answers, labels = [], given.labels_among(file.label_type.classes)
+    for id_, label, place in zip(given.ids, labels, given.places, strict=True):
+        if (found := file.locate(id_)) is None:
+            where, remedy = "the pool", "Correct it, or leave the row out."
+            if not file.frame().is_whole_pool:
+                where = "a group of the frame"
+                remedy = "Such groups join it only with labels= (--labels), when a study is made."
+            raise FewlabelsError(
+                f"{place}: id {quoted(id_)} is not in {where}. {NOTHING_RECORDED}\n{remedy}"
+            )
+        row, member = found
+        answers.append(Answer(row, file.code(row, label, place, member), place, member=member))
+    whole, notes = whole_groups(file, answers, True, keep_corrections)
+    if random and len(whole) < len({answer.row for answer in answers}):
+        raise FewlabelsError(
+            f"{given.name}: some groups are only partly labeled, and a random sample must be of "
+            f"whole groups. {NOTHING_RECORDED}\nLabel their other rows, or leave out --random."
+        )
+    return whole, notes
 
 
 def _against_drawn_answers(file: StudyFile, answers: list[Answer], random: bool) -> list[Answer]:

@@ -51,14 +51,14 @@ def _aligned(ids: Any, labels: Any) -> list[Any]:
     return [by_id[id_] for id_ in wanted] if same else values
 
 
-def row_of_id(file: StudyFile, id_: Any, place: str) -> int:
-    row = file.find_row(id_)
-    if row is None:
+def locate(file: StudyFile, id_: Any, place: str) -> tuple[int, int | None]:
+    """As `StudyRows.locate`, for an id that must be there."""
+    if (found := file.locate(id_)) is None:
         raise FewlabelsError(
             f"{place}: id {quoted(id_)} is not among this study's rows. {NOTHING_RECORDED}\n"
             "Give the ids as `ask` gave them."
         )
-    return row
+    return found
 
 
 def tell(
@@ -75,8 +75,8 @@ def tell(
         answers = []
         for index, (id_, label) in enumerate(pairs):
             place = f"Item {index}"
-            row = row_of_id(file, id_, place)
-            answers.append(Answer(row, file.code(row, label, place), place))
+            row, member = locate(file, id_, place)
+            answers.append(Answer(row, file.code(row, label, place, member), place, member=member))
         receipt = record(file, attributed(file, answers, labeler, review))
         if blanks_are_random:
             declare_random(file)
@@ -84,8 +84,8 @@ def tell(
 
 
 def cant_tell(file: StudyFile, ids: Sequence[Any], labeler: str | None, review: bool) -> Receipt:
-    places = {f"Item {index}": id_ for index, id_ in enumerate(ids)}
-    answers = [Answer(row_of_id(file, id_, at), CANT_TELL, at) for at, id_ in places.items()]
+    found = {f"Item {index}": locate(file, id_, f"Item {index}") for index, id_ in enumerate(ids)}
+    answers = [Answer(row, CANT_TELL, at, member=member) for at, (row, member) in found.items()]
     return record(file, attributed(file, answers, labeler, review))
 
 

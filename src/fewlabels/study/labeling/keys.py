@@ -26,3 +26,8 @@ def row_key(code: str, row: int, pile: Pile = "draw") -> str:
     check = sum(place * digit for place, digit in enumerate(digits, 2)) + PILES.index(pile)
     check %= len(LETTERS)
     return f"{code}-{''.join(LETTERS[digit] for digit in (*digits, check))}"
+
+
+def member_key(key: str, member: int | None) -> str:
+    """For one of a group's rows: the group's key, and then the row's place and a check letter."""
+    return key if member is None else row_key(key, member)

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from fewlabels.inference.drawing import draw_round
 from fewlabels.records import Bools
+from fewlabels.snapshot.members import pool_rows
 from fewlabels.snapshot.targets import study_method
 from fewlabels.store import designs, draws, events
 from fewlabels.store.draws import DrawRecord
@@ -168,13 +169,15 @@ def visible_rows(file: StudyFile, rows: Sequence[int], blind: bool = True) -> pa
     """The id and what a labeler sees; the model's prediction and score only if not `blind`."""
     roles = file.settings.roles
     revealed = [] if blind else roles.revealed
-    return file.take(rows, [name for name in (roles.id, *roles.show, *revealed) if name])
+    return pool_rows(file, rows, [*roles.show, *revealed])
 
 
 def shows_outputs(file: StudyFile) -> bool:
     """Whether the owner has listed a model's output among the columns to show."""
     roles = file.settings.roles
     outputs = {
-        name for model in roles.models for name in (model.prediction, model.score, *model.proba)
+        name
+        for model in roles.models
+        for name in (model.prediction, model.score, model.rank, *model.proba)
     }
     return not {*outputs, roles.hint}.isdisjoint(roles.show)

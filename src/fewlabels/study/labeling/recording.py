@@ -17,6 +17,7 @@ from fewlabels.store.draws import DrawRecord
 from fewlabels.store.events import Event, Kind, Purpose
 from fewlabels.store.standing import in_force, own_answers, person, standing_answer
 from fewlabels.study.file import StudyFile
+from fewlabels.study.labeling.groups import whole_groups
 from fewlabels.study.labeling.labelers import known_name
 from fewlabels.study.labeling.queue import shows_outputs
 
@@ -27,6 +28,7 @@ class Answer(NamedTuple):
     place: str  # where the user gave it, for messages
     labeler: str | None = None
     purpose: Purpose = "label"  # in a study with overlap, all but a review are votes
+    member: int | None = None  # set when it is for one of a group's rows alone
 
 
 def record(
@@ -43,11 +45,15 @@ def record(
     file's, and is left out. With `keep_repeats`, one that confirms the labeler's own is kept.
     """
     with file.database.writing():
-        recorder = _Recorder(file, seed, keep_corrections, keep_repeats)
+        is_by_member = any(answer.member is not None for answer in answers)
+        answers, notes = whole_groups(file, answers, seed, keep_corrections)
+        recorder = _Recorder(file, seed, keep_corrections and not is_by_member, keep_repeats)
         for answer in recorder.distinct(answers):
             recorder.add(answer)
     counts = recorder.counts
-    return Receipt(counts["new"], counts["corrected"], counts["unchanged"], tuple(recorder.notes))
+    return Receipt(
+        counts["new"], counts["corrected"], counts["unchanged"], (*recorder.notes, *notes)
+    )
 
 
 def distinct(file: StudyFile, seeds: Sequence[Answer]) -> list[Answer]:
@@ -122,7 +128,7 @@ class _Recorder:
         return next((vote.labeler for vote in alike if vote.labeler not in holders[1:]), None)
 
     def add(self, answer: Answer) -> None:
-        database, (row, value, _, labeler, purpose) = self.file.database, answer
+        database, (row, value, _, labeler, purpose, _) = self.file.database, answer
         past = events.events_of(database, row, purpose == "review")
         shown = draws.shown_draws(database, row, purpose == "review")
         answers = in_force(past)

@@ -14,6 +14,7 @@ from fewlabels.analysis.gates import check
 from fewlabels.errors import FewlabelsError
 from fewlabels.labels.base import BadLabel
 from fewlabels.results import Estimate
+from fewlabels.snapshot.members import spots
 from fewlabels.snapshot.quantity import (
     Quantity,
     measure_of,
@@ -84,16 +85,17 @@ def _label_batch(file: StudyFile, labeler: Labeler, n: int) -> int:
     rows = [draw.row for draw in handed]
     if not rows:
         return 0
-    answers, faults = [], []
+    answers, faults, failed = [], [], set[int]()
     try:
-        table, label_type = visible_rows(file, rows), file.label_type
-        given = paired(table.column(0), labeler(table))
-        for row, (id_, label) in zip(rows, given, strict=True):
+        table, label_type = visible_rows(file, rows), file.label_type.of_pool_rows
+        asked, given = list(spots(file, rows)), paired(table.column(0), labeler(table))
+        for (row, member), (id_, label) in zip(asked, given, strict=True):
             place = f'The labeler\'s answer for id "{id_}"'
             try:
                 code = label_type.code_on(label, file.cells(row))
-                answers.append(Answer(row, code, place, name))
+                answers.append(Answer(row, code, place, name, member=member))
             except BadLabel as fault:
+                failed.add(row)
                 faults.append(f"{place}: {fault.problem}")
         try:
             record(file, answers)  # a bad label must not cost the good ones beside it
@@ -101,7 +103,7 @@ def _label_batch(file: StudyFile, labeler: Labeler, n: int) -> int:
             error.add_note(f"Give `tell` the labeler's last answers, as (id, label): {given!r}")
             raise
     finally:
-        answered = {answer.row for answer in answers}
+        answered = {answer.row for answer in answers} - failed
         for draw in handed:
             if draw.row not in answered:
                 hold(file, draw, lease=0)

@@ -7,6 +7,9 @@ from typing import Any
 
 import pyarrow.compute as pc
 
+from fewlabels.labels.lists.groups import Groups
+from fewlabels.snapshot.members import pool_column, sizes_of
+from fewlabels.store.drafts import read_drafts
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.pairs import is_swapped, verdict_as_shown
 from fewlabels.values.conversation import Part, Turn, read_conversation
@@ -35,7 +38,9 @@ class RowViews:
             self.file.column(name)
 
     def full(self, row: int, blind: bool) -> Json:
-        roles = self.file.settings.roles
+        roles, label_type = self.file.settings.roles, self.file.label_type
+        if isinstance(label_type, Groups):
+            return self._group(label_type, row, blind)
         fields = [self._field(name, row) for name in roles.show if name not in roles.pair]
         for side, name in zip("ab", self._pair(row), strict=False):
             fields.append(self._field(name, row) | {"name": side, "side": side, "long": True})
@@ -43,6 +48,23 @@ class RowViews:
         if blind:
             return view
         return view | {"model": [self._field(name, row) for name in roles.revealed]}
+
+    def _group(self, groups: Groups, row: int, blind: bool) -> Json:
+        """What the members share comes once, and the rest with each of them."""
+        roles = self.file.settings.roles
+        shared = [name for name in roles.show if name not in groups.varying]
+        own = [name for name in roles.show if name in groups.varying] or [groups.ids]
+        draft = [{}, *(draft for _, draft in read_drafts(self.file.database, row))][-1]
+        members = [
+            {
+                "fields": [self._field(name, row, member) for name in own],
+                "model": [self._field(name, row, member) for name in roles.revealed if not blind],
+                "draft": groups.member_text(draft[member]) if member in draft else None,
+            }
+            for member in range(sizes_of(self.file, [row])[0])
+        ]
+        fields = [self._field(name, row) for name in shared or [roles.id]]
+        return {"id": self._id(row), "fields": fields, "members": members}
 
     def summary(self, row: int) -> Json:
         """Enough to know a row again in the history."""
@@ -72,9 +94,10 @@ class RowViews:
     def _id(self, row: int) -> str:
         return as_text(self._cell(self.file.settings.roles.id, row))
 
-    def _cell(self, name: str, row: int) -> Any:
+    def _cell(self, name: str, row: int, member: int | None = None) -> Any:
         # Not StudyFile.take, which joins a column's chunks: hundreds of megabytes of images.
-        return cell_value(self.file.column(name)[row])
+        cell = self.file.column(name)[row]
+        return cell_value(cell if member is None else cell[member])
 
     def _pictures(self, name: str, value: Any) -> list[Picture]:
         """Empty unless the cell holds nothing else."""
@@ -83,8 +106,8 @@ class RowViews:
         pictures = [self.images.find(name, item) for item in items]
         return [] if None in pictures else [picture for picture in pictures if picture]
 
-    def _field(self, name: str, row: int) -> Json:
-        value = verdict_as_shown(self.file.settings, row, name, self._cell(name, row))
+    def _field(self, name: str, row: int, member: int | None = None) -> Json:
+        value = verdict_as_shown(self.file.settings, row, name, self._cell(name, row, member))
         if name in self.file.label_type.shown_columns:  # letter for letter
             return {"name": name, "text": value or "", "long": True}
         if pictures := self._pictures(name, value):
@@ -117,7 +140,7 @@ class RowViews:
 
     def _is_prose(self, name: str) -> bool:
         """So that a short message stands where the long ones do."""
-        sample = self.file.column(name).slice(0, 200)
+        sample = pool_column(self.file, name).slice(0, 200)
         return is_text(sample.type) and (pc.mean(pc.binary_length(sample)).as_py() or 0) > SHORT
 
 

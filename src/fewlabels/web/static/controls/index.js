@@ -11,6 +11,7 @@
 //   onKey(event)          optional: sees every key first, and says whether it has dealt with it
 //   input, restore()      optional: the field that is typed in, and how to put a refused text back
 import { classButtons } from "./buttons.js";
+import { group } from "./group.js";
 import { numberField } from "./number.js";
 import { scale } from "./scale.js";
 import { classSearch } from "./search.js";
@@ -25,6 +26,7 @@ const CONTROLS = {
   scale,
   tags,
   spans,
+  group,
 };
 
 export function makeControl(study, choose) {

@@ -66,13 +66,18 @@ export function saving(help, doubt, submit) {
     note.classList.toggle("doubt", Boolean(warning));
   }
 
+  function calm(newHelp = help) {
+    help = newHelp;
+    say(undefined);
+  }
+
   function save() {
     const warning = doubt();
     if (warning && warning !== warned) say(warning);
     else submit();
   }
 
-  return { node: element("div", { className: "save-line" }, note, button), save, say, calm: () => say(undefined) };
+  return { node: element("div", { className: "save-line" }, note, button), save, say, calm };
 }
 
 /** Enter saves, unless a button of the page's own has the focus. Space presses ours. */

@@ -1,0 +1,106 @@
+"""From a pool's rows to a study's groups, and from a model's columns there to arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewlabels.labels.lists.groups import as_lists
+from fewlabels.records import Floats, Ints
+from fewlabels.values.columns import (
+    Column,
+    distinct,
+    is_embedding,
+    is_number,
+    refuse_first,
+    to_numbers,
+)
+from fewlabels.values.text import texts
+
+_FOLLOWS_RANK = 0.95  # of neighbouring results, in one direction
+
+
+def checked_ranks(column: Column, name: str, decimal: str | None) -> Floats:
+    ranks = to_numbers(column, decimal, name=name)
+    refuse_first(
+        np.isnan(ranks), f'the rank in "{name}" is missing. Fill it in, or remove the row.'
+    )
+    refuse_first(
+        ranks != np.floor(np.clip(ranks, 0, 2**53)),
+        f'"{name}" is not a whole number from 0 up. Give the rank, which is lowest for the first '
+        "result, and not a score.",
+    )
+    return ranks
+
+
+def places_by_rank(ranks: Floats, group: Ints, name: str) -> Ints:
+    """Each row's place in its group, from 0."""
+    order = np.lexsort((ranks, group))
+    is_tied = np.zeros(len(ranks), bool)
+    is_tied[order[1:]] = (np.diff(group[order]) == 0) & (np.diff(ranks[order]) == 0)
+    refuse_first(
+        is_tied,
+        f'another row of its group has the same rank in "{name}". Give each a rank of its own.',
+    )
+    places = np.empty(len(ranks), np.intp)
+    places[order] = np.arange(len(ranks)) - np.searchsorted(group[order], group[order])
+    return places
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Groups come as their first rows do, and each one's rows in a random order."""
+
+    group: Ints  # of each row
+    order: Ints  # the rows, group by group
+
+    @classmethod
+    def by(cls, column: Column, shuffled: Ints) -> Grouping:
+        group = distinct(column if pa.types.is_integer(column.type) else texts(column))[1]
+        return cls(group, np.lexsort((shuffled, group)))
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.bincount(self.group)
+
+    @cached_property
+    def firsts(self) -> Ints:
+        return np.unique(self.group, return_index=True)[1]
+
+    def first_odd_row(self, column: Column) -> int | None:
+        """One that differs from the first of its group."""
+        if is_embedding(column.type):
+            return 0
+        index = distinct(column)[1]
+        odd = np.flatnonzero(index != index[self.firsts][self.group])
+        return int(odd[0]) if len(odd) else None
+
+    def gather(self, table: pa.Table, varying: Collection[str]) -> pa.Table:
+        return pa.table(
+            {
+                name: as_lists(column.take(self.order).combine_chunks(), self.sizes)
+                if name in varying
+                else column.take(self.firsts)
+                for name, column in zip(table.column_names, table.columns, strict=True)
+            }
+        )
+
+    def gives_away(self, column: Column, places: Sequence[Ints]) -> bool:
+        """Whether it is a number that all but always rises or falls with a rank."""
+        for place in places if is_number(column.type) else ():
+            order = np.lexsort((place, self.group))
+            steps = np.diff(to_numbers(column)[order])[np.diff(self.group[order]) == 0]
+            rising, falling = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+            if max(rising, falling) > _FOLLOWS_RANK * (rising + falling) and rising + falling > 20:
+                return True
+        return False
+
+
+def members_of(column: Callable[[str], Column]) -> Callable[[str], Column]:
+    """Gives the members of all groups end to end."""
+    return lambda name: pc.list_flatten(column(name))

@@ -1,0 +1,48 @@
+"""The pool's own rows, in a study that keeps each group of them as one row."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewlabels.labels.lists.groups import Groups
+from fewlabels.snapshot.rows import StudyRows
+
+
+def sizes_of(study: StudyRows, rows: Sequence[int]) -> list[int]:
+    """How many of the pool's rows each of these is."""
+    if not isinstance(groups := study.label_type, Groups):
+        return [1] * len(rows)
+    return list(pc.list_value_length(study.take(rows, [groups.ids])[0]).to_pylist())
+
+
+def spots(study: StudyRows, rows: Sequence[int]) -> list[tuple[int, int | None]]:
+    """For each of `pool_rows`, its row in the study and, if that is a group, its place there."""
+    if not isinstance(study.label_type, Groups):
+        return [(row, None) for row in rows]
+    sizes = zip(rows, sizes_of(study, rows), strict=True)
+    return [(row, member) for row, size in sizes for member in range(size)]
+
+
+def pool_column(study: StudyRows, name: str) -> pa.ChunkedArray:
+    """One value a cell, though it be a group's list."""
+    is_list = isinstance(groups := study.label_type, Groups) and name in groups.varying
+    return pc.list_flatten(study.column(name)) if is_list else study.column(name)
+
+
+def pool_rows(study: StudyRows, rows: Sequence[int], names: Sequence[str]) -> pa.Table:
+    """The ids and these columns. A group gives each of its members, with the group's id next."""
+    groups, id_ = study.label_type, study.settings.roles.id
+    if not isinstance(groups, Groups):
+        return study.take(rows, [id_, *names])
+    table = study.take(rows, [groups.ids, id_, *names])
+    owners = np.repeat(np.arange(len(rows)), sizes_of(study, rows))
+    return pa.table(
+        {
+            name: pc.list_flatten(column) if name in groups.varying else column.take(owners)
+            for name, column in zip(table.column_names, table.columns, strict=True)
+        }
+    )
