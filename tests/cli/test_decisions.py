@@ -79,7 +79,8 @@ def test_thresholds_as_a_table_json_and_plot(run, path, tmp_path):
     expected = fl.load_study(path).thresholds([0.3, 0.5]).to_pylist()
     assert run("thresholds", "--threshold", "0.3,0.5", "--json") == expected
     assert run("thresholds", "--threshold", 1, "--json")[0]["precision"] is None
-    assert len(run("thresholds", "--plot", tmp_path / "t.png").splitlines()) == 20
+    *lines, note = run("thresholds", "--plot", tmp_path / "t.png").splitlines()
+    assert (len(lines), note) == (20, "[a] too few labels from here up")
     assert (tmp_path / "t.png").read_bytes().startswith(b"\x89PNG")
 
 

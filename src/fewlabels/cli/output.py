@@ -57,11 +57,15 @@ def print_estimates(estimates: Iterable[Estimate], as_json: bool) -> None:
 
     said: set[str] = set()
     for estimate in estimates:
-        headline, *notes = str(estimate).split("\n")
-        # A note that is common to several metrics is printed once.
-        its_own = math.isnan(estimate.value) or estimate.slice is not None
-        fresh = [note for note in notes if its_own or note not in said]
-        say(isolated("\n".join([headline, *fresh])))
+        headline, *notes = str(estimate).split("\n  ")
+        # A note is printed in full once. A slice repeats it in brief, as does what assumes it.
+        again = {
+            note.text: note.in_brief if note.kind in ("caveat", "assumption") else note.text
+            for note in estimate._notes
+            if estimate.slice is not None or note.kind == "assumption" or math.isnan(estimate.value)
+        }
+        fresh = [again.get(note, "") if note in said else note for note in notes]
+        say(isolated("\n  ".join(filter(None, [headline, *fresh]))))
         said.update(notes)
 
 

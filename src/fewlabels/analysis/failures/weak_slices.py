@@ -169,9 +169,10 @@ def _reported(
         own = replace(own, low=low, high=high, count=None, count_low=None, count_high=None)
     share = float(Sums(*inside).size / Sums(*search.whole).size)
     rest = figures(elsewhere, own.low, own.high)[0]
+    searched = f"The interval allows for a search of {search.n_tried:,} slices."
     return noted(
         replace(own, _counted=""),
         Note(f"It is {share:.1%} of the pool.", "share", share),
         Note(f"Elsewhere {own.metric} is about {rest}.", "elsewhere", elsewhere),
-        *[f"The interval allows for a search of {search.n_tried:,} slices."] * (own.low < own.high),
+        *[Note(searched, brief="The interval allows for the search.")] * (own.low < own.high),
     )
