@@ -83,3 +83,12 @@ def test_a_loss_is_always_rough():
 def test_a_margin_that_makes_no_sense_is_refused(margin):
     with pytest.raises(fl.FewlabelsError, match=r"one percentage point as 0\.01"):
         new_study().forecast(margin=margin)
+
+
+def test_there_is_none_for_a_metric_that_many_labels_leave_undefined():
+    pool, _ = binary_pool(600)
+    study = fl.create_study(None, pool, metric="f1", rng=0)
+    negatives = np.flatnonzero(pool["prediction"].to_numpy() == 0)[:100]
+    study.add_labels(negatives, [0] * 100, random=True)
+    with pytest.raises(fl.FewlabelsError, match="no forecast while no labeled row"):
+        study.forecast(margin=0.05)

@@ -87,7 +87,9 @@ def forecast(
             beliefs = _fit_now(make_method("auto", {}), task, evidence).beliefs
         evidence = imagined_start(evidence.history, design, beliefs)
     totals = estimated_totals(evidence, measure)
-    if math.isnan(measure.value(totals)) or (math.isnan(now.value) and not n_open):
+    # Once the labels have spoken, first guesses are no ground for a forecast.
+    is_undefined = math.isnan(now.value) and (n_drawn >= estimation.FEW_LABELS or not n_open)
+    if is_undefined or math.isnan(measure.value(totals)):
         raise FewlabelsError(f"There is no forecast while {measure.undefined}. Label more rows.")
     is_rough = n_drawn < ROUGH_BELOW or math.isnan(now.high)
     if is_rough:
