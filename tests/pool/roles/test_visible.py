@@ -27,6 +27,7 @@ def shown(columns, **options):
     [
         (100 * P).round(),
         P.round(1),
+        ["error", *(f"{1 - p:.4f}" for p in P[1:])],
         np.log(P / (1 - P)),
         np.maximum(P, 1 - P),
         np.where(P > 0.5, "allow", "block"),

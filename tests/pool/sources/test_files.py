@@ -201,11 +201,15 @@ def test_quoted_lines_that_are_no_rows_stay_one_cell(write):
     assert len(rows(write('id\tprediction\tcode\n1\ta\t"if x:\n\t\ty"\n', "p.tsv"))) == 1
 
 
-@pytest.mark.parametrize("form", ["parquet", "feather", "table"])
+@pytest.mark.parametrize("form", ["parquet", "feather", "table", "stream"])
 def test_a_pandas_index_that_is_only_a_note(tmp_path, form):
     frame = pd.DataFrame({"prediction": list("abc")}, pd.RangeIndex(1, 7, 2, name="id"))
     source = pa.Table.from_pandas(frame)
-    if form != "table":
+    with pytest.raises(FewlabelsError, match="no longer fits"):
+        rows(source[1:].to_reader() if form == "stream" else source[1:])
+    if form == "stream":
+        source = source.to_reader()
+    elif form != "table":
         save = pq.write_table if form == "parquet" else feather.write_feather
         save(source, source := tmp_path / f"p.{form}")
     assert [row["id"] for row in rows(source)] == ["1", "3", "5"]

@@ -148,6 +148,8 @@ def _as_numbers(column: Column) -> Floats:
         values, index = distinct(column)
         if 2 * len(values) <= len(index):  # or the numbers would follow the rows' order
             return np.where(missing, np.nan, index)
+        if np.mean(~np.isnan(numbers := to_numbers(column))) >= _ALL_BUT:  # with some stray text
+            return numbers
     return np.where(missing, np.nan, 0.0)
 
 

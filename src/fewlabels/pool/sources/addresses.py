@@ -58,6 +58,8 @@ def locate(source: Address) -> tuple[pafs.FileSystem, str]:
                 f"addresses that start with {scheme_of(text)}:// cannot be read. Download the "
                 "file, or export the rows as Parquet; in Python, an Arrow stream will do too."
             )
+            if scheme_of(text).startswith(("sqlite", "duckdb")):  # as SQLAlchemy names them
+                cause = "give the path of the database's file instead."
         raise FewlabelsError(f"{public_name(text)}: {cause}") from None
     return filesystem, path.rstrip("/")
 

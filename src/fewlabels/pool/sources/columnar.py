@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from fewlabels.errors import FewlabelsError
 from fewlabels.pool.sources.files import DataFile, reading
 from fewlabels.pool.sources.parts import BATCH_BYTES, PART_ROWS, Content, Part, Pool, named_schema
 from fewlabels.values.text import find_name
@@ -38,7 +39,7 @@ def table_pool(table: pa.Table, name: str = IN_MEMORY) -> Pool:
     for start in range(0, max(table.num_rows, 1), PART_ROWS):
         rows = table.slice(start, PART_ROWS)
         parts.append(Part(TableRows(rows), name, columns, rows.num_rows, start, start))
-    return _with_pandas_index(Pool(name, schema, frozenset(), tuple(parts)), table.schema)
+    return with_pandas_index(Pool(name, schema, frozenset(), tuple(parts)), table.schema)
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def parquet_pool(file: DataFile) -> Pool:
             parts.append(Part(RowGroups(file, tuple(groups)), file.name, columns, n_rows, first))
             groups, first, n_rows = [], first + n_rows, 0
     parts = parts or [Part(RowGroups(file, ()), file.name, columns, 0)]
-    return _with_pandas_index(Pool(file.name, schema, frozenset(), tuple(parts)), stored)
+    return with_pandas_index(Pool(file.name, schema, frozenset(), tuple(parts)), stored)
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ def arrow_pool(file: DataFile) -> Pool:
         if _pandas_index(stored):
             n_rows = sum(batch.num_rows for batch in content.open([0])[1])
     pool = Pool(file.name, schema, frozenset(), (Part(content, file.name, columns, n_rows),))
-    return with_class_names(_with_pandas_index(pool, stored), stored)
+    return with_class_names(with_pandas_index(pool, stored), stored)
 
 
 @dataclass(frozen=True)
@@ -137,11 +138,17 @@ def _pandas_index(stored: pa.Schema) -> list[Any]:
     return list((stored.pandas_metadata or {}).get("index_columns", ()))
 
 
-def _with_pandas_index(pool: Pool, stored: pa.Schema) -> Pool:
+def with_pandas_index(pool: Pool, stored: pa.Schema) -> Pool:
     """pandas stores an index of evenly spaced numbers as a note, and not as a column."""
     match _pandas_index(stored):
         case [{"kind": "range", "name": name, "start": start, "stop": stop, "step": step}]:
-            if len(range(start, stop, step)) != pool.n_rows:  # rows were taken out since
+            if len(range(start, stop, step)) != pool.n_rows:  # rows came or went since
+                if find_name(str(name), ["id"]) and not pool.find("id"):
+                    raise FewlabelsError(
+                        f'{pool.name}: "{name}" was a pandas index that is kept only as a range, '
+                        "which no longer fits these rows. Give the path of the original files, "
+                        "or make it a column first; in pandas, with reset_index()."
+                    )
                 return pool
             if name is None:
                 return pool if (start, step) == (0, 1) else with_index_note(pool)

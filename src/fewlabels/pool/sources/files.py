@@ -76,6 +76,7 @@ _FOREIGN_ENDINGS = {
     r"\.lance": "a Lance file",
     r"\.msgpack": "a MessagePack file",
     r"\.ya?ml": "a YAML file",
+    r"\.html?": "an HTML document",
     r"\.sql": "a file of SQL",
     r"\.(mdb|accdb)": "an Access database",
     r"\.(docx?|odt)": "a word processor's document",

@@ -17,7 +17,12 @@ from typing import Any
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.sources.columnar import IN_MEMORY, TableRows, with_class_names
+from fewlabels.pool.sources.columnar import (
+    IN_MEMORY,
+    TableRows,
+    with_class_names,
+    with_pandas_index,
+)
 from fewlabels.pool.sources.files import reading
 from fewlabels.pool.sources.parts import PART_ROWS, Content, Part, Pool, named_schema
 from fewlabels.values.columns import ARROW_ERRORS, as_plain
@@ -119,12 +124,12 @@ def read_once(source: Any) -> Any:
             (b for frame in frames for b in frame.to_arrow().to_batches()), IN_MEMORY
         )
     if hasattr(source, "scanner"):  # Arrow's datasets
-        return stream_pool(source.to_batches(), IN_MEMORY)
+        return with_pandas_index(stream_pool(source.to_batches(), IN_MEMORY), source.schema)
     is_in_memory = any(hasattr(source, name) for name in ("reset_index", "to_arrow", "num_rows"))
     if hasattr(source, "__arrow_c_stream__") and not is_in_memory:
         with reading(IN_MEMORY):
             reader = pa.RecordBatchReader.from_stream(source)
-        return stream_pool(reader, IN_MEMORY)
+        return with_pandas_index(stream_pool(reader, IN_MEMORY), reader.schema)
     return source
 
 

@@ -220,6 +220,9 @@ def _place_rows(file: StudyFile, given: GivenLabels) -> list[int]:
         if outside:
             id_, place = given.ids[outside[0]], given.places[outside[0]]
             cause = "the id is missing" if id_ is None else f'id "{id_}" is not in the pool'
+            if id_ is not None:
+                example = as_text(file.column(file.settings.roles.id)[0])
+                cause += f', whose ids are written like "{example}"'
             if id_ is not None and not _can_look_up(file):
                 cause = f'id "{id_}" is not in the frame, and this index cannot look it up'
             remedy = "Correct it, or leave the row out."
@@ -283,5 +286,5 @@ def _notes(file: StudyFile, given: GivenLabels, numbers: list[int]) -> list[str]
         where = "the pool" if _can_look_up(file) else "the frame"
         notes.append(f"{n_outside:,} rows are not in {where}. They only help to choose rows.")
     if given.n_blank:
-        notes.append(f"{given.n_blank:,} rows with no label were left out.")
+        notes.append(f"Rows with no label ({given.n_blank:,}) were left out.")
     return notes
