@@ -16,7 +16,6 @@ from threadpoolctl import threadpool_limits
 from fewlabels.inference.drawing import draw_round
 from fewlabels.methods.papers.feature_vector import FeatureVector
 from fewlabels.methods.papers.hashing.codes import code_of, stratification_error
-from fewlabels.methods.papers.row_accuracy import select
 from fewlabels.methods.papers.stratified import loop as stratified
 from fewlabels.methods.registry import make_method
 from fewlabels.records import History, Labels, Round
@@ -102,7 +101,7 @@ def _fixed_split(labels, before, rng):
     chosen = np.isin(labels.rows, before)
     new = np.arange(2 * len(before), len(chosen))
     chosen[rng.choice(new, len(new) // 2, replace=False)] = True
-    return select(labels, chosen)
+    return labels.where(chosen)
 
 
 def stratifier_cases():

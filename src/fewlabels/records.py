@@ -163,7 +163,9 @@ class Labels:
 
     def usable(self) -> Labels:
         """Without the "can't tell" answers."""
-        keep = ~np.isnan(self.values)
+        return self.where(~np.isnan(self.values))
+
+    def where(self, keep: Bools) -> Labels:
         return Labels(self.rows[keep], self.values[keep], self.is_seed[keep])
 
 

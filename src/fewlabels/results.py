@@ -142,7 +142,8 @@ class Estimate(Result):
     high: float
     std_error: float
     confidence_level: float
-    n_labels: int
+    n_labels: int  # of the pool's rows
+    n_outside_labels: int = 0  # of other rows. They only helped to choose and to correct.
     notes: tuple[str, ...] = ()
     assumes: tuple[str, ...] = ()  # those of the notes that the interval rests on
     # For a share of rows that are known without labels, the pool rows that it comes to.

@@ -33,9 +33,10 @@ def test_a_stored_study_gives_its_recorded_estimates_and_carries_on(name, tmp_pa
     assert answers == recorded["answers"]
     for expected in recorded["estimates"]:
         result = study.estimate(**expected["arguments"])
-        for field in ("value", "n_labels"):  # not the interval, which a release may improve
-            wanted = math.nan if expected[field] is None else expected[field]
-            assert getattr(result, field) == pytest.approx(wanted, rel=1e-6, nan_ok=True)
+        wanted = math.nan if expected["value"] is None else expected["value"]
+        assert result.value == pytest.approx(wanted, rel=1e-6, nan_ok=True)
+        assert result.n_labels + result.n_outside_labels == expected["n_labels"]
+        # Not the interval's ends, which a release may improve.
         assert math.isnan(result.low) == (expected["low"] is None)
         assert not result.value < result.low
         assert not result.value > result.high
@@ -96,7 +97,10 @@ def test_a_kill_during_the_migration_loses_nothing(tmp_path):
     assert subprocess.run([sys.executable, "-c", code, path], check=False).returncode == 9
     assert path.read_bytes() != (FOLDER / path.name).read_bytes()  # it was partly written
     with fl.load_study(path) as study:
-        assert study.estimate().n_labels == RECORDED["binary"]["estimates"][0]["n_labels"]
+        result = study.estimate()
+    assert (
+        result.n_labels + result.n_outside_labels == RECORDED["binary"]["estimates"][0]["n_labels"]
+    )
     assert layout(path)[0] == 1
 
 

@@ -66,6 +66,7 @@ def estimate(
         **subject(snapshot, measure),
         slice=quantity.slice_name,
         judges=judges,
+        n_outside_labels=snapshot.n_outside_labels,
     )
     if snapshot.settings.roles.weight:  # a share of the weight is no number of rows
         return result
@@ -107,9 +108,8 @@ def _published(snapshot: Snapshot, measure: Measure, level: float) -> Estimate:
     blank = estimation.blank_estimate(evidence, measure, level)
     if not blank.n_labels:
         return noted(blank, "Undefined: there are no labels yet.")
-    value, error, note = study_method(snapshot).published(
-        study_task(snapshot), evidence.history, measure
-    )
+    history = replace(evidence.history, labels=snapshot.pool_labels)
+    value, error, note = study_method(snapshot).published(study_task(snapshot), history, measure)
     if math.isnan(value):
         return noted(blank, f"Undefined: {measure.undefined}.", note)
     if not error > 0:  # an error of 0 only says that the sample has shown no variety yet

@@ -69,6 +69,7 @@ def export_table(snapshot: Snapshot) -> pa.Table:
             "corrected": pa.array([a and a.kind == "correction" for a in answers], pa.bool_()),
             "answers": pa.array([_every_answer(snapshot, row) for row in rows], _ANSWERS),
             "review_probability": pa.array([chances.get(row) for row in rows], pa.float64()),
+            "in_pool": ~snapshot.is_outside()[rows],
         }
     )
     return _by_member(snapshot, table, rows) if isinstance(snapshot.label_type, Groups) else table

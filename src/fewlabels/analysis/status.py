@@ -29,8 +29,9 @@ class Status(Plain):
     method: str
     rng: int
     n_rounds: int
-    n_labels: int  # seed labels included, "can't tell" not
+    n_labels: int  # of the pool's rows: seed labels included, "can't tell" not
     n_seed_labels: int
+    n_outside_labels: int
     n_cant_tell: int
     n_outstanding: int
     notes: tuple[str, ...]
@@ -44,6 +45,7 @@ class Status(Plain):
         kept = "all kept" if whole else f"{self.n_frame_rows:,} of them in the frame"
         classes = listed(self.classes) or f"none: this is {self._study_kind}"
         positive = "" if self.pos_label is None else f" (positive: {self.pos_label})"
+        outside = f"{self.n_outside_labels:,} more labels, which only help to choose and correct"
         return [
             ("pool", f"{self.n_pool_rows:,} {self._unit}s, {kept}"),
             ("address", self.address),
@@ -51,6 +53,7 @@ class Status(Plain):
             ("classes", classes + positive),
             ("method", f"{self.method}, rng {self.rng}"),
             ("labels", f"{self.n_labels:,} ({self.n_seed_labels:,} of them seed labels)"),
+            *[("from outside", outside)] * bool(self.n_outside_labels),
             ("can't tell", f"{self.n_cant_tell:,}"),
             ("outstanding", f"{self.n_outstanding:,}"),
             ("rounds", f"{self.n_rounds:,}"),
@@ -68,7 +71,7 @@ class Status(Plain):
 
 
 def status(snapshot: Snapshot) -> Status:
-    settings, d, labels = snapshot.settings, snapshot.frame().d, snapshot.replay.labels()
+    settings, d, labels = snapshot.settings, snapshot.frame().d, snapshot.pool_labels
     usable = labels.usable()
     return Status(
         n_pool_rows=round(float(d.sum())),
@@ -81,6 +84,7 @@ def status(snapshot: Snapshot) -> Status:
         n_rounds=len(snapshot.rounds),
         n_labels=len(usable.rows),
         n_seed_labels=int(usable.is_seed.sum()),
+        n_outside_labels=snapshot.n_outside_labels,
         n_cant_tell=len(labels.rows) - len(usable.rows),
         n_outstanding=len(snapshot.outstanding),
         notes=settings.notes,

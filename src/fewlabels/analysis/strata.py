@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ import pyarrow as pa
 from fewlabels.errors import FewlabelsError
 from fewlabels.methods.base import Task
 from fewlabels.methods.papers.feature_vector import stated_log_odds
-from fewlabels.methods.papers.row_accuracy import accuracies, relevant_rows, row_accuracy, select
+from fewlabels.methods.papers.row_accuracy import accuracies, relevant_rows, row_accuracy
 from fewlabels.methods.papers.stored_state import latest_state
 from fewlabels.methods.papers.stratified.loop import Stratified, held_out_labels
 from fewlabels.methods.papers.stratified.stratum_means import Cells, stratum_moments
@@ -30,14 +31,14 @@ def describe_strata(snapshot: Snapshot) -> pa.Table:
             f"This study's method, {settings.method}, has no strata. The methods that have "
             "are slogistic, seqproj, bre and score-bins."
         )
-    task, history = study_task(snapshot), snapshot.history()
+    task, history = study_task(snapshot), replace(snapshot.history(), labels=snapshot.pool_labels)
     if not (state := latest_state(history)):
         raise FewlabelsError("There are no strata yet. Ask for some rows first.")
     stratum, target = method.for_all_rows(state, task)["stratum"], task.targets[0]
     strata = Cells(stratum, np.zeros_like(stratum), method.smoothing())
 
     held_out = held_out_labels(history.labels, state).usable()
-    held_out = select(held_out, relevant_rows(target)[held_out.rows])
+    held_out = held_out.where(relevant_rows(target)[held_out.rows])
     rows, weights = held_out.rows, target.weight[held_out.rows]
     with np.errstate(invalid="ignore"):
         mean = strata.sums(rows, weights * accuracies(target, held_out)) / strata.sums(

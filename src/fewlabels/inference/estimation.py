@@ -29,7 +29,6 @@ SEED_ONLY = (
 
 
 def blank_estimate(evidence: Evidence, measure: Measure, confidence_level: float) -> Estimate:
-    labels = evidence.history.labels.usable()
     return Estimate(
         metric=measure.name,
         value=math.nan,
@@ -37,7 +36,7 @@ def blank_estimate(evidence: Evidence, measure: Measure, confidence_level: float
         high=math.nan,
         std_error=math.nan,
         confidence_level=confidence_level,
-        n_labels=int(np.count_nonzero(measure.weight[labels.rows])),
+        n_labels=int(np.count_nonzero(measure.weight[evidence.known.rows])),
     )
 
 
@@ -58,6 +57,8 @@ def estimate(evidence: Evidence, measure: Measure, confidence_level: float) -> E
     undefined = noted(blank, f"Undefined: {measure.undefined}.")
     if not evidence.shares:
         guess = _guess(evidence, measure)
+        if math.isnan(guess) and not len(evidence.pool_rows):
+            return noted(blank, "Undefined: no row of this pool has an answer yet.")
         return undefined if math.isnan(guess) else noted(replace(blank, value=guess), SEED_ONLY)
 
     known = measure.totals(evidence.known)
@@ -151,8 +152,9 @@ def _no_basis(evidence: Evidence, measure: Measure, no_spread: bool) -> str | No
 
 
 def _guess(evidence: Evidence, measure: Measure) -> float:
+    if not len(evidence.beliefs.labels):
+        return measure.value(measure.totals(evidence.known))
     labels = evidence.history.labels
-    naive = measure.value(measure.totals(Tally.of(labels.rows, labels.values)))
-    if math.isnan(naive) or not len(evidence.beliefs.labels):
-        return naive
+    if math.isnan(measure.value(measure.totals(Tally.of(labels.rows, labels.values)))):
+        return math.nan
     return measure.value(measure.sum(evidence.guess()))

@@ -98,7 +98,7 @@ class Findings:
 
     def metrics(self) -> list[MetricRow]:
         snapshot = self.snapshot
-        labels = snapshot.replay.labels()
+        labels = snapshot.pool_labels
         is_seed = labels.is_seed & ~np.isin(labels.rows, snapshot.random_sample)
         seeds = Tally.of(labels.rows[is_seed], labels.values[is_seed])
         rows = []

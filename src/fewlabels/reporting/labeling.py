@@ -28,8 +28,8 @@ class Labeling:
 
 
 def describe_labeling(snapshot: Snapshot) -> Labeling:
-    replay = snapshot.replay
-    labels, standing = replay.labels(), replay.standing
+    labels = snapshot.pool_labels
+    standing = {row: snapshot.replay.standing[row] for row in labels.rows.tolist()}
     usable, seeds = labels.usable(), set(labels.rows[labels.is_seed].tolist())
     drawn = [event for row, event in standing.items() if row not in seeds]
     unsure = [

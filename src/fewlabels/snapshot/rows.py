@@ -14,7 +14,7 @@ import pyarrow as pa
 from fewlabels.labels.base import BadLabel, LabelType
 from fewlabels.labels.lists.groups import Groups
 from fewlabels.pool.roles.outputs import main_outputs, read_weight
-from fewlabels.records import Cells, Features, Fit, Floats, Frame, Ints, Label, Outputs
+from fewlabels.records import Bools, Cells, Features, Fit, Floats, Frame, Ints, Label, Outputs
 from fewlabels.store import designs, rows
 from fewlabels.store.database import Database
 from fewlabels.store.settings import Settings
@@ -130,6 +130,12 @@ class StudyRows(ABC):
         members = self._from_rows("members", index)
         is_integer = pa.types.is_integer(self.column(groups.ids).type.value_type)
         return members.get(as_text(parse_label(id_) if is_integer else id_))
+
+    def is_outside(self) -> Bools:
+        """Which rows are not the pool's. Their labels help to choose rows, and never count."""
+        return self._from_rows(
+            "outside", lambda: rows.read_positions(self._database)[: self.n_rows] < 0
+        )
 
     def label(self, code: float | None) -> Label | None:
         return self.label_type.label(code)

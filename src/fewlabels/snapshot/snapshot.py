@@ -9,7 +9,7 @@ from itertools import takewhile
 from fewlabels.inference.review.beliefs import expert_beliefs, gather_clues
 from fewlabels.inference.review.phases import review_history
 from fewlabels.inference.totals import Evidence
-from fewlabels.records import Beliefs, History
+from fewlabels.records import Beliefs, History, Labels
 from fewlabels.snapshot.rows import Kept, StudyRows
 from fewlabels.store import blanks, designs, drafts, draws, events, reviews, rows
 from fewlabels.store.database import Database
@@ -72,6 +72,16 @@ class Snapshot(StudyRows):
     @cached_property
     def reviews(self) -> Replay:
         return Replay(self._reviews)
+
+    @cached_property
+    def pool_labels(self) -> Labels:
+        """The first answers and seed labels, less those of rows from outside the pool."""
+        labels = self.replay.labels()
+        return labels.where(~self.is_outside()[labels.rows])
+
+    @property
+    def n_outside_labels(self) -> int:
+        return int(self.is_outside()[self.replay.labels().usable().rows].sum())
 
     @property
     def outstanding(self) -> list[int]:

@@ -73,7 +73,6 @@ CREATE INDEX event_by_row ON event (row);
 
 # Format 2 only adds, so a file of format 1 can be read as if it had all this, empty or by default.
 _ADDED_COLUMNS = {  # by table and name: the type, and the value in older rows
-    "addition": {"lesson": ("INTEGER", "NULL")},
     "event": {"purpose": ("TEXT NOT NULL", "'label'"), "undoes": ("INTEGER", "NULL")},
 }
 _LATER_DRAW = """
@@ -104,7 +103,6 @@ _ADDED_TABLES = {
         "time REAL NOT NULL"
     ),
     "label": "code INTEGER PRIMARY KEY, content TEXT NOT NULL UNIQUE",
-    "lesson": "number INTEGER PRIMARY KEY, about TEXT NOT NULL, arrays BLOB NOT NULL",
 }
 
 MIGRATION = (

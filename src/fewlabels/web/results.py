@@ -73,7 +73,7 @@ class Results:
 
     def _curve(self, snapshot: Snapshot, now: Estimate) -> list[dict[str, Any]]:
         """Its earlier points are an estimate each, so they are redone only now and then."""
-        (then, points), n_answers = self._course, len(snapshot.replay.standing)
+        (then, points), n_answers = self._course, len(snapshot.pool_labels.rows)
         if not points or not then <= n_answers <= CURVE_GROWTH * then:
             then, points = n_answers, convergence(snapshot, Quantity(), CONFIDENCE_LEVEL)
             self._course = then, points
@@ -93,7 +93,6 @@ def _team(snapshot: Snapshot) -> dict[str, Any] | None:
 
 
 def _counts(snapshot: Snapshot) -> dict[str, Any]:
-    labels = snapshot.replay.labels()
     by_labeler: dict[str | None, int] = {}
     n_unsure = 0
     for answers in snapshot.replay.answers.values():
@@ -103,7 +102,8 @@ def _counts(snapshot: Snapshot) -> dict[str, Any]:
     return {
         "labelers": [{"name": name, "n_answers": n} for name, n in by_labeler.items()],
         "n_cant_tell": n_unsure,
-        "n_seed_labels": int(labels.usable().is_seed.sum()),
+        "n_seed_labels": int(snapshot.pool_labels.usable().is_seed.sum()),
+        "n_outside_labels": snapshot.n_outside_labels,
     }
 
 

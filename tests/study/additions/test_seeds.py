@@ -67,6 +67,27 @@ def test_outside_rows_teach_but_do_not_count():
     assert study.estimate().value == pytest.approx(RIGHT[:150].mean())
 
 
+def test_outside_rows_are_counted_apart_everywhere(tmp_path):
+    outside, labels = binary_pool(70, seed=1)
+    table = outside.append_column("label", pa.array(1 - labels)).drop_columns(["id", "x1"])
+    study = fl.create_study(None, POOL, method="random", rng=0)
+    assert "no usable values for x1." in str(study.add_labels(table))
+    assert "no row of this pool" in study.estimate().notes[0]
+    study.add_labels([0, 1], TRUTH[:2])
+    ids = [0, 1, *answer(study, TRUTH, 25)]
+    for counts in (study.estimate(), study.status()):
+        assert (counts.n_labels, counts.n_outside_labels) == (27, 70)
+    assert study.status().n_seed_labels == 2
+    assert study.forecast(margin=0.05).n_labels == study.labels().num_rows == 27
+    assert sum(one.n_labels for one in study.estimate_by("group")) == 27
+    assert study.estimate(estimator="published").value == pytest.approx(RIGHT[ids].mean())
+    assert sum(study.export()["in_pool"].to_pylist()) == 27
+    fl.report(study, tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert "on 2 seed labels" in page
+    assert 'From outside the pool</th><td class="number value">70<' in page
+
+
 def test_an_unknown_id_records_nothing():
     study = fl.create_study(None, POOL)
     with pytest.raises(fl.FewlabelsError, match='Item 1: id "5000" is not in the pool'):

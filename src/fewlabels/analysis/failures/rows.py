@@ -27,6 +27,7 @@ def labeled_rows(snapshot: Snapshot) -> pa.Table:
     """After a review, those with the expert's labels, which the estimates are then about."""
     evidence = snapshot.evidence
     labels = evidence.history.labels.usable()
+    labels = labels.where(~snapshot.is_outside()[labels.rows])
     weight = (evidence.answer_mass * snapshot.weight())[labels.rows]
     own = {"weight": pa.array(weight, mask=np.full(len(weight), not evidence.shares))}
     table = _table(snapshot, labels.rows, labels.values, own, snapshot.column_names)

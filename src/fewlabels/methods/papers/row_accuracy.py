@@ -65,7 +65,3 @@ def relevant_rows(measure: Measure) -> Bools:
     """The rows whose labels can move the measure."""
     relevant: Bools = measure.weight > 0
     return relevant & measure.scope() if len(measure.parts) == 1 else relevant
-
-
-def select(labels: Labels, keep: Bools) -> Labels:
-    return Labels(labels.rows[keep], labels.values[keep], labels.is_seed[keep])

@@ -16,7 +16,7 @@ from fewlabels.origin import IndexOrigin
 from fewlabels.pool.request import FoundRows
 from fewlabels.pool.sampling.conform import conform_rows
 from fewlabels.pool.sampling.lookup import find_rows
-from fewlabels.records import CERTAIN, Frame, ModelColumns
+from fewlabels.records import CERTAIN, Frame, Ints, ModelColumns
 from fewlabels.results import Receipt, counted
 from fewlabels.store import designs, draws, rows
 from fewlabels.study.additions.random_sample import count_as_round
@@ -272,19 +272,36 @@ def _has_outputs(table: pa.Table, model: ModelColumns) -> bool:
 
 def _require_in_frame(file: StudyFile, given: GivenLabels, numbers: list[int]) -> None:
     if not file.frame().d[numbers].all():
-        positions = rows.read_positions(file.database)[numbers]
-        where = "the pool" if (positions < 0).any() and _can_look_up(file) else "the frame"
+        where = (
+            "the pool" if file.is_outside()[numbers].any() and _can_look_up(file) else "the frame"
+        )
         raise FewlabelsError(
             f"{given.name}: some rows are not in {where}, so they are no random sample of it. "
             f"{NOTHING_RECORDED}"
         )
 
 
+def lost_columns(file: StudyFile, outside: Ints) -> list[str]:
+    """Those that the beliefs learn from, and that these rows lack far more often than the pool."""
+    roles, lost = file.settings.roles, []
+    scores = (name for model in roles.models for name in (model.score, *model.proba))
+    for name in filter(None, [*scores, roles.hint, *roles.features]):
+        is_empty = file.column(name).is_null(nan_is_null=True).to_numpy()
+        if is_empty[outside].mean() > is_empty[~file.is_outside()].mean() + 0.5:
+            lost.append(name)
+    return lost
+
+
 def _notes(file: StudyFile, given: GivenLabels, numbers: list[int]) -> list[str]:
     notes = []
-    if n_outside := int((rows.read_positions(file.database)[numbers] < 0).sum()):
+    if len(outside := np.array(numbers, np.intp)[file.is_outside()[numbers]]):
         where = "the pool" if _can_look_up(file) else "the frame"
-        notes.append(f"{n_outside:,} rows are not in {where}. They only help to choose rows.")
+        notes.append(f"{len(outside):,} rows are not in {where}. They only help to choose rows.")
+        if lost := lost_columns(file, outside):
+            notes.append(
+                f"Those rows teach less, as they have no usable values for {listed(lost)}. Give "
+                "them these columns, named and typed as in the pool."
+            )
     if given.n_blank:
         notes.append(f"Rows with no label ({given.n_blank:,}) were left out.")
     return notes

@@ -33,12 +33,13 @@ function showMetrics({ estimates, footnotes }) {
   byId("footnotes").replaceChildren(...footnotes.map(note));
 }
 
-function showLabelers({ labelers, n_cant_tell, n_outstanding, n_seed_labels }) {
+function showLabelers({ labelers, n_cant_tell, n_outstanding, n_seed_labels, n_outside_labels }) {
   const counts = [
     ...labelers.map(({ name, n_answers }) => [name ?? "No name", n_answers]),
     ["Of these, can't tell", n_cant_tell, "quiet"],
     ["Out for labeling", n_outstanding, "quiet"],
     ...(n_seed_labels ? [["Seed labels, beside these", n_seed_labels, "quiet"]] : []),
+    ...(n_outside_labels ? [["From outside the pool", n_outside_labels, "quiet"]] : []),
   ];
   const row = ([name, n, className = ""]) =>
     element("tr", { className }, heading(name, "row"), cell(count(n)));

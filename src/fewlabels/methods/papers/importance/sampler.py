@@ -13,7 +13,6 @@ from fewlabels.inference.design import expected_totals, learning_emphasis, with_
 from fewlabels.inference.totals import counted
 from fewlabels.methods.base import Method, Task, option
 from fewlabels.methods.papers.importance.model_beliefs import model_beliefs, states_probabilities
-from fewlabels.methods.papers.row_accuracy import select
 from fewlabels.methods.papers.stored_state import latest_state
 from fewlabels.metrics.measure import ALL, Measure
 from fewlabels.records import Beliefs, Fit, Floats, History, Ints, Labels, Tally
@@ -107,7 +106,7 @@ def drawn_answers(task: Task, history: History) -> Weighted:
 def undrawn_seeds(history: History, drawn: Weighted) -> Labels:
     """The seed labels, less those of a vouched random sample, which count as a round."""
     labels = history.labels
-    return select(labels, labels.is_seed & ~np.isin(labels.rows, drawn.rows))
+    return labels.where(labels.is_seed & ~np.isin(labels.rows, drawn.rows))
 
 
 def as_if_drawn(task: Task, history: History, seeds: Labels) -> Weighted:
@@ -115,7 +114,7 @@ def as_if_drawn(task: Task, history: History, seeds: Labels) -> Weighted:
     q = np.zeros(task.n_rows)
     if state := latest_state(history):
         q[state["seed_rows"]] = state["seed_q"]
-    seeds = select(seeds, q[seeds.rows] > 0)
+    seeds = seeds.where(q[seeds.rows] > 0)
     return Weighted(seeds.rows, seeds.values, 1 / (len(seeds.rows) * q[seeds.rows]))
 
 

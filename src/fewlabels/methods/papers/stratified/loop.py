@@ -17,7 +17,7 @@ import numpy as np
 
 from fewlabels.inference.design import learning_emphasis, spread, with_floor
 from fewlabels.methods.base import Method, Published, Task, option
-from fewlabels.methods.papers.row_accuracy import predicted_positive, relevant_rows, select, sides
+from fewlabels.methods.papers.row_accuracy import predicted_positive, relevant_rows, sides
 from fewlabels.methods.papers.stored_state import State, latest_state
 from fewlabels.methods.papers.stratified.stratum_means import Cells, cell_beliefs, stratum_moments
 from fewlabels.metrics.measure import Measure
@@ -84,10 +84,10 @@ class Stratified(Method):
             n_new, n_new_seeds = np.abs(counts - old["labels_at_refit"])
             if n_new < self.refit_every and not n_new_seeds:
                 return old
-        learning = select(labels, np.zeros(len(labels.rows), bool))
+        learning = labels.where(np.zeros(len(labels.rows), bool))
         if self.learns_from_labels(task):
             usable = labels.usable()
-            usable = select(usable, relevant_rows(task.targets[0])[usable.rows])
+            usable = usable.where(relevant_rows(task.targets[0])[usable.rows])
             learning = _learning_half(usable, old.get("learning_rows", learning.rows), rng)
         strata = self.learn_strata(task, learning, rng)
         return {**strata, "learning_rows": learning.rows, "labels_at_refit": counts}
@@ -97,7 +97,7 @@ class Stratified(Method):
             return Published(np.nan, np.nan, "There are no strata yet. Ask for some rows first.")
         stratum = self.for_all_rows(state, task)["stratum"]
         labels, relevant = held_out_labels(history.labels, state), relevant_rows(measure)
-        labels = select(labels, relevant[labels.rows])
+        labels = labels.where(relevant[labels.rows])
         # Rows were drawn uniformly only within a side of the target, and a measure of one class
         # knows how many rows are on each side of its own.
         side = sides(task.targets[0]) + 4 * predicted_positive(measure)
@@ -121,7 +121,7 @@ class Stratified(Method):
 
 def held_out_labels(labels: Labels, state: State) -> Labels:
     """The labels that did not make the strata."""
-    return select(labels, ~np.isin(labels.rows, state["learning_rows"]))
+    return labels.where(~np.isin(labels.rows, state["learning_rows"]))
 
 
 def _learning_half(labels: Labels, before: Ints, rng: np.random.Generator) -> Labels:
@@ -132,4 +132,4 @@ def _learning_half(labels: Labels, before: Ints, rng: np.random.Generator) -> La
     chosen = np.isin(labels.rows, before)
     missing = max(len(chosen) // 2 - int(chosen.sum()), 0)
     chosen[rng.choice(np.flatnonzero(~chosen), missing, replace=False)] = True
-    return select(labels, chosen)
+    return labels.where(chosen)

@@ -14,7 +14,7 @@ from fewlabels.methods.papers.rate_beliefs import (
     prior_moments,
     regression_losses,
 )
-from fewlabels.methods.papers.row_accuracy import accuracies, is_binary, relevant_rows, select
+from fewlabels.methods.papers.row_accuracy import accuracies, is_binary, relevant_rows
 from fewlabels.records import Beliefs, Floats, Ints, Labels
 
 _PRIOR_LABELS = 2  # keep a cell that looks pure from being believed pure
@@ -80,7 +80,7 @@ def cell_beliefs(task: Task, cells: Cells, labels: Labels) -> Beliefs:
     right = labels.values == task.outputs.prediction[labels.rows]
     missed = None
     if (positive := task.targets[0].positive) is not None and task.n_classes > 2:
-        wrong = select(labels, ~right)
+        wrong = labels.where(~right)
         is_positive = (wrong.values == positive).astype(np.float64)
         missed = cells.rate(wrong.rows, is_positive, 1 / (task.n_classes - 1))[cells.of_row]
     chance = cells.rate(labels.rows, right.astype(np.float64))[cells.of_row]
@@ -90,7 +90,7 @@ def cell_beliefs(task: Task, cells: Cells, labels: Labels) -> Beliefs:
 def stratum_moments(task: Task, strata: Cells, labels: Labels) -> tuple[Floats, Floats]:
     """Each stratum's mean accuracy or loss by Eq. 7, and a standard deviation that is above 0."""
     target = task.targets[0]
-    labels = select(labels, relevant_rows(target)[labels.rows])
+    labels = labels.where(relevant_rows(target)[labels.rows])
     rows, values, weights = labels.rows, accuracies(target, labels), target.weight[labels.rows]
     if task.label_type.has_classes and is_binary(values):
         mean = mean_square = strata.rate(rows, values)
