@@ -15,11 +15,11 @@ HEADER = "<!-- Written by `python -m docs.reference`: edit the code, not this pa
 EXIT_CODES = """\
 | Exit code | Meaning |
 |---|---|
-| 0 | Done, or `check` passed |
+| 0 | Done, or `check` or `trend --worse-by` passed |
 | 1 | A fault in fewlabels |
 | 2 | Bad usage or input; the study is unchanged |
-| 3 | `check` is undecided |
-| 4 | `check` failed |
+| 3 | One of those is undecided |
+| 4 | One of those failed |
 
 `--json` prints what is undefined or infinite as `null`."""
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from fewlabels.pool.index.protocol import Index as Index
     from fewlabels.reporting.plots import plot as plot
     from fewlabels.reporting.report import report as report
+    from fewlabels.reporting.trend import trend as trend
     from fewlabels.results import Estimate as Estimate
     from fewlabels.simulation.simulate import simulate as simulate
     from fewlabels.study.create import create_study as create_study
@@ -31,6 +32,7 @@ _MODULES = {
     "label": "web.server",
     "report": "reporting.report",
     "plot": "reporting.plots",
+    "trend": "reporting.trend",
     "index": "pool.index.build",
     "Index": "pool.index.protocol",
 }

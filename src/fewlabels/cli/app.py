@@ -9,7 +9,7 @@ import typer
 
 from fewlabels.cli.labeling import index, label, setup, sheets
 from fewlabels.cli.output import say
-from fewlabels.cli.results import agreement, decisions, diagnosis, estimate, report, strata
+from fewlabels.cli.results import agreement, decisions, diagnosis, estimate, report, strata, trend
 from fewlabels.cli.trials import demo, simulate
 from fewlabels.errors import FewlabelsError
 from fewlabels.origin import Origin
@@ -35,6 +35,7 @@ for command in (
     estimate.estimate,
     decisions.check,
     report.report,
+    trend.trend,
     setup.status,
     sheets.export,
     agreement.agreement,

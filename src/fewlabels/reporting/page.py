@@ -21,7 +21,7 @@ from fewlabels.values.display import isolated
 NAME_ENDS = 150
 
 
-def render(**contents: Any) -> str:
+def render(template: str, /, **contents: Any) -> str:
     environment = Environment(
         loader=PackageLoader("fewlabels.reporting"),
         autoescape=True,
@@ -38,7 +38,7 @@ def render(**contents: Any) -> str:
     }
     environment.globals |= {"counted": counted, "figures": figures}
     environment.globals |= {f.__name__: f for f in (assumed, briefs, footnotes, table_notes)}
-    return environment.get_template("report.html").render(
+    return environment.get_template(template).render(
         **contents,
         words=wording,
         plots=plots,

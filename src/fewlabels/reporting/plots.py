@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Sequence
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,10 +16,12 @@ from fewlabels.analysis.calibration import USUAL_BINS, calibration_table
 from fewlabels.analysis.convergence import Point, convergence
 from fewlabels.analysis.estimates import checked_level
 from fewlabels.analysis.thresholds import curve_table
+from fewlabels.analysis.trend import Trend
 from fewlabels.errors import FewlabelsError
 from fewlabels.records import Label
-from fewlabels.reporting.axes import BLUE, GREY, legend, new_axes, write_notes
+from fewlabels.reporting.axes import BLUE, GREY, ORANGE, legend, new_axes, write_notes
 from fewlabels.reporting.score_plots import plot_calibration, plot_curves
+from fewlabels.reporting.trend import OneStudy, Studies, trend_of
 from fewlabels.results import briefs
 from fewlabels.snapshot.quantity import (
     MetricArgument,
@@ -27,11 +30,13 @@ from fewlabels.snapshot.quantity import (
 )
 from fewlabels.study.study import Study, opened
 
-KINDS = ("convergence", "calibration", "curves")
+KINDS = ("convergence", "calibration", "curves", "trend")
+
+MOST_TICKS, LONGEST_TICK = 14, 20
 
 
 def plot(
-    study: Study | str | os.PathLike[str],
+    study: OneStudy | Studies,
     metric: MetricArgument = None,
     *,
     pos_label: Label | None = None,
@@ -42,12 +47,12 @@ def plot(
     baseline: str | None = None,
     confidence_level: float = 0.95,
     ax: Axes | None = None,
-    kind: Literal["convergence", "calibration", "curves"] = "convergence",
+    kind: Literal["convergence", "calibration", "curves", "trend"] = "convergence",
 ) -> Figure:
-    """Draw an estimate and its interval against the labels spent, or how the score behaves.
+    """Draw an estimate and its interval as the labels came in, how the score behaves, or a trend.
 
     Args:
-        study: The study, or its file.
+        study: The study, or its file. For a trend, several, as in `trend`.
         metric: As in `Study.estimate`.
         pos_label: As in `Study.estimate`.
         beta: For "fbeta".
@@ -58,7 +63,7 @@ def plot(
         confidence_level: For each point by itself.
         ax: Matplotlib axes to draw on. Default: those of a new figure.
         kind: "calibration" draws `Study.calibration`. "curves" draws `Study.curves`, on two new
-            axes.
+            axes. "trend" draws `trend`.
 
     Returns:
         The Matplotlib figure. A notebook shows it, and its `savefig` writes it to a file.
@@ -67,12 +72,20 @@ def plot(
     quantity = Quantity(metric, pos_label, beta, model, baseline, k=k, at_precision=at_precision)
     if kind not in KINDS:
         raise FewlabelsError(f"{kind!r} is not a kind of plot. Choose from: {', '.join(KINDS)}.")
+    if (kind == "trend") == isinstance(study, Study | str | os.PathLike) or (
+        kind == "trend" and baseline
+    ):
+        raise FewlabelsError(
+            'kind="trend" takes a list of studies, and no baseline. Other kinds take one study.'
+        )
+    if kind == "trend":
+        return plot_trend(trend_of(cast(Studies, study), quantity, level), ax)
     if kind != "convergence" and (metric or baseline or (ax and kind == "curves")):
         raise FewlabelsError(
             f'kind="{kind}" is about one model\'s score. It takes no metric or baseline, and '
             '"curves" no ax.'
         )
-    with opened(study) as file:
+    with opened(cast(OneStudy, study)) as file:
         snapshot = file.snapshot()
         if kind == "calibration":
             return plot_calibration(calibration_table(snapshot, quantity, USUAL_BINS, level), ax)
@@ -105,4 +118,33 @@ def plot_convergence(
         reason = points[-1][1].notes[0] if points else "No drawn row has an answer yet."
         ax.text(0.5, 0.5, reason, ha="center", color=GREY, transform=ax.transAxes)
         ax.set(xticks=[], yticks=[])
+    return cast(Figure, ax.figure)
+
+
+def plot_trend(trend: Trend, ax: Axes | None = None, with_notes: bool = True) -> Figure:
+    """A guess from seed labels has no interval, and is left out."""
+    ax, periods = ax or new_axes()[0], trend.periods
+    values, lows, highs = (
+        np.array([getattr(one.estimate, end) for one in periods], float)
+        for end in ("value", "low", "high")
+    )
+    values[np.isnan(lows)] = np.nan
+    places = np.arange(len(periods))
+    interval = f"{100 * trend.confidence_level:g}% interval"
+    ax.plot(places, values, color=BLUE, marker="o", markersize=4, linewidth=1, label="Estimate")
+    ax.vlines(places, lows, highs, color=BLUE, alpha=0.3, linewidth=5, label=interval)
+    moved = [i for i, one in enumerate(periods) if one.change and one.change.is_beyond_chance]
+    for index in moved:
+        step, label = slice(index - 1, index + 1), "Change beyond chance" * (index == moved[0])
+        ax.plot(places[step], values[step], color=ORANGE, linewidth=2, label=label)
+    ticks = places[:: -math.ceil(len(places) / MOST_TICKS)]
+    names = [periods[index].name for index in ticks]
+    names = [name if len(name) <= LONGEST_TICK else f"…{name[-LONGEST_TICK:]}" for name in names]
+    is_crowded = max(map(len, names)) * len(names) > 80
+    slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if is_crowded else {}
+    ax.set_xticks(ticks, names, parse_math=False, **slant)
+    ax.set_xlim(-0.5, len(places) - 0.5)
+    ax.set_ylabel(periods[-1].estimate.metric, parse_math=False)
+    legend(ax)
+    write_notes(ax, briefs(*(one.estimate for one in periods)) if with_notes else ())
     return cast(Figure, ax.figure)

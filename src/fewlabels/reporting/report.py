@@ -84,6 +84,7 @@ def report(
             **_contents(findings, as_list(by or ()), examples),
         }
         page = render(
+            "report.html",
             title=title or (file.stem if file else "Evaluation"),
             file=file.name if file else None,
             commands=list(commands(file.name, quantity, level, contents)) if file else [],

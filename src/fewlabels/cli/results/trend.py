@@ -1,0 +1,88 @@
+"""The trend command."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from fewlabels.cli import options
+from fewlabels.cli.figures import figure_path, write_figure
+from fewlabels.cli.output import print_columns, print_json, say
+from fewlabels.cli.results.decisions import EXIT_CODES
+
+if TYPE_CHECKING:
+    from fewlabels.analysis.trend import Trend
+
+
+def trend(
+    studies: Annotated[
+        list[Path], Argument(metavar="STUDY...", help="Two study files or more, oldest first.")
+    ],
+    metric: Annotated[str | None, Option(help="Default: the newest study's first metric.")] = None,
+    worse_by: Annotated[
+        float | None,
+        Option(help="Fail if the last change is for the worse by more than this."),
+    ] = None,
+    greater_is_better: Annotated[
+        bool | None,
+        Option(
+            "--greater-is-better/--lower-is-better",
+            help="For a metric with no better side of its own, such as prevalence.",
+        ),
+    ] = None,
+    plot: Annotated[Path | None, Option(help="Also draw it: a PNG, SVG or PDF file.")] = None,
+    report: Annotated[Path | None, Option(help="Also write it as one HTML file.")] = None,
+    pos_label: options.PosLabel = None,
+    beta: options.Beta = None,
+    k: options.K = None,
+    at_precision: options.AtPrecision = None,
+    model: options.Model = None,
+    confidence_level: options.ConfidenceLevel = 0.95,
+    json: options.Json = False,
+) -> None:
+    """Follow a metric over studies, and say which changes are beyond chance.
+
+    With --worse-by, exits with 0 for pass, 3 for undecided and 4 for fail.
+    """
+    from fewlabels.reporting.trend import REPORT_SUFFIXES, trend_of, write_report
+    from fewlabels.snapshot.quantity import Quantity
+    from fewlabels.store.output_files import output_path
+
+    figure = plot and figure_path(plot)
+    page = report and output_path(report, REPORT_SUFFIXES)
+    quantity = Quantity(metric, pos_label, beta, model, k=k, at_precision=at_precision)
+    found = trend_of(studies, quantity, confidence_level, worse_by, greater_is_better)
+    if figure:
+        from fewlabels.reporting.plots import plot_trend
+
+        write_figure(plot_trend(found), figure)
+    if page:
+        write_report(found, page)
+    if json:
+        print_json(found.table().to_pylist())
+    else:
+        _print(found)
+    if (last := found.periods[-1].change) and last.verdict:
+        raise Exit(EXIT_CODES[last.verdict])
+
+
+def _print(found: Trend) -> None:
+    from fewlabels.cli.tables import interval_cell, print_notes
+    from fewlabels.reporting.footnotes import marked
+
+    marks, notes = marked([one.notes for one in found.periods])
+    lines = [("study", found.title, "labels", "change", "")]
+    for one, mark in zip(found.periods, marks, strict=True):
+        own, change = one.estimate, one.change
+        value = interval_cell(own.value, own.low, own.high) + f" [{mark}]" * bool(mark)
+        moved = ("", "")
+        if change is not None:
+            cell = interval_cell(change.value, change.low, change.high)
+            moved = "+" * (change.value > 0) + cell, change.reading
+        lines.append((one.name, value, f"{own.n_labels:,}", *moved))
+    print_columns(list(zip(*lines, strict=True)), right={2})
+    say(f"\nIn brackets: {100 * found.confidence_level:g}% intervals.")
+    print_notes(notes)
+    say("\n".join(filter(None, [found.summary(), found.verdict_in_words()])))

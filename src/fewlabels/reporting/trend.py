@@ -1,0 +1,106 @@
+"""`fl.trend`: several studies as a table, a figure and a report."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from fewlabels.analysis.estimates import checked_level
+from fewlabels.analysis.trend import Trend, follow
+from fewlabels.errors import FewlabelsError
+from fewlabels.records import Label
+from fewlabels.reporting.footnotes import marked
+from fewlabels.snapshot.quantity import MetricArgument, Quantity
+from fewlabels.store.output_files import output_path, write_whole
+from fewlabels.study.study import Study, opened
+
+OneStudy = Study | str | os.PathLike[str]
+Studies = Iterable[OneStudy] | Mapping[Any, OneStudy]
+REPORT_SUFFIXES = (".html", ".htm")
+
+
+def trend(
+    studies: Studies,
+    metric: MetricArgument = None,
+    *,
+    pos_label: Label | None = None,
+    beta: float | None = None,
+    k: int | None = None,
+    at_precision: float | None = None,
+    model: str | None = None,
+    worse_by: float | None = None,
+    greater_is_better: bool | None = None,
+    confidence_level: float = 0.95,
+    report: str | os.PathLike[str] | None = None,
+) -> pa.Table:
+    """A metric over several studies, with its change from each to the next.
+
+    A row has the `study`, its `value`, `low` and `high`, the `change` from the row before with
+    `change_low` and `change_high`, whether that is `beyond_chance`, a `reading` such as "worse",
+    the `verdict`, the `metric`, `n_labels` and a `note`. `fl.plot(studies, kind="trend")` draws it.
+
+    Args:
+        studies: Studies or their files, oldest first; or a dict of them, by the names to show.
+        metric: As in `Study.estimate`. Default: the newest study's first metric.
+        pos_label: Default: the newest study's.
+        beta: For "fbeta".
+        k: As in `Study.estimate`.
+        at_precision: Likewise.
+        model: A prediction column that every study has. Default: each study's first.
+        worse_by: Gives each change a `verdict`: "fail" if its whole interval is worse by more
+            than this, "pass" if none of it is, and otherwise "undecided".
+        greater_is_better: For a metric with no better side of its own, such as "prevalence".
+        confidence_level: For each value and each change by itself.
+        report: An HTML file to write it all to.
+    """
+    path = None if report is None else output_path(report, REPORT_SUFFIXES)
+    quantity = Quantity(metric, pos_label, beta, model, k=k, at_precision=at_precision)
+    found = trend_of(studies, quantity, confidence_level, worse_by, greater_is_better)
+    if path is not None:
+        write_report(found, path)
+    return found.table()
+
+
+def trend_of(
+    studies: Studies,
+    quantity: Quantity,
+    confidence_level: float,
+    worse_by: float | None = None,
+    greater_is_better: bool | None = None,
+) -> Trend:
+    level = checked_level(confidence_level)
+    if isinstance(studies, str) or not isinstance(studies, Iterable):
+        studies = [studies]
+    if isinstance(studies, set | frozenset):
+        raise FewlabelsError("A set has no order. Give the studies as a list, oldest first.")
+    given = studies.values() if isinstance(studies, Mapping) else studies
+    with ExitStack() as stack:
+        files = [stack.enter_context(opened(study)) for study in given]
+        paths = [file.database.path for file in files]
+        names = list(map(str, studies)) if isinstance(studies, Mapping) else _names(paths)
+        snapshots = {name: file.snapshot() for name, file in zip(names, files, strict=True)}
+        return follow(snapshots, quantity, level, worse_by, greater_is_better)
+
+
+def _names(paths: list[Path | None]) -> list[str]:
+    """The files' names, or more where those do not tell them apart."""
+    numbered = [f"study {number + 1}" for number in range(len(paths))]
+    for name_of in (lambda path: path.stem, str):
+        names = [name_of(path) if path else own for path, own in zip(paths, numbered, strict=True)]
+        if len(set(names)) == len(names):
+            return names
+    return numbered
+
+
+def write_report(found: Trend, path: Path) -> None:
+    from fewlabels.reporting.page import render  # Matplotlib is slow to import
+
+    notes = marked([one.notes for one in found.periods])
+    page = render("trend.html", trend=found, noted=notes, now=datetime.now(UTC))
+    write_whole(path, page.encode(errors="replace"))

@@ -1,0 +1,110 @@
+import json
+import math
+import shutil
+
+import pytest
+
+import fewlabels as fl
+from fewlabels.cli.app import main
+from tests.pools import answer, binary_pool, regression_pool
+
+
+def week(path=None, seed=0, n_flipped=0, n_labels=150, size=600, **options):
+    pool, truth = binary_pool(size, seed)
+    truth[:n_flipped] = 1 - truth[:n_flipped]
+    study = fl.create_study(path, pool, method="random", rng=seed, **options)
+    answer(study, truth, n_labels)
+    return study
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("weeks")
+    for seed, (name, n_flipped) in enumerate({"w1": 0, "w2": 0, "$w_<b>$": 300}.items()):
+        week(folder / f"{name}.study", seed, n_flipped).close()
+    return folder
+
+
+def test_changes_have_newcombes_interval_and_a_reading():
+    studies = [week(), week(seed=1), week(seed=2, n_flipped=300)]
+    first, second, third = fl.trend(studies).to_pylist()
+    old, new = (study.estimate() for study in studies[1:])
+    assert (third["value"], third["low"], third["high"]) == (new.value, new.low, new.high)
+    assert third["change"] == new.value - old.value
+    above = math.hypot(new.high - new.value, old.value - old.low)
+    assert third["change_high"] == pytest.approx(third["change"] + above)
+    assert first["change"] is None
+    assert (second["beyond_chance"], second["reading"]) == (False, "no clear change")
+    assert (third["beyond_chance"], third["reading"]) == (True, "worse")
+
+
+def test_a_loss_that_rises_is_worse_and_its_assumption_is_said():
+    studies = {}
+    for name, spread in (("May", 1), ("June", 3)):
+        pool, truth = regression_pool(400, seed=spread)
+        studies[name] = fl.create_study(None, pool, metric="mae", method="random", rng=0)
+        predicted = pool["prediction"].to_numpy()
+        answer(studies[name], predicted + spread * (truth - predicted), 150)
+    last = fl.trend(studies, worse_by=1).to_pylist()[-1]
+    assert (last["study"], last["reading"], last["verdict"]) == ("June", "worse", "fail")
+    assert "ssumes" in last["note"]
+
+
+def test_every_study_gives_the_newest_ones_figure():
+    old, new = week(metric="f1", pos_label=1), week(seed=1, metric="recall", pos_label=0)
+    assert fl.trend([old, new])["value"][0].as_py() == old.estimate("recall", pos_label=0).value
+
+
+def test_a_study_with_few_labels_decides_nothing():
+    for n_labels in (0, 5):
+        last = fl.trend([week(), week(seed=1, n_labels=n_labels)], worse_by=1).to_pylist()[-1]
+        assert (last["reading"], last["verdict"]) == ("not measured", "undecided")
+
+
+def test_a_share_of_the_labels_has_no_better_side():
+    studies = [week(size=100), week(seed=1, n_flipped=100, size=100)]
+    last = fl.trend(studies, "prevalence").to_pylist()[-1]
+    assert (last["reading"], last["change_low"]) == ("higher", last["change"])
+    with pytest.raises(fl.FewlabelsError, match="greater_is_better"):
+        fl.trend(studies, "prevalence", worse_by=0.01)
+    table = fl.trend(studies, "prevalence", worse_by=0.01, greater_is_better=False)
+    assert table["verdict"].to_pylist() == [None, "fail"]
+
+
+def test_what_cannot_be_compared_is_refused_or_noted(folder, tmp_path):
+    first = folder / "w1.study"
+    regression = fl.create_study(None, regression_pool(50)[0], metric="mae")
+    for studies, words in (
+        (first, "two studies"),
+        ([first, first], "share their labels"),
+        ([first, shutil.copy(first, tmp_path / "copy.study")], "share their labels"),
+        ([first, regression], "is a regression"),
+    ):
+        with pytest.raises(fl.FewlabelsError, match=words):
+            fl.trend(studies)
+    note = fl.trend({"w10": first, "w2": week(classes=[0, 1, 2])})["note"][1].as_py()
+    assert "the classes" in note
+    assert "oldest first" in note
+
+
+@pytest.mark.parametrize(
+    ("names", "limit", "code"),
+    [(["w1", "w2"], 0.3, 0), (["w1", "w2"], 0.001, 3), (["w1", "w2", "$w_<b>$"], 0.05, 4)],
+)
+def test_the_exit_code_is_about_the_last_change(folder, capsys, names, limit, code):
+    files = [f"{folder / name}.study" for name in names]
+    with pytest.raises(SystemExit, match=f"^{code}$"):
+        main(["trend", *files, "--worse-by", str(limit), "--json"])
+    assert [row["study"] for row in json.loads(capsys.readouterr().out)] == names
+
+
+def test_the_command_prints_draws_and_reports(folder, tmp_path, capsys):
+    files = [f"{folder / name}.study" for name in ("w1", "w2", "$w_<b>$")]
+    page, figure = tmp_path / "trend.html", tmp_path / "trend.svg"
+    with pytest.raises(SystemExit, match=r"^0$"):
+        main(["trend", *files, "--report", str(page), "--plot", str(figure)])
+    assert "Beyond chance: $w_<b>$ (worse)." in capsys.readouterr().out
+    assert "Beyond chance: $w_&lt;b&gt;$ (worse)." in page.read_text()
+    assert "Change beyond chance" in figure.read_text()
+    line = fl.plot(files, kind="trend").axes[0].lines[0]
+    assert list(line.get_ydata()) == fl.trend(files)["value"].to_pylist()
