@@ -18,6 +18,7 @@ from fewlabels.inference.estimation import noted
 from fewlabels.inference.notes import ceiling_assumption
 from fewlabels.inference.uncertainty import critical_value
 from fewlabels.labels.lists.groups import Groups
+from fewlabels.methods.survey import survey_estimate
 from fewlabels.metrics.measure import Measure
 from fewlabels.results import Estimate, Note
 from fewlabels.snapshot.columns import study_slices
@@ -109,7 +110,9 @@ def _published(snapshot: Snapshot, measure: Measure, level: float) -> Estimate:
     if not blank.n_labels:
         return noted(blank, "Undefined: there are no labels yet.")
     history = replace(evidence.history, labels=snapshot.pool_labels)
-    value, error, note = study_method(snapshot).published(study_task(snapshot), history, measure)
+    value, error, note = survey_estimate(evidence, measure) or study_method(snapshot).published(
+        study_task(snapshot), history, measure
+    )
     if math.isnan(value):
         return noted(blank, f"Undefined: {measure.undefined}.", note)
     if not error > 0:  # an error of 0 only says that the sample has shown no variety yet
@@ -119,7 +122,7 @@ def _published(snapshot: Snapshot, measure: Measure, level: float) -> Estimate:
         return noted(replace(blank, value=value), note, caveat)
     reach = critical_value(level) * error
     low, high = np.clip([value - reach, value + reach], *measure.limits).tolist()
-    caveat = "This is the paper's interval, which is too narrow when errors are rare."
+    caveat = "This is the published interval, which is too narrow when errors are rare."
     return noted(
         replace(blank, value=value, low=low, high=high, std_error=error),
         note,

@@ -35,7 +35,8 @@ def _path(study: StudyRows, name: str) -> str | None:
     return f"{found[0]}.{path}" if found and path else None
 
 
-def _slicing_column(study: StudyRows, column: str) -> str:
+def shared_column(study: StudyRows, column: str) -> str:
+    """One with a single value for each of the study's rows, though that be a group."""
     name = study_column(study, column)
     if isinstance(study.label_type, Groups) and name in study.label_type.varying:
         raise FewlabelsError(
@@ -45,7 +46,7 @@ def _slicing_column(study: StudyRows, column: str) -> str:
 
 
 def study_slices(study: StudyRows, column: str, bins: Bins = None) -> list[Slice]:
-    name = _slicing_column(study, column)
+    name = shared_column(study, column)
     size = np.sum([study.frame(number).d for number in range(study.n_frames)], axis=0)
     names, of_row = cut(study.column(name), name, size, bins)
     return [Slice(name, of_row == number) for number, name in enumerate(names)]
@@ -69,7 +70,7 @@ def within(study: StudyRows, quantity: Quantity, by: str | None, slices: Any) ->
 
 def _named_slice(study: StudyRows, column: str, name: str) -> Slice:
     """A value of the column, however many it has, or else a slice as `estimate_by` names it."""
-    values, index = distinct(texts(study.column(_slicing_column(study, column))))
+    values, index = distinct(texts(study.column(shared_column(study, column))))
     known = values.to_pylist()
     if (found := match_class(name, known)) is not None:
         return Slice(known[found], index == found)

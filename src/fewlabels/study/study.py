@@ -30,6 +30,7 @@ from fewlabels.snapshot.quantity import (
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store.database import Database
 from fewlabels.study.additions import models, seed_files, seeds
+from fewlabels.study.additions.designs import Design
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling import answers, left_rows, queue, running
 from fewlabels.study.labeling.review import hand_out_reviews
@@ -51,6 +52,8 @@ class Study:
         labels: Any = None,
         *,
         random: bool = False,
+        probability: str | None = None,
+        stratum: str | None = None,
         pool: Any = None,
         new_classes: Any = (),
         overwrite: bool = False,
@@ -64,7 +67,12 @@ class Study:
                 predictions and features too, it may hold rows from outside the pool.
             labels: One for each id.
             random: Vouch that the rows are a uniform random sample of the pool.
-            pool: Where the pool is now. It is read only for ids that the frame lacks.
+            probability: The column, of the file or the pool, with each row's chance of being in
+                the sample. The sample then counts as a round, as with `random`.
+            stratum: The pool's column within each of whose values the rows were drawn: uniformly,
+                unless there is a `probability` too. Likewise.
+            pool: Where the pool is now. It is read only for ids that the frame lacks, and to count
+                strata.
             new_classes: Classes to add to the study first.
             overwrite: Let these labels replace the answers to drawn rows, and let a file bring
                 back a label that has since been corrected.
@@ -82,6 +90,7 @@ class Study:
             self._file,
             given,
             random=random,
+            design=Design.of(self._file, probability, stratum, pool),
             pool=pool,
             new_classes=new_classes,
             overwrite=overwrite,
@@ -180,7 +189,8 @@ class Study:
             at_precision: With "recall", the most that any threshold gives at this precision.
             model: The prediction column of the model. Default: the first.
             confidence_level: How often such an interval holds the true value.
-            estimator: "published" gives the formula of the method's paper instead.
+            estimator: "published" gives the formula of the method's paper instead or, where all
+                labels are one sample with probabilities or strata, the survey textbook's.
         """
         quantity = Quantity(metric, pos_label, beta, model, k=k, at_precision=at_precision)
         return estimates.estimate(self._file.snapshot(), quantity, confidence_level, estimator)

@@ -119,6 +119,14 @@ def add_labels(
         bool,
         Option("--random", help="Vouch that the rows are a uniform random sample of the pool."),
     ] = False,
+    probability: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="A sample drawn elsewhere: each row's chance to be in it."),
+    ] = None,
+    stratum: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="A sample drawn elsewhere, within this column's values."),
+    ] = None,
     pool: Annotated[str | None, Option(help="Where the pool is, if it has moved.")] = None,
     new_class: options.NewClass = None,
     overwrite: options.Overwrite = False,
@@ -129,6 +137,8 @@ def add_labels(
     receipt = fl.load_study(study).add_labels(
         file,
         random=random,
+        probability=probability,
+        stratum=stratum,
         pool=pool,
         new_classes=new_class or (),
         overwrite=overwrite,

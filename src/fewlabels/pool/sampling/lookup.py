@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,10 +20,13 @@ from fewlabels.pool.sampling.gather import Gatherer
 from fewlabels.pool.sampling.origin import check_unchanged, open_again
 from fewlabels.pool.sampling.strata import Strata
 from fewlabels.pool.sampling.survey import Keys, Surveyor
-from fewlabels.pool.sources.scan import Scanner
+from fewlabels.pool.sources.parts import Part
+from fewlabels.pool.sources.scan import Batches, Scanner
 from fewlabels.records import Roles
-from fewlabels.values.columns import CellError
+from fewlabels.values.columns import CellError, convert
 from fewlabels.values.text import texts
+
+_MOST_STRATA = 100_000
 
 
 def find_rows(
@@ -64,3 +68,26 @@ def find_rows(
     except CellError as error:
         raise error.at(pool.place(positions[error.index])) from None
     return FoundRows(table, positions, rows.stratum.astype(np.int32))
+
+
+def count_values(
+    source: Any, origin: ScanOrigin, label_type: LabelType, name: str, kind: pa.DataType
+) -> Counter[str]:
+    """Reads the pool again, for how many rows have each value of a column, as text of this type."""
+    pool, scanner = open_again(source, origin, [name]), Scanner()
+    pool, _, signatures = Surveyor(Keys.of(origin.keys, label_type), []).survey(pool, scanner)
+    check_unchanged(origin, pool, signatures)
+
+    def count(part: Part, batches: Batches) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for _, batch in batches:
+            found = texts(convert(batch[0], kind, part.decimal)).value_counts()
+            counts.update({one["values"]: one["counts"] for one in found.to_pylist()})
+            if len(counts) > _MOST_STRATA:
+                raise FewlabelsError(
+                    f'{part.name}: "{name}" has over {_MOST_STRATA:,} values, too many for strata.'
+                )
+        return counts
+
+    schema = pool.select([pool.need(name, "stratum")])
+    return sum(scanner.map(count, pool, schema, "Counting"), Counter())

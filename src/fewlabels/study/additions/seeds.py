@@ -19,7 +19,8 @@ from fewlabels.pool.sampling.lookup import find_rows
 from fewlabels.records import CERTAIN, Frame, Ints, ModelColumns
 from fewlabels.results import Receipt, counted
 from fewlabels.store import designs, draws, rows
-from fewlabels.study.additions.random_sample import count_as_round
+from fewlabels.study.additions.designs import Design
+from fewlabels.study.additions.random_sample import count_as_round, count_as_survey
 from fewlabels.study.additions.seed_files import GivenLabels
 from fewlabels.study.file import StudyFile
 from fewlabels.study.fitting import refit
@@ -38,6 +39,7 @@ def add_seed_labels(
     given: GivenLabels,
     *,
     random: bool = False,
+    design: Design | None = None,
     pool: Any = None,
     new_classes: Any = (),
     overwrite: bool = False,
@@ -45,6 +47,7 @@ def add_seed_labels(
     scanned: bool = False,
 ) -> Receipt:
     """`scanned` says that the pool has just been searched for these ids."""
+    random = random or design is not None
     if random and given.n_blank:
         raise FewlabelsError(
             f"{given.name}: {given.n_blank:,} rows have no label, so the rest may not be a random "
@@ -65,7 +68,7 @@ def add_seed_labels(
             values = list(map(file.code, numbers, labels, given.places))
             answers, notes = list(map(Answer, numbers, values, given.places)), []
         receipt = _record(
-            file, given, answers, random, overwrite, keep_corrections and not of_groups
+            file, given, answers, random, design, overwrite, keep_corrections and not of_groups
         )
     if receipt.new or receipt.corrected:
         refit(file)  # now, since the guess from seed labels needs a fit and `estimate` makes none
@@ -77,13 +80,17 @@ def _record(
     given: GivenLabels,
     answers: list[Answer],
     random: bool,
+    design: Design | None,
     overwrite: bool,
     keep_corrections: bool,
 ) -> Receipt:
     numbers = [answer.row for answer in answers]
     if random:
         _require_in_frame(file, given, numbers)
-        count_as_round(file, numbers)
+        if design is None:
+            count_as_round(file, given, numbers)
+        else:
+            count_as_survey(file, given, numbers, design)
     overruled = [] if overwrite else _against_drawn_answers(file, answers, random)
     rows_kept = {answer.row for answer in overruled}
     answers = [answer for answer in answers if answer.row not in rows_kept]

@@ -1,0 +1,233 @@
+"""How a sample that was drawn elsewhere was drawn, and whether that can be so in this pool."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.errors import NOTHING_RECORDED, FewlabelsError, OutOfReach
+from fewlabels.labels.lists.groups import Groups
+from fewlabels.origin import IndexOrigin
+from fewlabels.pool.sampling.lookup import count_values
+from fewlabels.records import Floats, Ints
+from fewlabels.results import counted
+from fewlabels.snapshot.columns import shared_column
+from fewlabels.study.additions.seed_files import GivenLabels
+from fewlabels.study.file import StudyFile
+from fewlabels.study.pool_access import pool_to_read
+from fewlabels.values.columns import CellError, convert, distinct, is_number, to_numbers
+from fewlabels.values.paths import column_at
+from fewlabels.values.text import find_name, listed, quoted, texts
+
+MOST_ERRORS = 4.0  # standard errors between what a sample stands for and what the pool has
+ROUNDING = 0.02  # of probabilities that were saved with few digits
+
+
+class Chances(NamedTuple):
+    of_row: Floats  # for one pool row; a guess where only the sample's own are known
+    stratum: Ints | None
+    sizes: Floats  # of the strata, in the pool
+
+
+@dataclass(frozen=True)
+class Design:
+    """The columns that say how the sample was drawn."""
+
+    probability: str | None
+    stratum: str | None
+    sizes: Counter[str] | None = None  # of the strata, if the pool had to be read for them
+
+    @classmethod
+    def of(cls, file: StudyFile, probability: Any, stratum: Any, pool: Any) -> Design | None:
+        """It may read the pool, so call it outside a transaction."""
+        if not all(isinstance(name, str | None) for name in (probability, stratum)):
+            raise FewlabelsError('probability= and stratum= name columns, as in probability="p".')
+        if stratum is None:
+            return None if probability is None else cls(probability, None)
+        stratum = shared_column(file, stratum)
+        if pa.types.is_nested(file.column(stratum).type):
+            raise FewlabelsError(f'Column "{stratum}" holds lists or records. Name a plain one.')
+        if probability is not None or file.frame().is_whole_pool:
+            return cls(probability, stratum)
+        return cls(None, stratum, _read_sizes(file, stratum, pool))
+
+    def chances(self, file: StudyFile, given: GivenLabels, sample: Ints) -> Chances:
+        """`sample` has each of the given rows once. Refuses what cannot be right."""
+        rows = _rows_of(file, given)
+        if self.stratum is None:
+            names, stratum = _by_prediction(file)
+        else:
+            names, stratum = _strata(file, given, rows, self.stratum)
+        sizes = np.bincount(stratum, file.frame().d, len(names))
+        n_drawn = np.bincount(stratum[sample], minlength=len(names))
+        if self.sizes is not None:
+            unseen = sorted(self.sizes.keys() - set(names))
+            names, sizes = [*names, *unseen], np.array([self.sizes[n] for n in (*names, *unseen)])
+            n_drawn = np.pad(n_drawn, (0, len(unseen)))
+        if self.stratum is not None and len(empty := np.flatnonzero((sizes > 0) & (n_drawn == 0))):
+            raise _refused(
+                given,
+                f"no row is from {listed([quoted(names[i]) for i in empty], 5)} in "
+                f'"{self.stratum}", so nothing speaks for {sizes[empty].sum():,.0f} pool rows.',
+                "Name the column that the sample was stratified by",
+            )
+        of_row: Floats
+        if self.probability is None:
+            of_row = (n_drawn / np.maximum(sizes, 1))[stratum]
+        else:
+            of_row = _probabilities(file, given, rows, self.probability)
+            _require_right_sizes(file, given, sample, of_row, stratum, names, self.stratum)
+            of_row = _filled(of_row, sample, stratum)
+            if not file.frame().is_whole_pool:
+                sizes = np.bincount(stratum[sample], 1 / of_row[sample], len(names))
+        of_row = np.where(file.frame().d > 0, of_row, 1.0)
+        if self.stratum is None:
+            return Chances(of_row, None, np.zeros(0))
+        used = n_drawn > 0  # the others have only rows from outside the pool
+        return Chances(of_row, (np.cumsum(used) - 1)[stratum], sizes[used].astype(np.float64))
+
+
+def _refused(given: GivenLabels, problem: str, remedy: str) -> FewlabelsError:
+    return FewlabelsError(
+        f"{given.name}: {problem} {NOTHING_RECORDED}\n{remedy}, or add these as plain seed labels."
+    )
+
+
+def _read_sizes(file: StudyFile, name: str, pool: Any) -> Counter[str]:
+    origin = file.settings.origin
+    if isinstance(origin, IndexOrigin) or isinstance(file.label_type, Groups):
+        raise FewlabelsError(
+            "This study has only a sample of its pool, and cannot count the strata. Give each "
+            "row's probability too, with probability= (--probability)."
+        )
+    try:
+        source = pool_to_read(file) if pool is None else pool
+        return count_values(source, origin, file.label_type, name, file.column(name).type)
+    except OutOfReach as error:
+        raise FewlabelsError(
+            f"The pool is needed, to count the strata. {error} Say where it is with pool= (--pool)."
+        ) from error
+
+
+def _rows_of(file: StudyFile, given: GivenLabels) -> Ints:
+    """For each given label. Only the members of a group share a row."""
+    spots: dict[Any, str] = {}
+    for id_, place in zip(given.ids, given.places, strict=True):
+        if (spot := file.locate(id_)) in spots:
+            raise FewlabelsError(
+                f"{place}: id {quoted(id_)} is also at {spots[spot]}. {NOTHING_RECORDED}\n"
+                "Give each row once, with its probability of being in the sample at all."
+            )
+        spots[spot] = place
+    return np.array([row for row, _ in spots], np.intp)
+
+
+def _given_column(given: GivenLabels, name: str) -> pa.ChunkedArray | None:
+    if given.table is None:
+        return None
+    found = find_name(name, given.table.column_names)
+    return given.table[found] if found else column_at(given.table, name)
+
+
+def _by_prediction(file: StudyFile) -> tuple[list[str], Ints]:
+    """With no strata: the parts of the pool that a design is likeliest to treat differently."""
+    if not (file.label_type.has_classes and file.model_names):
+        return [""], np.zeros(file.n_rows, np.intp)
+    return list(map(str, file.settings.classes)), file.outputs().prediction.astype(np.intp)
+
+
+def _strata(file: StudyFile, given: GivenLabels, rows: Ints, name: str) -> tuple[list[str], Ints]:
+    column = file.column(name)
+    values, stratum = distinct(texts(column))
+    names: list[str] = values.to_pylist()
+    if (theirs := _given_column(given, name)) is not None:
+        said = texts(convert(theirs, column.type, given.decimal)).to_pylist()
+        for index, own in enumerate(stratum[rows].tolist()):
+            if said[index] and said[index] != names[own]:
+                raise FewlabelsError(
+                    f'{given.places[index]}: "{name}" is {quoted(said[index])}, but in the pool it '
+                    f"is {quoted(names[own])}. {NOTHING_RECORDED}\nCheck that the sample was drawn "
+                    "from this pool."
+                )
+    return names, stratum
+
+
+def _probabilities(file: StudyFile, given: GivenLabels, rows: Ints, name: str) -> Floats:
+    """Of every row if the pool has them, and otherwise NaN but for the sample's."""
+    known, stored = np.full(file.n_rows, np.nan), find_name(name, file.column_names)
+    if stored and is_number(file.column(stored).type):
+        known = to_numbers(file.column(stored)).astype(np.float64)
+    elif _given_column(given, name) is None:
+        raise FewlabelsError(
+            f'{given.name}: there is no column "{name}" of probabilities here or in the study. '
+            "Name the one that has each row's chance of being in the sample."
+        )
+    try:
+        column = _given_column(given, name)
+        own = known[rows] if column is None else to_numbers(column, given.decimal, name=name)
+    except CellError as error:
+        raise error.at(given.places[error.index]) from None
+    if not np.allclose(known[rows], own, rtol=ROUNDING, atol=0):  # another column of that name
+        known[:] = np.nan
+    known[rows] = own
+    if (is_bad := ~((own > 0) & (own <= 1)) | (known[rows] != own)).any():
+        index = int(is_bad.argmax())
+        problem = "is missing" if np.isnan(own[index]) else f"is {own[index]:g}"
+        problem += ", and not that of its group's other rows" * bool(0 < own[index] <= 1)
+        raise FewlabelsError(
+            f"{given.places[index]}: the probability {problem}. {NOTHING_RECORDED}\nGive a number "
+            "above 0 and at most 1: 0.05 for 5%, or for a sampling weight of 20."
+        )
+    if n_never := round(float(file.frame().d @ (known <= 0))):
+        raise _refused(
+            given,
+            f'"{name}" gives {counted(n_never, "row")} of the pool no chance of being drawn.',
+            "Make a study of the other rows",
+        )
+    capped: Floats = np.minimum(known, 1)
+    return capped
+
+
+def _require_right_sizes(
+    file: StudyFile,
+    given: GivenLabels,
+    sample: Ints,
+    chance: Floats,
+    part: Ints,
+    names: list[str],
+    column: str | None,
+) -> None:
+    """The weights 1 / p must add up to the pool and to each part, as far as chance allows."""
+    d, weights = file.frame().d, 1 / chance[sample]
+    for of_row, is_whole in ((0 * part, True), (part, False)):
+        sizes = np.bincount(of_row, d)
+        sums, excess = (
+            np.bincount(of_row[sample], x, len(sizes)) for x in (weights, weights * (weights - 1))
+        )
+        # Of independent draws, at whichever of the two sizes gives more.
+        typical = np.where(sums > 0, excess / np.maximum(sums, 1), weights.max() - 1)
+        variance = np.maximum(sums, sizes) * typical
+        variance += 0 if is_whole else np.bincount(of_row, d * np.maximum(d - 1, 0))
+        gap = np.abs(sums - sizes) - MOST_ERRORS * np.sqrt(variance) - ROUNDING * sizes
+        if gap[worst := int(gap.argmax())] > 0:
+            which = f'with "{column}" ' if column else "predicted "
+            which = "" if is_whole else f" {which}{quoted(names[worst])}"
+            raise _refused(
+                given,
+                f"by these probabilities the sample stands for about {sums[worst]:,.0f} rows"
+                f"{which}, but the pool has {sizes[worst]:,.0f}.",
+                "Give the whole sample, with each row's chance of being in it (not that of one "
+                "draw), to a study of the pool that it was drawn from",
+            )
+
+
+def _filled(chance: Floats, sample: Ints, part: Ints) -> Floats:
+    """The interval needs the mean of 1 / p over the other rows, and the sample estimates that."""
+    weights = 1 / chance[sample]
+    sums, squares = (np.bincount(part[sample], weights**n, part.max() + 1) for n in (1, 2))
+    typical = np.where(sums > 0, sums / np.maximum(squares, 1), 1 / weights.max())
+    return np.where(np.isnan(chance), typical[part], chance)
