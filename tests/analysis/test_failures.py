@@ -103,3 +103,13 @@ def test_weighted_labels_stand_for_the_pool_and_bare_ones_do_not():
     assert error < 0.02
     assert error < abs(sk.roc_auc_score(label, score) - true)
     assert b"no test set" in table.schema.metadata[b"note"]
+
+
+def test_a_reviewed_studys_slice_is_of_the_pool_and_not_of_its_labeled_rows():
+    pool, truth = planted(0, lambda c: c["shop"] == "c", 0.9)
+    study = study_of(pool, truth, 400)
+    ids = study.ask(200, review=True)["id"].to_pylist()
+    study.tell(ids, truth[ids], review=True)
+    [found] = study.weak_slices(columns="shop")
+    assert found.notes[0] == study.estimate_by("shop")[2].notes[0]
+    assert "exact" not in str(found)

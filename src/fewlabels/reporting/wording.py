@@ -111,11 +111,12 @@ def gate_meaning(gate: Check) -> str:
     return f"The labels show that {claim} {wanted}."
 
 
-def gate_advice(gate: Check, can_label_more: bool) -> str:
+def gate_advice(gate: Check, can_label_more: bool, is_reviewed: bool) -> str:
     if gate.verdict == "pass":
         return "As far as this limit goes, you can go ahead."
     if gate.verdict == "fail":
         return "More labels will not help. Mend what falls short, or reconsider the limit."
     if not can_label_more:
         return "No row is left to label here. Make a study with a larger sample of the pool."
-    return "Label more rows, and check again. The closer it is to the limit, the more that takes."
+    step = "Have more rows reviewed" if is_reviewed else "Label more rows"
+    return f"{step}, and check again. The closer it is to the limit, the more that takes."

@@ -10,6 +10,7 @@ import numpy as np
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.labels.lists.groups import Groups
+from fewlabels.records import Floats
 from fewlabels.snapshot.quantity import Quantity, Slice
 from fewlabels.snapshot.rows import StudyRows
 from fewlabels.snapshot.slicing import Bins, cut
@@ -45,10 +46,14 @@ def shared_column(study: StudyRows, column: str) -> str:
     return name
 
 
+def row_sizes(study: StudyRows) -> Floats:
+    """For cutting slices. Every row that has been in a frame has one."""
+    return np.sum([study.frame(number).d for number in range(study.n_frames)], axis=0)
+
+
 def study_slices(study: StudyRows, column: str, bins: Bins = None) -> list[Slice]:
     name = shared_column(study, column)
-    size = np.sum([study.frame(number).d for number in range(study.n_frames)], axis=0)
-    names, of_row = cut(study.column(name), name, size, bins)
+    names, of_row = cut(study.column(name), name, row_sizes(study), bins)
     return [Slice(name, of_row == number) for number, name in enumerate(names)]
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.records import Bools, Floats, Ints
-from fewlabels.snapshot.columns import study_column
+from fewlabels.snapshot.columns import row_sizes, study_column
 from fewlabels.snapshot.slicing import MISSING, OTHER, cut, even_edges
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.values.columns import is_number, plain_type
@@ -35,7 +35,7 @@ class Conditions(NamedTuple):
 
 def conditions_of(snapshot: Snapshot, columns: Sequence[str] | None) -> list[Conditions]:
     """By default of every plain column that is kept, shown or a feature."""
-    roles, size = snapshot.settings.roles, snapshot.evidence.d
+    roles, size = snapshot.settings.roles, row_sizes(snapshot)
     if columns is None:
         names = [*roles.keep, *roles.show, *roles.features]
     else:
