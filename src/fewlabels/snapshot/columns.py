@@ -48,7 +48,8 @@ def shared_column(study: StudyRows, column: str) -> str:
 
 def row_sizes(study: StudyRows) -> Floats:
     """For cutting slices. Every row that has been in a frame has one."""
-    return np.sum([study.frame(number).d for number in range(study.n_frames)], axis=0)
+    sizes: Floats = np.sum([study.frame(number).d for number in range(study.n_frames)], axis=0)
+    return sizes
 
 
 def study_slices(study: StudyRows, column: str, bins: Bins = None) -> list[Slice]:
