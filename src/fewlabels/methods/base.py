@@ -18,6 +18,7 @@ from fewlabels.metrics.measure import Measure
 from fewlabels.records import Features, Fit, Floats, Frame, History, Ints, Labels, Outputs
 
 T = TypeVar("T", int, float)
+TRUST = "trust"  # in a fit's state; see `trust_in_outside`
 
 
 @dataclass(frozen=True)
@@ -109,3 +110,8 @@ class Method(ABC):
         raise FewlabelsError(
             "This study's method has no published formula. Leave out estimator= (--estimator)."
         )
+
+
+def trust_in_outside(fit: Fit) -> float:
+    """From 0 to 1: how far the pool's labels bore out those of rows from outside it."""
+    return float(fit.state[TRUST][0]) if TRUST in fit.state else 1.0

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pyarrow as pa
@@ -42,6 +42,7 @@ class PoolRequest:
     features: Sequence[str] | None = None
     show: Sequence[str] | None = None
     keep: Sequence[str] = ()
+    optional: Sequence[str] = ()  # of the columns named here, those that the pool may lack
     weight: str | None = None
     hint: str | None = None
     classes: Sequence[Label] | None = None
@@ -64,6 +65,22 @@ class PoolRequest:
     def read_options(self) -> ReadOptions:
         return ReadOptions(self.decimal, self.encoding, self.columns, self.query, self.id)
 
+    def without(self, absent: Collection[str]) -> PoolRequest:
+        def kept(names: Sequence[str]) -> list[str]:
+            return [name for name in names if name not in absent]
+
+        has_score = self.score not in absent
+        return replace(
+            self,
+            predictions=kept(self.predictions),
+            features=self.features and kept(self.features),
+            show=self.show and kept(self.show),
+            keep=kept(self.keep),
+            hint=None if self.hint in absent else self.hint,
+            score=self.score if has_score else None,
+            score_kind=self.score_kind if has_score else None,
+        )
+
 
 @dataclass(frozen=True)
 class PoolSample:
@@ -75,6 +92,7 @@ class PoolSample:
     positive: int | None
     origin: Origin
     notes: tuple[str, ...] = ()  # what the user should hear about the pool
+    pool_columns: tuple[str, ...] = ()
 
     @property
     def classes(self) -> tuple[Label, ...]:

@@ -42,6 +42,7 @@ class Settings:
     at_precision: float | None = None
     aim_per_class: bool = False  # the first metric is aimed at for every class
     overlap: float = 0.0  # the share of rows that go to a second labeler
+    frame_size: int | None = None  # as the user gave it
 
     @property
     def classes(self) -> tuple[Label, ...]:

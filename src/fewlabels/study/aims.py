@@ -20,11 +20,12 @@ from fewlabels.values.text import as_text, fold, quoted
 _GOOD = ("pass", "passed", "yes", "correct", "good", "true")
 
 
-class _LeftOut(str):
+class LeftOut(str):
     """Equal to the released default, and yet told apart from the same word typed by the user."""
 
 
-USUAL_METRIC = _LeftOut("accuracy")
+USUAL_METRIC = LeftOut("accuracy")
+USUAL_METHOD = LeftOut("auto")
 
 
 def choose_aim(

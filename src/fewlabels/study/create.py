@@ -28,9 +28,11 @@ from fewlabels.snapshot.targets import targets
 from fewlabels.store import designs, rows
 from fewlabels.store.database import Database, require_free
 from fewlabels.store.settings import Settings, write_settings
+from fewlabels.study.additions.lessons import carry_labels
 from fewlabels.study.additions.seed_files import GivenLabels, labels_from_table
 from fewlabels.study.additions.seeds import add_seed_labels
 from fewlabels.study.aims import (
+    USUAL_METHOD,
     USUAL_METRIC,
     check_groups,
     choose_aim,
@@ -39,6 +41,7 @@ from fewlabels.study.aims import (
 )
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.keys import new_code
+from fewlabels.study.like import Earlier, earlier_study
 from fewlabels.study.study import Study
 from fewlabels.values.arguments import (
     ONE_COLUMN,
@@ -49,6 +52,8 @@ from fewlabels.values.arguments import (
     whole_number,
 )
 from fewlabels.values.text import listed
+
+_NOT_PLANNED = ("path", "pool", "like")
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,7 @@ def create_study(
     path: str | os.PathLike[str] | None,
     pool: Any,
     *,
+    like: Study | str | os.PathLike[str] | None = None,
     id: str | None = None,
     prediction: str | Sequence[str] | None = None,
     score: str | None = None,
@@ -109,10 +115,10 @@ def create_study(
     at_precision: float | None = None,
     aim_by: str | None = None,
     aim_at_difference: bool = False,
-    overlap: float = 0.0,
+    overlap: float | None = None,
     labels: Any = None,
     labels_are_random: bool = False,
-    method: str = "auto",
+    method: str = USUAL_METHOD,
     method_options: Mapping[str, Any] | None = None,
     frame_size: int | None = None,
     rng: int | None = None,
@@ -129,6 +135,8 @@ def create_study(
         path: The study file to make, which must not exist. None keeps the study in memory.
         pool: A file, folder, glob, URI, database or index; an Arrow, pandas or Polars table; a
             Hugging Face dataset; or an Arrow stream. A column may be named by a dotted path.
+        like: An earlier study, or its file. Its set-up stands in for the arguments left out, and
+            its labels help to choose rows and to correct the estimate, but never count.
         id: The column that names each row. Default: "id", or else the row's position.
         prediction: The model's predictions. Default: "prediction". Several name several models.
         score: The first model's score. Default: "score", if there is one.
@@ -176,17 +184,30 @@ def create_study(
         query: For a database: a table's name, or a SELECT. Default: its only table.
         progress: Show a progress bar.
     """
-    options = {name: value for name, value in locals().items() if name not in ("path", "pool")}
+    options = {name: value for name, value in locals().items() if name not in _NOT_PLANNED}
     location = None if path is None else study_path(path)
     if location is not None:
         require_free(location)
+    if like is None:
+        return _create(location, pool, options)
+    with earlier_study(like) as earlier:
+        options = earlier.arguments(options, pool)
+        with earlier.explaining():
+            return _create(location, pool, options, earlier)
+
+
+def _create(
+    location: Path | None, pool: Any, options: dict[str, Any], earlier: Earlier | None = None
+) -> Study:
     plan, pool = make_plan(**options), read_once(pool)
     sample = sample_pool(pool, plan.request)
-    if labels is not None and isinstance(sample.label_type, ItemList):
+    if plan.seeds is not None and isinstance(sample.label_type, ItemList):
         first, plan = plan, plan.with_seeds_as(sample.label_type)  # [] is then no blank
         if plan.request.seed_ids != first.request.seed_ids:
             sample = sample_pool(pool, plan.request)
-    return build_study(location, sample, plan, pool=pool)
+    if earlier is not None and earlier.aims_at_difference(len(sample.roles.models)):
+        plan = replace(plan, aim_at_difference=True)
+    return build_study(location, sample, plan, pool=pool, earlier=earlier)
 
 
 def make_plan(
@@ -278,7 +299,7 @@ def make_plan(
         beta,
         k,
         at_precision,
-        method,
+        str(method),
         options,
         None if labels is None else read_once(labels),
         labels_are_random,
@@ -295,6 +316,7 @@ def build_study(
     plan: Plan,
     derived: dict[Hashable, Any] | None = None,
     pool: Any = None,
+    earlier: Earlier | None = None,
 ) -> Study:
     # The origin has a path in a form that does not hang on the working directory, but no password.
     is_path = isinstance(pool, str | os.PathLike) and not scheme_of(pool)
@@ -318,6 +340,7 @@ def build_study(
         aim_by=plan.aim_by,
         aim_at_difference=plan.aim_at_difference,
         overlap=plan.overlap,
+        frame_size=plan.request.frame_size,
     )
     settings = with_headline_class(settings)
     with Database.draft(path) as database:
@@ -327,6 +350,9 @@ def build_study(
         file = StudyFile(database, derived)
         file.pool, file.model = at_hand
         targets(file.snapshot())  # refuses a metric that does not fit this pool
+        if earlier is not None:
+            notes = carry_labels(file, earlier, sample.pool_columns)
+            write_settings(database, settings := replace(settings, notes=(*notes, *settings.notes)))
         if plan.seeds is not None:
             receipt = add_seed_labels(file, plan.seeds, random=plan.seeds_are_random, scanned=True)
             write_settings(database, replace(settings, notes=(*settings.notes, *receipt.notes)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import sys
+from pathlib import Path
 from typing import Annotated, Any, cast
 
 from typer import Argument, Option
@@ -17,6 +18,10 @@ from fewlabels.cli.output import print_json, say
 def init(
     study: options.StudyFile,
     pool: options.Pool,
+    like: Annotated[
+        Path | None,
+        Option(metavar="STUDY", help="Start from this earlier study's set-up and labels."),
+    ] = None,
     metric: options.Aims = None,
     pos_label: options.PosLabel = None,
     classes: options.Classes = None,
@@ -47,12 +52,14 @@ def init(
     aim_at_difference: Annotated[
         bool, Option("--aim-at-difference", help="Spend labels on the models' difference.")
     ] = False,
-    overlap: Annotated[float, Option(help="The share of rows that get a second labeler.")] = 0.0,
+    overlap: Annotated[
+        float | None, Option(help="The share of rows that get a second labeler.")
+    ] = None,
     labels: options.Labels = None,
     labels_are_random: Annotated[
         bool, Option("--labels-are-random", help="Vouch that --labels is a uniform random sample.")
     ] = False,
-    method: Annotated[str, Option(help="How rows are chosen.")] = "auto",
+    method: Annotated[str | None, Option(help="How rows are chosen. Default: auto.")] = None,
     method_option: options.MethodOption = None,
     frame_size: options.FrameSize = None,
     rng: Annotated[int | None, Option(help="Makes the draws repeatable.")] = None,
@@ -66,9 +73,12 @@ def init(
 
     Options that take several names may be repeated, or list them with commas.
     """
+    from fewlabels.study.aims import USUAL_METHOD
+
     created = fl.create_study(
         study,
         pool,
+        like=like,
         id=id,
         prediction=listed(prediction),
         score=score,
@@ -96,8 +106,8 @@ def init(
         overlap=overlap,
         labels=labels,
         labels_are_random=labels_are_random,
-        method=method,
-        method_options=options.method_options(method_option),
+        method=USUAL_METHOD if method is None else method,
+        method_options=options.method_options(method_option) or None,
         frame_size=frame_size,
         rng=rng,
         scheduler=scheduler,

@@ -39,6 +39,8 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
     With the strata's sizes known, the second step holds little more than the frame itself.
     """
     pool = open_pool(source, header_needs(request), request.read_options)
+    pool_columns = tuple(pool.schema.names)
+    request = request.without({name for name in request.optional if not pool.find(name)})
     request = with_group_columns(pool, with_list_type(pool, request))
     columns = find_columns(pool, request)
     pool = pool.with_paths(columns.to_read())
@@ -92,6 +94,7 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
         positive=made.positive,
         origin=origin,
         notes=(*pool.notes, *made.notes),
+        pool_columns=pool_columns,
     )
     if request.group is None:
         return sample

@@ -1,0 +1,163 @@
+"""An earlier study's labels, brought into the next as rows from outside its pool."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.labels.base import BadLabel
+from fewlabels.labels.lists.groups import Groups, as_lists
+from fewlabels.methods.base import trust_in_outside
+from fewlabels.pool.roles.outputs import ColumnOf
+from fewlabels.records import Bools, Floats, Ints, ModelColumns
+from fewlabels.results import counted
+from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.store import events, rows
+from fewlabels.study.additions.changes import changes
+from fewlabels.study.additions.seeds import lost_columns
+from fewlabels.study.file import StudyFile
+from fewlabels.study.like import Earlier
+from fewlabels.values.columns import CellError, Column, convert, to_numbers
+from fewlabels.values.text import find_name, listed, match_class
+
+MOST_CARRIED = 1500  # a fit's cost grows with the cube of its labels
+LEAST_TRUST = 0.25
+
+
+def carry_labels(file: StudyFile, earlier: Earlier, pool_columns: Sequence[str]) -> list[str]:
+    """Call in the transaction that makes the study. Gives what the user should hear."""
+    old, name = earlier.snapshot, earlier.name
+    kinds = old.label_type.study_kind, file.label_type.study_kind
+    if kinds[0] != kinds[1]:
+        raise FewlabelsError(
+            f"{name} is {kinds[0]}, and this would be {kinds[1]}. Leave out like= (--like)."
+        )
+    changed = changes(file, old, pool_columns)
+    numbers, codes, n_contradicted = _remembered(old)
+    codes = np.array([_recoded(file, old, code) for code in codes.tolist()])
+    fits = ~np.isnan(codes) & _has_known_predictions(file, old, numbers)
+    numbers, codes = numbers[fits][-MOST_CARRIED:], codes[fits][-MOST_CARRIED:]
+    table = _as_new_rows(file, old, numbers) if len(numbers) else None
+    added = (
+        numbers[:0]
+        if table is None
+        else rows.append_rows(file.database, table, -np.ones_like(numbers))
+    )
+    for row, code in zip(added.tolist(), codes.tolist(), strict=False):
+        events.append_event(file.database, row, "seed", code, None, True)
+
+    notes = [f"Set up like {name}, which passes on {counted(len(added), 'label')}.", *changed]
+    if n_contradicted:
+        notes.append(f"Its own labels contradicted {n_contradicted:,} older ones, which are left.")
+    if n_unfit := len(fits) - int(fits.sum()) * (table is not None):
+        notes.append(f"{counted(n_unfit, 'label')} of it do not fit these classes or models.")
+    if len(added) and (lost := lost_columns(file, added)):
+        notes.append(
+            f"Its labels teach less, as there {listed(lost)} was missing or of another kind."
+        )
+    return notes
+
+
+def _remembered(old: Snapshot) -> tuple[Ints, Floats, int]:
+    """Its labeled rows and their codes, oldest first; and how many its own labels contradict."""
+    labels, reviews = old.replay.labels(), old.reviews.labels()
+    values = np.full(old.n_rows, np.nan)
+    values[labels.rows], values[reviews.rows] = labels.values, reviews.values
+    numbers = labels.rows[~np.isnan(values[labels.rows])]
+    is_outside, history = old.is_outside()[numbers], old.history()
+    older, own = numbers[is_outside], numbers[~is_outside]
+    fit = None if history.latest_fit is None else history.fit(history.latest_fit)
+    kept = own if fit and trust_in_outside(fit) < LEAST_TRUST else np.append(older, own)
+    return kept, values[kept], len(numbers) - len(kept)
+
+
+def _recoded(file: StudyFile, old: Snapshot, code: float) -> float:
+    """NaN for a label that the new study cannot take."""
+    with suppress(BadLabel):
+        return file.label_type.code(old.label(code))
+    return np.nan
+
+
+def _has_known_predictions(file: StudyFile, old: Snapshot, numbers: Ints) -> Bools:
+    known = np.ones(len(numbers), bool)
+    if file.label_type.has_classes:
+        for model in (model for model in old.settings.roles.models if not model.is_judge):
+            column = old.column(model.prediction).take(pa.array(numbers, pa.int64()))
+            known &= ~np.isnan(file.label_type.code_guesses(column))
+    return known
+
+
+def _as_new_rows(file: StudyFile, old: Snapshot, numbers: Ints) -> pa.Table | None:
+    """With only what the beliefs learn from. None if a model has no predictions for them."""
+    roles, label_type, schema = file.settings.roles, file.label_type, file.schema()
+
+    def taken(name: str) -> pa.ChunkedArray:
+        return old.column(name).take(pa.array(numbers, pa.int64()))
+
+    columns = {
+        name: taken(found)
+        for name in filter(None, [*roles.features, roles.hint, *label_type.shown_columns])
+        if (found := find_name(name, old.column_names))
+    }
+    for index, model in enumerate(roles.models):
+        # A model of a new name takes the place of the one that stood there, or of the first.
+        alike = [one for one in old.settings.roles.models if _kind(one) == _kind(model)]
+        same = [one for one in alike if one.prediction == model.prediction]
+        if before := next(iter(same or alike[index:] or alike), None):
+            try:
+                columns |= _outputs(file, model, old, before, taken)
+            except CellError:
+                return None
+        elif not model.is_judge:
+            return None
+    if isinstance(label_type, Groups) and isinstance(old.label_type, Groups):
+        sizes = pc.list_value_length(taken(old.label_type.ids)).to_numpy()
+        nameless = pa.nulls(int(sizes.sum()), schema.field(label_type.ids).type.value_type)
+        columns[label_type.ids] = as_lists(nameless, sizes)
+        for name in set(label_type.varying) - columns.keys():
+            kind = schema.field(name).type.value_type
+            columns[name] = as_lists(pa.nulls(int(sizes.sum()), kind), sizes)
+    return pa.table(
+        [
+            convert(columns[field.name], field.type)
+            if field.name in columns
+            else pa.nulls(len(numbers), field.type)
+            for field in schema
+        ],
+        schema=schema,
+    )
+
+
+def _kind(model: ModelColumns) -> tuple[bool, ...]:
+    return model.is_judge, model.rank is None, model.rank == model.prediction
+
+
+def _outputs(
+    file: StudyFile, model: ModelColumns, old: Snapshot, before: ModelColumns, taken: ColumnOf
+) -> dict[str, Column]:
+    """The earlier model's, under this one's names, as far as they mean the same."""
+    label_type, columns = file.label_type, {model.prediction: taken(before.prediction)}
+    if not model.is_judge and model.prediction != model.rank:
+        codes = label_type.code_predictions(columns[model.prediction], model.prediction)
+        if label_type.has_classes:
+            columns[model.prediction] = label_type.column_of(codes)
+    if model.rank and before.rank:
+        columns[model.rank] = taken(before.rank)
+    is_alike = (model.score_kind, file.label(model.score_class)) == (
+        before.score_kind,
+        old.label(before.score_class),
+    )
+    if model.score and before.score and is_alike:
+        columns[model.score] = score = taken(before.score)
+        if (factor := model.score_scale / before.score_scale) != 1:
+            columns[model.score] = pa.array(factor * to_numbers(score), from_pandas=True)
+    for label, name in zip(label_type.classes, model.proba, strict=False):
+        code = match_class(label, old.settings.classes[: len(before.proba)])
+        if name and code is not None and (source := before.proba[code]):
+            columns[name] = taken(source)
+    return columns

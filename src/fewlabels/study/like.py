@@ -1,0 +1,138 @@
+"""`like=`: the set-up of an earlier study, as arguments for the next."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.labels.lists.groups import Groups
+from fewlabels.labels.lists.items import ItemList
+from fewlabels.labels.scale import Scale
+from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.study.aims import LeftOut
+from fewlabels.study.study import Study, opened
+from fewlabels.values.arguments import column_names
+from fewlabels.values.text import fold
+
+# What an argument of the user's makes void, beside itself.
+_MODEL = ("prediction", "score", "score_kind", "threshold")
+_REPLACES = {
+    "prediction": _MODEL,
+    "model": ("prediction", "score", "score_kind"),
+    "threshold": ("prediction",),
+    "score": ("score_kind",),
+    "metric": ("beta", "k", "at_precision"),
+    "method": ("method_options",),
+}
+_OUTPUTS = ("id", "prediction", "score", "judge", "hint", "rank", "weight")
+
+
+@dataclass(frozen=True)
+class Earlier:
+    name: str
+    snapshot: Snapshot
+
+    def arguments(self, given: dict[str, Any], pool: Any) -> dict[str, Any]:
+        """`create_study`'s, with this study's own for those that the user left out."""
+        own = {n: v for n, v in given.items() if not (v is None or isinstance(v, LeftOut))}
+        found = self._set_up() | self._reading(pool)
+        if self.snapshot.settings.origin.model_was_run and not {"model", "prediction"} & {*own}:
+            raise FewlabelsError(
+                f"{self.name} ran its model on the pool, and a study stores no code. Give the "
+                "model again with model=, or name its column with prediction= (--prediction)."
+            )
+        first, *later = found.get("prediction") or [None]
+        if fold(str(first)) in map(fold, column_names(own.get("prediction"), "prediction")[:1]):
+            found["prediction"] = own.pop("prediction")  # it is still the same model
+        elif "judge" in own and first is None:
+            found = {n: value for n, value in found.items() if n not in ("score", "score_kind")}
+        for name in own:
+            for void in _REPLACES.get(name, ()):
+                found.pop(void, None)
+        # Last week's plain column may be this week's model, which labelers must not see.
+        outputs = {fold(c) for name in _OUTPUTS for c in column_names(given.get(name), name)}
+        for role in ("features", "show"):
+            found[role] = [column for column in found[role] if fold(column) not in outputs]
+        spare = [*found["features"], *found["show"], *found["keep"], *later]
+        spare += filter(None, [found.get("hint"), "threshold" not in found and found.get("score")])
+        own["keep"] = [*found["keep"], *column_names(own.get("keep"), "keep")]
+        own["aim_at_difference"] = given["aim_at_difference"]  # see `aims_at_difference`
+        named = [column_names(given[name], name) for name in ("features", "show", "keep")]
+        needed = {fold(c) for names in named for c in names} | outputs
+        needed |= {fold((found | own).get("aim_by") or ""), *map(fold, found.get("pair", ()))}
+        return given | found | own | {"optional": [c for c in spare if fold(c) not in needed]}
+
+    def aims_at_difference(self, n_models: int) -> bool:
+        return self.snapshot.settings.aim_at_difference and n_models > 1
+
+    def _set_up(self) -> dict[str, Any]:
+        snapshot, settings = self.snapshot, self.snapshot.settings
+        roles, whole = settings.roles, settings.label_type
+        kind, groups = whole.of_pool_rows, whole if isinstance(whole, Groups) else None
+        models = [model for model in roles.models if not model.is_judge]
+        predicting = [model for model in models if model.prediction != model.rank]
+        judges = [model for model in roles.models if model.is_judge]
+        found: dict[str, Any] = {
+            "id": None if snapshot.ids_are_positions else groups.ids if groups else roles.id,
+            "group": groups and roles.id,
+            "rank": [model.rank for model in models if model.rank] or None,
+            "prediction": [model.prediction for model in predicting] or None,
+            "judge": [judge.prediction for judge in judges] or None,
+            "features": list(roles.features),
+            "show": list(roles.show),
+            "keep": list(roles.keep),
+            "pair": roles.pair or None,
+            "weight": roles.weight,
+            "hint": roles.hint,
+            "scale": kind.limits if isinstance(kind, Scale) else None,
+            "label_type": kind.name if isinstance(kind, ItemList) else None,
+            "classes": None if roles.pair else kind.offered or None,
+            "pos_label": None if settings.aim_per_class else kind.label(settings.positive),
+            "metric": settings.metrics,
+        }
+        names = ("beta", "k", "at_precision", "aim_by", "overlap", "frame_size", "method")
+        found |= {name: getattr(settings, name) for name in (*names, "method_options")}
+        if kind.shown_columns:  # the first of those shown is taken for the text
+            found["show"] = list(dict.fromkeys([*kind.shown_columns, *roles.show]))
+        for main in (predicting or judges)[:1]:
+            found |= {"score": main.score, "score_kind": main.score_kind}
+            if main.threshold is not None:
+                found["threshold"] = main.threshold
+                found["prediction"] = found["prediction"] if predicting[1:] else None
+        return {name: value for name, value in found.items() if value is not None}
+
+    def _reading(self, pool: Any) -> dict[str, Any]:
+        """For a file of the same kind. Never the query, which may name the earlier dates."""
+        origin = self.snapshot.settings.origin
+        if origin.source is None or not isinstance(pool, str | os.PathLike):
+            return {}
+        if PurePath(origin.source).suffix.lower() != PurePath(pool).suffix.lower():
+            return {}
+        return {name: getattr(origin.options, name) for name in ("decimal", "encoding", "columns")}
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """An error may be about an argument that the user never typed."""
+        try:
+            yield
+        except FewlabelsError as error:
+            raise FewlabelsError(
+                f"{error}\nThe set-up is that of {self.name}, but for the arguments given with it."
+            ) from error
+
+
+@contextmanager
+def earlier_study(like: Any) -> Iterator[Earlier]:
+    if not isinstance(like, Study | str | os.PathLike):
+        raise FewlabelsError(
+            f"like= takes one study or its file, not a {type(like).__name__}. The latest is "
+            "enough: it has what those before it learned."
+        )
+    with opened(like) as file:
+        path = file.database.path
+        yield Earlier(path.name if path else "the earlier study", file.snapshot())
