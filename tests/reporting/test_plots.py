@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 
 import fewlabels as fl
 from fewlabels.analysis.convergence import convergence
-from fewlabels.reporting.score_plots import plot_thresholds
+from fewlabels.reporting.score_plots import plot_curves, plot_thresholds
 from fewlabels.snapshot.quantity import Quantity
 from tests.pools import answer, binary_pool, regression_pool
 
@@ -93,3 +93,10 @@ def test_a_plot_says_what_its_interval_assumes():
     answer(study := fl.create_study(None, pool, metric="mae", rng=0), truth, 40)
     ax = fl.plot(study, ax=Figure().add_subplot()).axes[0]
     assert "Assumes that no unlabeled row" in ax.texts[0].get_text()
+
+
+def test_a_roc_curve_never_turns_back(study):
+    answer(study, TRUTH, 60)
+    table = study.curves([0.2, 0.4, 0.6]).drop_columns("recall")
+    figure = plot_curves(table.append_column("recall", [[0.8, 0.9, 0.5]]))
+    assert figure.axes[0].lines[1].get_ydata() == pytest.approx([0.85, 0.85, 0.5, 0])

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy.optimize import isotonic_regression
 
 from fewlabels.records import Floats
 from fewlabels.reporting.axes import BLUE, GREEN, GREY, ORANGE, legend, new_axes, write_notes
@@ -19,6 +20,15 @@ _UNIT = (-0.02, 1.02)
 
 def _with_ends(table: pa.Table, name: str) -> Floats:
     return np.stack([table[name + end].to_numpy() for end in ("", "_low", "_high")])
+
+
+def _falling(table: pa.Table, name: str) -> Floats:
+    """A rate that cannot rise with the threshold, though its estimates, made one by one, may."""
+    lines = _with_ends(table, name)
+    for line in lines:
+        known = np.isfinite(line)
+        line[known] = isotonic_regression(line[known], increasing=False).x
+    return lines
 
 
 def _noted(ax: Axes, table: pa.Table, with_notes: bool) -> Figure:
@@ -51,8 +61,8 @@ def plot_thresholds(table: pa.Table, with_notes: bool = True) -> Figure:
 def plot_curves(table: pa.Table, with_notes: bool = True) -> Figure:
     """`Study.curves`. A band joins the corners of each threshold's two intervals."""
     roc, precision_recall = new_axes(2)
-    recall = _with_ends(table, "recall")
-    false_alarms = np.pad(_with_ends(table, "false_positive_rate"), [(0, 0), (0, 1)])
+    recall = _falling(table, "recall")
+    false_alarms = np.pad(_falling(table, "false_positive_rate"), [(0, 0), (0, 1)])
     roc.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
     _curve(roc, false_alarms[[0, 2, 1]], np.pad(recall, [(0, 0), (0, 1)]))
     roc.set(xlabel="False positive rate", ylabel="Recall")
