@@ -6,12 +6,14 @@ import json
 import re
 import shlex
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pytest
 
+import fewlabels as fl
 from docs.reference import PAGES
 from fewlabels.cli.app import main
 from fewlabels.simulation.chats import chat_logs
@@ -54,12 +56,28 @@ def test_the_judges_guide_runs_word_for_word(tmp_path, monkeypatch, capsys):
     assert "judge" not in Path("asked.csv").read_text("utf-8-sig")
 
 
-def test_the_tutorial_runs_word_for_word(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def write_spam_pool():
     pool, truth = binary_pool(600)
     names = np.array(["ham", "spam"])
     pool = pool.set_column(1, "prediction", pa.array(names[pool["prediction"]]))
     pyarrow.csv.write_csv(pool.rename_columns({"group": "sender"}), "pool.csv")
+    return names, truth
+
+
+def test_the_guide_to_scores_runs_word_for_word(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    names, truth = write_spam_pool()
+    run_commands("docs/diagnosis.md", names[truth])
+    [example], logged = blocks("docs/diagnosis.md", "python"), {}
+    mlflow = SimpleNamespace(log_metrics=logged.update)
+    exec(example, {"study": fl.load_study("spam.study"), "mlflow": mlflow})
+    assert "\ncost  " in capsys.readouterr().out
+    assert 0.7 < logged["roc_auc_class_spam_low"] < logged["roc_auc_class_spam"] < 1
+
+
+def test_the_tutorial_runs_word_for_word(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    names, truth = write_spam_pool()
     pyarrow.csv.write_csv(truth_table(names[truth]), "truth.csv")
     pyarrow.csv.write_csv(truth_table(names[truth[:20]]), "old-labels.csv")
 
