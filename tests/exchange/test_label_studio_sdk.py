@@ -16,7 +16,7 @@ from tests.exchange.sheet_tools import (
     small_study,
     write_rows,
 )
-from tests.list_pools import WORDS, span_pool, tag_pool
+from tests.list_pools import WORDS, search_pool, span_pool, tag_pool
 
 load = importlib.import_module if os.environ.get("CI") else pytest.importorskip
 LabelInterface = load("label_studio_sdk.label_interface").LabelInterface
@@ -298,3 +298,17 @@ def test_tags_and_spans(tmp_path, kind, make_pool):
     expected = {id_: truth[id_] for id_ in project.ids[:9]}
     assert {0, 1, 2} <= set(map(len, expected.values()))
     assert recorded(study) == expected | {project.ids[9]: "?"}
+
+
+@every_export
+def test_a_group_counts_once_all_its_tasks_are_done(tmp_path, kind):
+    pool, truth = search_pool(10)
+    study = fl.create_study(None, pool, group="query_id", rank="rank", scale=(0, 2), rng=0)
+    project = Project(study, tmp_path, 3)
+    first, *between, last = project.ids
+    answers = [["can't tell"], *([truth[id_], 2, truth[id_]] for id_ in between)]
+    receipt = fl.tell(study, project.export(kind, *answers, [SKIP]))
+    assert receipt.new == 2
+    assert "Half labeled: 1 group" in str(receipt)
+    assert fl.tell(study, project.export(kind, *answers, [truth[last]])).new == 1
+    assert recorded(study) == {id_: truth[id_] for id_ in project.ids} | {first: "?"}

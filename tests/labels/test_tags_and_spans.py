@@ -146,6 +146,27 @@ def test_tags_with_separators(tmp_path, capsys):
     assert rows["prediction"].to_pylist() == [["a", "b"], [], ["b", "c"], ["a", "c"]]
 
 
+def test_lists_in_disguise_are_not_silently_taken_for_something_else():
+    def study_of(*cells):
+        return fl.create_study(None, pa.table({"prediction": cells}), method="random")
+
+    assert "--label-type tags" in str(study_of("a", "b", "a|b").status())
+    assert "--label-type tags" not in str(study_of("a", "b|c", "a|d").status())
+    with pytest.raises(fl.FewlabelsError, match=r"empty cells.*--label-type tags"):
+        study_of("a", "b", "a|b", "")
+    with pytest.raises(fl.FewlabelsError, match="a tag for each token"):
+        study_of(["O", "B-City", "I-City"], ["O"])
+
+
+def test_a_pipeline_s_output_that_pandas_saved(tmp_path):
+    span = "{'entity_group': 'City', 'score': np.float32(0.5), 'start': np.int64(3), 'end': 7}"
+    (tmp_path / "p.csv").write_text(f'text,prediction\nin Oslo,"[{span}]"\n')
+    rows = fl.create_study(None, tmp_path / "p.csv").ask(1, blind=False)
+    assert rows["prediction"].to_pylist() == [
+        [{"start": 3, "end": 7, "label": "City", "score": 0.5}]
+    ]
+
+
 @pytest.mark.parametrize(
     "span",
     [

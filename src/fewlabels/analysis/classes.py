@@ -21,9 +21,7 @@ CELLS_WITH_INTERVALS = 144
 
 def _require(snapshot: Snapshot, is_there: bool, what: str) -> None:
     if not is_there:
-        raise FewlabelsError(
-            f"This study is {snapshot.label_type.study_kind}, which has no {what}."
-        )
+        raise FewlabelsError(f"This is {snapshot.label_type.study_kind}, which has no {what}.")
 
 
 def per_class(snapshot: Snapshot, quantity: Quantity, confidence_level: float) -> list[Estimate]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import json
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,6 +13,7 @@ from typing import Any
 import pyarrow as pa
 
 _CHUNK_ROWS = 2_048  # as Python's objects, they take many times their size
+_NUMPY_TYPE = re.compile(r"np\.(float\d+|u?int\d+|str_)")
 
 
 class _JsonScalar(pa.ExtensionScalar):  # type: ignore[misc]
@@ -81,10 +83,22 @@ def parse_nested(text: str | None) -> list[Any] | dict[str, Any] | None:
     except (ValueError, RecursionError):
         try:
             with warnings.catch_warnings(action="ignore"):
-                value = json.loads(json.dumps(ast.literal_eval(text)))
+                value = json.loads(json.dumps(ast.literal_eval(_without_numpy(text))))
         except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
             return None
     return value if isinstance(value, list | dict) else None
+
+
+class _NumpyScalars(ast.NodeTransformer):
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        is_scalar = len(node.args) == 1 and _NUMPY_TYPE.fullmatch(ast.unparse(node.func))
+        return node.args[0] if is_scalar else node
+
+
+def _without_numpy(text: str) -> Any:
+    """NumPy's scalars spell themselves as np.float32(0.9), as in a saved pipeline's output."""
+    tree = ast.parse(text, mode="eval")
+    return _NumpyScalars().visit(tree) if "np." in text else tree
 
 
 def nested_values(column: Any) -> Iterator[Any]:

@@ -58,7 +58,7 @@ class Spans(ItemList):
         code = self.code(label)
         for start, end, _ in () if math.isnan(code) else content_of(code):
             if end > len(text):
-                raise _outside(start, end, len(text))
+                raise self._outside(start, end, len(text))
         return code
 
     def _pieces(self, typed: str) -> list[str]:
@@ -98,8 +98,14 @@ class Spans(ItemList):
         for row, (code, length) in enumerate(zip(codes.tolist(), lengths, strict=True)):
             for start, end, _ in content_of(code):
                 if end > length:
-                    fault = _outside(start, end, length)
+                    fault = self._outside(start, end, length)
                     raise CellError(row, f'in column "{name}", {fault.problem} {fault.remedy}')
+
+    def _outside(self, start: int, end: int, length: int) -> BadLabel:
+        return BadLabel(
+            f'the span from {start} to {end} is outside its text: "{self.text}" ends at {length}.',
+            "Count Unicode code points from 0, not bytes or tokens.",
+        )
 
     def item_scores(self, column: Column) -> Floats | None:
         scores = pc.struct_field(pc.list_flatten(column), "score")
@@ -160,13 +166,6 @@ def _entry(span: Any) -> Entry:
         )
     score = parse_number(span.get("score", span.get("confidence")), ".")
     return (int(start), int(end)), name, math.nan if score is None else score
-
-
-def _outside(start: int, end: int, length: int) -> BadLabel:
-    return BadLabel(
-        f"the span from {start} to {end} is outside its text, which has {length:,} characters.",
-        "Count Unicode code points from 0, not bytes or tokens.",
-    )
 
 
 def _places(words: str, text: str) -> list[tuple[int, int]]:

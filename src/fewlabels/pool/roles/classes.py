@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import PoolRequest
+from fewlabels.pool.roles.lists import READ_AS_TAGS, joined_tags
 from fewlabels.records import Label
 from fewlabels.values import limits
 from fewlabels.values.nested import parse_nested
@@ -50,6 +51,8 @@ def find_classes(
         classes = _given(request.classes, predicted, place)
     else:
         classes, notes = _one_spelling_each(_typed(predicted, untyped, place), n_rows)
+        if not (request.label_type.is_list or request.judges) and (joined := joined_tags(classes)):
+            notes.append(f"Predictions such as {quoted(joined)} count as one class. {READ_AS_TAGS}")
         _add_from_columns(classes, proba)
         if request.threshold is not None and not classes:
             classes = [_binary_positive(request.pos_label)]

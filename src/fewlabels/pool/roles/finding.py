@@ -82,6 +82,7 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
                 f" {request.model_metric} needs a model or a judge (--judge); with neither, aim at "
                 "prevalence, mean or win_rate (--metric)."
             )
+            remedy += " For search results, give --group and --rank." * bool(pool.find("rank"))
         return name if name in exact else pool.need(name, option, remedy)
 
     def one(name: str | None, option: str) -> str | None:

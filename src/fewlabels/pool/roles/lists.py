@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, MutableMapping
+import re
+from collections.abc import Callable, Iterable, MutableMapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,9 +16,11 @@ from fewlabels.labels.lists.tags import Tags
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.sources.parts import Pool
 from fewlabels.values.columns import CellError, Column, is_list
-from fewlabels.values.text import fold, listed
+from fewlabels.values.text import fold, listed, quoted
 
 _TEXT_NAMES = ("text", "sentence", "content", "document", "body", "input")
+_TOKEN_TAG = re.compile(r"O|[BIESLU]-.+")
+READ_AS_TAGS = 'To read them as lists of tags, give label_type="tags" (--label-type tags).'
 
 
 def with_list_type(pool: Pool, request: PoolRequest) -> PoolRequest:
@@ -36,10 +39,22 @@ def with_list_type(pool: Pool, request: PoolRequest) -> PoolRequest:
         if items and all(map(is_span, items)):
             label_type = Spans()
         elif _are_tags(values, items):
+            _refuse_token_tags(pool, items)
             label_type = Tags()
+        elif not request.judges and (None in values or "" in values) and joined_tags(values):
+            raise FewlabelsError(
+                f'{pool.name}: "{name}" has empty cells, and predictions such as '
+                f"{quoted(joined_tags(values))}. {READ_AS_TAGS} If they are classes, fill in the "
+                "empty cells."
+            )
     if not isinstance(label_type, ItemList):
         return request
     _refuse_unfit(label_type, request)
+    if name is None and request.model is None and not request.predictions:
+        raise FewlabelsError(
+            f'{pool.name}: there is no column "prediction", and {label_type.study_kind} needs one. '
+            "Name it with prediction= (--prediction). With no model, fill one with empty lists."
+        )
     if isinstance(label_type, Spans) and not label_type.text:
         label_type = replace(label_type, text=_text_column(pool, request, name, values))
     show = None if request.show is None else [*request.show, *label_type.shown_columns]
@@ -52,6 +67,25 @@ def _are_tags(values: list[Any], items: list[Any]) -> bool:
     return (
         bool(lists) and is_plain and len(lists) == sum(value not in (None, "") for value in values)
     )
+
+
+def joined_tags(predictions: Iterable[Any]) -> str | None:
+    """A prediction such as "a; b", where "a" and "b" are predictions too."""
+    texts = {text.strip(): None for text in predictions if isinstance(text, str)}
+    for text in texts:
+        pieces = [piece.strip() for piece in re.split("[;|,]", text)]
+        if len(pieces) > 1 and all(piece and piece in texts for piece in pieces):
+            return text
+    return None
+
+
+def _refuse_token_tags(pool: Pool, items: list[Any]) -> None:
+    if "O" in items and len(set(items)) > 1 and all(_TOKEN_TAG.fullmatch(str(x)) for x in items):
+        raise FewlabelsError(
+            f"{pool.name}: the predictions have a tag for each token "
+            f"({listed(list(dict.fromkeys(items)), 4)}). Join the tokens into spans such as "
+            '{"start": 0, "end": 4, "label": "City"}, which count the characters of the text.'
+        )
 
 
 def _refuse_unfit(label_type: ItemList, request: PoolRequest) -> None:
