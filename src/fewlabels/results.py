@@ -126,6 +126,8 @@ class Result(Plain):
     slice: str | None = None
     # "model" or "judge"; None for a metric of the labels themselves.
     _of: str | None = field(default="model", repr=False, compare=False)
+    # The metric's name, meaning and sentence, where the study's label type has its own.
+    _words: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
     def _options(self) -> str | None:
         if self.at_precision is not None:

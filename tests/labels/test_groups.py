@@ -114,7 +114,9 @@ def test_seeds_a_second_ranker_slices_gates_and_the_report(frame_size, tmp_path)
     assert study.check(at_least=0.3).verdict == "pass"
     assert study.forecast(margin=0.2).n_more == 0
     fl.report(study, tmp_path / "report.html")
-    assert "nDCG" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    report = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "nDCG" in report
+    assert "The pool has 200 groups" in report
 
 
 def test_labelers_cannot_tell_the_rank():

@@ -73,12 +73,16 @@ def test_a_query_is_labeled_with_all_its_results(serve, make_study, visit):
     expect(page.get_by_text("where is 0?")).to_have_count(1)
     ids = [int(text.split()[-1]) for text in page.locator(".member .about").all_inner_texts()]
     assert sorted(ids) == list(range(6))
-    keys(page, "2", "0", "x", "1", "1", "Enter")
+    keys(page, "2", "x", "?", "1", "1", "Enter")
     expect(page.get_by_text("Every row needs a label")).to_be_visible()
     assert not recorded(study)
     keys(page, "0")
     page.locator(".member").nth(1).get_by_role("button", name="2").click()
     keys(page, "Enter")
     expect(page.locator("#status")).to_contain_text("Saved 2 2 ? 1 1 0")
+    keys(page, "u")
+    expect(page.locator("#status")).to_contain_text("Undid")
+    keys(page, "1", "Enter")  # the other five grades are still there
+    expect(page.locator("#status")).to_contain_text("Saved 1 2 ? 1 1 0")
     exported = study.export().to_pydict()
-    assert (exported["id"], exported["label"]) == (ids, [2, 2, None, 1, 1, 0])
+    assert (exported["id"], exported["label"]) == (ids, [1, 2, None, 1, 1, 0])

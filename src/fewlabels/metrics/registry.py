@@ -57,6 +57,12 @@ def meant_for(label_type: LabelType, metric: Metric) -> Metric | None:
     return next((m for m in (metric, *namesakes) if isinstance(label_type, m.label_types)), None)
 
 
+def namesake_words(label_type: LabelType, name: str) -> tuple[str, ...]:
+    """Empty unless the name means something else for this label type."""
+    own = (m.words for m in _NAMESAKES if m.name == name and isinstance(label_type, m.label_types))
+    return next(((words.name, words.meaning, words.sentence or "") for words in own), ())
+
+
 def find_metric(name: str) -> Metric:
     if not isinstance(name, str) or name not in METRICS:
         raise FewlabelsError(f"{name!r} is not a metric. Choose from: {', '.join(METRICS)}.")

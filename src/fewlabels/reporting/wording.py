@@ -18,7 +18,8 @@ def _words(result: Result) -> Words:
     words = METRICS[result.metric].given(result.k, result.at_precision).words
     values = {"k": f"{result.k or 0:,}", "at_precision": f"{result.at_precision or 0:g}"}
     values |= {"cls": class_name(result), "share": SHARE}
-    texts = ((text or "").replace("he model", f"he {result._of}") for text in words[:3])
+    own = result._words or words[:3]
+    texts = ((text or "").replace("he model", f"he {result._of}") for text in own)
     name, meaning, sentence = (text.format(**values) for text in texts)
     return Words(name, meaning, sentence)
 

@@ -11,7 +11,7 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.base import Metric
 from fewlabels.metrics.difference import Difference, SliceDifference
 from fewlabels.metrics.measure import Binding, Measure
-from fewlabels.metrics.registry import bind, find_metric, unused_option
+from fewlabels.metrics.registry import bind, find_metric, namesake_words, unused_option
 from fewlabels.metrics.user_function import UserFunction, user_metric
 from fewlabels.records import Bools, Label, Tally
 from fewlabels.snapshot.snapshot import Snapshot
@@ -180,6 +180,7 @@ def subject(snapshot: Snapshot, measure: Measure) -> dict[str, Any]:
         "pos_label": snapshot.label(measure.positive),
         "model": subject_name(snapshot, measure),
         "_of": measure.outputs.kind if measure.needs_model else None,
+        "_words": namesake_words(snapshot.label_type, measure.name),
         "k": measure.binding.k,
         "at_precision": measure.binding.at_precision,
     }

@@ -70,7 +70,10 @@ class RowViews:
         """Enough to know a row again in the history."""
         own, whole, small = [], [], None
         roles = self.file.settings.roles
-        for name in (*(name for name in roles.show if name not in roles.pair), *self._pair(row)):
+        names = [*(name for name in roles.show if name not in roles.pair), *self._pair(row)]
+        if isinstance(groups := self.file.label_type, Groups):
+            names = [name for name in names if name not in groups.varying] or names
+        for name in names:
             value = self._cell(name, row)
             if pictures := self._pictures(name, value):
                 small = small or thumbnail(pictures[0])

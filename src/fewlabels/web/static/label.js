@@ -122,7 +122,11 @@ const view = {
     const others = overruled ? ". Someone else has answered since, and theirs counts." : ". Someone else answered it too.";
     setStatus("saved", "Saved ", stressed(saved.label), saved.shared ? others : "");
   },
-  undone: (label) => setStatus("undone", "Undid ", stressed(label)),
+  undone(label, row) {
+    setStatus("undone", "Undid ", stressed(label));
+    // A list took many picks, and usually just one of them was wrong.
+    if (!row.answered && Array.isArray(label)) control.show(row, label);
+  },
   refused(message, isBadLabel) {
     setStatus("refused", message);
     byId("welcome-status").textContent = sitting.labeler ? "" : message;
@@ -168,7 +172,8 @@ function onKey(event) {
 }
 
 function scrollRow(direction) {
-  byId("fields").scrollBy(0, 0.85 * direction * byId("fields").clientHeight);
+  const pane = byId("fields").querySelector(".members") ?? byId("fields");
+  pane.scrollBy(0, 0.85 * direction * pane.clientHeight);
 }
 
 function renew() {

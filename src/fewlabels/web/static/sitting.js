@@ -62,7 +62,7 @@ export class Sitting {
     const { ticket, label } = this.turn.last;
     return this.#move("undo", async () => {
       const turn = await this.#change("undo", { ticket });
-      if (turn) this.view.undone(label);
+      if (turn) this.view.undone(label, turn.row);
     });
   }
 

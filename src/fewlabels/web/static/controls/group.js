@@ -75,6 +75,8 @@ export function group({ classes, label_type }, choose) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (isEnter(event)) members[active].field && active < members.length - 1 ? moveTo(active + 1) : saver.save();
     else if (step) moveTo(active + step);
+    // For the whole group it would throw away the labels so far.
+    else if (event.key === UNSURE && members.some(({ label }) => label)) answer(members[active], UNSURE);
     else return false;
     return true;
   }
@@ -94,7 +96,6 @@ export function group({ classes, label_type }, choose) {
       byId("fields").querySelector(".members")?.remove();
       byId("fields").append(element("ol", { className: "members" }, ...members.map(({ node }) => node)));
       moveTo(0);
-      byId("fields").scrollTop = 0;
     },
   };
 }
