@@ -77,7 +77,9 @@ class Classes(LabelType):
             )
         known = [as_text(label) for label in self.classes]
         meanings = [meaning_of(_as_seen(label)) for label in known]
-        if text in known or (meaning := meaning_of(_as_seen(text))) in meanings:
+        meaning = meaning_of(_as_seen(text))
+        is_letter = len(text) == 1 and text.isalpha()  # in reading print, "o" is not "O"
+        if text in known or (meaning in meanings and not is_letter):
             code = known.index(text) if text in known else meanings.index(meaning)
             return replace(self, removed=tuple(other for other in self.removed if other != code))
         if is_blank(name) or not _as_seen(text) or says_cant_tell(text):
