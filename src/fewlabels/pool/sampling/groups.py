@@ -45,9 +45,7 @@ class GroupScan:
         """A uniform sample of the groups, with about `frame_size` rows."""
         schema, counts = pool.select([self.column, *self.ranks]), list[_Counted]()
         for counted in scanner.map(self._count, pool, schema, "Counting groups"):
-            counts.append(counted)
-            if sum(len(later.groups) for later in counts[1:]) > len(counts[0].groups):
-                counts = [_merged(counts)]
+            counts = _with_counts(counts, counted)
         groups, sizes, certain = _merged(counts)
         if sizes.max() > limits.MAX_GROUP_ROWS:
             raise self._too_large(pool, scanner, groups[sizes.argmax()], int(sizes.max()))
@@ -83,7 +81,7 @@ class GroupScan:
                 raise error.at(part.place(start + error.index)) from None
             at = self.certain - part.start - start
             certain = hashes[at[(at >= 0) & (at < len(hashes))]]
-            found.append(_Counted(*np.unique(hashes, return_counts=True), certain))
+            found = _with_counts(found, _Counted(*np.unique(hashes, return_counts=True), certain))
         return _merged(found)
 
     def _positions(self, pool: Pool, scanner: Scanner, groups: Hashes) -> Ints:
@@ -108,6 +106,12 @@ class GroupScan:
                         "(--group)."
                     )
         return pool.parts[0].changed()
+
+
+def _with_counts(counts: list[_Counted], more: _Counted) -> list[_Counted]:
+    """Merged whenever they have doubled, since scattered groups come up again and again."""
+    first, *later = counts = [*counts, more]
+    return [_merged(counts)] if sum(len(c.groups) for c in later) > len(first.groups) else counts
 
 
 def _merged(counts: list[_Counted]) -> _Counted:
