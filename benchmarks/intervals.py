@@ -1,213 +1,152 @@
-"""Real repeats of whole `auto` studies: savings, coverage and widths, with a peer beside them.
+"""Whole `auto` studies, repeated: the saving at equal width, coverage and bias, beside a peer's.
 
-    python -m benchmarks.intervals POOLS [--repeats 100] [--case NAME]...
+    python -m benchmarks.intervals POOLS [--repeats 100] [--case WORD]... [--set NAME=VALUE]...
 
-Each study is appended to benchmarks/runs/intervals/ as it ends, so a run resumes where it stopped,
-and two processes may run different cases.
+`--case` picks the cases whose name holds the word. `--set` changes a constant, for an ablation:
+`--set inference.uncertainty.SURPRISE_SHARE=0`. A run resumes where it stopped.
 """
 
 import argparse
-import json
-import time
+import importlib
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
+from benchmarks.cases import MADE_UP, REAL, SIX, load_case
 from benchmarks.peer import ppi_readings
-from fewlabels.simulation.experiment import Experiment
-from fewlabels.simulation.summary import summarise
+from benchmarks.runs_file import percent, repeated
+from fewlabels.inference.uncertainty import critical_value
+from fewlabels.simulation.summary import covered
 from fewlabels.snapshot.quantity import Quantity
-from fewlabels.study.create import make_plan
 
-RUNS = Path(__file__).parent / "runs" / "intervals"
 BUDGETS = (50, 100, 250, 500)
-RANDOM_REPEATS = 10_000
-AIMS = {
-    "adult_gbdt": "accuracy",
-    "fashion_svm": "accuracy",
-    "flights_shift": "accuracy",
-    "reuters_r8": "accuracy",
-    "spam_svm": "accuracy",
-    "usps_to_mnist": "accuracy",
-    "diamonds_rule": "accuracy",
-    "tweets_hate": "f1",
-    "abtbuy_match": "f1",
-    "diamonds_price": "mse",
-    "reuters_r8-macro": "macro_f1",
-    "usps_to_mnist-macro": "macro_f1",
-}
-SIX = list(AIMS)[:6]
+HABITS = {"by 25": 25, "at once": max(BUDGETS)}
 
 
-def classifier(rng, n, error_chance, hidden=0.0):
-    """Calibrated scores, except on a share of confident rows that nothing gives away."""
-    prediction = rng.random(n) < 0.4
-    chance = error_chance(rng.random(n))
-    wrong = rng.random(n) < chance
-    confident = np.flatnonzero(chance <= np.median(chance))
-    wrong[rng.choice(confident, round(hidden * n), replace=False)] = True
-    columns = {"prediction": prediction, "score": np.where(prediction, 1 - chance, chance)}
-    return columns | {"noise": rng.normal(size=n)}, prediction ^ wrong
+class Results:
+    """One case's readings by habit, each with the shape (studies, budgets, value/low/high)."""
+
+    def __init__(self, pools, case, repeats, habits, label):
+        experiment = load_case(pools, case)
+        measure = experiment.measure(Quantity(case.split()[1]))
+        self.truth, self.textbook = experiment.true_value(measure), experiment.textbook(measure)
+        self.readings = {}
+        for habit in habits:
+
+            def play(rng, size=HABITS[habit]):
+                return experiment.readings("auto", rng, BUDGETS, size)[:, 0].tolist()
+
+            runs = repeated(f"intervals {label} {case} {habit}", repeats, play)
+            self.readings[habit] = np.array(runs)
+        if (peer := ppi_readings(measure, experiment.true_codes, BUDGETS)) is not None:
+            self.readings["PPI++"] = peer
+
+    def at(self, habit, budget):
+        return self.readings[habit][:, BUDGETS.index(budget)]
+
+    def widths(self, habit, budget):
+        return np.diff(self.at(habit, budget)[:, 1:]).ravel()
+
+    def saving(self, habit, budget):
+        """And its standard error."""
+        widths = self.widths(habit, budget)
+        mean, error = np.nanmean(widths), np.nanstd(widths) / np.sqrt(max(len(widths) - 1, 1))
+        saving, more, fewer = (
+            self.textbook.labels(width, critical_value(0.95)) / budget
+            for width in (mean, mean - error, mean + error)
+        )
+        return saving, (more - fewer) / 2
+
+    def hits(self, habit, budget):
+        hits = covered(self.at(habit, budget), self.truth)
+        return hits[~np.isnan(hits)].tolist()
+
+    def errors(self, habit, budget):
+        return self.at(habit, budget)[:, 0] - self.truth
 
 
-def regressor(rng, n, errors):
-    size = rng.uniform(1, 3, n)
-    return {"prediction": 10 * size, "size": size}, 10 * size + size * errors
-
-
-HARD_CASES = {
-    "accurate_99.5": ("accuracy", lambda rng: classifier(rng, 20_000, lambda u: 0.5 * u**99)),
-    "hidden_2_percent": (
-        "accuracy",
-        lambda rng: classifier(rng, 20_000, lambda u: 0.5 * u**15, 0.02),
-    ),
-    "student_t3_errors": ("mse", lambda rng: regressor(rng, 20_000, rng.standard_t(3, 20_000))),
-    "lognormal_errors": ("mae", lambda rng: regressor(rng, 20_000, rng.lognormal(0, 1.5, 20_000))),
-    "census_of_520": ("accuracy", lambda rng: classifier(rng, 520, lambda u: 0.5 * u**3)),
-}
-
-
-def load_case(pools, name):
-    if name in AIMS:
-        folder = pools / name.removesuffix("-macro")
-        pool, truth = folder / "pool.parquet", folder / "truth.parquet"
-        return Experiment(pool, truth, make_plan(metric=AIMS[name]))
-    metric, make = HARD_CASES[name]
-    columns, labels = make(np.random.default_rng(0))
-    return Experiment(pa.table(columns), pa.table({"label": labels}), make_plan(metric=metric))
-
-
-def metrics_of(study):
-    status = study.status()
-    return [*status.metrics, *(["precision", "recall"] if status.pos_label is not None else [])]
-
-
-def read_runs(name):
-    file = RUNS / f"{name}.jsonl"
-    lines = file.read_text().splitlines() if file.exists() else []
-    return [json.loads(line) for line in lines if line.endswith("}}")]
-
-
-def run_case(pools, name, repeats):
-    done = {run["rng"] for run in read_runs(name)}
-    if not (remaining := sorted(set(range(repeats)) - done)):
-        return
-    experiment = load_case(pools, name)
-    for rng in remaining:
-        start, readings = time.process_time(), {}
-        with experiment.new_study("auto", rng) as study:
-            for _ in experiment.play(study, BUDGETS):
-                for metric in metrics_of(study):
-                    result = study.estimate(metric)
-                    reading = [result.value, result.low, result.high, result.std_error]
-                    readings.setdefault(metric, []).append(reading)
-        run = {"rng": rng, "seconds": time.process_time() - start, "readings": readings}
-        with (RUNS / f"{name}.jsonl").open("a") as file:
-            file.write(f"\n{json.dumps(run)}")
-
-
-def figures(pools, name):
-    """By metric (or "peer") and budget."""
-    runs, experiment, result = read_runs(name), load_case(pools, name), {}
-    for metric in runs[0]["readings"]:
-        measure = experiment.measure(Quantity(metric))
-        truth = experiment.true_value(measure)
-        readings = np.array([run["readings"][metric] for run in runs])
-        for index, budget in enumerate(BUDGETS):
-            repeats = RANDOM_REPEATS if metric == AIMS.get(name) else 2
-            baseline = experiment.random_values(measure, budget, repeats)
-            result[metric, budget] = summarise(readings[:, index, :3], truth, baseline)
-            result[metric, budget]["repeats"] = len(runs)
-            if name in SIX and metric == "accuracy" and budget == BUDGETS[-1]:
-                peer = ppi_readings(measure, experiment.true_codes, budget)
-                result["peer", budget] = None if peer is None else summarise(peer, truth, baseline)
-    return result
-
-
-def print_row(*cells):
-    print("|", " | ".join(map(str, cells)), "|")
-
-
-def print_header(*names):
+def print_table(header, rows):
     print()
-    print_row(*names)
-    print_row(*["---"] * len(names))
+    for cells in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(map(str, cells)), "|")
 
 
-def saving(figure):
-    return f"{figure['saving']:.2f} ± {figure['saving_std_error']:.2f}" if figure else ""
+def geometric_mean(savings):
+    values, errors = np.transpose(savings)
+    mean = np.exp(np.log(values).mean())
+    return mean, mean * np.hypot.reduce(errors / values) / len(values)
 
 
-def coverage(figure):
-    return f"{100 * figure['coverage']:.0f} ± {100 * figure['coverage_std_error']:.0f}"
+def print_savings(results, columns):
+    def row(name, cases):
+        cells = []
+        for habit, budget in columns:
+            known = all(habit in case.readings for case in cases)
+            saving = known and geometric_mean([case.saving(habit, budget) for case in cases])
+            cells.append("{:.2f} ± {:.2f}".format(*saving) if saving else "")
+        return [name, *cells]
+
+    rows = [row(name, [case]) for name, case in results.items()]
+    if all(f"{pool} accuracy" in results for pool in SIX):
+        rows.append(row("**First six, geometric mean**", [results[f"{p} accuracy"] for p in SIX]))
+    print_table(["Saving", *(f"{budget} {habit}" for habit, budget in columns)], rows)
 
 
-def padding(figure):
-    return figure["width"] / (3.92 * figure["rmse"]) if figure["rmse"] else np.nan
+def print_coverage(results, columns):
+    def row(name, cases):
+        hits = [[h for c in cases if at[0] in c.readings for h in c.hits(*at)] for at in columns]
+        return [name, *(percent(some) if some else "" for some in hits)]
+
+    rows = [row(name, [case]) for name, case in results.items()]
+    header = ["Coverage, %", *(f"{budget} {habit}" for habit, budget in columns)]
+    print_table(header, [*rows, row("**All**", results.values())])
 
 
-def geometric_mean(results, key):
-    if not all(result.get(key) for result in results):
-        return None
-    savings = np.array([[r[key]["saving"], r[key]["saving_std_error"]] for r in results])
-    mean = np.exp(np.log(savings[:, 0]).mean())
-    error = np.hypot.reduce(savings[:, 1] / savings[:, 0]) / len(results)
-    return {"saving": mean, "saving_std_error": mean * error}
+def print_errors(results, habits):
+    """At the largest budget. The bias is in units of the root mean squared error."""
+    rows = []
+    for name, case in results.items():
+        rows.append([name])
+        for habit in habits:
+            errors, widths = case.errors(habit, BUDGETS[-1]), case.widths(habit, BUDGETS[-1])
+            rmse = np.sqrt(np.nanmean(errors**2))
+            bias = f"{np.nanmean(errors) / rmse:+.2f} ± {len(errors) ** -0.5:.2f}"
+            rows[-1] += [f"{rmse:.3g}", f"{np.nanmean(widths):.3g}", bias]
+    names = [f"{what}, {habit}" for habit in habits for what in ("Error", "Width", "Bias")]
+    print_table([f"At {BUDGETS[-1]}", *names], rows)
 
 
-def print_savings(results):
-    print_header("Pool", "Metric", "Studies", "At 100", "At 500", "Error at 500", "PPI++ at 500")
-    for name, result in results.items():
-        metric = AIMS[name]
-        last = result[metric, 500]
-        savings = [saving(result[metric, 100]), saving(last)]
-        error = f"{last['rmse']:,.0f}" if last["rmse"] > 1000 else f"{last['rmse']:.4f}"
-        print_row(name, metric, last["repeats"], *savings, error, saving(result.get(("peer", 500))))
-    if set(SIX) <= set(results):
-        six = [results[name] for name in SIX]
-        keys = (("accuracy", 100), ("accuracy", 500), ("peer", 500))
-        early, late, peer = (saving(geometric_mean(six, key)) for key in keys)
-        print_row("**First six, geometric mean**", "", "", early, late, "", peer)
-
-
-def print_coverage(results, metric=None):
-    """Of each study's own metric, or of another read from it."""
-    print_header(f"Coverage, %: {metric or 'own metric'}", *BUDGETS, "Width / 3.92 errors at 500")
-    rows = {}
-    for name, result in results.items():
-        read = metric or next(iter(result))[0]
-        if (read, BUDGETS[0]) in result:
-            rows[name] = [result[read, budget] for budget in BUDGETS]
-            print_row(name, *map(coverage, rows[name]), f"{padding(rows[name][-1]):.2f}")
-    pooled = []
-    for column in zip(*rows.values(), strict=True):
-        error = np.hypot.reduce([figure["coverage_std_error"] for figure in column]) / len(column)
-        pooled.append(f"{100 * np.mean([f['coverage'] for f in column]):.1f} ± {100 * error:.1f}")
-    paddings = np.array([padding(row[-1]) for row in rows.values()])
-    print_row("**All**", *pooled, f"{np.exp(np.nanmean(np.log(paddings))):.2f}")
+def set_constant(text):
+    name, value = text.split("=")
+    path, constant = name.rsplit(".", 1)
+    module = importlib.import_module(f"fewlabels.{path}")
+    setattr(module, constant, type(getattr(module, constant))(value))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pools", type=Path)
     parser.add_argument("--repeats", type=int, default=100)
-    parser.add_argument("--case", action="append", choices=[*AIMS, *HARD_CASES])
-    parser.add_argument("--no-tables", action="store_true")
+    parser.add_argument("--case", action="append")
+    parser.add_argument("--habit", action="append", choices=HABITS)
+    parser.add_argument("--set", action="append", default=[])
     arguments = parser.parse_args()
-    RUNS.mkdir(parents=True, exist_ok=True)
-    cases = arguments.case or [*AIMS, *HARD_CASES]
-    for name in cases:
-        run_case(arguments.pools, name, arguments.repeats)
-    if arguments.no_tables:
-        return
-    results = {name: figures(arguments.pools, name) for name in cases if read_runs(name)}
-    if real := {name: results[name] for name in AIMS if name in results}:
-        print_savings(real)
-        for metric in (None, "precision", "recall"):
-            print_coverage(real, metric)
-    if hard := {name: results[name] for name in HARD_CASES if name in results}:
-        print_coverage(hard)
+    for text in arguments.set:
+        set_constant(text)
+    habits, label = arguments.habit or list(HABITS), " ".join(arguments.set)
+    ours = [(habit, budget) for habit in habits for budget in BUDGETS]
+    for cases in (REAL, MADE_UP):
+        results = {
+            case: Results(arguments.pools, case, arguments.repeats, habits, label)
+            for case in cases
+            if any(word in case for word in arguments.case or [""])
+            and (cases is MADE_UP or (arguments.pools / case.split()[0]).exists())
+        }
+        if results:
+            columns = ours + [("PPI++", budget) for budget in (100, 500)] * (cases is REAL)
+            print_savings(results, columns)
+            print_coverage(results, columns)
+            print_errors(results, habits)
 
 
 if __name__ == "__main__":

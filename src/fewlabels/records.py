@@ -211,6 +211,7 @@ class Round:
     reached: int  # how far the queue has been handed out
     shown: Bools  # handed out by this round, and not drawn again by a later one
     at_random: Bools | np.bool_ = np.False_  # left blank by chance, as the user says
+    correction: int | None = None  # better beliefs than its fit's, learned from its own answers
 
 
 @dataclass(frozen=True)
@@ -224,6 +225,13 @@ class History:
     fit: Callable[[int], Fit]  # loads a fit by its number
     latest_fit: int | None
     is_open_ended: bool = False  # its last round grows by single answers, as reviews do
+    correction: Callable[[int], Beliefs] | None = None  # loads one by its number
+
+    def beliefs(self, round_: Round) -> Beliefs:
+        """Those that a round's estimate subtracts. No row's rests on that row's answer."""
+        if round_.correction is None or self.correction is None:
+            return self.fit(round_.fit).beliefs
+        return self.correction(round_.correction)
 
 
 @dataclass(frozen=True)

@@ -150,7 +150,6 @@ def test_an_average_over_classes_waits_for_every_class():
         (POOL, "accuracy", {"at_least": 0.9, "at_most": 0.8}, "Swap them"),
         (POOL, "log_loss", {"at_most": 0.5}, "no upper limit"),
         (regression_pool(50)[0], "mse", {"at_most": 0.5}, "no upper limit"),
-        (binary_pool(3000, offset=-6.5)[0], "recall", {"at_least": 0.5}, "under 1% of rows"),
     ],
 )
 def test_refusals_come_before_any_label_is_bought(pool, metric, limits, message):
@@ -179,3 +178,13 @@ def test_a_run_stops_at_a_rounds_end_once_the_interval_is_narrow_enough():
     assert 0.04 < (result.high - result.low) / 2 <= 0.05
     assert study.check(at_least=0.5).n_labels == result.n_labels
     assert study.run(labeler, budget=15, margin=0.001).n_labels == result.n_labels + 15
+
+
+def test_with_very_rare_positives_a_check_assumes_nothing_about_the_misses():
+    pool, truth = binary_pool(20_000, offset=-7)
+    study = new_study(pool, metric="recall", method="auto")
+    answer(study, truth, 300, 100)
+    result, estimate = study.check(at_least=0.1), study.estimate()
+    assert estimate.assumes
+    assert result.low < estimate.low
+    assert "assumes nothing" in str(result)

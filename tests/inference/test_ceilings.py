@@ -1,5 +1,6 @@
 """What no sample can settle about a loss with no ceiling is said beside its interval."""
 
+import numpy as np
 import pytest
 
 import fewlabels as fl
@@ -35,3 +36,35 @@ def test_a_function_that_gives_booleans_stays_within_0_and_1():
         far = study.estimate(lambda label, prediction, limit=limit: abs(label - prediction) > limit)
         assert 0 <= far.low <= far.value < far.high <= 1
         assert not far.assumes
+
+
+@pytest.mark.parametrize(("metric", "ceiling"), [("mae", 100), ("rmse", 100), ("mse", 1e4)])
+def test_with_a_ceiling_the_interval_holds_rare_large_errors(metric, ceiling):
+    pool, truth = regression_pool(2000)
+    prediction = pool["prediction"].to_numpy()
+    truth[::200] = prediction[::200] + 99
+    errors = np.abs(truth - prediction)
+    true = {"mae": errors.mean(), "mse": np.mean(errors**2), "rmse": np.mean(errors**2) ** 0.5}[
+        metric
+    ]
+    results = []
+    for rng in range(10):
+        study = fl.create_study(None, pool, metric=metric, rng=rng)
+        answer(study, truth, 100, 50)
+        results.append(study.estimate(ceiling=ceiling))
+        assert not study.check(at_most=0.99 * true, ceiling=ceiling)
+    assert sum(one.low <= true <= one.high for one in results) >= 9
+    assert not any(one.assumes for one in results)
+    assert study.check(at_most=0.8 * ceiling, ceiling=ceiling).verdict == "pass"
+    answer(study, truth, 1900, 1900)
+    assert study.estimate(ceiling=ceiling).value == pytest.approx(true)
+
+
+def test_a_ceiling_that_cannot_be_right_is_refused():
+    study = labeled(*regression_pool(200), metric="mae")
+    with pytest.raises(fl.FewlabelsError, match="not between 0 and the ceiling, 2"):
+        study.estimate(ceiling=2)
+    with pytest.raises(fl.FewlabelsError, match="above 0"):
+        study.estimate(ceiling=-1)
+    with pytest.raises(fl.FewlabelsError, match="has a ceiling already"):
+        labeled(*binary_pool(200)).estimate(ceiling=2)

@@ -1,11 +1,13 @@
 """Small seeded versions of benchmarks/intervals.py."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pytest
 
 import fewlabels as fl
-from benchmarks.intervals import classifier, regressor
+from benchmarks.cases import classifier, regressor
 from tests.pools import binary_pool, truth_table
 
 REPEATS = 100
@@ -33,7 +35,7 @@ HARD = {
     "99.5% accurate": lambda rng: classifier(rng, 3000, lambda u: 0.5 * u**99),
     "hidden errors": lambda rng: classifier(rng, 3000, lambda u: 0.5 * u**15, 0.02),
     "nearly a census": lambda rng: classifier(rng, 88, lambda u: 0.5 * u**3),
-    "heavy tails": lambda rng: regressor(rng, 3000, rng.lognormal(0, 1.5, 3000)),
+    "heavy tails": lambda rng: regressor(rng, rng.lognormal(0, 1.5, 3000)),
 }
 
 
@@ -45,10 +47,10 @@ def test_intervals_hold_in_hard_cases(case):
         assert result["coverage"] >= LEAST_COVERAGE
 
 
-def test_very_rare_positives_get_a_note_with_numbers():
+def test_very_rare_positives_state_what_they_assume_in_numbers():
     pool, truth = binary_pool(20_000, offset=-7)
     study = fl.create_study(None, pool, metric="f1", rng=0)
     result = study.run(lambda rows: truth[rows["id"].to_pylist()], budget=100, batch_size=50)
-    [note] = [note for note in result.notes if "very rare" in note]
-    assert all(words in note for words in ("rows least likely", "were checked", "Each miss"))
+    [note] = result.assumes
+    assert re.search(r"among the [\d,]+ highest-scored of the [\d,]+ rows", note)
     assert result.high - result.low < 0.8

@@ -18,10 +18,23 @@ import numpy as np
 import pytest
 
 import fewlabels as fl
+from fewlabels.inference.interval import estimated_totals
+from fewlabels.snapshot.quantity import Quantity, measure_of
+from fewlabels.study.study import snapshot_of
 from tests.pools import answer, binary_pool
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "study-format-1"
 RECORDED = json.loads((FOLDER / "recorded.json").read_text())
+
+
+def plain_value(study, result, expected):
+    """Format 1's release gave an average over classes with its bias left in."""
+    if not result.metric.startswith(("macro", "balanced")) or "estimator" in expected["arguments"]:
+        return result.value
+    assert result.value == pytest.approx(expected["value"], abs=result.std_error)
+    snapshot = snapshot_of(study)
+    measure = measure_of(snapshot, Quantity(result.metric))
+    return measure.value(estimated_totals(snapshot.evidence, measure))
 
 
 @pytest.mark.parametrize("name", RECORDED)
@@ -34,7 +47,7 @@ def test_a_stored_study_gives_its_recorded_estimates_and_carries_on(name, tmp_pa
     for expected in recorded["estimates"]:
         result = study.estimate(**expected["arguments"])
         wanted = math.nan if expected["value"] is None else expected["value"]
-        assert result.value == pytest.approx(wanted, rel=1e-6, nan_ok=True)
+        assert plain_value(study, result, expected) == pytest.approx(wanted, rel=1e-6, nan_ok=True)
         assert result.n_labels + result.n_outside_labels == expected["n_labels"]
         # Not the interval's ends, which a release may improve.
         assert math.isnan(result.low) == (expected["low"] is None)

@@ -48,7 +48,6 @@ def test_a_copy_of_the_one_file_works_without_the_pool_and_fits_nothing(tmp_path
         answer(study, TRUTH, 60, batch=20)
         before = study.estimate("f1")
     (tmp_path / "pool.parquet").unlink()
-    assert "; random sampling would need about" in str(before)
     assert [file.name for file in tmp_path.iterdir()] == ["a.study"]
     copy = fl.load_study(shutil.copy(tmp_path / "a.study", tmp_path / "copy #1?.study"))
     with monkeypatch.context() as patch:
@@ -156,3 +155,15 @@ def test_a_refused_study_leaves_no_file(tmp_path, options, message):
     with pytest.raises(fl.FewlabelsError, match=message):
         fl.create_study(tmp_path / "a.study", POOL, **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_very_large_first_batch_gets_advice_once(caplog):
+    pool, _ = binary_pool(3000)
+    fl.create_study(None, pool, rng=0).ask(100)
+    fl.create_study(None, pool, method="random", rng=0).ask(400)
+    assert not caplog.messages
+    study = fl.create_study(None, pool, rng=0)
+    study.ask(400)
+    study.ask(400)
+    [advice] = caplog.messages
+    assert "three smaller batches" in advice

@@ -16,6 +16,7 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.inference import estimation
 from fewlabels.inference.estimation import noted
 from fewlabels.inference.notes import ceiling_assumption
+from fewlabels.inference.saving import saving_note
 from fewlabels.inference.uncertainty import critical_value
 from fewlabels.labels.lists.groups import Groups
 from fewlabels.methods.survey import survey_estimate
@@ -30,7 +31,7 @@ from fewlabels.snapshot.quantity import (
 )
 from fewlabels.snapshot.slicing import Bins
 from fewlabels.snapshot.snapshot import Snapshot
-from fewlabels.snapshot.targets import study_method, study_task
+from fewlabels.snapshot.targets import aims, study_method, study_task
 
 
 def checked_level(confidence_level: float) -> float:
@@ -59,9 +60,10 @@ def estimate(
         *(Note(text, "reading") for text in difference_notes(measure)),
         *judge_notes(snapshot, measure, judges),
     ]
+    if estimator == "default" and _is_main(snapshot, quantity, measure):
+        saving = saving_note(snapshot.evidence, measure, result, len(aims(snapshot)) > 1)
+        notes += [saving] if saving else []
     notes += result._notes
-    if quantity.slice is not None:  # a saving counts the whole pool's labels, not the slice's
-        notes = [note for note in notes if note.kind != "saving"]
     result = replace(
         result._with_notes(notes),
         **subject(snapshot, measure),
@@ -78,6 +80,15 @@ def estimate_measure(snapshot: Snapshot, measure: Measure, level: float) -> Esti
     """With all that bears on its interval. Every cell of a table comes from here."""
     result = estimation.estimate(snapshot.evidence, measure, level)
     return with_labeler_notes(snapshot, measure, result)
+
+
+def _is_main(snapshot: Snapshot, quantity: Quantity, measure: Measure) -> bool:
+    """Whether this is what the study spends its labels on before all else."""
+    if quantity.slice is not None or measure.name != snapshot.settings.metrics[0]:
+        return False
+    main = measure_of(snapshot, aims(snapshot)[0])
+    is_like = len(main.parts) == len(measure.parts)
+    return is_like and subject(snapshot, main) == subject(snapshot, measure)
 
 
 def estimate_by(

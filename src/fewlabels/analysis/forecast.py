@@ -12,10 +12,10 @@ import numpy as np
 from fewlabels.analysis.estimates import checked_level
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference import estimation
-from fewlabels.inference.interval import estimated_totals
+from fewlabels.inference.interval import Interval, estimated_totals
 from fewlabels.inference.projection import imagined_start, project
 from fewlabels.inference.totals import Evidence
-from fewlabels.inference.uncertainty import Uncertainty, critical_value
+from fewlabels.inference.uncertainty import critical_value
 from fewlabels.methods.base import Method, Task
 from fewlabels.methods.registry import make_method
 from fewlabels.metrics.measure import Measure
@@ -101,9 +101,8 @@ def forecast(
         is_rough = True
         notes.append("This is rough: one large error among the next labels can multiply it.")
 
-    path, critical = list(project(evidence, measure, totals, design)), critical_value(level)
-    n_more = _first_within(path, critical, margin)
-    floor = sum(path[-1][1].margins(critical)) / 2
+    path = _margins(evidence, measure, design, critical_value(level))
+    n_more, floor = _first_within(path, margin), path[-1][1]
     if n_more is None or floor > margin / 2:
         notes.append(
             f"The frame's size is {'the' if n_more is None else 'part of the'} limit: with all of "
@@ -113,6 +112,12 @@ def forecast(
     if n_more is not None:
         n_more = max(n_more, estimation.FEW_LABELS - n_drawn)
         n_more = min(int(float(f"{n_more:.2g}")), n_open)
+        if n_gaps := int(np.count_nonzero(measure.weight[snapshot.evidence.gaps])):
+            n_more = max(n_more, n_gaps)
+            notes.append(
+                f"This counts on answers to the {n_gaps:,} rows left blank, which widen the "
+                "interval until then. `ask --outstanding` lists them."
+            )
     return replace(result, n_more=n_more, is_rough=is_rough, notes=tuple(notes))
 
 
@@ -121,12 +126,27 @@ def _fit_now(method: Method, task: Task, evidence: Evidence) -> Fit:
     return method.fit(task, evidence.history.labels, None, np.random.default_rng(0))
 
 
-def _first_within(
-    path: Iterable[tuple[int, Uncertainty]], critical: float, margin: float
-) -> int | None:
+def _margins(
+    evidence: Evidence, measure: Measure, design: Fit, critical: float
+) -> list[tuple[int, float]]:
+    """Counts of further labels, each with half the width of the interval then."""
+    now = Interval.of(evidence, measure, measure.limits)
+    # A metric that is not smooth has ends of its own, which are taken to narrow in step.
+    with np.errstate(invalid="ignore", divide="ignore"):
+        stretch = np.ptp(now.sampling_ends(critical)) / np.ptp(now.smooth_ends(critical))
+    stretch = stretch if 0 < stretch < math.inf else 1.0
+
+    def margin(then: Interval) -> float:
+        low, high = now.value + stretch * (np.array(then.smooth_ends(critical)) - now.value)
+        return float(np.ptp(np.clip(then.widened(low, high), *measure.limits))) / 2
+
+    return [(n_more, margin(then)) for n_more, then in project(evidence, now, design)]
+
+
+def _first_within(path: Iterable[tuple[int, float]], margin: float) -> int | None:
     before, wider = 0, math.inf
-    for n_more, uncertainty in path:
-        if (reach := sum(uncertainty.margins(critical)) / 2) <= margin:
+    for n_more, reach in path:
+        if reach <= margin:
             return max(
                 1, math.ceil(n_more - (n_more - before) * (margin - reach) / (wider - reach))
             )

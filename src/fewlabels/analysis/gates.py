@@ -11,10 +11,9 @@ from fewlabels.analysis.estimates import checked_level, difference_notes
 from fewlabels.analysis.judges import judge_figures, judge_notes
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference.estimation import FEW_LABELS, estimate
-from fewlabels.inference.interval import possible_range
+from fewlabels.inference.interval import estimated_totals, possible_range
 from fewlabels.inference.sequence import Bounds, sequential_bounds
 from fewlabels.inference.totals import Evidence
-from fewlabels.metrics.confusion import RARE_SHARE
 from fewlabels.metrics.difference import SliceDifference
 from fewlabels.metrics.measure import Measure
 from fewlabels.results import Check, Verdict
@@ -38,7 +37,7 @@ def check(
 ) -> Check:
     level = checked_level(confidence_level)
     evidence, measure = snapshot.evidence, measure_of(snapshot, quantity)
-    _refuse_unsound(evidence, measure)
+    _refuse_unsound(measure)
     at_least, at_most = _checked_limits(measure, at_least, at_most)
     bounds = sequential_bounds(evidence, measure, 1 - level)
     usable = bounds.rows[~np.isnan(evidence.values[bounds.rows])]
@@ -48,6 +47,13 @@ def check(
     if not bounds.is_exact and (reason := _too_early(snapshot, evidence, measure, fewest)):
         low, high = possible_range(evidence, measure)
         notes.append(reason)
+    if not bounds.is_exact:
+        notes += measure.assumptions(estimated_totals(evidence, measure)) if evidence.shares else []
+        if measure.rare_tail(evidence.d) is not None:
+            notes.append(
+                "Positives are very rare, and a check assumes nothing about where misses hide, so "
+                "it may take very many labels. Check precision, or read `estimate`."
+            )
     judges = judge_figures(snapshot, measure, bounds.value, low, high)
     notes += [note.text for note in judge_notes(snapshot, measure, judges)]
     return Check(
@@ -74,18 +80,12 @@ def _verdict(low: float, high: float, at_least: float | None, at_most: float | N
     return "fail" if high < least or most < low else "undecided"
 
 
-def _refuse_unsound(evidence: Evidence, measure: Measure) -> None:
+def _refuse_unsound(measure: Measure) -> None:
     if not np.isfinite(measure.limits).all():
         raise FewlabelsError(
             f"{measure.name} has no upper limit, so one row that was not drawn could change it by "
-            "any amount, and a check could not keep its error rate. Read its interval from "
-            "`estimate`, or check a metric such as accuracy, f1 or brier."
-        )
-    if measure.rare_tail(evidence.d) is not None:
-        raise FewlabelsError(
-            f"The model predicts one class for under {RARE_SHARE:.0%} of rows. No sample can rule "
-            f"out misses among the others, so a check of {measure.name} could not keep its error "
-            "rate. Check precision, or read the notes that `estimate` gives."
+            "any amount, and a check could not keep its error rate. If you know the most that "
+            "one row's loss can be, give it as ceiling= (--ceiling). Otherwise use `estimate`."
         )
 
 

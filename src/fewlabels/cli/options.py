@@ -109,3 +109,8 @@ def method_options(pairs: list[str] | None) -> dict[str, Any]:
         except ValueError:
             options[name.strip()] = text
     return options
+
+
+Ceiling = Annotated[
+    float | None, Option(help="The most that one row's loss can be, if you know it.")
+]

@@ -14,6 +14,7 @@ from fewlabels.store import draws
 from fewlabels.store.draws import DrawRecord
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling import left_rows, queue
+from fewlabels.study.labeling.advice import advise_on_batch
 from fewlabels.study.labeling.labelers import known_name
 from fewlabels.study.labeling.pairs import HEADINGS, is_swapped, verdict_as_shown
 from fewlabels.study.labeling.review import hand_out_reviews
@@ -38,6 +39,8 @@ def draw_sheet(
         handed = (hand_out_reviews if review else queue.hand_out)(
             file, n, labeler=labeler, blind=blind
         )
+        if not review:
+            advise_on_batch(file, len(handed))
     return sheet_of(file, handed, blind)
 
 

@@ -24,6 +24,7 @@ from fewlabels.origin import ReadOptions
 from fewlabels.results import Receipt
 from fewlabels.snapshot.members import pool_column
 from fewlabels.store.output_files import output_path, require_writable, write_whole
+from fewlabels.study.correcting import correct_large_rounds
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling import queue
 from fewlabels.study.labeling.classes import add_classes
@@ -119,6 +120,7 @@ def tell(
             if blanks_are_random:
                 declare_random(file)
             notes = intake_notes(file, intake, returned.name)
+        correct_large_rounds(file)
     return replace(receipt, notes=(*receipt.notes, *notes))
 
 

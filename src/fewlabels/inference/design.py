@@ -11,30 +11,34 @@ from fewlabels.metrics.measure import ALL, Measure, Rows
 from fewlabels.records import Beliefs, Floats, Ints, Tally
 
 MOST_CANDIDATES = 10
+OTHER_CANDIDATES = 7  # beside the prediction, where there are more classes than that
 
 
 class Stakes(NamedTuple):
     spread: Floats  # the standard deviation of each row's effect, under the beliefs
     reach: Floats  # how far its label could move the targets if the beliefs were wrong
+    doubt: float  # the mean spread over the mean reach, before each was scaled
 
 
 def class_beliefs(probability: Floats, prediction: Ints) -> Beliefs:
     """Beliefs from a (classes, rows) array.
 
-    With many classes, each row keeps its prediction and the likeliest others, and those others
-    share the probability of the rest.
+    With many classes, each row keeps its prediction and a systematic sample of the others, from
+    the commonest to the rarest. Keeping the likeliest would leave rare classes no mass at all.
     """
     n_classes, n_rows = probability.shape
     if n_classes <= MOST_CANDIDATES:
         return Beliefs(np.arange(n_classes, dtype=np.int16)[:, None], probability)
-    rows = np.arange(n_rows)
+    rows, by_size = np.arange(n_rows), np.argsort(-probability.sum(1), kind="stable")
     right = probability[prediction, rows]
-    others = -probability
-    others[prediction, rows] = np.inf
-    likeliest = np.argpartition(others, 4, axis=0)[:4]
-    kept = np.take_along_axis(probability, likeliest, axis=0) + 1e-12
-    kept *= np.maximum(1 - right, 0) / kept.sum(0)
-    return Beliefs(np.vstack([prediction, likeliest]).astype(np.int16), np.vstack([right, kept]))
+    others = np.where(by_size[:, None] == prediction, 0, probability[by_size] + 1e-12)
+    # Each row's cumulative chances end at the row's number plus 1, so one search serves all rows.
+    ends = np.cumsum(others.T / others.sum(0, dtype=np.float64)[:, None])
+    start = 0.001 + 0.998 * (rows * (5**0.5 - 1) / 2 % 1)  # evenly spread, by the golden ratio
+    points = rows + (np.arange(OTHER_CANDIDATES)[:, None] + start) / OTHER_CANDIDATES
+    sampled = by_size[np.searchsorted(ends, points) % n_classes]
+    shares = np.tile(np.maximum(1 - right, 0) / OTHER_CANDIDATES, (OTHER_CANDIDATES, 1))
+    return Beliefs(np.vstack([prediction, sampled]).astype(np.int16), np.vstack([right, shares]))
 
 
 def expected_totals(measure: Measure, beliefs: Beliefs, d: Floats) -> Floats:
@@ -52,7 +56,7 @@ def stakes(targets: Sequence[Measure], beliefs: Beliefs, d: Floats) -> Stakes:
     Each target is scaled by the error that it would have with a design of its own, so that all
     come equally close to their best.
     """
-    variances, reaches = np.zeros(len(d)), np.zeros(len(d))
+    variances, reaches, doubts = np.zeros(len(d)), np.zeros(len(d)), []
     for measure in targets:
         rows: Rows = ALL if measure.weight.all() else np.flatnonzero(measure.weight)
         labels = beliefs.labels if beliefs.labels.shape[1] == 1 else beliefs.labels[:, rows]
@@ -68,9 +72,13 @@ def stakes(targets: Sequence[Measure], beliefs: Beliefs, d: Floats) -> Stakes:
             if not measure.label_type.has_bounded_errors:
                 # The same error at every row, whatever the beliefs expect.
                 typical = np.abs(labels - measure.outputs.prediction[rows]).mean()
-                reach = measure.error_slopes(gradient, float(typical))[rows]
+                extremes = measure.label_type.extreme_labels(
+                    measure.outputs.prediction[rows], float(typical)
+                )
+                reach = np.ptp(measure.contributions(rows, extremes, gradient), axis=0)
             reaches[rows] += np.square(reach / (behind @ reach or np.inf))
-    return Stakes(np.sqrt(variances), np.sqrt(reaches))
+            doubts.append(own_error / max(float(behind @ reach), own_error))
+    return Stakes(np.sqrt(variances), np.sqrt(reaches), float(np.mean(doubts or [1.0])))
 
 
 def with_floor(priority: Floats, d: Floats, floor: float) -> Floats:

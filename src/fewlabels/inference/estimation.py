@@ -86,19 +86,14 @@ def _with_interval(
     value, totals, uncertainty = interval.value, interval.totals, interval.uncertainty
     critical = critical_value(blank.confidence_level)
     width = sum(uncertainty.margins(critical))
-    if reason := _no_basis(
-        evidence, measure, lowest < highest and not (width > 0 or any(interval.shifts))
-    ):
+    is_flat = not (0 < width < math.inf or any(interval.shifts))
+    if reason := _no_basis(evidence, measure, lowest < highest and is_flat):
         low, high = (lowest, highest) if math.isfinite(highest - lowest) else (math.nan, math.nan)
         return noted(replace(blank, value=value, low=low, high=high), reason, *notes)
 
     low, high = interval.sampling_ends(critical)
     std_error = min(math.sqrt(uncertainty.variance), high - low) if lowest < highest else 0.0
     drawn = {row for step in evidence.steps for row in step.rows if measure.weight[row] > 0}
-    if lowest < highest and width > 0 and not measure.weight[evidence.gaps].any():
-        n_random = uncertainty.random_labels(critical, width, float(evidence.d.sum()))
-        has_seeds = not drawn.issuperset(np.flatnonzero(evidence.seeds * measure.weight))
-        blank = blank._with_notes([_saving_note(n_random, len(drawn), has_seeds)])
     if (shift := max(map(abs, interval.shifts))) > width / 10:
         text = (
             "The frame is a sample of the pool, and may have missed some of the rows that this is "
@@ -106,33 +101,26 @@ def _with_interval(
             "models at once, on the rows that matter or with a larger frame_size, misses fewer."
         )
         notes.append(Note(text, brief="Widened for rows that the frame may have missed."))
-    if interval.unseen > 0.01:
+    if max(interval.unseen) > 0.01:
         text = (
-            f"Some classes have few labels or none, so the interval is up to {interval.unseen:.2f} "
-            "wider on each side."
+            "It is not yet sure which classes the pool holds, so the interval reaches up to "
+            f"{max(interval.unseen):.2f} further."
         )
-        notes.append(Note(text, brief="Widened for classes that have few labels or none."))
+        notes.append(Note(text, brief="Widened, as it is not sure which classes the pool holds."))
     if len(drawn) < FEW_LABELS:
         brief = "Too few labels for a reliable interval"
         notes.append(Note(f"{brief}: only {len(drawn)} drawn at random.", brief=f"{brief}."))
     notes += measure.caveats(totals)
-    notes += rare_positive_notes(evidence, measure, totals)
-    notes += heavy_tail_notes(evidence, measure, totals)
+    notes += heavy_tail_notes(interval)
     low, high = ends_whatever_the_blanks(evidence, interval, critical)
     low, high = max(low, lowest), min(high, highest)
     return noted(
         replace(blank, value=value, low=low, high=high, std_error=std_error),
         *notes,
+        *rare_positive_notes(evidence, interval),
+        *(Note(text, "assumption") for text in measure.assumptions(totals)),
         *ceiling_assumption(measure),
     )
-
-
-def _saving_note(n_random: float, n_drawn: int, has_seeds: bool) -> Note:
-    n_random = float(f"{n_random:.2g}")
-    text = f"Random sampling would need about {n_random:,.0f} labels for this width."
-    if has_seeds:  # the bare number would be held against all the labels
-        return Note(f"{text} Here {n_drawn:,} were drawn; the rest are seed labels.", "saving")
-    return Note(text, "saving", n_random)
 
 
 def _no_basis(evidence: Evidence, measure: Measure, no_spread: bool) -> str | None:

@@ -5,11 +5,17 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
+from fewlabels.inference.surprises import working_beliefs
+from fewlabels.inference.tail import MISS_POWER, Tail
 from fewlabels.inference.totals import Evidence
 from fewlabels.inference.uncertainty import Uncertainty, assess
 from fewlabels.inference.unseen_rows import unseen_shifts, unseen_totals
-from fewlabels.metrics.measure import Measure
-from fewlabels.records import Floats
+from fewlabels.metrics.measure import ALL, Measure
+from fewlabels.records import Floats, Tally
+
+PRIOR_LABELS = 30  # what the beliefs count for in each total of an average over classes
 
 
 @dataclass(frozen=True)
@@ -18,42 +24,109 @@ class Interval:
 
     evidence: Evidence
     measure: Measure
-    totals: Floats
+    totals: Floats  # at which the metric is linearised
+    gradient: Floats
+    known: Floats
     value: float
+    # The value, by the tangent at `totals` and by the formula. They differ only for thin ratios.
+    readings: tuple[float, float]
     uncertainty: Uncertainty
-    unseen: float  # see `Measure.unseen_share`
-    shifts: tuple[float, float] = (0.0, 0.0)  # of each end, for pool rows that the frame may lack
+    unseen: tuple[float, float]  # see `Measure.unseen_classes`
+    shifts: tuple[float, float]  # of each end, for pool rows that the frame may lack
+    may_assume: bool
+    tail: Tail | None  # set if the interval assumes that misses thin out
 
     @classmethod
-    def of(cls, evidence: Evidence, measure: Measure, limits: tuple[float, float]) -> Interval:
-        """With its value held within the limits."""
-        totals = estimated_totals(evidence, measure)
-        value = min(max(measure.value(totals), limits[0]), limits[1])
-        unseen = measure.unseen_share(measure.totals(evidence.known))
-        uncertainty = assess(evidence, measure, totals)
-        shifts = unseen_shifts(evidence, measure, totals, uncertainty.variance)
-        return cls(evidence, measure, totals, value, uncertainty, unseen, shifts)
+    def of(
+        cls, evidence: Evidence, measure: Measure, limits: tuple[float, float], assume: bool = True
+    ) -> Interval:
+        """With its value held within the limits. `assume` allows the assumption about a tail."""
+        known = measure.totals(evidence.known)
+        totals, tangent, plain = _readings(evidence, measure, known)
+        tangent, plain = np.clip([tangent, plain], *limits).tolist()
+        tail = Tail.of(measure, evidence.d) if assume else None
+        if tail is not None and not tail.is_borne_out(evidence):
+            tail = None
+        suspicion = 1.0 if tail is None else tail.fade**MISS_POWER
+        uncertainty = assess(evidence, measure, totals, suspicion)
+        return cls(
+            evidence,
+            measure,
+            totals,
+            measure.gradient(totals),
+            known,
+            tangent if len(evidence.beliefs.labels) else plain,
+            (tangent, plain),
+            uncertainty,
+            measure.unseen_classes(totals, known),
+            unseen_shifts(evidence, measure, totals, uncertainty.variance),
+            assume,
+            tail,
+        )
 
     def sampling_ends(self, critical: float) -> tuple[float, float]:
         def ends_of(other: Measure) -> tuple[float, float]:
-            interval = Interval.of(self.evidence, other, other.limits)
+            interval = Interval.of(self.evidence, other, other.limits, self.may_assume)
             return other.limits if math.isnan(interval.value) else interval.ends(critical)
 
         if own := self.measure.own_ends(self.totals, ends_of):
             return min(own[0], self.value), max(own[1], self.value)
-        return self.measure.interval(self.value, *self.uncertainty.margins(critical))
+        return self.smooth_ends(critical)
+
+    def smooth_ends(self, critical: float) -> tuple[float, float]:
+        margins, moves = self.uncertainty.margins(critical), self.uncertainty.moves(critical)
+        return self._end(-1, margins[0], moves[0]), self._end(1, margins[1], moves[1])
+
+    def _end(self, sign: int, margin: float, move: Floats) -> float:
+        """By the formula at the moved totals, which for a ratio is close to Fieller's rule."""
+        measure, (tangent, plain) = self.measure, self.readings
+        if margin < math.inf:
+            # Past what the known labels allow, it goes on along the tangent.
+            moved = measure.feasible(self.totals + move, self.known)
+            change = measure.value(moved) - measure.value(self.totals)
+            margin = sign * float(change + self.gradient @ (self.totals + move - moved))
+        margin = math.inf if math.isnan(margin) else max(margin, 0.0)
+        return tangent + sign * math.hypot(margin, max(sign * (plain - tangent), 0))
 
     def ends(self, critical: float) -> tuple[float, float]:
         """They may lie past what is possible."""
-        low, high = self.sampling_ends(critical)
-        low, high = low + self.shifts[0], high + self.shifts[1]
-        if self.unseen:
-            return low - self.unseen * (self.value - self.measure.limits[0]), high + self.unseen
-        return low, high
+        return self.widened(*self.sampling_ends(critical))
+
+    def widened(self, low: float, high: float) -> tuple[float, float]:
+        """For the rows and classes that sampling error does not speak for."""
+        return low + self.shifts[0] - self.unseen[0], high + self.shifts[1] + self.unseen[1]
 
 
 def estimated_totals(evidence: Evidence, measure: Measure) -> Floats:
     return measure.feasible(measure.sum(evidence.tallies), measure.totals(evidence.known))
+
+
+def estimated_value(evidence: Evidence, measure: Measure) -> float:
+    _, tangent, plain = _readings(evidence, measure, measure.totals(evidence.known))
+    return tangent if len(evidence.beliefs.labels) else plain
+
+
+def _readings(evidence: Evidence, measure: Measure, known: Floats) -> tuple[Floats, float, float]:
+    """Where to linearise, and the value by the tangent there and by the formula.
+
+    A small class's estimated misses are mostly none and sometimes far too many. That is unbiased,
+    but a ratio of it is not, and an average over classes keeps the bias. The tangent at smoothed
+    totals is linear in the estimated ones, so it does not.
+    """
+    unbiased = measure.sum(evidence.tallies)
+    totals = measure.feasible(unbiased, known)
+    plain = measure.value(totals)
+    if not measure.has_thin_ratios or math.isnan(plain):
+        return totals, plain, plain
+    beliefs = working_beliefs(evidence, measure)
+    believed = measure.totals(Tally(ALL, beliefs.labels, beliefs.probability * evidence.unknown))
+    # A gamma prior for a Poisson count.
+    n_labels = int(np.count_nonzero(measure.weight[evidence.pool_rows])) or 1
+    one_label = evidence.unknown @ measure.weight / n_labels
+    trust = believed / np.maximum(believed + PRIOR_LABELS * one_label, 1e-300)
+    smoothed = measure.feasible(trust * totals + (1 - trust) * (known + believed), known)
+    tangent = measure.value(smoothed) + float(measure.gradient(smoothed) @ (unbiased - smoothed))
+    return smoothed, tangent, plain
 
 
 def possible_range(evidence: Evidence, measure: Measure) -> tuple[float, float]:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from fewlabels.inference.blanks import extreme_labels
+from fewlabels.inference.interval import Interval
+from fewlabels.inference.surprises import surprising_error
 from fewlabels.inference.totals import Evidence
-from fewlabels.inference.uncertainty import largest_effect, surprising_error
 from fewlabels.metrics.measure import Measure
-from fewlabels.records import Codes, Floats, Ints, Tally
+from fewlabels.records import Codes, Ints, Tally
 from fewlabels.results import Note
 
 HEAVY_SHARE = 0.1  # of a loss, resting on one row
@@ -63,15 +64,26 @@ def _range(evidence: Evidence, measure: Measure, rows: Ints) -> str:
     return f"Were the model right on them all it would be {right:.4g}; {worst}, {wrong:.4g}."
 
 
-def heavy_tail_notes(evidence: Evidence, measure: Measure, totals: Floats) -> list[Note]:
-    value = measure.value(totals)
+def heavy_tail_notes(interval: Interval) -> list[Note]:
+    measure, value = interval.measure, interval.value
     if measure.label_type.has_bounded_errors or measure.direction >= 0 or not value > 0:
         return []
-    share = largest_effect(evidence, measure, measure.gradient(totals)) / value
-    if share < HEAVY_SHARE:
+    if (share := interval.uncertainty.sides[0].luck / value) < HEAVY_SHARE:
         return []
     text = f"One row makes up about {min(share, 1):.0%} of this figure."
     return [Note(text, brief=f"One row makes up over {HEAVY_SHARE:.0%} of the figure.")]
+
+
+def rare_positive_notes(evidence: Evidence, interval: Interval) -> list[Note]:
+    if interval.tail is not None:
+        return [interval.tail.assumption()]
+    if interval.measure.rare_tail(evidence.d) is None:
+        return []
+    text = (
+        "Positives are very rare, and no score has yet been seen to point to them, so the interval "
+        "allows for misses among all the other rows."
+    )
+    return [Note(text, brief="So rare a class may have misses among all the other rows.")]
 
 
 def ceiling_assumption(measure: Measure) -> list[Note]:
@@ -79,35 +91,8 @@ def ceiling_assumption(measure: Measure) -> list[Note]:
         return []
     text = (
         "One row can add any amount to this figure. The interval assumes that no unlabeled row "
-        "adds far more than the labeled ones did, which no sample can check."
+        "adds far more than the labeled ones did, which no sample can check. If you know the "
+        "most that it can add, give that as ceiling= (--ceiling)."
     )
-    return [
-        Note(
-            text,
-            "assumption",
-            brief="Assumes that no unlabeled row adds far more than the labeled ones.",
-        )
-    ]
-
-
-def rare_positive_notes(evidence: Evidence, measure: Measure, totals: Floats) -> list[Note]:
-    d = evidence.history.frames[evidence.steps[-1].round.frame if evidence.steps else -1].d
-    tail, fit = measure.rare_tail(evidence.d), evidence.fit
-    if tail is None or fit is None or not (tail := tail & (d > 0)).any():
-        return []
-    chance = fit.weights / np.maximum(d, 1)
-    typical = np.quantile(chance[tail], 0.5, weights=d[tail], method="inverted_cdf")
-    rows = np.flatnonzero(tail & (chance <= 3 * typical))
-    n_rows, n_checked = float(d[rows].sum()), int(evidence.answered[rows].sum())
-    if n_checked >= n_rows:
-        return []
-    stands_for = n_rows / (n_checked + 1)
-    miss = measure.totals(Tally.of(rows, measure.wrong_labels()[rows], d[rows] / n_rows))
-    one, found = (measure.value(totals + count * miss) for count in (1, stands_for))
-    text = (
-        f"Positives are very rare, so no sample can rule out misses among the {n_rows:,.0f} rows "
-        f"least likely to be drawn, of which {n_checked:,} were checked. Each miss there moves "
-        f"{measure.name} by {one - measure.value(totals):+.2g}. One found by chance would stand "
-        f"for about {stands_for:,.0f} and make it {found:.3g}."
-    )
-    return [Note(text, brief="So rare a class may have misses that no sample can rule out.")]
+    brief = "Assumes that no unlabeled row adds far more than the labeled ones."
+    return [Note(text, "assumption", brief=brief)]

@@ -9,9 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from fewlabels.inference.interval import Interval
+from fewlabels.inference.surprises import working_beliefs
+from fewlabels.inference.textbook import Textbook
 from fewlabels.inference.totals import Evidence, FrameShare
-from fewlabels.inference.uncertainty import Uncertainty, assess
-from fewlabels.metrics.measure import Measure
+from fewlabels.inference.uncertainty import Side, assess
 from fewlabels.records import Beliefs, Fit, Floats, History
 
 GROWTH = 0.1  # of the labels, from one imagined round to the next
@@ -31,41 +33,53 @@ def imagined_start(history: History, design: Fit, beliefs: Beliefs) -> Evidence:
     return evidence
 
 
-def project(
-    evidence: Evidence, measure: Measure, totals: Floats, design: Fit
-) -> Iterator[tuple[int, Uncertainty]]:
-    """Growing counts of further labels, from 0 to the whole frame, with the uncertainty then."""
-    now, d = assess(evidence, measure, totals), evidence.frame.d
-    mean, variance = measure.moments(evidence.beliefs, measure.gradient(totals))
-    sampling = now.variance - now.frame
-    # Where the labels so far are noisier than the beliefs imply, that is partly bad luck and partly
-    # early beliefs, and neither will last. Later labels are put halfway between the two.
-    later = math.sqrt(sampling * now.implied) or sampling
+def project(evidence: Evidence, interval: Interval, design: Fit) -> Iterator[tuple[int, Interval]]:
+    """Growing counts of further labels, from 0 to the whole frame, with the interval then."""
+    measure, now, d = interval.measure, interval.uncertainty, evidence.frame.d
+    mean, variance = measure.moments(
+        evidence.beliefs if len(evidence.beliefs.labels) else working_beliefs(evidence, measure),
+        interval.gradient,
+    )
     if not len(design.beliefs.labels):  # such a method gains nothing from knowing a row's mean
         variance = variance + mean**2
-        later = sampling = max(sampling, float(evidence.exposure @ variance))
+    implied = float(evidence.exposure @ variance)
+    sampling = later = now.sampling if evidence.steps else implied
+    if len(design.beliefs.labels):
+        # Where the labels so far are noisier than the beliefs imply, that is partly bad luck and
+        # partly early beliefs, and neither will last. Later labels are put halfway between the two.
+        later = math.sqrt(sampling * implied) or sampling
     if not variance.any():
         variance = np.square(measure.weight)
-    frame_jump = 0.0
-    if not (measure.label_type.has_bounded_errors or evidence.steps):
-        now = replace(now, jump=0.0)  # a loss's jump goes by the largest one drawn
-    elif not evidence.frame.is_whole_pool:
+    at_end = np.zeros_like(now.sides)
+    if not evidence.frame.is_whole_pool:
         labeled = copy.copy(evidence)
-        labeled.leverage = np.zeros(len(d))
-        frame_jump = assess(labeled, measure, totals).jump
+        labeled.leverage, labeled.steps, labeled.weights = np.zeros(len(d)), [], np.zeros(0)
+        at_end = np.array(assess(labeled, measure, interval.totals).sides)
 
-    def scaled(share: float, gain: float = 1.0) -> Uncertainty:
+    def scaled(share: float, gain: float = 1.0) -> Interval:
         """With the labels so far making up this share of the estimate."""
-        jump = frame_jump + share * (now.jump - frame_jump)
-        observed = share**2 * sampling + share * (1 - share) * later * gain
-        return replace(now, observed=observed, implied=0.0, jump=jump)
+        below, above = (Side(*side) for side in at_end + share * (np.array(now.sides) - at_end))
+        uncertainty = replace(
+            now,
+            sampling=share**2 * sampling + share * (1 - share) * later * gain,
+            taper=share * now.taper,
+            sides=(below, above),
+        )
+        tangent, plain = interval.readings
+        return replace(
+            interval,
+            uncertainty=uncertainty,
+            readings=(tangent, tangent + share * (plain - tangent)),
+            unseen=(share * interval.unseen[0], share * interval.unseen[1]),
+        )
 
     yield 0, scaled(1.0)
     is_open = (d > 0) & ~evidence.answered
     so_far, precision = float(evidence.exposure @ variance), 1.0
     n_drawn = sum(len(step.rows) for step in evidence.steps)
     rounds = _future_rounds(design.weights[is_open], (d**2 * variance)[is_open], n_drawn)
-    power, gains = _learning_power(now, n_drawn, float(d.sum())), 0.0
+    textbook = Textbook.of(measure, evidence.tallies, interval.totals, evidence.d)
+    power, gains = _learning_power(textbook, implied, n_drawn), 0.0
     for n_more, round_variance in rounds:
         if not (round_variance > 0 and so_far > 0):
             yield n_more, scaled(0.0)
@@ -75,11 +89,11 @@ def project(
         yield n_more, scaled(1 / precision, gains / (precision - 1))
 
 
-def _learning_power(now: Uncertainty, n_drawn: int, n_pool: float) -> float:
+def _learning_power(textbook: Textbook, implied: float, n_drawn: int) -> float:
     """Beliefs that have saved much so far tend to go on improving, and others do not."""
-    if not (n_drawn and now.implied > 0):
+    if not (n_drawn and implied > 0):
         return 0.0
-    saving = now.random_variance * (n_pool / n_drawn - 1) / now.implied
+    saving = textbook.variance * (1 / n_drawn - 1 / textbook.n_rows) / implied
     return LEARNING * (1 - 1 / max(saving, 1.0))
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabels.inference.blanks import extreme_labels
-from fewlabels.inference.interval import Interval, estimated_totals, possible_range
+from fewlabels.inference.interval import Interval, estimated_totals, estimated_value, possible_range
 from fewlabels.inference.totals import Evidence, with_answers
 from fewlabels.metrics.measure import Measure
 from fewlabels.records import Bools, History, Ints, Round
@@ -24,6 +24,9 @@ MIXTURE_LABELS = 50  # the mixture's scale: the bounds are tightest at about 7 t
 # A sum that is seen only at the rounds' ends overshoots the boundary, by 0.583 standard deviations
 # of a step (Siegmund's correction). Half of that is taken back, and half is left for skewness.
 OVERSHOOT = 0.583 / 2
+# Far out, a score test shortens the short side too much: by c**2 / 2 of the skew, where the
+# Cornish-Fisher expansion has c**2 / 3. One-sided bounds have no other side to make up for it.
+SHORT_SIDE = 2 / 3
 LONGEST_BLANK_END = 2  # a round with more rows blank at its end is still being labeled
 
 
@@ -90,7 +93,9 @@ def sequential_bounds(evidence: Evidence, measure: Measure, alpha: float) -> Bou
     lower, upper = _interval(worst, measure, critical)
     if best is not worst:
         upper = _interval(best, measure, critical)[1]
-    value, lower, upper = np.clip([measure.value(totals), lower, upper], low, high).tolist()
+    value, lower, upper = np.clip(
+        [estimated_value(weighed, measure), lower, upper], low, high
+    ).tolist()
     return result._replace(value=value, low=lower, high=upper)
 
 
@@ -121,5 +126,12 @@ def _weights(history: History, rounds: list[Round]) -> tuple[list[float], list[f
 
 
 def _interval(evidence: Evidence, measure: Measure, critical: float) -> tuple[float, float]:
-    interval = Interval.of(evidence, measure, measure.limits)
-    return measure.limits if math.isnan(interval.value) else interval.ends(critical)
+    interval = Interval.of(evidence, measure, measure.limits, assume=False)
+    if math.isnan(interval.value):
+        return measure.limits
+    below, above = (
+        side._replace(growth=max(side.growth, SHORT_SIDE * side.growth))
+        for side in interval.uncertainty.sides
+    )
+    uncertainty = replace(interval.uncertainty, sides=(below, above))
+    return replace(interval, uncertainty=uncertainty).ends(critical)

@@ -42,6 +42,7 @@ class Step:
     d: Floats
     beliefs: Beliefs  # about those rows
     emphasis: float
+    order: Floats | None  # along which the draw spread those rows
 
     def residuals(self, measure: Measure, gradient: Floats, values: Floats) -> Floats:
         """Each answer's linearised correction to T_t."""
@@ -53,6 +54,19 @@ class Step:
         expected = (self.beliefs.probability * candidates).sum(0)
         residuals: Floats = self.d * (seen - expected) / self.chance
         return residuals
+
+    def variance(self, residuals: Floats) -> float:
+        """Of the residuals' sum.
+
+        An ordered draw cancels what neighbours share, so their differences measure the rest
+        (Wolter 2007, section 8.2). It does so only as far as the round is answered.
+        """
+        unordered = float(residuals @ residuals)
+        if self.order is None:
+            return unordered
+        steps = np.diff(residuals[np.argsort(self.order, kind="stable")], prepend=0, append=0)
+        answered = len(self.rows) / len(self.round.rows)
+        return answered * float(steps @ steps) / 2 + (1 - answered) * unordered
 
 
 @dataclass
@@ -144,8 +158,10 @@ class Evidence:
         number = self.steps[-1].round.fit if self.steps else self.history.latest_fit
         return None if number is None else self.history.fit(number)
 
-    @property
+    @cached_property
     def beliefs(self) -> Beliefs:
+        if self.steps:
+            return self.history.beliefs(self.steps[-1].round)
         fit = self.fit
         return Beliefs.none(len(self.values)) if fit is None else fit.beliefs
 
@@ -202,10 +218,12 @@ class Evidence:
             answers = counted(round_, self.answered, self.seeds)
             if answers.any():
                 rows, fit = round_.rows[answers], self.history.fit(round_.fit)
-                beliefs = Beliefs(fit.beliefs.labels_of(rows), fit.beliefs.probability[:, rows])
+                of_all = self.history.beliefs(round_)
+                beliefs = Beliefs(of_all.labels_of(rows), of_all.probability[:, rows])
+                order = None if fit.order is None else fit.order[rows]
                 chance = round_.probability[answers] * answers.mean()
                 d = self.history.frames[round_.frame].d[rows]
-                steps.append(Step(number, round_, rows, chance, d, beliefs, fit.emphasis))
+                steps.append(Step(number, round_, rows, chance, d, beliefs, fit.emphasis, order))
         return steps
 
     def _samples(self) -> list[tuple[Frame, Ints]]:
@@ -266,7 +284,8 @@ class Evidence:
             correction = weight * step.d / step.chance
             known_mass[step.rows] += correction
             mass[step.rows] -= correction
-            _merge(share.tallies, Tally(ALL, fit.beliefs.labels, fit.beliefs.probability * mass))
+            beliefs = self.history.beliefs(round_)
+            _merge(share.tallies, Tally(ALL, beliefs.labels, beliefs.probability * mass))
         self._add_answers(share, known_mass)
 
 

@@ -204,6 +204,10 @@ class LabelType(ABC):
     def wrong_labels(self, prediction: Codes, positive: int | None, error: float) -> Codes:
         """For each row, a label that makes the model wrong: by `error`, if errors have a size."""
 
+    def nearest_labels(self, prediction: Codes) -> Codes:
+        """The labels that make the model as right as it can be."""
+        return prediction
+
     def extreme_labels(self, prediction: Codes, error: float) -> Codes:
         """(candidates, rows) or (candidates, 1): labels that could make a metric best or worst."""
         return np.stack([prediction, self.wrong_labels(prediction, None, error)])

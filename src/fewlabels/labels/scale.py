@@ -58,8 +58,12 @@ class Scale(Numbers):
     def wrong_labels(self, prediction: Codes, positive: int | None, error: float) -> Codes:
         return np.where(2 * prediction > self.low + self.high, self.low, self.high)
 
+    def nearest_labels(self, prediction: Codes) -> Codes:
+        nearest: Codes = np.clip(prediction, *self.limits)
+        return nearest
+
     def extreme_labels(self, prediction: Codes, error: float) -> Codes:
-        return np.vstack([np.clip(prediction, *self.limits), *self.other_labels(prediction, error)])
+        return np.vstack([self.nearest_labels(prediction), *self.other_labels(prediction, error)])
 
     def other_labels(self, prediction: Codes, error: float) -> list[Codes]:
         return [np.add.outer(self.limits, np.zeros(len(prediction)))]

@@ -15,7 +15,7 @@ from fewlabels.labels.base import LabelType
 from fewlabels.labels.classes import Classes
 from fewlabels.labels.numbers import Numbers
 from fewlabels.metrics.measure import Measure
-from fewlabels.records import Features, Fit, Floats, Frame, History, Ints, Labels, Outputs
+from fewlabels.records import Beliefs, Features, Fit, Floats, Frame, History, Ints, Labels, Outputs
 
 T = TypeVar("T", int, float)
 TRUST = "trust"  # in a fit's state; see `trust_in_outside`
@@ -92,6 +92,10 @@ class Method(ABC):
         `previous` is the last fit as stored. Since then labels may have been corrected or
         undone, and rows or classes added.
         """
+
+    def believe(self, task: Task, labels: Labels, rng: np.random.Generator) -> Beliefs | None:
+        """Beliefs alone, to correct a large round by its own answers. None leaves it as it is."""
+        return None
 
     def next_round_size(self, n_labels: int) -> int:
         """Small rounds first, then a refit each time the drawn labels have grown by a share."""

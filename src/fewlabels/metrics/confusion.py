@@ -12,7 +12,7 @@ from fewlabels.metrics.base import Metric, Words
 from fewlabels.metrics.measure import Array, Binding, Measure, Rows, ratio
 from fewlabels.records import Bools, Codes, Floats, Ints, Tally
 
-THIN_CLASS = 0.1  # over its labels: the ratio bias of a class, which an average does not shrink
+MORE_NEW_CLASSES = 4  # for a class seen once; half as many with each further label of it
 RARE_SHARE = 0.01  # positives are "very rare" when the model predicts fewer than this
 
 
@@ -45,6 +45,7 @@ class ConfusionMetric(Metric):
     formula: Formula
     _: KW_ONLY
     undefined: str = Measure.undefined
+    among: Formula | None = None  # the denominator, if it is a share of rows
     counts_misses: bool = True
     predicted_only: bool = False  # it reads only the rows that are predicted positive
     averages_classes: bool = False
@@ -112,6 +113,7 @@ PRECISION = ConfusionMetric(
         "When the model predicts {cls}, it is right {share} of the time",
     ),
     _precision,
+    among=lambda c: c.predicted,
     undefined="no labeled row is predicted positive",
     needs_positive=True,
     counts_misses=False,
@@ -125,6 +127,7 @@ RECALL = ConfusionMetric(
         "The model finds {share} of the rows that are truly {cls}",
     ),
     _recall,
+    among=lambda c: c.actual,
     undefined="no labeled row is in the positive class",
     needs_positive=True,
 )
@@ -139,6 +142,7 @@ CONFUSION_METRICS = (
             "The model clears {share} of the rows that are not {cls}",
         ),
         _specificity,
+        among=lambda c: c.n - c.actual,
         undefined="no labeled row is outside the positive class",
         needs_positive=True,
         counts_misses=False,
@@ -234,6 +238,7 @@ class Confusion(Measure):
         super().__init__(metric.name, binding)
         self.metric, self.beta = metric, float(binding.beta or 1)
         self.n_totals, self.averages_classes = 1 + 3 * self.n_classes, metric.averages_classes
+        self.has_thin_ratios = metric.averages_classes
         self.limits, self.undefined = (metric.lowest, 1.0), metric.undefined
 
     def counts(self, totals: Array) -> Counts:
@@ -281,8 +286,10 @@ class Confusion(Measure):
             counts.fn[(counts.predicted == 0) & (self.counts(known).actual == 0)] = 0
         return totals
 
-    def error_reach(self) -> float:
-        return 1 / self.n_classes if self.averages_classes else 1.0
+    def share_among(self, totals: Floats) -> float | None:
+        if self.metric.among is None:
+            return None
+        return float(self.metric.among(self.counts(totals[self._own_totals]))[0])
 
     def scope(self) -> Bools:
         scope: Bools = self.outputs.prediction == self.positive
@@ -306,12 +313,35 @@ class Confusion(Measure):
     def denominator(self) -> Floats | None:
         return self.weight * self.scope() if self.metric.predicted_only else None
 
-    def unseen_share(self, known: Floats) -> float:
+    def unseen_classes(self, totals: Floats, known: Floats) -> tuple[float, float]:
         if not self.averages_classes:
-            return 0.0
-        n_labels = self.counts(known).actual / self.weight[self.weight > 0].mean()
-        thin = THIN_CLASS / np.maximum(n_labels, 1) * (self.n_classes > 2)
-        return float(np.mean(np.where(n_labels > 0, thin, 1)))
+            return 0.0, 0.0
+        value, counts, seen = self.value(totals), self.counts(totals), self.counts(known)
+        n_labels = seen.actual / self.weight[self.weight > 0].mean()
+        is_new = (counts.predicted == 0) & (n_labels > 0)
+        is_counted = (counts.predicted + counts.actual > 0) | counts.weightless
+        more = max(
+            MORE_NEW_CLASSES * np.sum(0.5 ** np.maximum(n_labels[is_new] - 1, 0)),
+            np.sum(~is_counted) - len(self.label_type.classes) + len(self.label_type.offered),
+        )
+        # A class that labels have only ever refuted may be absent, and some averages then skip it.
+        without = totals.copy()
+        for of_class in (self.counts(without).tp, self.counts(without).fn):
+            of_class[(seen.actual == 0) & (seen.fp > 0)] = 0
+        lower = value * more / (more + is_counted.sum())
+        return float(lower), float(np.fmax(self.value(without) - value, 0))
+
+    def assumptions(self, totals: Floats) -> list[str]:
+        if not self.averages_classes:
+            return []
+        counts = self.counts(totals)
+        n_new = int(np.sum((counts.predicted == 0) & (counts.actual > 0)))
+        allowed = "only a few more, as some have turned up" if n_new else "none but those declared"
+        n_counted = np.sum(counts.predicted + counts.actual > 0)
+        return [
+            f"This averages the {n_counted:,} classes predicted or seen so far. Any other class in "
+            f"the pool would count as 0; the interval allows for {allowed}."
+        ]
 
     def caveats(self, totals: Floats) -> list[str]:
         return self.metric.caveats(self.counts(totals))

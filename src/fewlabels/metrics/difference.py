@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewlabels.metrics.measure import ALL, Array, Ends, Measure, Rows
+from fewlabels.metrics.measure import Array, Ends, Measure, Rows
 from fewlabels.records import Bools, Codes, Floats, Tally
 
 
@@ -15,13 +15,13 @@ class Difference(Measure):
     """`first` less `second`. Totals: those of the first, then those of the second."""
 
     direction = 0
-    tail_share = 0.2  # a large error hurts both models, so little of it is in their difference
 
     def __init__(self, first: Measure, second: Measure) -> None:
         self.first, self.second = first, second
         super().__init__(first.name, first.binding)
         self.undefined, self.error_power = first.undefined, first.error_power
         self.averages_classes = first.averages_classes
+        self.has_thin_ratios = first.has_thin_ratios
         self.n_totals = 2 * first.n_totals
         span = first.limits[1] - first.limits[0]
         self.limits = (-span, span)
@@ -69,23 +69,27 @@ class Difference(Measure):
         first, second = self.first.rare_tail(d), self.second.rare_tail(d)
         return None if first is None or second is None else first & second
 
-    def unseen_share(self, known: Floats) -> float:
-        parts = zip(self.parts, np.split(known, 2), strict=True)
-        return max(measure.unseen_share(own) for measure, own in parts)
+    def unseen_classes(self, totals: Floats, known: Floats) -> tuple[float, float]:
+        parts = zip(self.parts, np.split(totals, 2), np.split(known, 2), strict=True)
+        (down, up), (other_down, other_up) = (m.unseen_classes(*pair) for m, *pair in parts)
+        # A class that neither model predicts lowers both.
+        return max(down - other_down, 0) + other_up, max(other_down - down, 0) + up
+
+    def assumptions(self, totals: Floats) -> list[str]:
+        return self.first.assumptions(np.split(totals, 2)[0])
 
     def caveats(self, totals: Floats) -> list[str]:
         parts = zip(self.parts, np.split(totals, 2), strict=True)
         return [f"{m.outputs.name}: {note}" for m, own in parts for note in m.caveats(own)]
 
-    def error_slopes(self, gradient: Floats, error: float = 0.0) -> Floats:
-        own, other = self.outputs.prediction, self.second.outputs.prediction
-        # Where the models differ, the surprise is that the other one is right.
-        wrong = self.wrong_labels(error)
-        if self.label_type.has_bounded_errors:
-            wrong = np.where(own == other, wrong, other)
-        values = self.contributions(ALL, np.stack([own, wrong]), gradient)
-        slopes: Floats = np.abs(values[1] - values[0])
-        return slopes
+    @property
+    def tail_power(self) -> int:
+        """On the same rows, the highest power of the error cancels."""
+        return max(self.error_power - bool(self.first.weight @ self.second.weight), 1)
+
+    def surprises(self, known: Tally) -> Codes:
+        labels = [part.surprises(known) for part in self.parts]
+        return np.vstack([np.broadcast_to(x, (len(x), len(self.weight))) for x in labels])
 
 
 class SliceDifference(Difference):

@@ -47,10 +47,10 @@ class Measure(ABC):
     n_totals: int
     limits: tuple[float, float] = (0.0, 1.0)
     direction: int = 1  # 1 when higher is better, -1 when lower is, 0 when unknown
-    tail_share: float = 1.0  # how much of a regression's allowance for larger losses applies
     undefined: str = "no row that it is about has a label"
     error_power: int = 2  # where errors have a size, the power of it that the loss goes with
     averages_classes: bool = False
+    has_thin_ratios: bool = False  # it adds up ratios of counts, of which each may have few labels
     needs_model: bool = True  # or it is about the labels themselves
     is_opaque: bool = False  # a function of the user's: which labels it minds is unknown
 
@@ -66,6 +66,16 @@ class Measure(ABC):
     def parts(self) -> tuple[Measure, ...]:
         """A measure for each model that this one is about."""
         return (self,)
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether one row's label can move the metric only so far."""
+        return self.label_type.has_bounded_errors or bool(np.isfinite(self.limits).all())
+
+    @property
+    def tail_power(self) -> int:
+        """The power of a very large error that its effect goes with."""
+        return self.error_power
 
     def imagining(self, prediction: Codes, weight: Floats) -> Measure:
         """As if the rows had these predictions and weights. Its totals add to this one's."""
@@ -97,10 +107,6 @@ class Measure(ABC):
         """The rows whose label can matter, going by their prediction."""
         return np.ones(len(self.weight), bool)
 
-    def interval(self, value: float, below: float, above: float) -> tuple[float, float]:
-        """From the margins of the linearised metric."""
-        return value - below, value + above
-
     def own_ends(self, totals: Floats, ends_of: Callable[[Measure], Ends]) -> Ends | None:
         """For a metric that is not smooth: its interval, from those of other measures."""
         return None
@@ -109,17 +115,20 @@ class Measure(ABC):
         """For a share of some rows that are known without labels, those rows' weights."""
         return None
 
-    def error_reach(self) -> float:
-        """The most that any number of errors of one kind can move the metric."""
-        return np.inf
+    def share_among(self, totals: Floats) -> float | None:
+        """If the metric is a share of some rows, their weight."""
+        return None
 
     def rare_tail(self, d: Floats) -> Bools | None:
         """With very rare positives, the rows among which misses could hide; otherwise None."""
         return None
 
-    def unseen_share(self, known: Floats) -> float:
-        """The share of an average over classes that no label, or too few, speak for yet."""
-        return 0.0
+    def unseen_classes(self, totals: Floats, known: Floats) -> tuple[float, float]:
+        """How far down and up an average could move, were it over other classes than it seems."""
+        return 0.0, 0.0
+
+    def assumptions(self, totals: Floats) -> list[str]:
+        return []
 
     def caveats(self, totals: Floats) -> list[str]:
         return []
@@ -138,12 +147,16 @@ class Measure(ABC):
         error = self.label_type.surprising_error(known.labels[0], known.rows, prediction)
         return self.label_type.extreme_labels(prediction[rows], error)
 
-    def error_slopes(self, gradient: Floats, error: float = 0.0) -> Floats:
-        """What one more error at each row does to the metric, in absolute value."""
-        outcomes = np.stack([self.outputs.prediction, self.wrong_labels(error)])
-        right, wrong = self.contributions(ALL, outcomes, gradient)
-        slopes: Floats = np.abs(wrong - right)
-        return slopes
+    def surprises(self, known: Tally) -> Codes:
+        """A few labels for each row, (candidates, rows), that span what it could do to the metric.
+
+        With many classes they are spread evenly over those, not piled on the worst one.
+        """
+        prediction = self.outputs.prediction
+        error = self.label_type.surprising_error(known.labels[0], known.rows, prediction)
+        others = self.label_type.other_labels(prediction, error)[0]
+        usual = self.label_type.nearest_labels(prediction)
+        return np.vstack([usual, self.wrong_labels(error), others])
 
     def sum(self, tallies: Iterable[Tally]) -> Floats:
         return sum((self.totals(tally) for tally in tallies), np.zeros(self.n_totals))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 
@@ -86,13 +85,8 @@ class RowMean(Measure):
             else gradient
         )
 
-    def interval(self, value: float, below: float, above: float) -> tuple[float, float]:
-        if self.label_type.has_bounded_errors or not self.direction:
-            return super().interval(value, below, above)
-        size = max(value, SMALLEST_ROOT)
-        low = value * math.exp(-below / size)  # on the log scale, as losses are skewed
-        # A root's margin goes back to the mean itself, which is linear.
-        return low, math.sqrt(value**2 + 2 * size * above) if self.metric.root else value + above
+    def share_among(self, totals: Floats) -> float | None:
+        return float(totals[0]) if self.limits == (0, 1) and not self.metric.root else None
 
     def denominator(self) -> Floats | None:
         return self.weight if self.metric.is_share else None
@@ -103,20 +97,16 @@ class RowMean(Measure):
         scope: Bools = self.outputs.prediction == self.metric.predicted
         return super().scope() if self.metric.predicted is None else scope
 
-    def error_slopes(self, gradient: Floats, error: float = 0.0) -> Floats:
-        slopes = super().error_slopes(gradient, error)
+    def surprises(self, known: Tally) -> Codes:
         if not self.is_opaque:
-            return slopes
+            return super().surprises(known)
         # The user's function may mind only some classes, one sign, or errors past a threshold.
-        prediction = self.outputs.prediction
-        right = self.contributions(ALL, prediction[None], gradient)
+        prediction, usual = self.outputs.prediction, super().surprises(known)
+        error = self.label_type.surprising_error(known.labels[0], known.rows, prediction)
         for labels in self.label_type.other_labels(prediction, error):
-            slopes = np.maximum(
-                slopes, np.abs(self.contributions(ALL, labels, gradient) - right).max(0)
-            )
-            if slopes.any():
+            if np.ptp(self.row_values(ALL, both := np.vstack([usual[:2], labels])), axis=0).any():
                 break
-        return slopes
+        return both
 
     def feasible(self, totals: Floats, known: Floats) -> Floats:
         return np.maximum(totals, known if self.limits[0] >= 0 else [known[0], -np.inf])

@@ -9,7 +9,7 @@ from typing import Any
 from fewlabels.snapshot.quantity import Quantity
 
 OF_THE_SCORE = ("pos_label", "model")
-OF_A_METRIC = ("metric", "pos_label", "beta", "k", "at_precision", "model")
+OF_A_METRIC = ("metric", "pos_label", "beta", "k", "at_precision", "ceiling", "model")
 
 
 def commands(

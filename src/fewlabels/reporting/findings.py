@@ -94,7 +94,7 @@ class Findings:
         """Another metric of the same class and model."""
         if name == self.quantity.metric:
             return self.quantity
-        return replace(self.quantity, metric=name, k=None, at_precision=None)
+        return replace(self.quantity, metric=name, k=None, at_precision=None, ceiling=None)
 
     def metrics(self) -> list[MetricRow]:
         snapshot = self.snapshot

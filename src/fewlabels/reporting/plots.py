@@ -43,6 +43,7 @@ def plot(
     beta: float | None = None,
     k: int | None = None,
     at_precision: float | None = None,
+    ceiling: float | None = None,
     model: str | None = None,
     baseline: str | None = None,
     confidence_level: float = 0.95,
@@ -58,6 +59,7 @@ def plot(
         beta: For "fbeta".
         k: As in `Study.estimate`.
         at_precision: Likewise.
+        ceiling: Likewise.
         model: As in `Study.estimate`.
         baseline: Draw the model's difference from this one instead, as in `Study.compare`.
         confidence_level: For each point by itself.
@@ -69,7 +71,9 @@ def plot(
         The Matplotlib figure. A notebook shows it, and its `savefig` writes it to a file.
     """
     level = checked_level(confidence_level)
-    quantity = Quantity(metric, pos_label, beta, model, baseline, k=k, at_precision=at_precision)
+    quantity = Quantity(
+        metric, pos_label, beta, model, baseline, k=k, at_precision=at_precision, ceiling=ceiling
+    )
     if kind not in KINDS:
         raise FewlabelsError(f"{kind!r} is not a kind of plot. Choose from: {', '.join(KINDS)}.")
     if (kind == "trend") == isinstance(study, Study | str | os.PathLike) or (

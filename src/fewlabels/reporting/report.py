@@ -36,6 +36,7 @@ def report(
     beta: float | None = None,
     k: int | None = None,
     at_precision: float | None = None,
+    ceiling: float | None = None,
     model: str | None = None,
     by: str | Sequence[str] = (),
     at_least: float | None = None,
@@ -56,6 +57,7 @@ def report(
         beta: For "fbeta".
         k: As in `Study.estimate`.
         at_precision: Likewise.
+        ceiling: Likewise.
         model: As in `Study.estimate`.
         by: Columns to slice by, beside the one that the study is aimed at. Default: those kept.
         at_least: Adds each model's verdict from `Study.check` with this limit.
@@ -76,6 +78,7 @@ def report(
             model,
             k=k,
             at_precision=at_precision,
+            ceiling=ceiling,
         )
         findings = Findings(snapshot, quantity, level)
         contents = {

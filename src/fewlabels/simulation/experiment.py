@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.inference.textbook import Textbook
 from fewlabels.labels.base import BadLabel, LabelType, says_cant_tell
 from fewlabels.labels.lists.groups import Groups, group_codes
 from fewlabels.labels.lists.items import ItemList
@@ -23,13 +24,11 @@ from fewlabels.pool.request import PoolSample
 from fewlabels.pool.sample import sample_pool
 from fewlabels.pool.sources.streams import read_once
 from fewlabels.records import Floats, Tally
-from fewlabels.snapshot.quantity import (
-    Quantity,
-    measure_of,
-)
+from fewlabels.snapshot.quantity import Quantity, measure_of
 from fewlabels.study.additions.seed_files import labels_from_table
 from fewlabels.study.create import Plan, build_study
-from fewlabels.study.study import Study, snapshot_of
+from fewlabels.study.labeling.queue import hand_out, visible_rows
+from fewlabels.study.study import Study, file_of, snapshot_of
 from fewlabels.values.text import as_text, match_class, parse_label, quoted, texts
 
 MOST_POOL_ROWS = 20_000_000
@@ -116,12 +115,36 @@ class Experiment:
         self, study: Study, budgets: Sequence[int], batch_size: int = BATCH_SIZE
     ) -> Iterator[int]:
         """Label the study, pausing at each budget."""
-        done = 0
+        done, file = 0, file_of(study)
         for budget in budgets:
-            while done < budget and (rows := study.ask(min(batch_size, budget - done))).num_rows:
+            # As `ask` does, without its advice.
+            while done < budget and (handed := hand_out(file, min(batch_size, budget - done))):
+                rows = visible_rows(file, [draw.row for draw in handed])
                 study.tell(rows.column(0), self.labeler(rows))
-                done += len(rows[1].unique()) if self.plan.request.group else rows.num_rows
+                done += len(handed)
             yield budget
+
+    def readings(
+        self,
+        method: str,
+        rng: int,
+        budgets: Sequence[int],
+        batch_size: int = BATCH_SIZE,
+        level: float = 0.95,
+        options: dict[str, Any] | None = None,
+    ) -> Floats:
+        """Value, low and high by budget and metric.
+
+        A budget within the first batch gets a study of its own, in which it goes out at once.
+        """
+        at_once = [[n] for n in budgets if n < batch_size]
+        readings = []
+        for stops in filter(None, [*at_once, list(budgets[len(at_once) :])]):
+            with self.new_study(method, rng, options) as study:
+                for _ in self.play(study, stops, batch_size):
+                    results = [study.estimate(m, confidence_level=level) for m in self.plan.metrics]
+                    readings.append([(one.value, one.low, one.high) for one in results])
+        return np.array(readings)
 
     def measure(self, quantity: Quantity) -> Measure:
         """A metric on the whole pool, for `true_value` and `random_values`."""
@@ -129,12 +152,17 @@ class Experiment:
         return measure_of(snapshot_of(build_study(None, self._everything, plan)), quantity)
 
     def true_value(self, measure: Measure) -> float:
-        return measure.value(
-            measure.totals(Tally.of(np.arange(len(self.true_codes)), self.true_codes))
-        )
+        return measure.value(measure.totals(self._census()))
+
+    def textbook(self, measure: Measure) -> Textbook:
+        census = self._census()
+        return Textbook.of(measure, [census], measure.totals(census), self._everything.frame.d)
+
+    def _census(self) -> Tally:
+        return Tally.of(np.arange(len(self.true_codes)), self.true_codes)
 
     def random_values(self, measure: Measure, budget: int, repeats: int, rng: int = 0) -> Floats:
-        """The plain figure on uniform samples of the pool: what a saving is measured against."""
+        """The plain figure on uniform samples of the pool: what the variance ratio is against."""
         generator, n_rows = np.random.default_rng([rng, budget]), len(self.true_codes)
         samples = (
             generator.choice(n_rows, min(budget, n_rows), replace=False) for _ in range(repeats)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pyarrow as pa
 from matplotlib.figure import Figure
 
-PANELS = {"rmse": "Root mean squared error", "saving": "Saving", "coverage": "Coverage"}
+PANELS = {"rmse": "Root mean squared error", "label_saving": "Saving", "coverage": "Coverage"}
 
 
 def plot_simulation(results: pa.Table, confidence_level: float) -> Figure:

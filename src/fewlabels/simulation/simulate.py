@@ -12,12 +12,10 @@ import pyarrow as pa
 from fewlabels.analysis.estimates import checked_level
 from fewlabels.errors import FewlabelsError
 from fewlabels.methods.registry import make_method
-from fewlabels.records import Floats
-from fewlabels.simulation.experiment import Experiment
-from fewlabels.simulation.summary import summarise
-from fewlabels.snapshot.quantity import (
-    Quantity,
-)
+from fewlabels.records import Floats, Ints
+from fewlabels.simulation.experiment import BATCH_SIZE, Experiment
+from fewlabels.simulation.summary import label_saving, summarise
+from fewlabels.snapshot.quantity import Quantity
 from fewlabels.study.create import create_study, make_plan
 from fewlabels.values.arguments import as_list, whole_number
 from fewlabels.values.progress import progress_bar
@@ -33,6 +31,7 @@ def simulate(
     method: str | Sequence[str] = ("auto", "random"),
     budget: int | Sequence[int] = 500,
     repeats: int = 200,
+    batch_size: int = BATCH_SIZE,
     confidence_level: float = 0.95,
     rng: int = 0,
     n_jobs: int | None = None,
@@ -48,6 +47,7 @@ def simulate(
         budget: The numbers of labels at which to read each study. One number also gives the
             round figures below it.
         repeats: Studies for each method.
+        batch_size: Rows asked for at a time. With the budget or more, all go out as one sheet.
         confidence_level: Of the intervals.
         rng: Makes the result repeatable, whatever `n_jobs` is.
         n_jobs: Processes. Default: one for each core.
@@ -55,8 +55,10 @@ def simulate(
         options: Any other arguments of `create_study`.
 
     Returns:
-        A row for each metric, method and budget: truth, bias, rmse, coverage, width, saving,
-        their standard errors, and the share of repeats in which the metric was undefined.
+        A row for each metric, method and budget. `label_saving` is the labels that a random
+        sample needs for an interval as narrow, over the budget, and `saving` is the ratio of their
+        mean squared errors. Beside them are truth, bias, rmse, coverage, width, standard errors,
+        and the share of repeats in which the metric was undefined.
     """
     from joblib import Parallel, cpu_count, delayed
 
@@ -68,6 +70,7 @@ def simulate(
     for name in methods:
         make_method(name, settings[name])
     budgets, repeats = _budgets(budget), whole_number(repeats, "repeats", 1)
+    batch_size = whole_number(batch_size, "batch_size", 1)
     experiment = Experiment(pool, truth, make_plan(rng=rng, **options))
     measures = [experiment.measure(Quantity(metric)) for metric in experiment.plan.metrics]
 
@@ -75,7 +78,7 @@ def simulate(
     rngs = np.random.SeedSequence(rng).generate_state(repeats)
     chunks = np.array_split(rngs, min(repeats, n_jobs * max(1, min(repeats // 10, 5))))
     results = Parallel(n_jobs, return_as="generator")(
-        delayed(_repeat)(experiment, name, settings[name], chunk.tolist(), budgets, level)
+        delayed(_repeat)(experiment, name, settings[name], chunk, budgets, batch_size, level)
         for name in methods
         for chunk in chunks
     )
@@ -88,13 +91,14 @@ def simulate(
 
     rows = []
     for m, measure in enumerate(measures):
-        true_value = experiment.true_value(measure)
+        true_value, textbook = experiment.true_value(measure), experiment.textbook(measure)
         baselines = [experiment.random_values(measure, n, RANDOM_REPEATS, rng) for n in budgets]
         for name, of_method in zip(methods, readings, strict=True):
             for b, n in enumerate(budgets):
                 figures = summarise(of_method[:, b, m], true_value, baselines[b])
                 case = {"metric": measure.name, "method": name, "budget": n, "repeats": repeats}
-                rows.append({**case, **figures})
+                saved = label_saving(of_method[:, b, m], true_value, textbook, n, level)
+                rows.append({**case, **figures, **saved})
     return pa.Table.from_pylist(rows)
 
 
@@ -109,16 +113,12 @@ def _repeat(
     experiment: Experiment,
     method: str,
     options: dict[str, Any],
-    rngs: list[int],
+    rngs: Ints,
     budgets: list[int],
+    batch_size: int,
     level: float,
 ) -> Floats:
     """Value, low and high by repeat, budget and metric."""
-    readings = []
-    for rng in rngs:
-        with experiment.new_study(method, rng, options) as study:
-            for _ in experiment.play(study, budgets):
-                for metric in experiment.plan.metrics:
-                    result = study.estimate(metric, confidence_level=level)
-                    readings.append((result.value, result.low, result.high))
-    return np.reshape(readings, (len(rngs), len(budgets), -1, 3))
+    return np.array(
+        [experiment.readings(method, int(rng), budgets, batch_size, level, options) for rng in rngs]
+    )

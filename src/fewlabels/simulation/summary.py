@@ -6,7 +6,12 @@ import math
 
 import numpy as np
 
+from fewlabels.inference.textbook import Textbook
+from fewlabels.inference.uncertainty import critical_value
 from fewlabels.records import Floats
+
+MOST_UNDEFINED = 0.05  # beyond that share of repeats, the defined ones are a flattering selection
+COVERAGE_SLACK = 0.05
 
 
 def mean_and_error(values: Floats) -> tuple[float, float]:
@@ -23,11 +28,10 @@ def summarise(readings: Floats, truth: float, random_values: Floats) -> dict[str
     bias, bias_error = mean_and_error(value - truth)
     mse, mse_error = mean_and_error((value - truth) ** 2)
     random_mse, random_error = mean_and_error((random_values - truth) ** 2)
-    slack = 1e-9 * abs(truth)  # a census gets the truth only up to rounding
-    covered = np.where(np.isnan(low), np.nan, (low - slack <= truth) & (truth <= high + slack))
-    coverage, coverage_error = mean_and_error(covered)
+    coverage, coverage_error = mean_and_error(covered(readings, truth))
+    undefined = max(np.isnan(value).mean(), np.isnan(random_values).mean())
     saving = saving_error = math.nan
-    if min(mse, random_mse) > slack**2:
+    if min(mse, random_mse) > _rounding(truth) ** 2 and undefined <= MOST_UNDEFINED:
         saving = random_mse / mse
         saving_error = saving * math.hypot(mse_error / mse, random_error / random_mse)
     return {
@@ -42,3 +46,31 @@ def summarise(readings: Floats, truth: float, random_values: Floats) -> dict[str
         "saving_std_error": saving_error,
         "undefined": float(np.isnan(value).mean()),
     }
+
+
+def label_saving(
+    readings: Floats, truth: float, textbook: Textbook, budget: int, level: float
+) -> dict[str, float]:
+    """The textbook's labels for the mean width, over the budget. NaN unless the intervals cover."""
+    hits, critical = covered(readings, truth), critical_value(level)
+    width, error = mean_and_error(readings[:, 2] - readings[:, 1])
+    least = level - COVERAGE_SLACK - 2 * math.sqrt(level * (1 - level) / len(hits))
+    saving = saving_error = math.nan
+    if np.isnan(hits).mean() <= MOST_UNDEFINED and np.nanmean(hits) >= least:
+        saving, more, fewer = (
+            textbook.labels(one, critical) / min(budget, textbook.n_rows)
+            for one in (width, width - error, width + error)
+        )
+        saving_error = (more - fewer) / 2
+    return {"label_saving": saving, "label_saving_std_error": saving_error}
+
+
+def _rounding(truth: float) -> float:
+    """A census gets the truth only up to this."""
+    return 1e-9 * abs(truth)
+
+
+def covered(readings: Floats, truth: float) -> Floats:
+    _, low, high = readings.T
+    slack = _rounding(truth)
+    return np.where(np.isnan(low), np.nan, (low - slack <= truth) & (truth <= high + slack))

@@ -9,6 +9,7 @@ import numpy as np
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.base import Metric
+from fewlabels.metrics.ceiling import with_ceiling
 from fewlabels.metrics.difference import Difference, SliceDifference
 from fewlabels.metrics.measure import Binding, Measure
 from fewlabels.metrics.registry import bind, find_metric, namesake_words, unused_option
@@ -38,6 +39,7 @@ class Quantity:
     slice: Slice | None = None
     k: int | None = None
     at_precision: float | None = None
+    ceiling: float | None = None
     baseline_slice: Slice | None = None  # makes it the slice's difference from this one
 
     @property
@@ -54,8 +56,15 @@ def measure_of(snapshot: Snapshot, quantity: Quantity) -> Measure:
     if quantity.baseline is not None:
         quantity = as_difference(snapshot, quantity)
     metric, binding = metric_of(snapshot, quantity), binding_of(snapshot, quantity)
+
+    def bound(metric: Metric, binding: Binding) -> Measure:
+        measure = bind(metric, binding)
+        if quantity.ceiling is None:
+            return measure
+        return with_ceiling(measure, quantity.ceiling, snapshot.evidence.known)
+
     if quantity.baseline is None:
-        return bind(metric, binding)
+        return bound(metric, binding)
     if not metric.needs_model:
         raise FewlabelsError(
             f"{metric.name} is the same for every model. Compare another metric. {_BY_SLICES}"
@@ -63,8 +72,8 @@ def measure_of(snapshot: Snapshot, quantity: Quantity) -> Measure:
     other = replace(quantity, model=quantity.baseline)
     baseline = binding_of(snapshot, other)
     return Difference(  # both are measured on the same rows
-        bind(metric, binding.where(baseline.outputs.has_verdict)),
-        bind(metric_of(snapshot, other), baseline.where(binding.outputs.has_verdict)),
+        bound(metric, binding.where(baseline.outputs.has_verdict)),
+        bound(metric_of(snapshot, other), baseline.where(binding.outputs.has_verdict)),
     )
 
 

@@ -15,7 +15,7 @@ from fewlabels.labels.base import BadLabel, LabelType
 from fewlabels.labels.lists.groups import Groups
 from fewlabels.pool.roles.outputs import main_outputs, read_weight
 from fewlabels.records import Bools, Cells, Features, Fit, Floats, Frame, Ints, Label, Outputs
-from fewlabels.store import designs, rows
+from fewlabels.store import corrections, designs, rows
 from fewlabels.store.database import Database
 from fewlabels.store.settings import Settings
 from fewlabels.values.paths import split_path, typed_fields
@@ -35,6 +35,7 @@ class Kept:
         )  # studies of equal rows may share it
         self.frames: Cache = {}
         self.fit = lru_cache(CACHED_FITS)(lambda number: designs.read_fit(database, number))
+        self.correction = lru_cache(4)(lambda number: corrections.read_beliefs(database, number))
 
 
 def _cached(cache: Cache, name: Hashable, version: Any, make: Callable[[], T]) -> T:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
 
@@ -11,7 +12,7 @@ from fewlabels.inference.review.phases import review_history
 from fewlabels.inference.totals import Evidence
 from fewlabels.records import Beliefs, History, Labels
 from fewlabels.snapshot.rows import Kept, StudyRows
-from fewlabels.store import blanks, designs, drafts, draws, events, reviews, rows
+from fewlabels.store import blanks, corrections, designs, drafts, draws, events, reviews, rows
 from fewlabels.store.database import Database
 from fewlabels.store.settings import Settings, read_settings
 from fewlabels.store.standing import Replay, own_answers
@@ -41,6 +42,7 @@ class Snapshot(StudyRows):
             self._out = None
             if self.seconds or self.review_draws:
                 self._out = draws.outstanding(database) + draws.outstanding(database, review=True)
+            self.corrections = corrections.read_corrections(database)
             self._fits = designs.read_fit_headers(database)
             # Later fits may displace it from the file.
             self._latest = {fit.number: kept.fit(fit.number) for fit in self._fits[:1]}
@@ -106,13 +108,21 @@ class Snapshot(StudyRows):
             replay = Replay(earlier, self.label_type.as_votes)
         # The evidence must not refer back to the snapshot, or only a collection would free the two.
         latest, read_fit, n_rows = self._latest, self._kept.fit, self.n_rows
+        read_correction = self._kept.correction
+        corrected = {
+            one.round: one.number
+            for one in self.corrections
+            if last_event is None or one.last_event <= last_event
+        }
+        drawn = enumerate(draws.as_rounds(rounds, self.draws, self.events, self._at_random))
         return History(
             tuple(map(self.frame, range(self.n_frames))),
-            draws.as_rounds(rounds, self.draws, self.events, self._at_random),
+            tuple(replace(one, correction=corrected.get(number)) for number, one in drawn),
             replay.labels(),
             replay.withdrawn(),
             lambda number: designs.widened(latest.get(number) or read_fit(number), n_rows),
             fits[0].number if fits else None,
+            correction=lambda number: designs.widened_beliefs(read_correction(number), n_rows),
         )
 
     @cached_property

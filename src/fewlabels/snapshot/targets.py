@@ -14,6 +14,10 @@ from fewlabels.snapshot.snapshot import Snapshot
 
 
 def targets(snapshot: Snapshot) -> tuple[Measure, ...]:
+    return tuple(measure_of(snapshot, quantity) for quantity in aims(snapshot))
+
+
+def aims(snapshot: Snapshot) -> list[Quantity]:
     """The study's metrics on the whole pool, and then on each slice that it aims at."""
     settings = snapshot.settings
     quantities = [Quantity(metric) for metric in settings.metrics]
@@ -28,7 +32,7 @@ def targets(snapshot: Snapshot) -> tuple[Measure, ...]:
     if settings.aim_by is not None:
         slices = study_slices(snapshot, settings.aim_by)
         quantities += [replace(q, slice=one) for one in slices for q in quantities]
-    return tuple(measure_of(snapshot, quantity) for quantity in quantities)
+    return quantities
 
 
 def study_method(study: StudyRows) -> Method:

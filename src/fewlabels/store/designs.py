@@ -59,8 +59,7 @@ def write_fit(database: Database, fit: Fit, frame: int, last_event: int) -> int:
     """Rounds are drawn from the fit as read back, so the rounding here costs no exactness."""
     number = int(database.value("SELECT coalesce(max(number) + 1, 0) FROM fit"))
     arrays: dict[str, NDArray[Any]] = {
-        "labels": fit.beliefs.labels,
-        "probability": fit.beliefs.probability.astype(np.float16),
+        **belief_arrays(fit.beliefs),
         "weights": fit.weights.astype(np.float32),
         **{_STATE + name: array for name, array in fit.state.items()},
     }
@@ -82,8 +81,15 @@ def read_fit(database: Database, number: int) -> Fit:
     [(emphasis, blob)] = database.query("SELECT emphasis, arrays FROM fit WHERE number = ?", number)
     arrays = unpack_arrays(blob)
     state = {name[len(_STATE) :]: v for name, v in arrays.items() if name.startswith(_STATE)}
-    beliefs = Beliefs(arrays["labels"], _HALF_FLOATS[arrays["probability"].view(np.uint16)])
-    return Fit(beliefs, arrays["weights"], emphasis, state, arrays.get("order"))
+    return Fit(beliefs_from(arrays), arrays["weights"], emphasis, state, arrays.get("order"))
+
+
+def belief_arrays(beliefs: Beliefs) -> dict[str, NDArray[Any]]:
+    return {"labels": beliefs.labels, "probability": beliefs.probability.astype(np.float16)}
+
+
+def beliefs_from(arrays: dict[str, NDArray[Any]]) -> Beliefs:
+    return Beliefs(arrays["labels"], _HALF_FLOATS[arrays["probability"].view(np.uint16)])
 
 
 # A look-up is several times faster than NumPy's cast.
@@ -93,11 +99,14 @@ with np.errstate(invalid="ignore"):
 
 def widened(fit: Fit, n_rows: int) -> Fit:
     """The fit, with no beliefs and no weight for the rows added since."""
-    labels = fit.beliefs.labels
-    labels = labels if labels.shape[1] == 1 else _padded(labels, n_rows)
-    beliefs = Beliefs(labels, _padded(fit.beliefs.probability, n_rows))
+    beliefs = widened_beliefs(fit.beliefs, n_rows)
     order = None if fit.order is None else _padded(fit.order, n_rows)
     return replace(fit, beliefs=beliefs, weights=_padded(fit.weights, n_rows), order=order)
+
+
+def widened_beliefs(beliefs: Beliefs, n_rows: int) -> Beliefs:
+    labels = beliefs.labels if beliefs.labels.shape[1] == 1 else _padded(beliefs.labels, n_rows)
+    return Beliefs(labels, _padded(beliefs.probability, n_rows))
 
 
 def _padded(array: NDArray[Any], n_rows: int, fill: int = 0) -> NDArray[Any]:

@@ -102,6 +102,8 @@ _ADDED_TABLES = {
         "number INTEGER PRIMARY KEY, row INTEGER NOT NULL, labels TEXT NOT NULL, labeler TEXT, "
         "time REAL NOT NULL"
     ),
+    "correction": "number INTEGER PRIMARY KEY, round INTEGER NOT NULL, "
+    "last_event INTEGER NOT NULL, n_answers INTEGER NOT NULL, arrays BLOB NOT NULL",
     "label": "code INTEGER PRIMARY KEY, content TEXT NOT NULL UNIQUE",
 }
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from fewlabels.snapshot.rows import Cache, Kept, StudyRows
 from fewlabels.snapshot.snapshot import Snapshot
-from fewlabels.store import blanks, designs, drafts, draws, events, reviews, rows
+from fewlabels.store import blanks, corrections, designs, drafts, draws, events, reviews, rows
 from fewlabels.store.database import Database
 from fewlabels.store.settings import Settings, read_settings
 from fewlabels.store.standing import Replay
@@ -56,6 +56,7 @@ class StudyFile(StudyRows):
                 (reviews.count_review_rounds(database), events.last_event(database)),
                 blanks.count_marks(database),
                 (events.last_event(database), drafts.count_drafts(database)),
+                corrections.read_corrections(database),
             )
             if self._last is None or self._last[0] != version:
                 self._last = version, Snapshot(database, self._kept)

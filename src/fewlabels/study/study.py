@@ -31,8 +31,10 @@ from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store.database import Database
 from fewlabels.study.additions import models, seed_files, seeds
 from fewlabels.study.additions.designs import Design
+from fewlabels.study.correcting import correct_large_rounds
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling import answers, left_rows, queue, running
+from fewlabels.study.labeling.advice import advise_on_batch
 from fewlabels.study.labeling.review import hand_out_reviews
 from fewlabels.values.arguments import as_list, column_names, study_path
 
@@ -108,6 +110,8 @@ class Study:
         """
         hand_out = hand_out_reviews if review else queue.hand_out
         handed = hand_out(self._file, n, labeler=labeler, blind=blind)
+        if not review:
+            advise_on_batch(self._file, len(handed))
         return queue.visible_rows(self._file, [draw.row for draw in handed], blind)
 
     def outstanding(self, *, review: bool = False) -> pa.Table:
@@ -133,7 +137,9 @@ class Study:
         out unanswered, so that the interval need not allow for the worst.
         """
         pairs = answers.paired(ids, labels)
-        return answers.tell(self._file, pairs, labeler, new_classes, review, blanks_are_random)
+        receipt = answers.tell(self._file, pairs, labeler, new_classes, review, blanks_are_random)
+        correct_large_rounds(self._file)
+        return receipt
 
     def cant_tell(self, ids: Any, *, labeler: str | None = None, review: bool = False) -> Receipt:
         """Record that these rows cannot be labeled. Metrics then describe the rows that can."""
@@ -174,6 +180,7 @@ class Study:
         beta: float | None = None,
         k: int | None = None,
         at_precision: float | None = None,
+        ceiling: float | None = None,
         model: str | None = None,
         confidence_level: float = 0.95,
         estimator: Literal["default", "published"] = "default",
@@ -187,12 +194,16 @@ class Study:
             beta: For "fbeta".
             k: For "top_k_accuracy". With "precision", it is that of the `k` highest-scored rows.
             at_precision: With "recall", the most that any threshold gives at this precision.
+            ceiling: The most that one row's loss can be: for mae and rmse, the largest error. The
+                interval then assumes nothing about larger ones, and `check` can take the metric.
             model: The prediction column of the model. Default: the first.
             confidence_level: How often such an interval holds the true value.
             estimator: "published" gives the formula of the method's paper instead or, where all
                 labels are one sample with probabilities or strata, the survey textbook's.
         """
-        quantity = Quantity(metric, pos_label, beta, model, k=k, at_precision=at_precision)
+        quantity = Quantity(
+            metric, pos_label, beta, model, k=k, at_precision=at_precision, ceiling=ceiling
+        )
         return estimates.estimate(self._file.snapshot(), quantity, confidence_level, estimator)
 
     def estimate_by(
@@ -205,6 +216,7 @@ class Study:
         beta: float | None = None,
         k: int | None = None,
         at_precision: float | None = None,
+        ceiling: float | None = None,
         model: str | None = None,
         baseline: str | None = None,
         confidence_level: float = 0.95,
@@ -222,13 +234,21 @@ class Study:
             beta: For "fbeta".
             k: As in `estimate`.
             at_precision: Likewise.
+            ceiling: Likewise.
             model: As in `estimate`.
             baseline: Give the model's difference from this one instead, as in `compare`.
             confidence_level: For each slice by itself.
             worst_first: Sort them by their estimates. `weak_slices` allows for chance.
         """
         quantity = Quantity(
-            metric, pos_label, beta, model, baseline, k=k, at_precision=at_precision
+            metric,
+            pos_label,
+            beta,
+            model,
+            baseline,
+            k=k,
+            at_precision=at_precision,
+            ceiling=ceiling,
         )
         return estimates.estimate_by(
             self._file.snapshot(), quantity, column, bins, confidence_level, worst_first
@@ -317,6 +337,7 @@ class Study:
         beta: float | None = None,
         k: int | None = None,
         at_precision: float | None = None,
+        ceiling: float | None = None,
         by: str | None = None,
         slices: Any = None,
         confidence_level: float = 0.95,
@@ -329,7 +350,14 @@ class Study:
         """
         snapshot = self._file.snapshot()
         quantity = Quantity(
-            metric, pos_label, beta, model, baseline, k=k, at_precision=at_precision
+            metric,
+            pos_label,
+            beta,
+            model,
+            baseline,
+            k=k,
+            at_precision=at_precision,
+            ceiling=ceiling,
         )
         quantity = within(snapshot, quantity, by, slices)
         if quantity.baseline_slice is None:
@@ -438,6 +466,7 @@ class Study:
         beta: float | None = None,
         k: int | None = None,
         at_precision: float | None = None,
+        ceiling: float | None = None,
         model: str | None = None,
         baseline: str | None = None,
         by: str | None = None,
@@ -447,13 +476,14 @@ class Study:
         """A release gate, whose `verdict` is "pass", "fail" or "undecided". Check at any time.
 
         Args:
-            metric: Its name. Metrics with no upper limit, such as mse, are refused.
+            metric: Its name. One with no upper limit, such as mse, needs a `ceiling`.
             at_least: The lowest value that passes.
             at_most: The highest value that passes.
             pos_label: As in `estimate`.
             beta: For "fbeta".
             k: As in `estimate`.
             at_precision: Likewise.
+            ceiling: Likewise.
             model: As in `estimate`.
             baseline: Check the model's difference from this one instead, as in `compare`.
             by: A column, for `slices`.
@@ -462,7 +492,14 @@ class Study:
                 studies, however often you check, and one that meets it is ever failed as rarely.
         """
         quantity = Quantity(
-            metric, pos_label, beta, model, baseline, k=k, at_precision=at_precision
+            metric,
+            pos_label,
+            beta,
+            model,
+            baseline,
+            k=k,
+            at_precision=at_precision,
+            ceiling=ceiling,
         )
         snapshot = self._file.snapshot()
         quantity = within(snapshot, quantity, by, slices)
@@ -477,6 +514,7 @@ class Study:
         beta: float | None = None,
         k: int | None = None,
         at_precision: float | None = None,
+        ceiling: float | None = None,
         model: str | None = None,
         baseline: str | None = None,
         by: str | None = None,
@@ -488,7 +526,14 @@ class Study:
         `baseline`, `by` and `slices` are as in `check`, and the other arguments as in `estimate`.
         """
         quantity = Quantity(
-            metric, pos_label, beta, model, baseline, k=k, at_precision=at_precision
+            metric,
+            pos_label,
+            beta,
+            model,
+            baseline,
+            k=k,
+            at_precision=at_precision,
+            ceiling=ceiling,
         )
         snapshot = self._file.snapshot()
         quantity = within(snapshot, quantity, by, slices)

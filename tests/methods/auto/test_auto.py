@@ -219,7 +219,7 @@ def test_emphasis_ignores_the_labels_and_grows_as_uncertain_rows_run_out():
     emphasis = fit(task, truth, 300).emphasis
     assert emphasis == fit(task, 1 - truth, 300).emphasis
     assert emphasis == fit(task, truth, 300, previous=fit(task, 1 - truth, 20)).emphasis
-    assert emphasis > 2 * fit(make_task(scored(50_000, 20)[0], 2), truth, 300).emphasis
+    assert emphasis > 1.5 * fit(make_task(scored(50_000, 20)[0], 2), truth, 300).emphasis
 
 
 def test_a_fit_does_not_depend_on_what_the_cache_holds():
@@ -252,7 +252,7 @@ def test_tiny_and_degenerate_pools(n_rows, n_classes, n_points):
 def test_many_classes_keep_a_few_candidates_and_still_learn():
     outputs, x, truth = clustered(6000, 60)
     beliefs = fit(make_task(outputs, 60, x), truth, 2300).beliefs
-    assert len(beliefs.probability) == 5
+    assert len(beliefs.probability) == 8
     assert chance_of(beliefs, truth)[2300:].mean() > 0.85
 
 

@@ -79,6 +79,7 @@ def check(
     beta: options.Beta = None,
     k: options.K = None,
     at_precision: options.AtPrecision = None,
+    ceiling: options.Ceiling = None,
     model: options.Model = None,
     baseline: Baseline = None,
     by: SlicesOf = None,
@@ -100,6 +101,7 @@ def check(
         beta=beta,
         k=k,
         at_precision=at_precision,
+        ceiling=ceiling,
         model=model,
         baseline=baseline,
         by=by,
@@ -175,6 +177,7 @@ def compare(
     beta: options.Beta = None,
     k: options.K = None,
     at_precision: options.AtPrecision = None,
+    ceiling: options.Ceiling = None,
     confidence_level: options.ConfidenceLevel = 0.95,
     worst_first: WorstFirst = False,
     json: options.Json = False,
@@ -196,7 +199,7 @@ def compare(
         "baseline": pair.baseline,
         "pos_label": pos_label,
     }
-    shared |= {"beta": beta, "confidence_level": confidence_level}
+    shared |= {"beta": beta, "ceiling": ceiling, "confidence_level": confidence_level}
     results, by_slice = [], []
     names = options.listed(metric) or opened.status().metrics
     for name, own in zip(
@@ -265,6 +268,7 @@ def forecast(
     beta: options.Beta = None,
     k: options.K = None,
     at_precision: options.AtPrecision = None,
+    ceiling: options.Ceiling = None,
     model: options.Model = None,
     baseline: Baseline = None,
     by: SlicesOf = None,
@@ -280,6 +284,7 @@ def forecast(
         beta=beta,
         k=k,
         at_precision=at_precision,
+        ceiling=ceiling,
         model=model,
         baseline=baseline,
         by=by,

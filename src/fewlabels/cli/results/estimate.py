@@ -33,6 +33,7 @@ def estimate(
     beta: options.Beta = None,
     k: options.K = None,
     at_precision: options.AtPrecision = None,
+    ceiling: options.Ceiling = None,
     model: options.Model = None,
     confidence_level: options.ConfidenceLevel = 0.95,
     estimator: Annotated[str, Option(help='"published" is the paper\'s formula.')] = "default",
@@ -59,8 +60,11 @@ def estimate(
             tables.print_confusion(cells, len(snapshot.label_type.offered), confidence_level)
         return
     usual = usual_class_metrics if per_class else usual_metrics
-    names = metrics or (settings.metrics if by else usual(snapshot))
+    if ceiling is not None and per_class:
+        raise fl.FewlabelsError("--per-class takes no --ceiling. Leave it out.")
+    names = metrics or (settings.metrics if by or ceiling else usual(snapshot))
     shared: dict[str, Any] = {"beta": beta, "model": model, "confidence_level": confidence_level}
+    shared |= {} if ceiling is None else {"ceiling": ceiling}
     asked = [
         (name, shared | own)
         for name, own in zip(

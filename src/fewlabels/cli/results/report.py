@@ -30,6 +30,7 @@ def report(
     beta: options.Beta = None,
     k: options.K = None,
     at_precision: options.AtPrecision = None,
+    ceiling: options.Ceiling = None,
     model: options.Model = None,
     confidence_level: options.ConfidenceLevel = 0.95,
 ) -> None:
@@ -42,6 +43,7 @@ def report(
         beta=beta,
         k=k,
         at_precision=at_precision,
+        ceiling=ceiling,
         model=model,
         by=options.listed(by) or (),
         at_least=at_least,

@@ -26,6 +26,9 @@ def simulate(
         Option(help="Labels a study; repeat to choose each reading. Default: 500."),
     ] = None,
     repeats: Annotated[int, Option(help="Studies for each method.")] = 200,
+    batch_size: Annotated[
+        int, Option(help="Rows asked for at a time. The budget or more: all in one sheet.")
+    ] = 10,
     metric: options.Aims = None,
     pos_label: options.PosLabel = None,
     classes: options.Classes = None,
@@ -69,6 +72,7 @@ def simulate(
         method=listed(method) or ("auto", "random"),
         budget=budget or 500,
         repeats=repeats,
+        batch_size=batch_size,
         confidence_level=confidence_level,
         rng=rng,
         n_jobs=n_jobs,
@@ -106,7 +110,11 @@ def simulate(
         print_json(rows)
     else:
         print_table([_readable(row) for row in rows])
-        say(f"\nRepeats: {repeats:,}. +- is a standard error. Saving 3: a third of the labels.")
+        say(
+            f"\nRepeats: {repeats:,}. +- is a standard error. A label saving of 2 means that "
+            "random sampling needs twice the labels for as narrow an interval. The variance ratio "
+            "is what that could at best become."
+        )
     if plot:
         from fewlabels.simulation.plots import plot_simulation
 
@@ -120,11 +128,13 @@ def _with_error(row: dict[str, float], name: str, form: str) -> str:
 
 def _readable(row: dict[str, float]) -> dict[str, object]:
     return {
-        **{name: row[name] for name in ("metric", "method", "budget", "truth")},
+        **{name: row[name] for name in ("metric", "method", "budget")},
+        "label saving": _with_error(row, "label_saving", ".2f"),
+        "truth": row["truth"],
         "bias": _with_error(row, "bias", ".2g"),
         "rmse": row["rmse"],
         "coverage": _with_error(row, "coverage", ".1%"),
         "width": row["width"],
-        "saving": _with_error(row, "saving", ".2f"),
+        "variance ratio": _with_error(row, "saving", ".2f"),
         "undefined": f"{row['undefined']:.0%}",
     }

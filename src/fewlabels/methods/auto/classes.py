@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fewlabels.inference.design import class_beliefs
+from fewlabels.inference.tail import Tail
 from fewlabels.methods.auto import learners
 from fewlabels.methods.auto.cache import cached
 from fewlabels.methods.auto.leniency import Leniency
@@ -32,14 +33,13 @@ READINGS: Readings = [
 CLASS, NEW_CLASS = Prior(0, 0.5), Prior(0, 2.5)
 BINARY_CLASS = Prior(0, 1.0)  # such models are often trained with class weights
 # With very rare positives, the many rows with tiny scores would swallow the budget, and no sample
-# can say how far to trust those scores. So they are taken to be sharper than they look.
-RARE_READINGS: Readings = [
-    (0.98, [Prior(0.9, 0.2), Prior(0.7, 0.1)]),
-    (0.02, [Prior(0, 0.01), Prior(0, 0.01)]),
-]
+# can say how far to trust those scores. So their odds fade with this power of their rank.
+TAIL_POWER = 1.5
 
 
-def believe_classes(task: Task, rows: Ints, values: Floats, rare: bool, hedged: bool) -> Beliefs:
+def believe_classes(
+    task: Task, rows: Ints, values: Floats, tail: Tail | None, hedged: bool
+) -> Beliefs:
     """`rows` and their labels come in random order, so that any prefix can stand for them."""
     if task.n_classes == 1:
         return Beliefs(np.zeros((1, 1), np.int16), np.ones((1, task.n_rows), np.float32))
@@ -54,10 +54,12 @@ def believe_classes(task: Task, rows: Ints, values: Floats, rare: bool, hedged: 
     held_out = [learner.held_out for learner in taught]
     evidence = np.array([*fixed, *held_out, *terms.at(prediction[rows])], dtype=np.float64)
     priors = [*predictors.priors, *[LEARNER_PRIOR] * len(taught), *terms.priors]
-    readings = (RARE_READINGS if rare else READINGS)[: None if hedged else 1]
-    chances, weights = _weigh_readings(readings, evidence, offset, labels, priors)
-    if rare:  # a mixture would give the tail the most doubtful reading's misses
-        chances, weights = np.ones(1), (chances @ weights)[None]
+    if tail is not None:
+        fading = (TAIL_POWER * np.log(tail.fade)).astype(np.float32)
+        offset = offset + (predictors.classes == tail.positive) * fading[rows]
+    chances, weights = _weigh_readings(
+        READINGS[: None if hedged else 1], evidence, offset, labels, priors
+    )
     on_labeled = offset + np.tensordot(weights, evidence, 1)
     of_predictors, of_learners, of_terms = np.split(
         weights.astype(np.float32), np.cumsum([len(fixed), len(taught)]), axis=1
@@ -72,6 +74,8 @@ def believe_classes(task: Task, rows: Ints, values: Floats, rare: bool, hedged: 
     for block in predictors.blocks():
         given = predictors.at(block)
         logits = given[0] + np.einsum("rj,jkn->rkn", of_predictors, given[1:])
+        if tail is not None:
+            logits[:, tail.positive] += fading[block]
         terms.add(logits, of_terms, prediction[block])
         for weight, learner in useful:
             logits += weight[:, None, None] * learner.guess(block)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewlabels.inference import design
+from fewlabels.inference.tail import DRAW_POWER, Tail
 from fewlabels.labels.base import LabelType
 from fewlabels.labels.scale import Scale
 from fewlabels.methods.auto.classes import believe_classes
@@ -14,13 +15,12 @@ from fewlabels.methods.auto.imagined import believe_imagined, order_imagined
 from fewlabels.methods.auto.judged import believe_amounts, believe_ratings
 from fewlabels.methods.auto.values import believe_values
 from fewlabels.methods.base import Method, Task
-from fewlabels.records import Beliefs, Bools, Fit, Floats, Ints, Labels
+from fewlabels.records import Beliefs, Fit, Floats, Ints, Labels
 
-# However sure the beliefs are of a row, it is drawn at about this share of the average rate.
-# That is what finds hidden errors.
-FLOOR = 0.28
-# With very rare positives it would swallow the budget, so each prediction has a floor of its own.
-RARE_FLOOR, TAIL_FLOOR = 0.12, 0.02
+# However sure the beliefs are of a row, it is drawn at some share of the average rate: the floor.
+LEAST_FLOOR = 0.3  # for beliefs that are wrong
+SURPRISE_COST, FIRST_LOOK = 0.4, 100  # see `_weights`
+TAIL_HEDGE = 0.1  # of the floor is spread over all rows, even where positives are very rare
 UNIFORM = 0.02  # of the draws go to any row, so that other metrics can be read later
 
 
@@ -31,28 +31,36 @@ class Auto(Method):
     def fit(
         self, task: Task, labels: Labels, previous: Fit | None, rng: np.random.Generator
     ) -> Fit:
-        usable = labels.usable()
-        shuffled = rng.permutation(len(usable.rows))
-        tail = _rare_tail(task)
-        rare = tail is not None
-        beliefs = _believe(task, usable.rows[shuffled], usable.values[shuffled], rare)
-        weights = _weights(task, beliefs, tail)
+        tail, n_labels = _tail(task), len(labels.rows)
+        beliefs = _believe(task, *_shuffled(labels, rng), tail)
+        weights = _weights(task, beliefs, tail, n_labels)
 
         curve = None if previous is None else previous.state.get("depletion")
         if curve is None:
             # From the design that no label has touched, as emphasis must ignore their values.
-            blank = _believe(task, usable.rows[:0], usable.values[:0], rare, hedged=False)
-            curve = design.depletion_curve(_weights(task, blank, tail)[task.frame.d > 0])
+            blank = _believe(task, labels.rows[:0], labels.values[:0], tail, hedged=False)
+            curve = design.depletion_curve(_weights(task, blank, tail, 0)[task.frame.d > 0])
         n_drawn = np.count_nonzero(task.frame.d[labels.rows[~labels.is_seed]])
         emphasis = design.learning_emphasis(len(labels.rows)) * float(np.interp(n_drawn, *curve))
         return Fit(beliefs, weights, emphasis, {"depletion": curve}, _order(task, beliefs))
 
+    def believe(self, task: Task, labels: Labels, rng: np.random.Generator) -> Beliefs:
+        return _believe(task, *_shuffled(labels, rng), _tail(task))
 
-def _believe(task: Task, rows: Ints, values: Floats, rare: bool, hedged: bool = True) -> Beliefs:
+
+def _shuffled(labels: Labels, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    usable = labels.usable()
+    order = rng.permutation(len(usable.rows))
+    return usable.rows[order], usable.values[order]
+
+
+def _believe(
+    task: Task, rows: Ints, values: Floats, tail: Tail | None, hedged: bool = True
+) -> Beliefs:
     if task.label_type.is_list:
         return believe_imagined(task, rows, values)
     if task.label_type.has_classes:
-        return believe_classes(task, rows, values, rare, hedged)
+        return believe_classes(task, rows, values, tail, hedged)
     if isinstance(task.label_type, Scale):
         return believe_ratings(task, rows, values)
     if task.outputs.kind != "model":
@@ -60,22 +68,28 @@ def _believe(task: Task, rows: Ints, values: Floats, rare: bool, hedged: bool = 
     return believe_values(task, rows, values)
 
 
-def _rare_tail(task: Task) -> Bools | None:
-    """Where the first target is about very rare positives, the rows predicted not to be one."""
-    return task.targets[0].parts[0].rare_tail(task.frame.d)
+def _tail(task: Task) -> Tail | None:
+    return Tail.of(task.targets[0].parts[0], task.frame.d)
 
 
-def _weights(task: Task, beliefs: Beliefs, tail: Bools | None) -> Floats:
+def _weights(task: Task, beliefs: Beliefs, tail: Tail | None, n_labels: int) -> Floats:
+    """Those that make the interval narrowest, which are flatter than those of least variance.
+
+    At its end the variance is `sum((spread**2 + x * k * reach**2) / chance)`, and the margin `x`
+    goes with `mean spread / sqrt(labels)`. The best chance is the root of that numerator.
+    """
     d = task.frame.d
 
     def scaled(priority: Floats, total: float) -> Floats:
         return priority * (total / float(d @ priority or np.inf))
 
-    spread, reach = design.stakes(task.targets, beliefs, d)
-    floor = scaled(reach, FLOOR)
+    spread, reach, doubt = design.stakes(task.targets, beliefs, d)
     if tail is not None:
-        floor = scaled(reach * tail, TAIL_FLOOR) + scaled(reach * ~tail, RARE_FLOOR)
-    return design.with_floor(np.hypot(scaled(spread, 1), floor), d, UNIFORM)
+        faded = scaled(reach, 1) * tail.fade**DRAW_POWER
+        doubt /= float(d @ faded) or 1
+        reach = scaled(faded, 1 - TAIL_HEDGE) + scaled(reach, TAIL_HEDGE)
+    floor = np.sqrt(LEAST_FLOOR**2 + SURPRISE_COST / (doubt * np.sqrt(n_labels + FIRST_LOOK)))
+    return design.with_floor(np.hypot(scaled(spread, 1), scaled(reach, floor)), d, UNIFORM)
 
 
 def _order(task: Task, beliefs: Beliefs) -> Floats:

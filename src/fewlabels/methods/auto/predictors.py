@@ -51,6 +51,8 @@ class Predictors:
             Predictor(vote, Prior(0, 0.8)),
             *self._agreement(vote, (0, 7)),
         ]
+        if task.n_classes > 2:
+            predictors += self._rarity(task.outputs)
         if 0 < first.unscored.mean() < 1:
             predictors.append(
                 Predictor(self._vote(task.outputs.prediction, first.unscored), Prior(0, 1))
@@ -83,6 +85,16 @@ class Predictors:
             return votes if strength is None else votes * strength[rows]
 
         return at
+
+    def _rarity(self, outputs: Outputs) -> list[Predictor]:
+        """Rare classes are often missed more than their size says, and predicted less surely."""
+        rarity = (self.share @ np.log(self.share) - np.log(self.share)) * ~self.never_predicted
+        vote = self._vote(outputs.prediction)
+        missed = Prior(0.3 if outputs.proba is None else 0, 0.3)
+        return [
+            Predictor(lambda rows: rarity[:, None] * (1 - vote(rows)), missed),
+            Predictor(lambda rows: rarity[:, None] * vote(rows), Prior(0, 0.3)),
+        ]
 
     def _second_opinion(self, first: Opinion, other: Opinion) -> list[Predictor]:
         share = Prior(0.25, 0.4)

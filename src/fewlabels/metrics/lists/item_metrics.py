@@ -12,7 +12,7 @@ from fewlabels.labels.lists.items import CLASS_MASK, ItemList
 from fewlabels.labels.lists.spans import Spans
 from fewlabels.labels.lists.tags import Tags
 from fewlabels.metrics.base import Metric, Words
-from fewlabels.metrics.confusion import THIN_CLASS, Counts
+from fewlabels.metrics.confusion import Counts
 from fewlabels.metrics.lists.imagined import Imagination
 from fewlabels.metrics.lists.item_counts import (
     EXACT,
@@ -111,7 +111,7 @@ class ItemConfusion(ItemMeasure):
         for number, block in enumerate((TP, FP, FN)):
             totals = 1 + number * self._width + classes % self._width
             self._total_of[self.items.columns(block, classes)] = totals
-        self.n_totals = 1 + 3 * self._width
+        self.n_totals, self.has_thin_ratios = 1 + 3 * self._width, self.averages_classes
 
     def counts(self, totals: Array) -> Counts:
         tp, fp, fn = np.split(totals[..., 1:], 3, axis=-1)
@@ -159,14 +159,12 @@ class ItemConfusion(ItemMeasure):
         high = self.value(known + np.concatenate([[mass.sum()], predicted, none, none]))
         return float(np.fmax(low, 0.0)), float(np.fmin(high, 1.0))
 
-    def error_reach(self) -> float:
-        return 1 / self._width
-
-    def unseen_share(self, known: Floats) -> float:
-        if not self.averages_classes:
-            return 0.0
-        n_labels = self.counts(known).actual / self.weight[self.weight > 0].mean()
-        return float(np.mean(np.where(n_labels > 0, THIN_CLASS / np.maximum(n_labels, 1), 1)))
+    def unseen_classes(self, totals: Floats, known: Floats) -> tuple[float, float]:
+        """A class that is neither predicted nor seen yet would count as 0, if it is not counted."""
+        if not self.averages_classes or not cast(ItemList, self.label_type).has_places:
+            return 0.0, 0.0
+        counts = self.counts(totals)
+        return self.value(totals) * float(np.mean(counts.predicted + counts.actual <= 0)), 0.0
 
 
 def _precision(c: Counts) -> Array:

@@ -9,10 +9,11 @@ from itertools import pairwise
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.metrics.confusion import THIN_CLASS, rare_tail
+from fewlabels.metrics.confusion import rare_tail
 from fewlabels.metrics.measure import Array, Binding, Measure, Rows
 from fewlabels.records import Bools, Codes, Floats, Ints, Tally
 
+THIN_CLASS = 0.1  # over its labels: the ratio bias of a class, which an average does not shrink
 MOST_SCORES = 20_000_000  # classes times rows, in an average over classes
 
 
@@ -125,18 +126,16 @@ class Ranked(Measure):
             sides[is_short, span] = known_sides[is_short, span]
         return np.concatenate([sides[0], sides.sum(0)])
 
-    def error_reach(self) -> float:
-        return 1 / len(self.codes)
-
     def rare_tail(self, d: Floats) -> Bools | None:
         return rare_tail(self, d)
 
-    def unseen_share(self, known: Floats) -> float:
+    def unseen_classes(self, totals: Floats, known: Floats) -> tuple[float, float]:
         if not self.averages_classes:
-            return 0.0
+            return 0.0, 0.0
         inside = np.array([known[span].sum() for span in self.spans])
         n_labels = inside / self.weight[self.weight > 0].mean()
-        return float(np.mean(np.where(n_labels > 0, THIN_CLASS / np.maximum(n_labels, 1), 1)))
+        share = float(np.mean(np.where(n_labels > 0, THIN_CLASS / np.maximum(n_labels, 1), 1)))
+        return share * self.value(totals), share
 
 
 def from_here_down(values: Floats) -> Floats:

@@ -19,6 +19,7 @@ from fewlabels.snapshot.quantity import (
     Quantity,
     measure_of,
 )
+from fewlabels.study.correcting import correct_large_rounds
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.answers import paired
 from fewlabels.study.labeling.queue import hand_out, hold, queue_length, visible_rows
@@ -73,6 +74,7 @@ def run(
             n = _label_batch(file, labeler, min(batch_size, budget - done, to_round_end or budget))
             if not n:
                 break
+            correct_large_rounds(file)
             done += n
             advance(n)
             is_met = may_stop and not queue_length(file) and goal.is_met(file)

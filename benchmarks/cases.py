@@ -1,0 +1,69 @@
+"""The pools and metrics that whole studies are repeated on: real ones, and hard made-up ones."""
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabels.simulation.experiment import Experiment
+from fewlabels.study.create import make_plan
+
+SIX = ("adult_gbdt", "fashion_svm", "flights_shift", "reuters_r8", "spam_svm", "usps_to_mnist")
+REAL = (
+    *(f"{pool} accuracy" for pool in (*SIX, "diamonds_rule")),
+    "tweets_hate f1",
+    "usps_to_mnist macro_f1",
+    "reuters_r8 macro_f1",
+    "diamonds_price mae",
+    "judge_summeval mae",
+    "abtbuy_match f1",
+    "er_abt_buy f1",
+)
+N_ROWS = 20_000
+
+
+def classifier(rng, n, error_chance, hidden=0.0):
+    """Calibrated scores, except on a share of confident rows that nothing gives away."""
+    prediction = rng.random(n) < 0.4
+    chance = error_chance(rng.random(n))
+    wrong = rng.random(n) < chance
+    confident = np.flatnonzero(chance <= np.median(chance))
+    wrong[rng.choice(confident, round(hidden * n), replace=False)] = True
+    columns = {"prediction": prediction, "score": np.where(prediction, 1 - chance, chance)}
+    return columns | {"noise": rng.normal(size=n)}, prediction ^ wrong
+
+
+def regressor(rng, errors):
+    size = rng.uniform(1, 3, len(errors))
+    return {"prediction": 10 * size, "size": size}, 10 * size + size * errors
+
+
+def long_tailed(rng, n_classes=100):
+    """The rarer a class, the more often its rows are taken for a common one."""
+    share = 1 / np.arange(1, n_classes + 1) ** 1.2
+    share /= share.sum()
+    label = rng.choice(n_classes, N_ROWS, p=share)
+    wrong = rng.random(N_ROWS) < 0.05 + 0.45 * label / n_classes
+    prediction = np.where(wrong, rng.choice(n_classes, N_ROWS, p=share), label)
+    score = rng.beta(np.where(prediction == label, 6, 3), 2)
+    return {"prediction": prediction, "score": score, "noise": rng.normal(size=N_ROWS)}, label
+
+
+MADE_UP = {
+    "accurate_99.5 accuracy": lambda rng: classifier(rng, N_ROWS, lambda u: 0.5 * u**99),
+    "hidden_2_percent accuracy": lambda rng: classifier(rng, N_ROWS, lambda u: 0.5 * u**15, 0.02),
+    "census_of_520 accuracy": lambda rng: classifier(rng, 520, lambda u: 0.5 * u**3),
+    "long_tailed macro_recall": long_tailed,
+    "long_tailed macro_f1": long_tailed,
+    "student_t3_errors mse": lambda rng: regressor(rng, rng.standard_t(3, N_ROWS)),
+    "lognormal_errors mae": lambda rng: regressor(rng, rng.lognormal(0, 1.5, N_ROWS)),
+}
+
+
+def load_case(pools, case):
+    """A case is a pool's name and a metric."""
+    name, metric = case.split()
+    if case in MADE_UP:
+        columns, labels = MADE_UP[case](np.random.default_rng(0))
+        pool, truth = pa.table(columns), pa.table({"label": labels})
+    else:
+        pool, truth = pools / name / "pool.parquet", pools / name / "truth.parquet"
+    return Experiment(pool, truth, make_plan(metric=metric))

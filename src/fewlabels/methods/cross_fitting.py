@@ -1,0 +1,38 @@
+"""Beliefs that have learned from a round's answers, yet for no row from its own."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fewlabels.methods.base import Method, Task
+from fewlabels.records import Beliefs, Ints, Labels
+
+FOLDS = 5
+
+
+def cross_fit(
+    method: Method, task: Task, labels: Labels, own: Ints, rng: np.random.Generator
+) -> Beliefs | None:
+    """All rows are dealt into folds, and each fold is believed in without its answers in `own`.
+
+    A row's belief then hardly depends on whether it was drawn, which keeps the estimate unbiased
+    (Zrnic and Candes 2024). None if the method cannot do this.
+    """
+    fold = rng.integers(FOLDS, size=task.n_rows)
+    is_own, parts = np.isin(labels.rows, own), []
+    for number in range(FOLDS):
+        keep = ~is_own | (fold[labels.rows] != number)
+        others = Labels(labels.rows[keep], labels.values[keep], labels.is_seed[keep])
+        if (beliefs := method.believe(task, others, rng)) is None:
+            return None
+        parts.append(beliefs)
+    first = parts[0].labels
+    is_shared = first.shape[1] == 1 and all(np.array_equal(p.labels, first) for p in parts)
+    shape = (max(len(part.labels) for part in parts), task.n_rows)
+    probability = np.zeros(shape, np.float32)
+    candidates = np.empty(shape, np.result_type(*(part.labels for part in parts)))
+    for number, part in enumerate(parts):
+        rows, size = np.flatnonzero(fold == number), len(part.labels)
+        probability[:size, rows] = part.probability[:, rows]
+        candidates[:, rows] = part.labels_of(rows)[np.arange(shape[0]) % size]
+    return Beliefs(first if is_shared else candidates, probability)
