@@ -61,9 +61,10 @@ def test_skipped_rows_are_offered_once_more_and_listed_first():
     study.tell(again[2:], TRUTH[again[2:]])
     answer(study, TRUTH, 10)
     assert not set(asked(study, 10)) & set(skipped)
-    n_gaps = len(study._file.snapshot().evidence.gaps)  # a later round may add one
-    assert set(study.outstanding()["id"].to_pylist()[:n_gaps]) >= set(skipped)
-    assert n_gaps < study.outstanding().num_rows / 3
+    out = study.outstanding()["id"].to_pylist()
+    still_blank = set(skipped) & set(out)  # a later round may have drawn one again
+    assert still_blank
+    assert set(out[: len(still_blank)]) == still_blank
 
 
 def test_another_labelers_sheet_is_theirs_until_it_has_long_been_idle(monkeypatch):

@@ -53,12 +53,20 @@ def test_the_interval_counts_the_first_phase_even_when_every_label_is_reviewed()
     assert (result.low, result.high) == pytest.approx((f1, f1))
 
 
-def test_it_favours_answers_that_look_wrong_and_leaves_the_first_ones_be():
-    study, crowd, truth, _ = crowd_study(0, method="auto")
+def test_it_favours_answers_that_look_wrong():
+    excess = []
+    for seed in range(5):
+        study, crowd, truth, _ = crowd_study(seed, method="auto")
+        labeled, ids = (t["id"].to_pylist() for t in (study.export(), study.ask(100, review=True)))
+        excess.append(np.mean((crowd != truth)[ids]) - np.mean((crowd != truth)[labeled]))
+    assert np.mean(excess) > 0.05  # three standard errors of a uniform choice
+
+
+def test_it_leaves_the_first_answers_be():
+    study, _, truth, _ = crowd_study(0, method="auto")
     before, labels = study.estimate(), study.export()["label"]
     ids = study.ask(100, review=True)["id"].to_pylist()
     assert study.estimate() == before
-    assert np.mean(crowd[ids] != truth[ids]) > 0.3
     with pytest.raises(fl.FewlabelsError, match="out for review"):
         study.tell(ids, truth[ids])
     unasked = next(id_ for id_ in study.export()["id"].to_pylist() if id_ not in ids)
