@@ -29,11 +29,14 @@ def blocks(page, language):
 
 def run_commands(page, labels):
     for line in "".join(blocks(page, "sh")).splitlines():
+        if not line.startswith("fewlabels"):
+            continue
         if line.startswith("fewlabels tell"):
-            asked = Path("batch.csv").rename("asked.csv").read_text("utf-8-sig")
+            batch = Path(shlex.split(line)[3])
+            asked = batch.rename("asked.csv").read_text("utf-8-sig")
             sheet = csv.DictReader(io.StringIO(asked))
             answers = [f"{row['key']},{labels[int(row['id'])]}" for row in sheet]
-            Path("batch.csv").write_text("\n".join(["key,label", *answers]))
+            batch.write_text("\n".join(["key,label", *answers]))
         with pytest.raises(SystemExit, match=r"^0$"):
             main(shlex.split(line)[1:])
 
@@ -87,6 +90,23 @@ def test_the_tutorial_runs_word_for_word(tmp_path, monkeypatch, capsys):
     [example] = blocks("docs/tutorial.md", "python")
     exec(example, {"label_rows": lambda rows: names[truth[rows["id"].to_pylist()]]})
     assert capsys.readouterr().out.count("from 145 labels") == 3
+
+
+def test_the_weekly_guide_runs_word_for_word(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    pool, truth = binary_pool(1500)
+    for week in range(3):
+        rows = pool.rename_columns({"group": "region"}).slice(500 * week, 500)
+        pyarrow.csv.write_csv(rows, f"week{week + 1}.csv")
+    pyarrow.csv.write_csv(truth_table(truth[:60]), "sample.csv")
+    run_commands("docs/every-week.md", truth)
+    said = capsys.readouterr().out
+    assert "passes on 100 labels" in said
+    assert "The strata are weighted by their sizes" in said
+
+    [example] = blocks("docs/every-week.md", "python")
+    exec(example, names := {"label_rows": lambda rows: truth[rows["id"]]})
+    assert names["table"]["n_labels"].to_pylist() == [100, 100, 100]
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -172,3 +172,30 @@ def test_the_command_reads_a_file_as_the_last_one_and_takes_other_arguments(tmp_
     second, third = (fl.load_study(f"{week}.study")._file.settings for week in (2, 3))
     assert (second.method, second.overlap, second.roles.models[0].threshold) == ("random", 0.2, 0.3)
     assert (third.method, third.overlap, third.metrics) == ("auto", 0, ("recall",))
+
+
+def half_blind(seed, sign):
+    """A model that sees one of the features that the label follows."""
+    x = np.random.default_rng(seed).normal(size=(6, 1500))
+    columns = {"prediction": (x[0] > 0).astype(int), **{f"x{i}": x[i] for i in range(6)}}
+    return pa.table(columns), (x[0] + sign * x[1:].sum(0) > 0).astype(int)
+
+
+def test_old_labels_narrow_the_interval_until_new_ones_contradict_them():
+    def width(study):
+        result = study.estimate()
+        return result.high - result.low
+
+    past = labeled(*half_blind(0, 1), 400)
+    same, cold = (labeled(*half_blind(1, 1), 60, like=like) for like in (past, None))
+    assert width(same) < 0.75 * width(cold)
+    pool, truth = half_blind(2, -1)
+    moved = fl.create_study(None, pool, like=past, rng=0)
+    answer(moved, truth, 120, batch=30)
+    result = moved.estimate()
+    assert result.low < np.mean(pool["prediction"].to_numpy() == truth) < result.high
+    assert width(moved) < width(cold)
+    after_same, after_moved = (fl.create_study(None, pool, like=one) for one in (same, moved))
+    assert after_same.status().n_outside_labels == 460
+    assert after_moved.status().n_outside_labels == 120
+    assert "contradicted 400 older ones" in notes(after_moved)

@@ -33,6 +33,7 @@ def trend(
     beta: float | None = None,
     k: int | None = None,
     at_precision: float | None = None,
+    ceiling: float | None = None,
     model: str | None = None,
     worse_by: float | None = None,
     greater_is_better: bool | None = None,
@@ -52,6 +53,7 @@ def trend(
         beta: For "fbeta".
         k: As in `Study.estimate`.
         at_precision: Likewise.
+        ceiling: Likewise.
         model: A prediction column that every study has. Default: each study's first.
         worse_by: Gives each change a `verdict`: "fail" if its whole interval is worse by more
             than this, "pass" if none of it is, and otherwise "undecided".
@@ -60,7 +62,9 @@ def trend(
         report: An HTML file to write it all to.
     """
     path = None if report is None else output_path(report, REPORT_SUFFIXES)
-    quantity = Quantity(metric, pos_label, beta, model, k=k, at_precision=at_precision)
+    quantity = Quantity(
+        metric, pos_label, beta, model, k=k, at_precision=at_precision, ceiling=ceiling
+    )
     found = trend_of(studies, quantity, confidence_level, worse_by, greater_is_better)
     if path is not None:
         write_report(found, path)

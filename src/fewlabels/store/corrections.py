@@ -41,7 +41,8 @@ def open_rounds(database: Database, fewest: int) -> list[int]:
     """Drawn rounds that may yet get a correction: large ones, with none from all their answers."""
     rows = database.query(
         "SELECT number FROM (SELECT *, (SELECT max(position) + 1 FROM draw WHERE round = number) "
-        "AS size FROM round WHERE NOT vouched) AS drawn WHERE size >= max(?, last_event / 4) AND "
+        "AS size FROM round WHERE NOT vouched) AS drawn WHERE size >= ? AND 4 * size >= "
+        "last_event - (SELECT count(*) FROM event WHERE kind = 'seed') AND "
         "NOT EXISTS (SELECT 1 FROM correction WHERE round = drawn.number AND n_answers = size)",
         fewest,
     )

@@ -35,7 +35,8 @@ def correct_large_rounds(file: StudyFile) -> None:
         round_ = history.rounds[number]
         own = round_.rows[counted(round_, answered, seeds)]
         due = min(GROWTH * learned.get(number, 0), len(round_.rows))
-        is_due = len(own) >= max(FEWEST_ANSWERS, len(round_.answered_before), due)
+        n_before = np.count_nonzero(~snapshot.is_outside()[round_.answered_before])
+        is_due = len(own) >= max(FEWEST_ANSWERS, int(n_before), due)
         if not is_due or round_.frame != snapshot.n_frames - 1:
             continue
         # In the order of the rows, so that it does not matter how the answers arrived.

@@ -38,6 +38,7 @@ def trend(
     beta: options.Beta = None,
     k: options.K = None,
     at_precision: options.AtPrecision = None,
+    ceiling: options.Ceiling = None,
     model: options.Model = None,
     confidence_level: options.ConfidenceLevel = 0.95,
     json: options.Json = False,
@@ -52,7 +53,9 @@ def trend(
 
     figure = plot and figure_path(plot)
     page = report and output_path(report, REPORT_SUFFIXES)
-    quantity = Quantity(metric, pos_label, beta, model, k=k, at_precision=at_precision)
+    quantity = Quantity(
+        metric, pos_label, beta, model, k=k, at_precision=at_precision, ceiling=ceiling
+    )
     found = trend_of(studies, quantity, confidence_level, worse_by, greater_is_better)
     if figure:
         from fewlabels.reporting.plots import plot_trend

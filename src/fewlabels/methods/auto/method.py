@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from fewlabels.labels.scale import Scale
 from fewlabels.methods.auto.classes import believe_classes
 from fewlabels.methods.auto.imagined import believe_imagined, order_imagined
 from fewlabels.methods.auto.judged import believe_amounts, believe_ratings
+from fewlabels.methods.auto.remembering import Remembered, remember
 from fewlabels.methods.auto.values import believe_values
-from fewlabels.methods.base import Method, Task
+from fewlabels.methods.base import TRUST, Method, Task
 from fewlabels.records import Beliefs, Fit, Floats, Ints, Labels
 
 # However sure the beliefs are of a row, it is drawn at some share of the average rate: the floor.
@@ -22,6 +24,7 @@ LEAST_FLOOR = 0.3  # for beliefs that are wrong
 SURPRISE_COST, FIRST_LOOK = 0.4, 100  # see `_weights`
 TAIL_HEDGE = 0.1  # of the floor is spread over all rows, even where positives are very rare
 UNIFORM = 0.02  # of the draws go to any row, so that other metrics can be read later
+UNTESTED = 0.4  # of the draws ignore other pools' labels, until this one has any to test them on
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,12 @@ class Auto(Method):
     def fit(
         self, task: Task, labels: Labels, previous: Fit | None, rng: np.random.Generator
     ) -> Fit:
-        tail, n_labels = _tail(task), len(labels.rows)
-        beliefs = _believe(task, *_shuffled(labels, rng), tail)
+        tail, n_labels = _tail(task), int(np.count_nonzero(task.frame.d[labels.rows]))
+        beliefs, trust = _remember(task, labels, tail, rng)
         weights = _weights(task, beliefs, tail, n_labels)
+        if len(labels.rows) and not n_labels:
+            afresh = _believe(task, labels.rows[:0], labels.values[:0], tail)
+            weights += UNTESTED * (_weights(task, afresh, tail, 0) - weights)
 
         curve = None if previous is None else previous.state.get("depletion")
         if curve is None:
@@ -41,17 +47,22 @@ class Auto(Method):
             blank = _believe(task, labels.rows[:0], labels.values[:0], tail, hedged=False)
             curve = design.depletion_curve(_weights(task, blank, tail, 0)[task.frame.d > 0])
         n_drawn = np.count_nonzero(task.frame.d[labels.rows[~labels.is_seed]])
-        emphasis = design.learning_emphasis(len(labels.rows)) * float(np.interp(n_drawn, *curve))
-        return Fit(beliefs, weights, emphasis, {"depletion": curve}, _order(task, beliefs))
+        emphasis = design.learning_emphasis(n_labels) * float(np.interp(n_drawn, *curve))
+        state = {"depletion": curve, TRUST: np.array([trust])}
+        return Fit(beliefs, weights, emphasis, state, _order(task, beliefs))
 
     def believe(self, task: Task, labels: Labels, rng: np.random.Generator) -> Beliefs:
-        return _believe(task, *_shuffled(labels, rng), _tail(task))
+        return _remember(task, labels, _tail(task), rng).beliefs
 
 
-def _shuffled(labels: Labels, rng: np.random.Generator) -> tuple[Ints, Floats]:
+def _remember(
+    task: Task, labels: Labels, tail: Tail | None, rng: np.random.Generator
+) -> Remembered:
     usable = labels.usable()
     order = rng.permutation(len(usable.rows))
-    return usable.rows[order], usable.values[order]
+    return remember(
+        task, usable.rows[order], usable.values[order], partial(_believe, task, tail=tail)
+    )
 
 
 def _believe(
