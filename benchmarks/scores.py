@@ -19,8 +19,9 @@ import fewlabels as fl
 from benchmarks.runs_file import percent, repeated
 
 BINARY = ("adult_gbdt", "flights_shift", "spam_svm", "tweets_hate", "products_votes")
+RARE = ("abtbuy_match", "er_abt_buy")
 BATCHES = (100, 100, 100, 200)
-FRAME_SIZE = 20_000
+N_LABELS, FRAME_SIZE, Z = sum(BATCHES), 20_000, stats.norm.ppf(0.975)
 TOP_SHARE, PRECISION = 0.05, 0.7
 
 
@@ -49,11 +50,25 @@ class Pool:
 
     def delong_labels(self, width):
         """For this width on a uniform sample, with the finite-population correction."""
-        ranks, variance = stats.rankdata(self.score), 0.0
-        for side in (self.truth == 0, self.truth == 1):
-            placements = (ranks[side] - stats.rankdata(self.score[side])) / np.sum(~side)
-            variance += placements.var() / side.mean()
-        return 1 / ((width / 2 / stats.norm.ppf(0.975)) ** 2 / variance + 1 / len(ranks))
+        variance = delong(self.truth, self.score)[1] * len(self.truth)
+        return 1 / ((width / 2 / Z) ** 2 / variance + 1 / len(self.truth))
+
+    def delong_holds(self, rng):
+        rows = rng.choice(len(self.truth), N_LABELS, replace=False)
+        if self.truth[rows].sum() < 2:  # it has no interval
+            return False
+        area, variance = delong(self.truth[rows], self.score[rows])
+        margin = Z * math.sqrt(variance * (1 - N_LABELS / len(self.truth)))
+        return abs(area - self.wanted["roc_auc"][1]) <= margin
+
+
+def delong(truth, score):
+    """The area and its variance, from the placement values."""
+    ranks, variance = stats.rankdata(score), 0.0
+    for side in (truth == 0, truth == 1):
+        placements = (ranks[side] - stats.rankdata(score[side])) / np.sum(~side)
+        variance += placements.var(ddof=1) / side.sum()
+    return placements.mean(), variance
 
 
 def play(pool, aim, repeat):
@@ -98,6 +113,19 @@ def with_error(values, scale=1, digits=2):
     return f"{values.mean():.{digits}f} ± {values.std() / math.sqrt(len(values)):.{digits}f}"
 
 
+def summary(pool, studies):
+    """A study that gives no interval counts as a miss."""
+    cells = [percent([study[read][0] for study in studies]) for read in pool.wanted]
+    for read in ("curves", "calibration"):
+        shares = [study[read][0] for study in studies if read in study]
+        cells.append(with_error(shares, 100, 1) if shares else "")
+    widths, rng = np.array([study["roc_auc"][2] for study in studies]), np.random.default_rng(0)
+    width, error = np.nanmean(widths), np.nanstd(widths) / math.sqrt(len(widths))
+    saving, more = pool.delong_labels(np.array([width, width - error])) / N_LABELS
+    held = percent([pool.delong_holds(rng) for _ in range(1000)])
+    return [*cells, f"{width:.3f}", f"{saving:.2f} ± {more - saving:.2f}", held]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pools", type=Path)
@@ -105,31 +133,14 @@ def main():
     parser.add_argument("--aim", default="roc_auc")
     parser.add_argument("--pool", action="append")
     options = parser.parse_args()
-    for number, name in enumerate(options.pool or BINARY):
+    for number, name in enumerate(options.pool or (*BINARY, *RARE)):
         pool = Pool(options.pools / name)
         key, one_study = f"scores {options.aim} {name}", partial(play, pool, options.aim)
-        studies = repeated(key, options.repeats, one_study)
         if not number:
-            heads = [
-                "Pool",
-                *pool.wanted,
-                "curves",
-                "calibration",
-                "AUC's saving",
-                "Variance ratio",
-            ]
+            heads = ["Pool", *pool.wanted, "curves", "calibration"]
+            heads += ["AUC's width", "Saving", "DeLong's coverage"]
             print(f"| {' | '.join(heads)} |\n{'|---' * len(heads)}|")
-        cells = [percent([study[read][0] for study in studies]) for read in pool.wanted]
-        for read in ("curves", "calibration"):
-            shares = [study[read][0] for study in studies if read in study]
-            cells.append(with_error(shares, 100, 1) if shares else "")
-        _, errors, widths = np.array([study["roc_auc"] for study in studies]).T
-        savings = pool.delong_labels(widths) / sum(BATCHES)
-        saving = pool.delong_labels(widths.mean()) / sum(BATCHES)
-        cells.append(f"{saving:.2f} ± {savings.std() / math.sqrt(len(savings)):.2f}")
-        best_width = 2 * stats.norm.ppf(0.975) * math.sqrt(np.mean(errors**2))
-        ratio = pool.delong_labels(best_width) / sum(BATCHES)
-        cells.append(f"{ratio:.1f} ± {ratio * math.sqrt(2 / len(errors)):.1f}")
+        cells = summary(pool, repeated(key, options.repeats, one_study))
         print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
 
 

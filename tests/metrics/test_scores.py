@@ -136,3 +136,16 @@ def test_scores_are_refused_with_the_reason():
     ):
         with pytest.raises(fl.FewlabelsError, match=reason):
             fl.create_study(None, source, **options)
+
+
+def test_an_auc_of_a_rare_class_finds_it_and_allows_for_positives_with_low_scores():
+    rng, n = np.random.default_rng(0), 20_000
+    score = np.sort(rng.random(n))
+    truth = (rng.random(n) < np.where(score > 0.997, 0.7, 0.0005)).astype(int)
+    pool = pa.table({"prediction": (score > 0.998).astype(int), "score": score**300})
+    for seed in range(3):
+        study = fl.create_study(None, pool, metric="roc_auc", rng=seed)
+        answer(study, truth, 200, 100)
+        found = study.estimate()
+        assert found.low < sk.roc_auc_score(truth, score) < found.high
+        assert (found.assumes, "very rare" in str(found)) == ((), True)

@@ -57,7 +57,7 @@ def stakes(targets: Sequence[Measure], beliefs: Beliefs, d: Floats) -> Stakes:
     come equally close to their best.
     """
     variances, reaches, doubts = np.zeros(len(d)), np.zeros(len(d)), []
-    for measure in targets:
+    for measure in (*targets, *(one for target in targets for one in target.companions())):
         rows: Rows = ALL if measure.weight.all() else np.flatnonzero(measure.weight)
         labels = beliefs.labels if beliefs.labels.shape[1] == 1 else beliefs.labels[:, rows]
         chances, behind = beliefs.probability[:, rows], d[rows]

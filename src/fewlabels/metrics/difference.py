@@ -65,6 +65,9 @@ class Difference(Measure):
     def scope(self) -> Bools:
         return self.first.scope() | self.second.scope()
 
+    def companions(self) -> list[Measure]:
+        return [one for part in self.parts for one in part.companions()]
+
     def rare_tail(self, d: Floats) -> Bools | None:
         first, second = self.first.rare_tail(d), self.second.rare_tail(d)
         return None if first is None or second is None else first & second

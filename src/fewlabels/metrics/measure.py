@@ -123,6 +123,10 @@ class Measure(ABC):
         """With very rare positives, the rows among which misses could hide; otherwise None."""
         return None
 
+    def companions(self) -> list[Measure]:
+        """What must be measured too, for this one to have an interval."""
+        return []
+
     def unseen_classes(self, totals: Floats, known: Floats) -> tuple[float, float]:
         """How far down and up an average could move, were it over other classes than it seems."""
         return 0.0, 0.0

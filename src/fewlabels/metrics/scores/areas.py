@@ -3,20 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.base import Metric, Words
-from fewlabels.metrics.measure import Binding, ratio
-from fewlabels.metrics.scores.ranking import Ranked, from_here_down
+from fewlabels.metrics.confusion import PRECISION
+from fewlabels.metrics.measure import Binding, Measure, ratio
+from fewlabels.metrics.scores.ranking import Ranked, from_here_down, stands_for
 from fewlabels.records import Bools, Floats
 
 
 class RocAuc(Ranked):
     """The Mann-Whitney statistic. Its slopes are the placement values of DeLong et al. (1988)."""
+
+    @cached_property
+    def _is_rare(self) -> bool:
+        return super().rare_tail(stands_for(self.binding)) is not None
+
+    def rare_tail(self, d: Floats) -> None:
+        """To assume that misses thin out as the score falls would be to assume the answer."""
+
+    def companions(self) -> list[Measure]:
+        """The slopes are flat at the top of the ranking, where a rare class is sure to be met."""
+        if not self._is_rare:
+            return []
+        # With two classes and no positive one, the rare one is the one less often predicted.
+        rarer = int(np.bincount(self.outputs.prediction, stands_for(self.binding)).argmin())
+        positive = rarer if self.positive is None else self.positive
+        return [PRECISION.measure(replace(self.binding, positive=positive))]
+
+    def caveats(self, totals: Floats) -> list[str]:
+        text = (
+            "Positives are very rare, so the interval allows for many that have low scores and "
+            "that no draw has met. Precision in the top k rows can be measured more closely."
+        )
+        return [text] if self._is_rare else []
 
     def is_defined(self, inside: Floats, every: Floats) -> bool:
         return bool(0 < inside.sum() < (1 - 1e-12) * every.sum())
