@@ -154,7 +154,7 @@ def _require_real_ids(file: StudyFile, given: GivenLabels) -> None:
     wanted = {as_text(id_) for id_ in given.ids if id_ is not None}
     for name in file.column_names:
         if name != file.settings.roles.id and _ID_LIKE.search(name):
-            values = texts(file.column(name)).to_pylist()
+            values = texts(file.column(name).filter(~file.is_outside())).to_pylist()
             is_key = len(set(values)) == len(values) and values != list(file.rows_by_id())
             if is_key and (wanted <= set(values) or not file.frame().is_whole_pool):
                 raise FewlabelsError(
