@@ -12,7 +12,7 @@ import numpy as np
 from fewlabels.methods.auto import learners
 from fewlabels.methods.auto.cache import cached
 from fewlabels.methods.auto.space import coordinates
-from fewlabels.methods.auto.stack import Prior, softmax, weigh
+from fewlabels.methods.auto.stack import Posterior, Prior, softmax, weigh
 from fewlabels.methods.base import Task
 from fewlabels.metrics.lists.imagined import IMAGINED
 from fewlabels.metrics.measure import ALL
@@ -20,7 +20,9 @@ from fewlabels.records import Beliefs, Floats, Ints
 
 MOST_LABELS = 2000
 FEWEST_TO_LEARN = 15
-SHAPE, SLOPE, LEARNER = Prior(0, 0.7), Prior(0, 0.2), Prior(0, 1.0, never_negative=True)
+SHAPE, SLOPE, LEARNER = Prior(0, 0.35), Prior(0, 0.12), Prior(0, 0.5, never_negative=True)
+N_SHAPES, MARK = 8, Prior(0, 1.0)
+WIDTHS = (0.4, 1, 2.5)  # of the priors: how much there is to learn is itself learned
 LEARNER_NOISE = 10.0
 
 
@@ -31,18 +33,18 @@ class _Imagined:
         self.imagination = task.targets[0].parts[0].imagination()
         traits = self.imagination.traits(np.arange(task.n_rows), IMAGINED)
         self.usual, self.spread = traits.mean(1), np.sqrt(traits.var(1).mean(1))[:, None] + 1e-9
-        self.shapes = self.shapes_of(traits, ALL)
+        self.shapes = self.shapes_of(traits, np.arange(task.n_rows))
         predictors = np.array([*self.imagination.predictors(), *self.usual], np.float32)
         predictors -= predictors.mean(1, keepdims=True)
         self.predictors = np.clip(predictors / (predictors.std(1)[:, None] + 1e-6), -3, 3)
         self.points = coordinates(task)
 
-    def shapes_of(self, traits: Floats, rows: Ints | slice) -> Floats:
+    def shapes_of(self, traits: Floats, rows: Ints) -> Floats:
         """(terms, candidates, rows). The first two are the traits, as distances from the usual."""
         a, b = np.clip((traits - self.usual[:, None, rows]) / self.spread[:, None], -6, 6)
         none = traits == 0
         shapes = [a, b, a * a / 4, b * b / 4, a * b / 2, *none, none.all(0)]
-        return np.array(shapes, np.float32)
+        return np.array([*shapes, *self.imagination.marks(rows, traits)], np.float32)
 
 
 def believe_imagined(task: Task, rows: Ints, values: Floats) -> Beliefs:
@@ -63,13 +65,25 @@ def believe_imagined(task: Task, rows: Ints, values: Floats) -> Beliefs:
     crossed = shapes[:2, None] * slopes[:, :, None, rows]
     terms = np.concatenate([shapes, *crossed], dtype=np.float64)
 
-    every = [*[SHAPE] * len(shapes), *priors, *priors]
-    weights = weigh(terms, np.zeros(terms.shape[1:]), np.zeros(len(rows), np.intp), every).weights
+    weights = _weights(terms, len(shapes) - N_SHAPES, priors * 2)
     of_shapes, of_slopes = np.split(weights.astype(np.float32), [len(shapes)])
     logits = np.tensordot(of_shapes, known.shapes, 1)
     slope = np.einsum("tj,tjn->tn", of_slopes.reshape(2, -1), slopes)
     logits += np.einsum("tn,tsn->sn", slope, known.shapes[:2])
     return Beliefs(IMAGINED, softmax(logits))
+
+
+def _weights(terms: Floats, n_marks: int, of_slopes: list[Prior]) -> Floats:
+    """The mean over the priors' widths, each counting as far as it explains the labels."""
+    offset, first = np.zeros(terms.shape[1:]), np.zeros(terms.shape[2], np.intp)
+    fits: list[Posterior] = []
+    for width in WIDTHS:
+        shape, *slopes = (prior._replace(sd=width * prior.sd) for prior in (SHAPE, *of_slopes))
+        priors = [*[shape] * N_SHAPES, *[MARK] * n_marks, *slopes]
+        fits.append(weigh(terms, offset, first, priors, fits[-1].weights if fits else None))
+    weights, log_evidence = map(np.array, zip(*fits, strict=True))
+    mean: Floats = softmax(log_evidence) @ weights
+    return mean
 
 
 def order_imagined(task: Task, beliefs: Beliefs) -> Floats:

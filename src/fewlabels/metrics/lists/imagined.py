@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from fewlabels.records import Codes, Floats, Ints
+from fewlabels.records import Bools, Codes, Floats, Ints
 
 N_IMAGINED = 32
 IMAGINED = (-1 - np.arange(N_IMAGINED, dtype=np.int16))[:, None]
@@ -29,15 +29,23 @@ class Imagination(ABC):
     def predictors(self) -> list[Floats]:
         """What the outputs say of each row that may go with those amounts."""
 
+    def marks(self, rows: Ints, traits: Floats) -> list[Bools]:
+        """Kinds of label that a pool may have far more or fewer of than was imagined."""
+        return []
+
 
 class Lattice:
     """Uniform numbers that cover their range evenly over the imagined labels, also in pairs.
 
-    Numbers for later rows leave those of earlier ones as they were.
+    Things with the same `luck` get the same numbers, so that rows differ by their outputs and not
+    by chance. Luck that is each one's `own` also reaches what is rarer than one label in all.
     """
 
-    def __init__(self, stream: int, size: int, dimension: Ints | int) -> None:
-        self._shift = np.random.default_rng(stream).random(size)
+    def __init__(
+        self, stream: int, luck: Ints | int, dimension: Ints | int, own: bool = False
+    ) -> None:
+        shifts = np.random.default_rng(stream).random(np.max(luck, initial=0) + 1)[luck]
+        self._shift = shifts if own else (np.floor(shifts * N_IMAGINED) + 0.5) / N_IMAGINED
         self._stride = _STRIDES[dimension % len(_STRIDES)] / N_IMAGINED
 
     def uniform(self, number: int) -> Floats:

@@ -18,8 +18,9 @@ TP, FP, FN, HAS = range(4)
 
 # Only a starting point, which the labels then weigh.
 USUAL_PRECISION, SUREST = 0.75, 0.05  # the chance of an item with no score; no item is surer
-REPLACED = 0.5  # the chance that a wrong item stands in place of a missed one
+REPLACED = 0.7  # the chance that a wrong item stands in place of a missed one
 USUAL_MISSES, FEWEST_MISSES = 0.15, 0.1  # beside those: for each predicted item, and in any row
+IF_EMPTY = 0.8  # the fewest misses in a row with no predicted item, where most rows have one
 FOUND_BY_OTHER = 0.7  # the chance that a miss is an item that a later model has
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -122,9 +123,18 @@ class ItemCounts(Imagination):
         worth = np.zeros((2, self.n_columns))
         for line, block in zip(worth, (FP, FN), strict=True):
             line[self.columns(block, np.arange(self.n_classes))] = 1
-        size = np.sqrt(np.maximum(self.n_predicted[rows] / 2, 1))
-        traits: Floats = np.array([self.values(rows, labels, line) for line in worth]) / size
+        counts = np.array([self.values(rows, labels, line) for line in worth])
+        traits: Floats = counts / self._scale(rows)
         return traits
+
+    def _scale(self, rows: Ints) -> Floats:
+        return np.sqrt(np.maximum(self.n_predicted[rows] / 2, 1))
+
+    def marks(self, rows: Ints, traits: Floats) -> list[Bools]:
+        """By the label's length. In many pools none is empty, or most have just one item."""
+        surplus = np.rint((traits[1] - traits[0]) * self._scale(rows))
+        length = self.n_predicted[rows] + surplus
+        return [length == 0, length == 1, surplus == 0]
 
     def predictors(self) -> list[Floats]:
         guess, sizes = self._guess, self.n_predicted
@@ -152,6 +162,8 @@ class _FirstGuess:
             replacing = REPLACED * np.bincount(rows, np.nan_to_num(1 - chance), n_rows)
             self.misses = np.maximum(others.sum(1) - replacing, FEWEST_MISSES)
             shares = others + FEWEST_MISSES / 2 * shares / shares.sum()
+        sizes = np.bincount(rows, minlength=n_rows)
+        self.misses = np.maximum(self.misses, IF_EMPTY * np.mean(sizes > 0) * (sizes == 0))
         self.chance: Floats = np.where((chance >= 0) & (chance <= 1), chance, USUAL_PRECISION)
         # Row i's classes part the range from i to i + 1 by their shares; one line may serve all.
         self._edges = shares.cumsum(1) / shares.sum(1)[:, None] + np.arange(len(shares))[:, None]
@@ -170,13 +182,11 @@ class _FirstGuess:
         n_later = np.bincount(later.rows[only_later], minlength=n_rows)
         later_keys, later_start = later.keys[only_later], np.cumsum(n_later) - n_later
         place = spread_out(np.bincount(items.rows, minlength=n_rows))[1]
-        fate, doubt = Lattice(0, len(items.rows), 2 + place), -logit(self.chance, SUREST)
-        hardness, rounding, wealth, kind, sharing = (
-            Lattice(stream, n_rows, dimension)
-            for stream, dimension in enumerate((0, 1, 5, 6, 7), 1)
-        )
+        fate, doubt = Lattice(0, place, 2 + place), -logit(self.chance, SUREST)
+        hardness, rounding, wealth = Lattice(1, 0, 0), Lattice(2, 0, 1), Lattice(3, 0, 5)
+        kind, sharing = (Lattice(n, np.arange(n_rows), 2 + n, own=True) for n in (4, 5))
         for number in range(N_IMAGINED):
-            wrong = 1 / (1 + np.exp(-doubt - hardness.normal(number)[items.rows]))
+            wrong = 1 / (1 + np.exp(-doubt - hardness.normal(number)))
             luck = fate.uniform(number) / wrong
             misses = self.misses * np.exp(0.8 * wealth.normal(number) - 0.8**2 / 2)
             misses += np.bincount(items.rows[luck < REPLACED], minlength=n_rows)

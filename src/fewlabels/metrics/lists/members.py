@@ -97,20 +97,20 @@ def _imagine(groups: Groups, first: Outputs) -> Floats:
     outputs, sizes = members.outputs, members.sizes
     owners, within = spread_out(sizes)
     place = within if members.places is None else members.places
-    level, slope = Lattice(0, 1, 0), Lattice(1, 1, 1)
+    level, slope = Lattice(0, 0, 0), Lattice(1, 0, 1)
     imagined = np.empty((N_IMAGINED, len(owners)), np.float32)
     if not groups.scale:
         confidence = outputs.confidence()
         chance = np.full(len(owners), np.nan) if confidence is None else confidence
         usual = USUAL_ACCURACY if outputs.kind == "model" else 0.5
         doubt = -logit(np.nan_to_num(chance, nan=usual), SUREST)
-        fate, n_classes = Lattice(2, len(owners), 2 + within), len(groups.classes)
+        fate = Lattice(2, np.arange(len(owners)), 2 + within, own=True)
+        n_classes = len(groups.classes)
         for number, line in enumerate(imagined):
             luck = fate.uniform(number) * (1 + np.exp(-doubt - level.normal(number)))
             other = (outputs.prediction + 1 + (luck * (n_classes - 1)).astype(int)) % n_classes
             line[:] = np.where(luck < 1, other, outputs.prediction)
         return imagined
-    # The same luck for the same place in every group, so that groups differ only by their outputs.
     low, high = groups.scale
     centre = np.clip(outputs.prediction, low, high)
     lateness = np.zeros(len(owners))
@@ -118,7 +118,7 @@ def _imagine(groups: Groups, first: Outputs) -> Floats:
         lateness = np.log2(1 + place) - (np.bincount(owners, np.log2(1 + place)) / sizes)[owners]
     if outputs.kind != "model":
         centre = np.full(len(owners), low + (high - low) * (0.5 if members.places is None else 0.3))
-    noise = Lattice(2, int(sizes.max()), 2 + np.arange(sizes.max()))
+    noise = Lattice(2, np.arange(sizes.max()), 2 + np.arange(sizes.max()))
     for number, line in enumerate(imagined):
         away = LEVEL * level.normal(number) + NOISE * noise.normal(number)[place]
         away -= SLOPE * (1 + slope.normal(number)) * lateness
