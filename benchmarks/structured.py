@@ -1,9 +1,10 @@
 """Print the tables of docs/structured.md: whole studies of tags, spans and search results.
 
-    python -m benchmarks.structured POOLS [POOL ...] [--repeats 300] [--per-class 0]
+    python -m benchmarks.structured POOLS [POOL ...] [--repeats 300] [--per-class 0] [--aim METRIC]
 
-Each study is aimed at its pool's first metric, and draws 10 at a time. Finished studies are kept
-in benchmarks/runs/, so the command can be stopped and resumed.
+Each study is aimed at its pool's first metric, and draws 10 at a time. With --aim it is aimed at
+that metric, and only that is read. Finished studies are kept in benchmarks/runs/, so the command
+can be stopped and resumed.
 """
 
 import argparse
@@ -100,14 +101,19 @@ def main():
     parser.add_argument("names", nargs="*", default=list(POOLS))
     parser.add_argument("--repeats", type=int, default=300)
     parser.add_argument("--per-class", type=int, default=0, help="repeats for the table by class")
+    parser.add_argument("--aim")
     arguments = parser.parse_args()
     for name in arguments.names:
         folder, (metrics, options) = arguments.pools / name, POOLS[name]
+        if arguments.aim:
+            name, metrics = f"{name} aimed at {arguments.aim}", [arguments.aim]
         meta = json.loads((folder / "meta.json").read_text(encoding="utf-8"))
         plan = make_plan(rng=0, metric=metrics[0], **options)
         experiment = Experiment(folder / "pool.parquet", folder / "truth.parquet", plan)
-        errors = np.abs(list(census_errors(experiment, metrics, meta)))
-        print(f"\n{name}: a census gives {len(errors)} figures to within {errors.max():.0e}\n")
+        print(f"\n{name}\n")
+        if not arguments.aim:
+            errors = np.abs(list(census_errors(experiment, metrics, meta)))
+            print(f"A census gives {len(errors)} figures to within {errors.max():.0e}.\n")
         print_overall(name, experiment, metrics, arguments.repeats)
         if arguments.per_class and (labels := meta.get("tags") or meta.get("types")):
             print_per_class(name, experiment, labels, arguments.per_class)

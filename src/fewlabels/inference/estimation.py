@@ -103,10 +103,10 @@ def _with_interval(
         notes.append(Note(text, brief="Widened for rows that the frame may have missed."))
     if max(interval.unseen) > 0.01:
         text = (
-            "It is not yet sure which classes the pool holds, so the interval reaches up to "
+            "Some classes have few labels or none, so the interval reaches up to "
             f"{max(interval.unseen):.2f} further."
         )
-        notes.append(Note(text, brief="Widened, as it is not sure which classes the pool holds."))
+        notes.append(Note(text, brief="Widened for classes with few labels or none."))
     if len(drawn) < FEW_LABELS:
         brief = "Too few labels for a reliable interval"
         notes.append(Note(f"{brief}: only {len(drawn)} drawn at random.", brief=f"{brief}."))

@@ -8,7 +8,8 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -231,12 +232,17 @@ def _key(item: Item) -> int:
     return place << CLASS_BITS | item[-1]
 
 
+@lru_cache(maxsize=1 << 16)
+def _keys(code: float) -> tuple[int, ...]:
+    return tuple(map(_key, content_of(code)))
+
+
 def items_of(codes: Codes) -> Items:
     """The items of these labels, whose positions are their `rows`."""
     unique, which = np.unique(codes, return_inverse=True)
-    contents = [content_of(code) for code in unique.tolist()]
-    keys = np.array([_key(item) for content in contents for item in content], np.int64)
-    sizes = np.array([len(content) for content in contents], np.int64)
+    contents = list(map(_keys, unique.tolist()))
+    keys = np.fromiter(chain.from_iterable(contents), np.int64)
+    sizes = np.fromiter(map(len, contents), np.int64)
     rows, within = spread_out(sizes[which])
     return Items(rows, keys[(np.cumsum(sizes) - sizes)[which][rows] + within])
 

@@ -23,6 +23,7 @@ from fewlabels.records import Beliefs, Fit, Floats, Ints, Labels
 LEAST_FLOOR = 0.3  # for beliefs that are wrong
 SURPRISE_COST, FIRST_LOOK = 0.4, 100  # see `_weights`
 TAIL_HEDGE = 0.1  # of the floor is spread over all rows, even where positives are very rare
+LIST_LEARNING = 0.25  # labels improve beliefs about lists far less than those about classes
 UNIFORM = 0.02  # of the draws go to any row, so that other metrics can be read later
 UNTESTED = 0.4  # of the draws ignore other pools' labels, until this one has any to test them on
 
@@ -47,7 +48,8 @@ class Auto(Method):
             blank = _believe(task, labels.rows[:0], labels.values[:0], tail, hedged=False)
             curve = design.depletion_curve(_weights(task, blank, tail, 0)[task.frame.d > 0])
         n_drawn = np.count_nonzero(task.frame.d[labels.rows[~labels.is_seed]])
-        emphasis = design.learning_emphasis(n_labels) * float(np.interp(n_drawn, *curve))
+        pace = LIST_LEARNING if task.label_type.is_list else 1
+        emphasis = design.learning_emphasis(n_labels) ** pace * float(np.interp(n_drawn, *curve))
         state = {"depletion": curve, TRUST: np.array([trust])}
         return Fit(beliefs, weights, emphasis, state, _order(task, beliefs))
 

@@ -44,7 +44,7 @@ class Lattice:
     def __init__(
         self, stream: int, luck: Ints | int, dimension: Ints | int, own: bool = False
     ) -> None:
-        shifts = np.random.default_rng(stream).random(np.max(luck, initial=0) + 1)[luck]
+        shifts = np.random.default_rng(stream).random(int(np.max(luck, initial=0)) + 1)[luck]
         self._shift = shifts if own else (np.floor(shifts * N_IMAGINED) + 0.5) / N_IMAGINED
         self._stride = _STRIDES[dimension % len(_STRIDES)] / N_IMAGINED
 

@@ -28,6 +28,11 @@ from fewlabels.metrics.measure import Array, Binding, Measure, Rows, ratio
 from fewlabels.records import Bools, Codes, Floats, Ints, Tally
 
 _COUNTLESS = 1e12  # misses in a row: nothing limits them
+UNSEEN_DOUBT = 0.25  # of the way from the beliefs' figure to 0 or 1
+_ON_UNSEEN = (
+    "Assumes that classes with no label yet do, on average, roughly as the model's scores and the "
+    "other classes suggest."
+)
 
 
 @dataclass(frozen=True)
@@ -160,11 +165,25 @@ class ItemConfusion(ItemMeasure):
         return float(np.fmax(low, 0.0)), float(np.fmin(high, 1.0))
 
     def unseen_classes(self, totals: Floats, known: Floats) -> tuple[float, float]:
-        """A class that is neither predicted nor seen yet would count as 0, if it is not counted."""
-        if not self.averages_classes or not cast(ItemList, self.label_type).has_places:
+        """A class that no label bears on has the beliefs' figure, and their errors go together.
+
+        A class of span that is neither predicted nor seen yet is not counted, and would count as 0.
+        """
+        if not self.averages_classes:
             return 0.0, 0.0
+        assert self.metric.formula is not None
         counts = self.counts(totals)
-        return self.value(totals) * float(np.mean(counts.predicted + counts.actual <= 0)), 0.0
+        values = np.clip(self.metric.formula(counts), 0, 1)
+        is_unseen = ~np.isnan(values) & np.isnan(self.metric.formula(self.counts(known)))
+        is_unseen &= counts.predicted > 0  # or else it is 0 for certain
+        room = np.array([values[is_unseen].sum(), (1 - values[is_unseen]).sum()])
+        down, up = (UNSEEN_DOUBT * room / self._width).tolist()
+        if cast(ItemList, self.label_type).has_places:
+            down += self.value(totals) * float(np.mean(counts.predicted + counts.actual <= 0))
+        return down, up
+
+    def assumptions(self, totals: Floats) -> list[str]:
+        return [_ON_UNSEEN] * self.averages_classes
 
 
 def _precision(c: Counts) -> Array:
