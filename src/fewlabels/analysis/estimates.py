@@ -60,7 +60,12 @@ def estimate(
         *(Note(text, "reading") for text in difference_notes(measure)),
         *judge_notes(snapshot, measure, judges),
     ]
-    if estimator == "default" and _is_main(snapshot, quantity, measure):
+    # A saving would count the reviews, and forget the first answers.
+    if (
+        estimator == "default"
+        and not snapshot.is_reviewed
+        and _is_main(snapshot, quantity, measure)
+    ):
         saving = saving_note(snapshot.evidence, measure, result, len(aims(snapshot)) > 1)
         notes += [saving] if saving else []
     notes += result._notes

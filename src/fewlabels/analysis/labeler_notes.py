@@ -8,20 +8,18 @@ import numpy as np
 
 from fewlabels.analysis.agreement import shared_rows
 from fewlabels.inference import estimation
-from fewlabels.inference.review.phases import variance_without_first_answers
+from fewlabels.inference.review.phases import labels_without_first_answers
 from fewlabels.labels.base import same_code
 from fewlabels.metrics.measure import Measure
 from fewlabels.results import Estimate, Note, counted
 from fewlabels.snapshot.snapshot import Snapshot
 
-WORTH_IT_FROM = 1.3  # times the variance that the expert's labels would have alone
+WORTH_IT_FROM = 1.3  # times the reviews: what the expert would need alone
 
 
 def with_labeler_notes(snapshot: Snapshot, measure: Measure, result: Estimate) -> Estimate:
     if snapshot.is_reviewed:
-        # A saving would count the reviews, and forget the first answers.
-        kept = [note for note in result._notes if note.kind != "saving"]
-        return result._with_notes([*_review_notes(snapshot, measure, result), *kept])
+        return result._with_notes([*_review_notes(snapshot, measure, result), *result._notes])
     if not snapshot.replay.shared():
         return result
     notes = [*_overruled(snapshot, measure), *_disagreement(snapshot, measure, result)]
@@ -79,10 +77,10 @@ def _review_notes(snapshot: Snapshot, measure: Measure, result: Estimate) -> lis
         )
         notes.append(Note(text, brief="The latest first answers do not count yet."))
     if result.n_labels >= estimation.FEW_LABELS and result.low < result.high:
-        ratio = variance_without_first_answers(evidence, measure)
+        ratio = labels_without_first_answers(evidence, measure, result)
         alone = f"{float(f'{ratio * result.n_labels:.2g}'):,.0f}"
         if math.isfinite(ratio):
             verdict = " The first answers add little: next time, go straight to the expert."
-            text = f"Alone, the expert would need about {alone} labels for this width."
+            text = f"Alone, the expert would need roughly {alone} labels for this width."
             notes.append(Note(text + verdict * (ratio < WORTH_IT_FROM), "saving"))
     return notes

@@ -6,7 +6,6 @@ The reviews are its one round, drawn from that frame.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from fewlabels.inference.design import spread, with_floor
 from fewlabels.inference.totals import Evidence
+from fewlabels.inference.uncertainty import critical_value
 from fewlabels.metrics.measure import Measure
 from fewlabels.records import (
     OUTSIDE,
@@ -27,6 +27,7 @@ from fewlabels.records import (
     Labels,
     Round,
 )
+from fewlabels.results import Estimate
 
 FLOOR = 0.3  # the share of reviews that go by a row's weight alone
 STRATUM_ROWS = 40  # labeled rows, at the least
@@ -113,16 +114,21 @@ def review_history(rounds: Sequence[ReviewRound], reviews: Labels, beliefs: Beli
     return History((frame,), (only,), reviews, withdrawn, lambda _: fit, 0, is_open_ended=True)
 
 
-def variance_without_first_answers(evidence: Evidence, measure: Measure) -> float:
-    """As a multiple of that now, had the expert's rows been drawn as the first phase's were."""
+def labels_without_first_answers(evidence: Evidence, measure: Measure, result: Estimate) -> float:
+    """What the expert would need alone for an interval as narrow, as a multiple of the reviews.
+
+    Alone, the rows would be drawn from the strata by Neyman's rule, and not as the first answers'
+    mistakes steered them. What the interval allows beyond its variance falls like 1 / labels.
+    """
     frame, [step] = evidence.frame, evidence.steps
     gradient = measure.gradient(measure.sum(evidence.tallies))
     mean, variance = measure.moments(evidence.beliefs, gradient)
     rows = np.flatnonzero(frame.d)
     d, stratum, mean, variance = frame.d[rows], frame.stratum[rows], mean[rows], variance[rows]
-    centre = np.bincount(stratum, d * mean)[stratum] / np.bincount(stratum, d)[stratum]
-    squares = variance + (mean - centre) ** 2
-    chance = evidence.history.fit(0).weights[rows]
-    now = d * np.maximum(d - 1, 0) @ squares + d**2 * (1 / chance - 1) @ variance
-    alone = d * np.maximum(d * len(rows) / len(step.rows) - 1, 0) @ squares
-    return float(alone / now) if now > 0 else math.nan
+    sizes = np.bincount(stratum, d)
+    centre = np.bincount(stratum, d * mean)[stratum] / sizes[stratum]
+    squares = np.bincount(stratum, d * (variance + (mean - centre) ** 2))
+    wanted = ((result.high - result.low) / 2 / critical_value(result.confidence_level)) ** 2
+    allowance = max(wanted - result.std_error**2, 0.0)
+    alone = np.sqrt(sizes * squares).sum() ** 2 / len(step.rows) + allowance
+    return float(alone / (wanted + squares.sum()))
