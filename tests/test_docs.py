@@ -17,6 +17,7 @@ import fewlabels as fl
 from docs.reference import PAGES
 from fewlabels.cli.app import main
 from fewlabels.simulation.chats import chat_logs
+from tests.list_pools import search_pool, span_pool, tag_pool
 from tests.pools import binary_pool, truth_table
 
 ROOT = Path(__file__).parents[1]
@@ -36,7 +37,7 @@ def run_commands(page, labels):
             asked = batch.rename("asked.csv").read_text("utf-8-sig")
             sheet = csv.DictReader(io.StringIO(asked))
             answers = [f"{row['key']},{labels[int(row['id'])]}" for row in sheet]
-            batch.write_text("\n".join(["key,label", *answers]))
+            batch.write_text("\n".join(["key,label", *answers]), "utf-8")
         with pytest.raises(SystemExit, match=r"^0$"):
             main(shlex.split(line)[1:])
 
@@ -107,6 +108,21 @@ def test_the_weekly_guide_runs_word_for_word(tmp_path, monkeypatch, capsys):
     [example] = blocks("docs/every-week.md", "python")
     exec(example, names := {"label_rows": lambda rows: truth[rows["id"]]})
     assert names["table"]["n_labels"].to_pylist() == [100, 100, 100]
+
+
+def test_the_guide_to_lists_runs_word_for_word(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tickets, tags), (requests, spans), (results, grades) = tag_pool(), span_pool(), search_pool()
+    labels = ["; ".join(label) or "none" for label in tags]
+    for text, label in zip(requests["text"].to_pylist(), spans, strict=True):
+        typed = (f"{span['label']}: {text[span['start'] : span['end']]}" for span in label)
+        labels.append("; ".join(typed) or "none")
+    tickets.to_pandas().to_json("tickets.jsonl", orient="records", lines=True)
+    rows = (json.dumps(row | {"id": 300 + row["id"]}) for row in requests.to_pylist())
+    Path("requests.jsonl").write_text("\n".join(rows))
+    results.to_pandas().eval("id = 600 + id").to_csv("results.csv", index=False)
+    run_commands("docs/structured.md", labels + grades)
+    assert capsys.readouterr().out.count("Answers: 50 new") == 3
 
 
 @pytest.mark.parametrize("page", PAGES)

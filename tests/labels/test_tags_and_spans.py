@@ -112,6 +112,17 @@ def test_seeds_a_second_model_slices_gates_and_the_report(make_pool, frame_size,
     assert all(name in page for name in study.status().classes)
 
 
+def test_a_macro_average_allows_for_tags_that_no_label_bears_on():
+    tags = [["common"]] * 2000 + [[f"rare {number}"] for number in range(8)]
+    study = fl.create_study(None, pa.table({"prediction": tags}), metric="micro_f1", rng=1)
+    assert max(label(study, tags, 20)) < 2000  # no rare tag was drawn
+    result = study.estimate("macro_precision")
+    assert "few labels or none" in str(result)
+    assert "classes with no label yet" in result.assumes[0]
+    assert result.low < (1 - 0.25 * 8 / 9) * result.value
+    assert not study.estimate("micro_precision").assumes
+
+
 def test_another_process_reads_the_labels(tmp_path):
     pool, truth = span_pool(30)
     with new_study(pool, tmp_path / "s.study", method="random") as study:
