@@ -24,9 +24,6 @@ MIXTURE_LABELS = 50  # the mixture's scale: the bounds are tightest at about 7 t
 # A sum that is seen only at the rounds' ends overshoots the boundary, by 0.583 standard deviations
 # of a step (Siegmund's correction). Half of that is taken back, and half is left for skewness.
 OVERSHOOT = 0.583 / 2
-# Far out, a score test shortens the short side too much: by c**2 / 2 of the skew, where the
-# Cornish-Fisher expansion has c**2 / 3. One-sided bounds have no other side to make up for it.
-SHORT_SIDE = 2 / 3
 LONGEST_BLANK_END = 2  # a round with more rows blank at its end is still being labeled
 
 
@@ -127,11 +124,4 @@ def _weights(history: History, rounds: list[Round]) -> tuple[list[float], list[f
 
 def _interval(evidence: Evidence, measure: Measure, critical: float) -> tuple[float, float]:
     interval = Interval.of(evidence, measure, measure.limits, assume=False)
-    if math.isnan(interval.value):
-        return measure.limits
-    below, above = (
-        side._replace(growth=max(side.growth, SHORT_SIDE * side.growth))
-        for side in interval.uncertainty.sides
-    )
-    uncertainty = replace(interval.uncertainty, sides=(below, above))
-    return replace(interval, uncertainty=uncertainty).ends(critical)
+    return measure.limits if math.isnan(interval.value) else interval.ends(critical)

@@ -1,8 +1,8 @@
 """How far an estimate may be from the truth: a score test of the linearised metric, inverted.
 
 Wilson's interval asks what the variance would be if the share were `x` away, and solves
-`x**2 = c**2 * V(x)`. Here the pool can get that far away in two ways, and each is given half:
-more or less of what the sample showed, or surprises at any row (see `surprises.py`).
+`x**2 = c**2 * V(x)`. Here the pool can get that far away in two ways: by more or less of
+what the sample showed, or by surprises at any row (see `surprises.py`).
 """
 
 from __future__ import annotations
@@ -19,9 +19,13 @@ from fewlabels.inference.totals import Evidence, FrameShare
 from fewlabels.metrics.measure import Measure
 from fewlabels.records import Floats, Tally
 
-# docs/benchmarks.md has the ablations of both.
-SURPRISE_SHARE = 0.5
+# docs/benchmarks.md has the ablations of these.
+SURPRISE_SHARE = 0.2
 LONGER_TAIL = 2.0
+BELIEF_LABELS = 6  # what beliefs count for in the variance, which matters only in thin slices
+# A score test shifts the ends by c**2 / 2 of the skew, where the Cornish-Fisher expansion has
+# (2 c**2 + 1) / 6. This is their ratio near 95%, and it evens the two sides' misses.
+SKEW_SHARE = 0.75
 
 
 class Side(NamedTuple):
@@ -95,12 +99,13 @@ def assess(
     effects = (-seen.lowest, seen.highest)
     for sign, path, own, other in zip((-1, 1), paths, effects, effects[::-1], strict=True):
         skew, as_seen = sign * seen.path.growth, sign * seen.path.totals
-        surprise = skew if path is None else max(skew, path.growth)
-        if not measure.is_bounded:
+        if measure.is_bounded:
+            skew *= SKEW_SHARE
+            growth = skew + SURPRISE_SHARE * (0 if path is None else max(path.growth - skew, 0))
+        else:
             # With no ceiling, a lopsided sample is taken to have a longer tail than it has shown.
             tail = LONGER_TAIL * measure.tail_power * math.isinf(measure.limits[sign > 0])
-            surprise = max(surprise, 0.0, tail * (own - other))
-        growth = (1 - SURPRISE_SHARE) * skew + SURPRISE_SHARE * surprise
+            growth = (skew + max(skew, 0, path.growth if path else 0, tail * (own - other))) / 2
         sides.append(Side(growth, 0.0 if path is None else path.growth, other))
         surprising = as_seen if path is None else path.totals
         changes.append((as_seen if as_seen.any() else surprising, surprising))
@@ -108,19 +113,30 @@ def assess(
     known = evidence.known
     mean[known.rows] = measure.contributions(known.rows, known.labels, gradient)[0]
     frame = sum(_frame_variance(s, measure, gradient, mean, variance) for s in evidence.shares)
-    return Uncertainty(
-        seen.variance, frame, _taper(evidence, measure), (sides[0], sides[1]), tuple(changes)
-    )
+    sampling, taper = _steadied(evidence, measure, seen.variance, variance)
+    return Uncertainty(sampling, frame, taper, (sides[0], sides[1]), tuple(changes))
 
 
-def _taper(evidence: Evidence, measure: Measure) -> float:
-    """A share's variance falls towards its limits. A mean's grows about any other centre."""
+def _steadied(
+    evidence: Evidence, measure: Measure, observed: float, believed: Floats
+) -> tuple[float, float]:
+    """The sampling variance and the taper.
+
+    A few residuals may all be small by luck, so beliefs may raise their variance, but never lower
+    it. A share's variance falls towards its limits. A mean's grows about any other centre.
+    """
     matters = (measure.weight > 0) & measure.scope()
     n_drawn = sum(np.count_nonzero(matters[step.rows]) for step in evidence.steps)
+    if not evidence.steps:
+        return observed, 0.0
+    extra = BELIEF_LABELS if len(evidence.beliefs.labels) else 0
+    implied = float(evidence.exposure @ believed)
+    sampling = observed + max(implied - observed, 0) * extra / max(n_drawn + extra, 1)
     if not n_drawn:
-        return 0.0
-    taper = max(1 / n_drawn - 1 / max(float(evidence.d @ matters), 1), 0.0)
-    return taper if measure.is_bounded else -taper
+        return sampling, 0.0
+    n_rows, extra = max(float(evidence.d @ matters), 1), extra * measure.is_bounded
+    taper = max(1 / (n_drawn + extra) - 1 / (n_rows + extra), 0.0)
+    return sampling, taper if measure.is_bounded else -taper
 
 
 def _residuals(evidence: Evidence, measure: Measure, gradient: Floats) -> _Residuals:
