@@ -84,7 +84,9 @@ class Interval:
             # Past what the known labels allow, it goes on along the tangent.
             moved = measure.feasible(self.totals + move, self.known)
             change = measure.value(moved) - measure.value(self.totals)
-            margin = sign * float(change + self.gradient @ (self.totals + move - moved))
+            curved = sign * float(change + self.gradient @ (self.totals + move - moved))
+            # Far out, the formula may flatten or turn back.
+            margin = float(np.maximum(curved, min(margin, 2 * self.uncertainty.variance**0.5) / 2))
         margin = math.inf if math.isnan(margin) else max(margin, 0.0)
         return tangent + sign * math.hypot(margin, max(sign * (plain - tangent), 0))
 

@@ -8,7 +8,7 @@ from fewlabels.inference.blanks import extreme_labels
 from fewlabels.inference.interval import Interval
 from fewlabels.inference.surprises import surprising_error
 from fewlabels.inference.totals import Evidence
-from fewlabels.metrics.measure import Measure
+from fewlabels.metrics.measure import SKIPPED_ERROR, Measure
 from fewlabels.records import Codes, Ints, Tally
 from fewlabels.results import Note
 
@@ -27,9 +27,12 @@ def missing_answer_notes(evidence: Evidence, measure: Measure) -> list[Note | st
         )
         notes.append(Note(text, brief='Rows that cannot be labeled ("can\'t tell") are left out.'))
     if n_gaps := np.count_nonzero(measure.weight[evidence.gaps]):
+        answers = "any answers"
+        if not measure.label_type.has_bounded_errors:
+            answers = f"errors of {SKIPPED_ERROR} times the largest so far"
         text = (
             f"Rows left blank between answered ones ({n_gaps:,}) may be the hard ones, so the "
-            "interval allows for any answers. To narrow it, label them: `ask --outstanding` "
+            f"interval allows for {answers}. To narrow it, label them: `ask --outstanding` "
             "(Study.outstanding) lists them first. If they were skipped by chance, say so with "
             "`tell --blanks-are-random`."
         )

@@ -30,7 +30,7 @@ def surprise_paths(
     """
     known = evidence.known
     has_erred = (known.labels[0] != measure.outputs.prediction[known.rows]).any()
-    if has_erred and not (measure.is_bounded or measure.is_opaque):
+    if has_erred and not (measure.is_bounded or measure.is_opaque or measure.is_paired):
         return [None, None]
     unknown, leverage = _unlabeled(evidence)
     beliefs, surprises = working_beliefs(evidence, measure), measure.surprises(known)

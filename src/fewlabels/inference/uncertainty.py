@@ -122,16 +122,22 @@ def _steadied(
 ) -> tuple[float, float]:
     """The sampling variance and the taper.
 
-    A few residuals may all be small by luck, so beliefs may raise their variance, but never lower
-    it. A share's variance falls towards its limits. A mean's grows about any other centre.
+    Beliefs may raise the observed variance, but never lower it: the draws may have missed the rows
+    that matter most, and a few residuals may all be small by luck.
+    A share's variance falls towards its limits. A mean's grows about any other centre.
     """
-    matters = (measure.weight > 0) & measure.scope()
-    n_drawn = sum(np.count_nonzero(matters[step.rows]) for step in evidence.steps)
     if not evidence.steps:
         return observed, 0.0
-    extra = BELIEF_LABELS if len(evidence.beliefs.labels) else 0
+    matters = (measure.weight > 0) & measure.scope()
+    n_drawn = sum(np.count_nonzero(matters[step.rows]) for step in evidence.steps)
     implied = float(evidence.exposure @ believed)
-    sampling = observed + max(implied - observed, 0) * extra / max(n_drawn + extra, 1)
+    reached = sum(
+        weight**2 * float(believed[s.rows] @ ((1 - s.chance) * (s.d / s.chance) ** 2))
+        for s, weight in zip(evidence.steps, evidence.weights, strict=True)
+    )
+    extra = BELIEF_LABELS if len(evidence.beliefs.labels) else 0
+    by_luck = (implied - observed) * extra / max(n_drawn + extra, 1)
+    sampling = observed + max(implied - reached, by_luck, 0)
     if not n_drawn:
         return sampling, 0.0
     n_rows, extra = max(float(evidence.d @ matters), 1), extra * measure.is_bounded

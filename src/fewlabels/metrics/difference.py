@@ -22,6 +22,7 @@ class Difference(Measure):
         self.undefined, self.error_power = first.undefined, first.error_power
         self.averages_classes = first.averages_classes
         self.has_thin_ratios = first.has_thin_ratios
+        self.is_paired = bool(first.weight @ second.weight)
         self.n_totals = 2 * first.n_totals
         span = first.limits[1] - first.limits[0]
         self.limits = (-span, span)
@@ -88,7 +89,7 @@ class Difference(Measure):
     @property
     def tail_power(self) -> int:
         """On the same rows, the highest power of the error cancels."""
-        return max(self.error_power - bool(self.first.weight @ self.second.weight), 1)
+        return max(self.error_power - self.is_paired, 1)
 
     def surprises(self, known: Tally) -> Codes:
         labels = [part.surprises(known) for part in self.parts]

@@ -19,6 +19,9 @@ Array = NDArray[Any]  # real, or complex while a gradient is taken
 Rows = Ints | slice
 Ends = tuple[float, float]
 ALL = slice(None)
+# Where errors have no ceiling, a skipped row's is taken to be up to this many times the largest
+# seen: the largest ones may be just those that were skipped.
+SKIPPED_ERROR = 3
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ class Measure(ABC):
     averages_classes: bool = False
     has_thin_ratios: bool = False  # it adds up ratios of counts, of which each may have few labels
     needs_model: bool = True  # or it is about the labels themselves
+    is_paired: bool = False  # a difference on the same rows, of which perhaps only a few count
     is_opaque: bool = False  # a function of the user's: which labels it minds is unknown
 
     def __init__(self, name: str, binding: Binding) -> None:
@@ -149,7 +153,7 @@ class Measure(ABC):
         """(candidates, rows) or (candidates, 1), among which are each row's best and worst."""
         prediction = self.outputs.prediction
         error = self.label_type.surprising_error(known.labels[0], known.rows, prediction)
-        return self.label_type.extreme_labels(prediction[rows], error)
+        return self.label_type.extreme_labels(prediction[rows], SKIPPED_ERROR * error)
 
     def surprises(self, known: Tally) -> Codes:
         """A few labels for each row, (candidates, rows), that span what it could do to the metric.
