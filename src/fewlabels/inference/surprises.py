@@ -18,6 +18,7 @@ class Path(NamedTuple):
 
     growth: float  # of the estimate's variance
     totals: Floats  # their change
+    reach: float = np.inf  # how far it can go before the rows run out
 
 
 def surprise_paths(
@@ -53,7 +54,7 @@ def surprise_paths(
         change = measure.totals(Tally(ALL, labels, mass[None]))
         change = change - measure.totals(Tally(ALL, beliefs.labels, chances * mass))
         growth = float((mass * leverage) @ (np.square(extreme - centre) - square))
-        return Path(growth / shift, change / shift)
+        return Path(growth / shift, change / shift, float(unknown @ np.maximum(step, 0)))
 
     return [path(-1), path(1)]
 

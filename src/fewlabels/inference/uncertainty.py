@@ -99,14 +99,16 @@ def assess(
     effects = (-seen.lowest, seen.highest)
     for sign, path, own, other in zip((-1, 1), paths, effects, effects[::-1], strict=True):
         skew, as_seen = sign * seen.path.growth, sign * seen.path.totals
+        # Three surprises, the rule of three's, cannot do more than all the rows together.
+        surprise = 0.0 if path is None else min(path.growth, path.reach / 3)
         if measure.is_bounded:
             skew *= SKEW_SHARE
-            growth = skew + SURPRISE_SHARE * (0 if path is None else max(path.growth - skew, 0))
+            growth = skew + SURPRISE_SHARE * max(surprise - skew, 0) * (path is not None)
         else:
             # With no ceiling, a lopsided sample is taken to have a longer tail than it has shown.
             tail = LONGER_TAIL * measure.tail_power * math.isinf(measure.limits[sign > 0])
-            growth = (skew + max(skew, 0, path.growth if path else 0, tail * (own - other))) / 2
-        sides.append(Side(growth, 0.0 if path is None else path.growth, other))
+            growth = (skew + max(skew, 0, surprise, tail * (own - other))) / 2
+        sides.append(Side(growth, surprise, other))
         surprising = as_seen if path is None else path.totals
         changes.append((as_seen if as_seen.any() else surprising, surprising))
 
