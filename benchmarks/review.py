@@ -17,7 +17,7 @@ from sklearn import metrics
 import fewlabels as fl
 
 RUNS = Path(__file__).parent / "runs" / "review.jsonl"
-ALONE_REPEATS = 40  # widths vary little
+ALONE_REPEATS = 20  # widths vary little
 TRUTHS = {
     "f1": metrics.f1_score,
     "accuracy": metrics.accuracy_score,
