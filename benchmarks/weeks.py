@@ -111,7 +111,7 @@ def drift(pools, scale):
     def play(repeat):
         return chain(periods, repeat, lambda number: (number + repeat) % 5 == 0)
 
-    chains = repeated("weeks drift", round(30 * scale), play)
+    chains = repeated("weeks drift", round(20 * scale), play)
     later = [one for own in chains for one in own[1:]]
     pairs = [one for one in later if "cold" in one]
     row("`flights_months`, ten months in turn", pairs, [one["warm"] for one in later])
@@ -166,7 +166,7 @@ def moved(pools, scale):
         return found
 
     for name in STEADY:
-        runs = repeated(f"weeks moved {name}", round(100 * scale), partial(play, name))
+        runs = repeated(f"weeks moved {name}", round(80 * scale), partial(play, name))
         for words, own in zip(
             ("all errors move", "3% new errors"), zip(*runs, strict=True), strict=True
         ):
