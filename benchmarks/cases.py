@@ -36,15 +36,15 @@ def regressor(rng, errors):
     return {"prediction": 10 * size, "size": size}, 10 * size + size * errors
 
 
-def long_tailed(rng, n_classes=100):
+def long_tailed(rng, n=5000, n_classes=100):
     """The rarer a class, the more often its rows are taken for a common one."""
     share = 1 / np.arange(1, n_classes + 1) ** 1.2
     share /= share.sum()
-    label = rng.choice(n_classes, N_ROWS, p=share)
-    wrong = rng.random(N_ROWS) < 0.05 + 0.45 * label / n_classes
-    prediction = np.where(wrong, rng.choice(n_classes, N_ROWS, p=share), label)
+    label = rng.choice(n_classes, n, p=share)
+    wrong = rng.random(n) < 0.05 + 0.45 * label / n_classes
+    prediction = np.where(wrong, rng.choice(n_classes, n, p=share), label)
     score = rng.beta(np.where(prediction == label, 6, 3), 2)
-    return {"prediction": prediction, "score": score, "noise": rng.normal(size=N_ROWS)}, label
+    return {"prediction": prediction, "score": score, "noise": rng.normal(size=n)}, label
 
 
 MADE_UP = {

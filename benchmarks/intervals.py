@@ -20,7 +20,7 @@ from fewlabels.simulation.summary import covered
 from fewlabels.snapshot.quantity import Quantity
 
 BUDGETS = (50, 100, 250, 500)
-HABITS = {"by 25": 25, "at once": max(BUDGETS)}
+HABITS = {"by 25": (25, BUDGETS), "at once": (500, BUDGETS), "in three": (167, BUDGETS[-1:])}
 
 
 class Results:
@@ -33,8 +33,9 @@ class Results:
         self.readings = {}
         for habit in habits:
 
-            def play(rng, size=HABITS[habit]):
-                return experiment.readings("auto", rng, BUDGETS, size)[:, 0].tolist()
+            def play(rng, habit=habit):
+                size, budgets = HABITS[habit]
+                return experiment.readings("auto", rng, budgets, size)[:, 0].tolist()
 
             runs = repeated(f"intervals {label} {case} {habit}", repeats, play)
             self.readings[habit] = np.array(runs)
@@ -42,7 +43,7 @@ class Results:
             self.readings["PPI++"] = peer
 
     def at(self, habit, budget):
-        return self.readings[habit][:, BUDGETS.index(budget)]
+        return self.readings[habit][:, BUDGETS.index(budget) - len(BUDGETS)]
 
     def widths(self, habit, budget):
         return np.diff(self.at(habit, budget)[:, 1:]).ravel()
@@ -133,8 +134,8 @@ def main():
     arguments = parser.parse_args()
     for text in arguments.set:
         set_constant(text)
-    habits, label = arguments.habit or list(HABITS), " ".join(arguments.set)
-    ours = [(habit, budget) for habit in habits for budget in BUDGETS]
+    habits, label = arguments.habit or ["by 25", "at once"], " ".join(arguments.set)
+    ours = [(habit, budget) for habit in habits for budget in HABITS[habit][1]]
     for cases in (REAL, MADE_UP):
         results = {
             case: Results(arguments.pools, case, arguments.repeats, habits, label)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fewlabels.inference.design import class_beliefs
-from fewlabels.inference.tail import Tail
+from fewlabels.inference.tail import MISS_POWER, Tail
 from fewlabels.methods.auto import learners
 from fewlabels.methods.auto.cache import cached
 from fewlabels.methods.auto.leniency import Leniency
@@ -32,9 +32,6 @@ READINGS: Readings = [
 ]
 CLASS, NEW_CLASS = Prior(0, 0.5), Prior(0, 2.5)
 BINARY_CLASS = Prior(0, 1.0)  # such models are often trained with class weights
-# With very rare positives, the many rows with tiny scores would swallow the budget, and no sample
-# can say how far to trust those scores. So their odds fade with this power of their rank.
-TAIL_POWER = 1.5
 
 
 def believe_classes(
@@ -55,7 +52,9 @@ def believe_classes(
     evidence = np.array([*fixed, *held_out, *terms.at(prediction[rows])], dtype=np.float64)
     priors = [*predictors.priors, *[LEARNER_PRIOR] * len(taught), *terms.priors]
     if tail is not None:
-        fading = (TAIL_POWER * np.log(tail.fade)).astype(np.float32)
+        # The many rows with tiny scores would swallow the budget, and no sample can say how far
+        # to trust those scores. So their odds fade with their rank.
+        fading = (MISS_POWER * np.log(tail.fade)).astype(np.float32)
         offset = offset + (predictors.classes == tail.positive) * fading[rows]
     chances, weights = _weigh_readings(
         READINGS[: None if hedged else 1], evidence, offset, labels, priors

@@ -22,7 +22,7 @@ from fewlabels.records import Beliefs, Fit, Floats, Ints, Labels
 # However sure the beliefs are of a row, it is drawn at some share of the average rate: the floor.
 LEAST_FLOOR = 0.3  # for beliefs that are wrong
 SURPRISE_COST, FIRST_LOOK = 0.4, 100  # see `_weights`
-TAIL_HEDGE = 0.1  # of the floor is spread over all rows, even where positives are very rare
+TAIL_HEDGE = 0.05  # of the floor is spread over all rows, even where positives are very rare
 LIST_LEARNING = 0.25  # labels improve beliefs about lists far less than those about classes
 UNIFORM = 0.02  # of the draws go to any row, so that other metrics can be read later
 UNTESTED = 0.4  # of the draws ignore other pools' labels, until this one has any to test them on
