@@ -139,3 +139,11 @@ def test_links_lead_somewhere_and_commands_have_the_flags_shown(page):
         if "--" in rest:
             usage = reference.split(f"## {command}\n")[1].split("\n## ")[0]
             assert set(re.findall(r"--[a-z-]+", rest)) <= set(re.findall(r"--[a-z-]+", usage))
+
+
+def test_the_guide_to_rare_positives_runs_word_for_word(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    pool, truth = binary_pool(20_000, offset=-7)
+    pyarrow.csv.write_csv(pool.select(["id", "prediction", "score"]), "pairs.csv")
+    run_commands("docs/rare-positives.md", truth)
+    assert "misses thin out" in capsys.readouterr().out

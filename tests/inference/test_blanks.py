@@ -33,3 +33,19 @@ def test_it_holds_the_interval_that_the_true_answers_give(metric):
     wide = study.estimate()
     study.tell(ids[blank], truth[ids[blank]])
     assert wide.low < study.estimate().low < study.estimate().high < wide.high
+
+
+def test_a_loss_holds_when_its_largest_errors_are_skipped():
+    pool, truth = regression_pool(1000)
+    errors = np.abs(truth - pool["prediction"].to_numpy())
+    study = fl.create_study(None, pool, metric="mae", rng=0)
+    ids = np.array(study.ask(90)["id"])
+    easy = ids[np.argsort(errors[ids])][:70]
+    study.tell(easy, truth[easy])
+    result = study.estimate()
+    assert result.value < 0.8 * errors.mean() < errors.mean() < result.high
+    assert "3 times the largest" in str(result)
+
+    forecast = study.forecast(margin=0.9 * (result.high - result.low) / 2)
+    assert forecast.n_more >= len(study._file.snapshot().evidence.gaps)
+    assert "left blank" in str(forecast)

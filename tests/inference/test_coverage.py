@@ -5,19 +5,19 @@ import re
 import numpy as np
 import pyarrow as pa
 import pytest
+from sklearn.metrics import recall_score
 
 import fewlabels as fl
-from benchmarks.cases import classifier, regressor
-from tests.pools import binary_pool, truth_table
+from benchmarks.cases import classifier, long_tailed, regressor
+from tests.pools import answer, binary_pool, regression_pool, truth_table
 
 REPEATS = 100
 LEAST_COVERAGE = 0.95 - 2 * np.sqrt(0.95 * 0.05 / REPEATS)
 
 
 def simulate(pool, truth, **options):
-    results = fl.simulate(
-        pool, truth_table(truth), method="auto", repeats=REPEATS, n_jobs=1, **options
-    )
+    options |= {"method": "auto", "repeats": REPEATS, "batch_size": 25, "n_jobs": 1}
+    results = fl.simulate(pool, truth_table(truth), **options)
     return results.to_pylist()
 
 
@@ -50,7 +50,34 @@ def test_intervals_hold_in_hard_cases(case):
 def test_very_rare_positives_state_what_they_assume_in_numbers():
     pool, truth = binary_pool(20_000, offset=-7)
     study = fl.create_study(None, pool, metric="f1", rng=0)
-    result = study.run(lambda rows: truth[rows["id"].to_pylist()], budget=100, batch_size=50)
+    result = study.run(lambda rows: truth[rows["id"].to_pylist()], budget=200, batch_size=50)
     [note] = result.assumes
     assert re.search(r"among the [\d,]+ highest-scored of the [\d,]+ rows", note)
     assert result.high - result.low < 0.8
+
+
+def count_hits(pool, truth, true_value, read, repeats=12, n=200, **options):
+    hits = 0
+    for rng in range(repeats):
+        study = fl.create_study(None, pool, features=[], rng=rng, **options)
+        answer(study, truth, n, 80)
+        result = read(study)
+        hits += result.low <= true_value <= result.high
+    return hits
+
+
+def test_macro_recall_holds_on_long_tailed_classes():
+    columns, truth = long_tailed(np.random.default_rng(0), 2000, 40)
+    true = recall_score(truth, columns["prediction"], average="macro")
+    options = {"metric": "macro_recall", "classes": list(range(40))}
+    assert count_hits(pa.table(columns), truth, true, fl.Study.estimate, **options) >= 10
+
+
+def test_a_difference_holds_where_no_draw_met_the_rows_that_differ():
+    pool, truth = regression_pool(2000)
+    old = pool["prediction"].to_numpy()
+    new = np.where(np.arange(2000) % 400 == 0, truth, old)
+    true = np.mean(np.abs(truth - new) - np.abs(truth - old))
+    options = {"metric": "mae", "prediction": ["prediction", "new"], "n": 50}
+    pool = pool.append_column("new", pa.array(new))
+    assert count_hits(pool, truth, true, fl.Study.compare, **options) >= 11

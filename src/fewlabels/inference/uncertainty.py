@@ -99,8 +99,8 @@ def assess(
     effects = (-seen.lowest, seen.highest)
     for sign, path, own, other in zip((-1, 1), paths, effects, effects[::-1], strict=True):
         skew, as_seen = sign * seen.path.growth, sign * seen.path.totals
-        # Three surprises, the rule of three's, cannot do more than all the rows together.
-        surprise = 0.0 if path is None else min(path.growth, path.reach / 3)
+        # Where few rows can surprise, the rule of three need only reach a little past them all.
+        surprise = 0.0 if path is None else min(path.growth, path.reach / 2)
         if measure.is_bounded:
             skew *= SKEW_SHARE
             growth = skew + SURPRISE_SHARE * max(surprise - skew, 0) * (path is not None)

@@ -307,3 +307,12 @@ def test_the_stack_matches_scikit_learns_logistic_regression_and_keeps_its_bound
     )
     bounded = weigh(clues, offset, labels, [Prior(1, 2, never_negative=True)] * 3).weights
     assert bounded[1] == 0 < bounded[0]
+
+
+def test_it_learns_a_weak_slice_whose_features_do_not_tell_the_class():
+    rng = np.random.default_rng(0)
+    truth, is_weak = rng.integers(2, size=3000), rng.random(3000) < 0.2
+    prediction = truth ^ (rng.random(3000) < np.where(is_weak, 0.45, 0.03))
+    x = np.column_stack([2.0 * is_weak, rng.normal(size=3000)]).astype(np.float32)
+    weights = fit(make_task(Outputs("model", prediction), 2, x), truth, 300).weights
+    assert weights[is_weak].mean() > 1.5 * weights[~is_weak].mean()

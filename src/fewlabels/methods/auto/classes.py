@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from fewlabels.inference.design import class_beliefs
-from fewlabels.inference.tail import MISS_POWER, Tail
+from fewlabels.inference.tail import BELIEF_POWER, Tail
 from fewlabels.methods.auto import learners
 from fewlabels.methods.auto.cache import cached
 from fewlabels.methods.auto.leniency import Leniency
-from fewlabels.methods.auto.predictors import Predictors
+from fewlabels.methods.auto.predictors import SCORE_PRIOR, Predictors
 from fewlabels.methods.auto.stack import Posterior, Prior, softmax, weigh
 from fewlabels.methods.base import Task
 from fewlabels.records import Beliefs, Floats, Ints
@@ -21,6 +21,7 @@ MOST_CLASS_TERMS = 12
 FEWEST_TO_LEARN = 15
 FEWEST_FOR_LENIENCY = 10
 LEARNER_PRIOR = Prior(1.0, 3.0, never_negative=True)
+ERROR_NOISE = 10.0  # errors are far harder to foretell than classes
 NEGLIGIBLE = 0.1  # a learner that moves the logits by less is not worth running on every row
 MIN_POSTERIOR = 0.01
 # Three readings of the score: it means what it says, it means nothing, it is backwards. Each has
@@ -44,6 +45,8 @@ def believe_classes(
     most = max(MOST_CELLS // task.n_classes, 1000)
     rows, labels = rows[:most], values[:most].astype(np.intp)
     taught = _teach(predictors, rows, labels)
+    if taught and task.outputs.kind == "model":
+        taught.append(_teach_errors(predictors, prediction, rows, labels))
     if task.outputs.kind != "model" and len(rows) >= FEWEST_FOR_LENIENCY:
         taught.append(cached(task, Leniency).learn_classes(rows, labels == predictors.classes))
     terms = _ClassTerms(predictors, labels)
@@ -54,7 +57,7 @@ def believe_classes(
     if tail is not None:
         # The many rows with tiny scores would swallow the budget, and no sample can say how far
         # to trust those scores. So their odds fade with their rank.
-        fading = (MISS_POWER * np.log(tail.fade)).astype(np.float32)
+        fading = (BELIEF_POWER * np.log(tail.fade)).astype(np.float32)
         offset = offset + (predictors.classes == tail.positive) * fading[rows]
     chances, weights = _weigh_readings(
         READINGS[: None if hedged else 1], evidence, offset, labels, priors
@@ -95,6 +98,23 @@ def _teach(predictors: Predictors, rows: Ints, labels: Ints) -> list[learners.Le
         learners.by_distance(predictors.points, rows, targets),
         learners.by_graph(predictors.graph, rows, targets),
     ]
+
+
+def _teach_errors(
+    predictors: Predictors, prediction: Ints, rows: Ints, labels: Ints
+) -> learners.Learner:
+    """Where the model is right more often than its score says. The features may tell that, as
+    with one weak source, and yet not tell the class.
+    """
+    assert predictors.points is not None
+    offset, score = predictors.at(rows)[:2]
+    expected = softmax(offset + SCORE_PRIOR.mean * score)[prediction[rows], np.arange(len(rows))]
+    excess = (labels == prediction[rows]) - expected
+    right = learners.by_distance(predictors.points, rows, excess[None] - excess.mean(), ERROR_NOISE)
+    return learners.Learner(
+        right.held_out * (prediction[rows] == predictors.classes),
+        lambda wanted: right.guess(wanted) * (prediction[wanted] == predictors.classes),
+    )
 
 
 def _weigh_readings(
