@@ -19,8 +19,8 @@ from fewlabels.records import Bools, Floats, Outputs
 from fewlabels.results import Note
 
 DRAW_POWER = 1.5  # the least round one whose sum over the ranks does not grow with the pool
-BELIEF_POWER = 2 * DRAW_POWER  # the misses for which that design is the best one (Neyman's rule)
 MISS_POWER = 2  # what the interval assumes: the least whole one that leaves the misses finite
+BELIEF_POWER = 2.5  # between that and 3, for which those draws are the best (Neyman's rule)
 CONVINCING = 2.33  # standard errors, which a useless score reaches once in 100 times
 
 
