@@ -1,5 +1,7 @@
 """The pools and metrics that whole studies are repeated on: real ones, and hard made-up ones."""
 
+import importlib
+
 import numpy as np
 import pyarrow as pa
 
@@ -67,3 +69,13 @@ def load_case(pools, case):
     else:
         pool, truth = pools / name / "pool.parquet", pools / name / "truth.parquet"
     return Experiment(pool, truth, make_plan(metric=metric))
+
+
+def set_constant(text):
+    """As in "methods.auto.method.UNIFORM=0.1". Returns the text that puts it back."""
+    name, value = text.split("=")
+    path, constant = name.rsplit(".", 1)
+    module = importlib.import_module(f"fewlabels.{path}")
+    before = getattr(module, constant)
+    setattr(module, constant, type(before)(value))
+    return f"{name}={before}"

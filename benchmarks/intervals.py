@@ -7,14 +7,13 @@
 """
 
 import argparse
-import importlib
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.cases import MADE_UP, REAL, SIX, load_case
+from benchmarks.cases import MADE_UP, REAL, SIX, load_case, set_constant
 from benchmarks.peer import ppi_readings
-from benchmarks.runs_file import percent, repeated
+from benchmarks.runs_file import percent, print_table, repeated
 from fewlabels.inference.uncertainty import critical_value
 from fewlabels.simulation.summary import covered
 from fewlabels.snapshot.quantity import Quantity
@@ -66,12 +65,6 @@ class Results:
         return self.at(habit, budget)[:, 0] - self.truth
 
 
-def print_table(header, rows):
-    print()
-    for cells in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(map(str, cells)), "|")
-
-
 def geometric_mean(savings):
     values, errors = np.transpose(savings)
     mean = np.exp(np.log(values).mean())
@@ -115,13 +108,6 @@ def print_errors(results, habits):
             rows[-1] += [f"{rmse:.3g}", f"{np.nanmean(widths):.3g}", bias]
     names = [f"{what}, {habit}" for habit in habits for what in ("Error", "Width", "Bias")]
     print_table([f"At {BUDGETS[-1]}", *names], rows)
-
-
-def set_constant(text):
-    name, value = text.split("=")
-    path, constant = name.rsplit(".", 1)
-    module = importlib.import_module(f"fewlabels.{path}")
-    setattr(module, constant, type(getattr(module, constant))(value))
 
 
 def main():

@@ -24,3 +24,9 @@ def percent(hits):
     """With its standard error."""
     share = sum(hits) / len(hits)
     return f"{100 * share:.1f} ± {100 * math.sqrt(share * (1 - share) / len(hits)):.1f}"
+
+
+def print_table(header, rows):
+    print()
+    for cells in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(map(str, cells)), "|")

@@ -46,6 +46,7 @@ class Uncertainty:
     sides: tuple[Side, Side]
     # For each side, the change of totals that moves the metric by 1: as seen, and by surprises.
     changes: tuple[tuple[Floats, Floats], ...]
+    seen_share: float  # of `sampling`; the rest is by the beliefs
 
     @property
     def variance(self) -> float:
@@ -70,7 +71,8 @@ class Uncertainty:
         """The change of totals at each end. What was seen explains no more than its own spread."""
         moves = []
         for margin, (seen, surprising) in zip(self.margins(critical), self.changes, strict=True):
-            part = min((1 - SURPRISE_SHARE) * margin, critical * math.sqrt(self.sampling))
+            spread = critical * math.sqrt(self.seen_share * self.sampling)
+            part = min((1 - SURPRISE_SHARE) * margin, spread)
             with np.errstate(invalid="ignore"):
                 moves.append(part * seen + (margin - part) * surprising)
         return moves
@@ -102,21 +104,24 @@ def assess(
         # Where few rows can surprise, the rule of three need only reach a little past them all.
         surprise = 0.0 if path is None else min(path.growth, path.reach / 2)
         if measure.is_bounded:
-            skew *= SKEW_SHARE
-            growth = skew + SURPRISE_SHARE * max(surprise - skew, 0) * (path is not None)
+            growth = bounded_growth(skew, -math.inf if path is None else surprise)
         else:
             # With no ceiling, a lopsided sample is taken to have a longer tail than it has shown.
             tail = LONGER_TAIL * measure.tail_power * math.isinf(measure.limits[sign > 0])
             growth = (skew + max(skew, 0, surprise, tail * (own - other))) / 2
         sides.append(Side(growth, surprise, other))
-        surprising = as_seen if path is None else path.totals
-        changes.append((as_seen if as_seen.any() else surprising, surprising))
+        changes.append((as_seen, as_seen if path is None else path.totals))
 
     known = evidence.known
     mean[known.rows] = measure.contributions(known.rows, known.labels, gradient)[0]
     frame = sum(_frame_variance(s, measure, gradient, mean, variance) for s in evidence.shares)
     sampling, taper = _steadied(evidence, measure, seen.variance, variance)
-    return Uncertainty(sampling, frame, taper, (sides[0], sides[1]), tuple(changes))
+    seen_share = seen.variance / sampling if sampling else 0.0
+    return Uncertainty(sampling, frame, taper, (sides[0], sides[1]), tuple(changes), seen_share)
+
+
+def bounded_growth(skew: float, surprise: float) -> float:
+    return SKEW_SHARE * skew + SURPRISE_SHARE * max(surprise - SKEW_SHARE * skew, 0)
 
 
 def _steadied(
