@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from html import escape
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from fewlabels.records import Label
 
@@ -129,11 +129,6 @@ class Result(Plain):
     # The metric's name, meaning and sentence, where the study's label type has its own.
     _words: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
-    def _options(self) -> str | None:
-        if self.at_precision is not None:
-            return f"at precision {self.at_precision:g}"
-        return None if self.k is None else f"top {self.k:,}"
-
 
 @dataclass(frozen=True, kw_only=True)
 class Estimate(Result):
@@ -165,59 +160,28 @@ class Estimate(Result):
         values = super().to_dict()
         if not flat:
             return values
-        name = self._title().replace("<", "below").replace(">=", "from")
+        name = title_of(self).replace("<", "below").replace(">=", "from")
         name = re.sub(r"[^\w.-]+", "_", name).strip("_")
         ends = {name: "value", **{f"{name}_{end}": end for end in ("low", "high", "n_labels")}}
         return {key: values[end] for key, end in ends.items() if values[end] is not None}
 
-    def _count_figures(self) -> tuple[str, str]:
-        """As in "about 1,400 rows" and " (900 to 2,300)"."""
-        count, low, high = self.count or 0.0, self.count_low or 0.0, self.count_high or 0.0
-        if high - low < 1e-6:
-            return counted(round(count), "row"), ""
-        step = 10 ** max(math.floor(math.log10((high - low) / 3)), 0)
-        if low >= 1:  # some is not none
-            step = min(step, 10 ** math.floor(math.log10(low)))
-        start, end = math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step
-        middle = round(count / step) * step or round(count)
-        return f"about {counted(middle, 'row')}", f" ({start:,} to {end:,})"
-
-    def _with_notes(self, notes: Iterable[Note]) -> Self:
-        notes = tuple(notes)
-        assumes = tuple(note.text for note in notes if note.kind == "assumption")
-        return replace(
-            self, notes=tuple(note.text for note in notes), assumes=assumes, _notes=notes
-        )
-
-    def _saving(self) -> Note | None:
-        return next((note for note in self._notes if note.kind == "saving"), None)
-
-    def _number(self, kind: str) -> float | None:
-        return next((note.number for note in self._notes if note.kind == kind), None)
-
     def _caveats(self) -> list[str]:
-        saving = self._saving()
+        saving = saving_of(self)
         return [text for text in self.notes if saving is None or text != saving.text]
 
-    def _title(self) -> str:
-        return title(self.metric, self.pos_label, self._options(), self.slice, self.model)
-
-    def _figures(self) -> tuple[str, str]:
-        value, interval = figures(self.value, self.low, self.high)
-        level = f"{100 * self.confidence_level:g}% interval " * (self.low < self.high)
-        return value, level + interval
-
     def __str__(self) -> str:
-        value, interval = self._figures()
-        headline = f"{self._title()}  {value}  ({interval})  from {counted(self.n_labels, 'label')}"
+        value, interval = figures_of(self)
+        headline = (
+            f"{title_of(self)}  {value}  ({interval})  from {counted(self.n_labels, 'label')}"
+        )
         count = filter(None, [self._counted])
-        if (saving := self._saving()) and saving.number is not None:
+        if (saving := saving_of(self)) and saving.number is not None:
             headline += f"; random sampling would need about {saving.number:,.0f}"
             return "\n  ".join([headline, *count, *self._caveats()])
         return "\n  ".join([headline, *count, *self.notes])
 
     def _repr_html_(self) -> str:
-        cells = (self._title(), *self._figures(), counted(self.n_labels, "label"))
+        cells = (title_of(self), *figures_of(self), counted(self.n_labels, "label"))
         row = "".join(f"<td>{escape(cell)}</td>" for cell in cells)
         lines = filter(None, [self._counted, *self.notes])
         notes = "".join(f'<tr><td colspan="4">{escape(line)}</td></tr>' for line in lines)
@@ -248,7 +212,7 @@ class Check(Result):
         bounds = f"{100 * self.confidence_level:g}% bounds {self.low:.4f} and {self.high:.4f}"
         if not self.low < self.high:
             bounds = "exact" if self.low == self.high else "no bounds"
-        name = title(self.metric, self.pos_label, self._options(), self.slice, self.model)
+        name = title(self.metric, self.pos_label, options_of(self), self.slice, self.model)
         headline = (
             f"{self.verdict}: {name} must be {wanted}, "
             f"and is {value}  ({bounds})  from {counted(self.n_labels, 'label')}"
@@ -273,7 +237,7 @@ class Forecast(Result):
             need = f"{'roughly' if self.is_rough else 'about'} {counted(self.n_more, 'more label')}"
         goal = f"to within {self.margin:g} at {100 * self.confidence_level:g}%"
         headline = (
-            f"{title(self.metric, None, self._options(), self.slice, self.model)} {goal}: {need}"
+            f"{title(self.metric, None, options_of(self), self.slice, self.model)} {goal}: {need}"
         )
         return "\n  ".join([f"{headline}  ({self.n_labels:,} so far)", *self.notes])
 
@@ -290,3 +254,73 @@ class Receipt(Plain):
     def __str__(self) -> str:
         counts = f"{self.new:,} new, {self.corrected:,} corrected, {self.unchanged:,} unchanged."
         return "\n".join([f"Answers: {counts}", *self.notes])
+
+
+# What the package reads and sets in a result. As methods, these would be public names.
+
+
+def subject_fields(kind: str | None, words: tuple[str, ...]) -> dict[str, Any]:
+    return {"_of": kind, "_words": words}
+
+
+def kind_of(result: Result) -> str | None:
+    return result._of
+
+
+def own_words(result: Result) -> tuple[str, ...]:
+    return result._words
+
+
+def notes_of(result: Estimate) -> tuple[Note, ...]:
+    return result._notes
+
+
+def count_sentence(result: Estimate) -> str:
+    return result._counted
+
+
+def with_count_sentence(result: Estimate, text: str) -> Estimate:
+    return replace(result, _counted=text)
+
+
+def options_of(result: Result) -> str | None:
+    if result.at_precision is not None:
+        return f"at precision {result.at_precision:g}"
+    return None if result.k is None else f"top {result.k:,}"
+
+
+def count_figures(result: Estimate) -> tuple[str, str]:
+    """As in "about 1,400 rows" and " (900 to 2,300)"."""
+    count, low, high = result.count or 0.0, result.count_low or 0.0, result.count_high or 0.0
+    if high - low < 1e-6:
+        return counted(round(count), "row"), ""
+    step = 10 ** max(math.floor(math.log10((high - low) / 3)), 0)
+    if low >= 1:  # some is not none
+        step = min(step, 10 ** math.floor(math.log10(low)))
+    start, end = math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step
+    middle = round(count / step) * step or round(count)
+    return f"about {counted(middle, 'row')}", f" ({start:,} to {end:,})"
+
+
+def with_notes(result: Estimate, notes: Iterable[Note]) -> Estimate:
+    notes = tuple(notes)
+    assumes = tuple(note.text for note in notes if note.kind == "assumption")
+    return replace(result, notes=tuple(note.text for note in notes), assumes=assumes, _notes=notes)
+
+
+def saving_of(result: Estimate) -> Note | None:
+    return next((note for note in result._notes if note.kind == "saving"), None)
+
+
+def number_of(result: Estimate, kind: str) -> float | None:
+    return next((note.number for note in result._notes if note.kind == kind), None)
+
+
+def title_of(result: Estimate) -> str:
+    return title(result.metric, result.pos_label, options_of(result), result.slice, result.model)
+
+
+def figures_of(result: Estimate) -> tuple[str, str]:
+    value, interval = figures(result.value, result.low, result.high)
+    level = f"{100 * result.confidence_level:g}% interval " * (result.low < result.high)
+    return value, level + interval

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 import fewlabels as fl
+from fewlabels.results import count_sentence
 from tests.exchange.sheet_tools import command
 from tests.pools import answer, binary_pool, multiclass_pool, regression_pool
 
@@ -56,7 +57,7 @@ def test_it_gives_the_studys_own_figures(write):
         "The pool has 1,500 rows. This rests on the labels of 150 drawn rows and on 40 seed "
         "labels. For 1 more drawn row, the answer was “can't tell”."
     ) in text(html)
-    assert study.estimate("elusion")._counted in text(html)
+    assert count_sentence(study.estimate("elusion")) in text(html)
     assert shown(study.estimate("roc_auc")) in text(html, "metrics")
     assert f"{shown(result)} 0.250" in text(html, "metrics")
     assert shown(study.estimate("recall")) in text(html, "metrics")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from html import escape
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from fewlabels.inference.agreement import UNDEFINED, Figure, alpha, pair_distance, weighted_share
 from fewlabels.records import Floats, Ints
-from fewlabels.results import Estimate, counted, figures
+from fewlabels.results import Estimate, counted, figures, figures_of
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store.events import Event
 from fewlabels.store.standing import own_answers, person
@@ -45,40 +45,9 @@ class Agreement:
     confusions: pa.Table = field(compare=False)
     notes: tuple[str, ...] = ()
 
-    def _as_data(self) -> dict[str, Any]:
-        tables = {name: getattr(self, name).to_pylist() for name in ("labelers", "confusions")}
-        return vars(self) | tables | {"share": asdict(self.share), "alpha": asdict(self.alpha)}
-
-    def _summary(self) -> list[str]:
-        if not self.n_rows:
-            return []
-        lines = (f"{one.metric}  {'  ('.join(one._figures())})" for one in (self.share, self.alpha))
-        return [f"{line}  from {counted(self.n_rows, 'row')}" for line in lines]
-
-    def _tables(self) -> list[list[list[str]]]:
-        """Each begins with its headings."""
-        people = [["labeler", "answers", "can't tell", "shared", "agrees", "upheld in review"]]
-        for one in self.labelers.to_pylist()[:MOST_PRINTED]:
-            agrees = "{} ({})".format(*figures(one["agreement"], one["low"], one["high"], True))
-            people.append(
-                [
-                    one["labeler"] or "(no name)",
-                    *(f"{one[name]:,}" for name in ("n_answers", "n_cant_tell", "n_shared")),
-                    agrees if one["n_shared"] else "",
-                    f"{one['n_upheld']:,} of {one['n_reviewed']:,}" if one["n_reviewed"] else "",
-                ]
-            )
-        if not any(self.labelers["n_reviewed"].to_pylist()):
-            people = [line[:-1] for line in people]
-        confused = [["one said", "another said", "share of the pool", "rows"]] + [
-            [one["label"], one["other"], f"{one['share']:.1%}", f"{one['n_rows']:,}"]
-            for one in self.confusions.to_pylist()
-        ]
-        return [table for table in (people, confused) if table[1:]]
-
     def __str__(self) -> str:
-        blocks = ["\n".join([*self._summary(), *self.notes])]
-        for table in self._tables():
+        blocks = ["\n".join([*summary_lines(self), *self.notes])]
+        for table in agreement_tables(self):
             widths = [max(map(len, column)) for column in zip(*table, strict=True)]
             lines = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in table)
             blocks.append("\n".join(lines))
@@ -86,6 +55,40 @@ class Agreement:
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(str(self))}</pre>"
+
+
+def agreement_data(found: Agreement) -> dict[str, Any]:
+    tables = {name: getattr(found, name).to_pylist() for name in ("labelers", "confusions")}
+    return vars(found) | tables
+
+
+def summary_lines(found: Agreement) -> list[str]:
+    if not found.n_rows:
+        return []
+    lines = (f"{one.metric}  {'  ('.join(figures_of(one))})" for one in (found.share, found.alpha))
+    return [f"{line}  from {counted(found.n_rows, 'row')}" for line in lines]
+
+
+def agreement_tables(found: Agreement) -> list[list[list[str]]]:
+    """Each begins with its headings."""
+    people = [["labeler", "answers", "can't tell", "shared", "agrees", "upheld in review"]]
+    for one in found.labelers.to_pylist()[:MOST_PRINTED]:
+        agrees = "{} ({})".format(*figures(one["agreement"], one["low"], one["high"], True))
+        people.append(
+            [
+                one["labeler"] or "(no name)",
+                *(f"{one[name]:,}" for name in ("n_answers", "n_cant_tell", "n_shared")),
+                agrees if one["n_shared"] else "",
+                f"{one['n_upheld']:,} of {one['n_reviewed']:,}" if one["n_reviewed"] else "",
+            ]
+        )
+    if not any(found.labelers["n_reviewed"].to_pylist()):
+        people = [line[:-1] for line in people]
+    confused = [["one said", "another said", "share of the pool", "rows"]] + [
+        [one["label"], one["other"], f"{one['share']:.1%}", f"{one['n_rows']:,}"]
+        for one in found.confusions.to_pylist()
+    ]
+    return [table for table in (people, confused) if table[1:]]
 
 
 class Shared(NamedTuple):

@@ -11,7 +11,7 @@ from fewlabels.inference.uncertainty import critical_value
 from fewlabels.metrics.base import Words
 from fewlabels.metrics.measure import Measure
 from fewlabels.records import Floats, Frame
-from fewlabels.results import Estimate
+from fewlabels.results import Estimate, count_figures, with_count_sentence
 from fewlabels.snapshot.snapshot import Snapshot
 
 
@@ -29,11 +29,11 @@ def with_count(result: Estimate, snapshot: Snapshot, measure: Measure, words: Wo
     result = replace(result, count=count, count_low=max(low, 0.0), count_high=high)
     if words.counted is None:
         return result
-    n_rows, interval = result._count_figures()
+    n_rows, interval = count_figures(result)
     text = words.counted.format(count=n_rows, cls=f'"{result.pos_label}"') + interval
     if rows[evidence.answered & np.isnan(evidence.values)].any():
         text += ', if the "can\'t tell" rows are like the others'
-    return replace(result, _counted=f"{text}.")
+    return with_count_sentence(result, f"{text}.")
 
 
 def _std_error(frame: Frame, rows: Floats) -> float:

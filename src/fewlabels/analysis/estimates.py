@@ -21,7 +21,7 @@ from fewlabels.inference.uncertainty import critical_value
 from fewlabels.labels.lists.groups import Groups
 from fewlabels.methods.survey import survey_estimate
 from fewlabels.metrics.measure import Measure
-from fewlabels.results import Estimate, Note
+from fewlabels.results import Estimate, Note, notes_of, with_notes
 from fewlabels.snapshot.columns import study_slices
 from fewlabels.snapshot.quantity import (
     Quantity,
@@ -68,9 +68,9 @@ def estimate(
     ):
         saving = saving_note(snapshot.evidence, measure, result, len(aims(snapshot)) > 1)
         notes += [saving] if saving else []
-    notes += result._notes
+    notes += notes_of(result)
     result = replace(
-        result._with_notes(notes),
+        with_notes(result, notes),
         **subject(snapshot, measure),
         slice=quantity.slice_name,
         judges=judges,

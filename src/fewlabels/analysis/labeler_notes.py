@@ -11,7 +11,7 @@ from fewlabels.inference import estimation
 from fewlabels.inference.review.phases import labels_without_first_answers
 from fewlabels.labels.base import same_code
 from fewlabels.metrics.measure import Measure
-from fewlabels.results import Estimate, Note, counted
+from fewlabels.results import Estimate, Note, counted, figures_of, notes_of, with_notes
 from fewlabels.snapshot.snapshot import Snapshot
 
 WORTH_IT_FROM = 1.3  # times the reviews: what the expert would need alone
@@ -19,7 +19,7 @@ WORTH_IT_FROM = 1.3  # times the reviews: what the expert would need alone
 
 def with_labeler_notes(snapshot: Snapshot, measure: Measure, result: Estimate) -> Estimate:
     if snapshot.is_reviewed:
-        return result._with_notes([*_review_notes(snapshot, measure, result), *result._notes])
+        return with_notes(result, [*_review_notes(snapshot, measure, result), *notes_of(result)])
     if not snapshot.replay.shared():
         return result
     notes = [*_overruled(snapshot, measure), *_disagreement(snapshot, measure, result)]
@@ -64,7 +64,7 @@ def _disagreement(snapshot: Snapshot, measure: Measure, result: Estimate) -> lis
 def _review_notes(snapshot: Snapshot, measure: Measure, result: Estimate) -> list[Note]:
     first, evidence = snapshot.before_review.evidence, snapshot.evidence
     before = estimation.estimate(first, measure, result.confidence_level)
-    value, interval = before._figures()
+    value, interval = figures_of(before)
     text = (
         "This describes the expert's labels, and its interval counts both phases. Before review "
         f"it was {value} ({interval}), from {counted(before.n_labels, 'first answer')}."

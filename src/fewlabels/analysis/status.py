@@ -40,34 +40,36 @@ class Status(Plain):
     _unit: str = field(repr=False)
     _columns: tuple[tuple[str, str], ...] = field(repr=False)
 
-    def _lines(self) -> list[tuple[str, str]]:
-        whole = self.n_frame_rows == self.n_pool_rows
-        kept = "all kept" if whole else f"{self.n_frame_rows:,} of them in the frame"
-        classes = listed(self.classes) or f"none: this is {self._study_kind}"
-        positive = "" if self.pos_label is None else f" (positive: {self.pos_label})"
-        outside = f"{self.n_outside_labels:,} more labels, which only help to choose and correct"
-        return [
-            ("pool", f"{self.n_pool_rows:,} {self._unit}s, {kept}"),
-            ("address", self.address),
-            *self._columns,
-            ("classes", classes + positive),
-            ("method", f"{self.method}, rng {self.rng}"),
-            ("labels", f"{self.n_labels:,} ({self.n_seed_labels:,} of them seed labels)"),
-            *[("from outside", outside)] * bool(self.n_outside_labels),
-            ("can't tell", f"{self.n_cant_tell:,}"),
-            ("outstanding", f"{self.n_outstanding:,}"),
-            ("rounds", f"{self.n_rounds:,}"),
-            *(("note", note) for note in self.notes),
-        ]
-
     def __str__(self) -> str:
-        return "\n".join(f"{name:<15}{text}" for name, text in self._lines())
+        return "\n".join(f"{name:<15}{text}" for name, text in status_lines(self))
 
     def _repr_html_(self) -> str:
         rows = (
-            f"<tr><th>{escape(n)}</th><td>{escape(text)}</td></tr>" for n, text in self._lines()
+            f"<tr><th>{escape(n)}</th><td>{escape(text)}</td></tr>"
+            for n, text in status_lines(self)
         )
         return f"<table>{''.join(rows)}</table>"
+
+
+def status_lines(found: Status) -> list[tuple[str, str]]:
+    whole = found.n_frame_rows == found.n_pool_rows
+    kept = "all kept" if whole else f"{found.n_frame_rows:,} of them in the frame"
+    classes = listed(found.classes) or f"none: this is {found._study_kind}"
+    positive = "" if found.pos_label is None else f" (positive: {found.pos_label})"
+    outside = f"{found.n_outside_labels:,} more labels, which only help to choose and correct"
+    return [
+        ("pool", f"{found.n_pool_rows:,} {found._unit}s, {kept}"),
+        ("address", found.address),
+        *found._columns,
+        ("classes", classes + positive),
+        ("method", f"{found.method}, rng {found.rng}"),
+        ("labels", f"{found.n_labels:,} ({found.n_seed_labels:,} of them seed labels)"),
+        *[("from outside", outside)] * bool(found.n_outside_labels),
+        ("can't tell", f"{found.n_cant_tell:,}"),
+        ("outstanding", f"{found.n_outstanding:,}"),
+        ("rounds", f"{found.n_rounds:,}"),
+        *(("note", note) for note in found.notes),
+    ]
 
 
 def status(snapshot: Snapshot) -> Status:

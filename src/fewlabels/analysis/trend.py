@@ -15,7 +15,7 @@ import pyarrow as pa
 from fewlabels.analysis.estimates import estimate
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference.estimation import FEW_LABELS
-from fewlabels.results import Estimate, Verdict, briefs
+from fewlabels.results import Estimate, Verdict, briefs, kind_of, title_of
 from fewlabels.snapshot.quantity import Quantity, measure_of, metric_of
 from fewlabels.snapshot.snapshot import Snapshot
 
@@ -66,7 +66,7 @@ class Trend:
 
     @property
     def title(self) -> str:
-        return replace(self.periods[-1].estimate, model=None)._title()
+        return title_of(replace(self.periods[-1].estimate, model=None))
 
     @property
     def confidence_level(self) -> float:
@@ -224,7 +224,7 @@ def _differences(old: Snapshot, new: Snapshot, before: Estimate, now: Estimate) 
 
     def described(snapshot: Snapshot, result: Estimate) -> dict[str, Any]:
         return {
-            "the model": result._of and (result.model or snapshot.model_names[0]),
+            "the model": kind_of(result) and (result.model or snapshot.model_names[0]),
             "the metric's options": (result.k, result.at_precision, result.pos_label is None),
             "the classes": set(map(str, snapshot.label_type.offered)),
             "the scale": snapshot.label_type.limits,

@@ -53,6 +53,7 @@ def print_estimates(estimates: Iterable[Estimate], as_json: bool) -> None:
     if as_json:
         print_json(list(estimates))
         return
+    from fewlabels.results import notes_of
     from fewlabels.values.display import isolated
 
     said: set[str] = set()
@@ -61,7 +62,7 @@ def print_estimates(estimates: Iterable[Estimate], as_json: bool) -> None:
         # A note is printed in full once. A slice repeats it in brief, as does what assumes it.
         again = {
             note.text: note.in_brief if note.kind in ("caveat", "assumption") else note.text
-            for note in estimate._notes
+            for note in notes_of(estimate)
             if estimate.slice is not None or note.kind == "assumption" or math.isnan(estimate.value)
         }
         fresh = [again.get(note, "") if note in said else note for note in notes]

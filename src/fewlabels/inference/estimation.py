@@ -19,7 +19,7 @@ from fewlabels.inference.totals import Evidence
 from fewlabels.inference.uncertainty import critical_value
 from fewlabels.metrics.measure import Measure
 from fewlabels.records import Tally
-from fewlabels.results import Estimate, Note
+from fewlabels.results import Estimate, Note, notes_of, with_notes
 
 FEW_LABELS = 20
 SEED_ONLY = (
@@ -42,8 +42,8 @@ def blank_estimate(evidence: Evidence, measure: Measure, confidence_level: float
 
 def noted(result: Estimate, *notes: Note | str) -> Estimate:
     """Plain text is a caveat."""
-    return result._with_notes(
-        [*result._notes, *(Note(n) if isinstance(n, str) else n for n in notes)]
+    return with_notes(
+        result, [*notes_of(result), *(Note(n) if isinstance(n, str) else n for n in notes)]
     )
 
 

@@ -22,7 +22,7 @@ from fewlabels.inference.estimation import FEW_LABELS
 from fewlabels.metrics.registry import find_metric
 from fewlabels.records import Label, Tally
 from fewlabels.reporting.wording import verdict_on_difference
-from fewlabels.results import Check, Estimate
+from fewlabels.results import Check, Estimate, count_sentence
 from fewlabels.snapshot.quantity import (
     Quantity,
     measure_of,
@@ -123,7 +123,7 @@ class Findings:
         """How many rows of the positive class the model misses, in words."""
         with suppress(FewlabelsError):  # no model, or no positive class
             if measure_of(self.snapshot, self.quantity).needs_model:
-                return self._estimate(self._as("elusion"))._counted
+                return count_sentence(self._estimate(self._as("elusion")))
         return ""
 
     def gates(self, at_least: float | None, at_most: float | None) -> list[Check]:

@@ -8,7 +8,7 @@ from itertools import chain, count
 from string import ascii_lowercase
 from typing import Any, NamedTuple
 
-from fewlabels.results import Estimate, briefs
+from fewlabels.results import Estimate, briefs, notes_of
 
 
 class Footnotes(NamedTuple):
@@ -22,7 +22,9 @@ def footnotes(estimates: Sequence[Estimate], said: Iterable[str] = ()) -> Footno
 
 
 def assumed(estimates: Iterable[Estimate]) -> set[str]:
-    return {note.in_brief for one in estimates for note in one._notes if note.kind == "assumption"}
+    return {
+        note.in_brief for one in estimates for note in notes_of(one) if note.kind == "assumption"
+    }
 
 
 def table_notes(rows: Iterable[Mapping[str, Any]], said: Collection[str] = ()) -> Footnotes:

@@ -12,13 +12,19 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from fewlabels.analysis.agreement import agreement_tables
 from fewlabels.analysis.classes import CELLS_WITH_INTERVALS
+from fewlabels.analysis.status import status_lines
 from fewlabels.reporting import plots, score_plots, wording
 from fewlabels.reporting.footnotes import assumed, footnotes, table_notes
-from fewlabels.results import Estimate, briefs, counted, figures
+from fewlabels.results import Estimate, briefs, count_sentence, counted, figures, kind_of, number_of
 from fewlabels.values.display import isolated
 
 NAME_ENDS = 150
+_FUNCTIONS = (
+    *(agreement_tables, assumed, briefs, footnotes, status_lines, table_notes),
+    *(count_sentence, counted, figures, kind_of, number_of),
+)
 
 
 def render(template: str, /, **contents: Any) -> str:
@@ -36,8 +42,7 @@ def render(template: str, /, **contents: Any) -> str:
         "svg": _svg_uri,
         "metric_name": wording.metric_name,
     }
-    environment.globals |= {"counted": counted, "figures": figures}
-    environment.globals |= {f.__name__: f for f in (assumed, briefs, footnotes, table_notes)}
+    environment.globals |= {function.__name__: function for function in _FUNCTIONS}
     return environment.get_template(template).render(
         **contents,
         words=wording,

@@ -6,7 +6,16 @@ import math
 
 from fewlabels.metrics.base import Words
 from fewlabels.metrics.registry import METRICS
-from fewlabels.results import Check, Estimate, Result, figures
+from fewlabels.results import (
+    Check,
+    Estimate,
+    Result,
+    figures,
+    kind_of,
+    notes_of,
+    own_words,
+    saving_of,
+)
 
 SHARE = "\0"  # holds the figure's place in a sentence
 
@@ -18,8 +27,8 @@ def _words(result: Result) -> Words:
     words = METRICS[result.metric].given(result.k, result.at_precision).words
     values = {"k": f"{result.k or 0:,}", "at_precision": f"{result.at_precision or 0:g}"}
     values |= {"cls": class_name(result), "share": SHARE}
-    own = result._words or words[:3]
-    texts = ((text or "").replace("he model", f"he {result._of}") for text in own)
+    own = own_words(result) or words[:3]
+    texts = ((text or "").replace("he model", f"he {kind_of(result)}") for text in own)
     name, meaning, sentence = (text.format(**values) for text in texts)
     return Words(name, meaning, sentence)
 
@@ -43,7 +52,7 @@ def is_share(estimate: Estimate) -> bool:
 def headline(estimate: Estimate) -> str:
     words, about = _words(estimate), f"“{estimate.pos_label}”"
     name = words.name if estimate.pos_label is None else f"{words.name} for class {about}"
-    name = f"The {estimate._of}'s {name}" if estimate._of else f"The {name}"
+    name = f"The {kind_of(estimate)}'s {name}" if kind_of(estimate) else f"The {name}"
     if math.isnan(estimate.value):
         return f"{name} cannot be estimated from the answers so far."
     value, interval = figures(estimate.value, estimate.low, estimate.high, bool(words.sentence))
@@ -75,13 +84,13 @@ def verdict_on_difference(difference: Estimate, direction: int) -> str:
 
 
 def saving(estimate: Estimate) -> str:
-    note = estimate._saving()
+    note = saving_of(estimate)
     return "" if note is None else (note.brief or note.text).replace("Random", "Plain random", 1)
 
 
 def caveats(estimate: Estimate) -> list[str]:
     """Those that bear on the figure, in full. A judge's own figure has a table."""
-    return [note.text for note in estimate._notes if note.in_brief]
+    return [note.text for note in notes_of(estimate) if note.in_brief]
 
 
 def whose(result: Result) -> str:

@@ -15,6 +15,7 @@ from fewlabels.metrics.measure import Binding, Measure
 from fewlabels.metrics.registry import bind, find_metric, namesake_words, unused_option
 from fewlabels.metrics.user_function import UserFunction, user_metric
 from fewlabels.records import Bools, Label, Tally
+from fewlabels.results import subject_fields
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.values.text import find_name, listed, match_class
 
@@ -185,11 +186,11 @@ def subject_name(snapshot: Snapshot, measure: Measure) -> str | None:
 
 def subject(snapshot: Snapshot, measure: Measure) -> dict[str, Any]:
     """The fields in which a result says what it is about."""
+    kind = measure.outputs.kind if measure.needs_model else None
     return {
         "pos_label": snapshot.label(measure.positive),
         "model": subject_name(snapshot, measure),
-        "_of": measure.outputs.kind if measure.needs_model else None,
-        "_words": namesake_words(snapshot.label_type, measure.name),
+        **subject_fields(kind, namesake_words(snapshot.label_type, measure.name)),
         "k": measure.binding.k,
         "at_precision": measure.binding.at_precision,
     }

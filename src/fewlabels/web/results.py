@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from fewlabels.analysis.agreement import team_agreement
+from fewlabels.analysis.agreement import agreement_tables, summary_lines, team_agreement
 from fewlabels.analysis.classes import confusion_matrix
 from fewlabels.analysis.convergence import Point, convergence
 from fewlabels.analysis.estimates import estimate, usual_metrics
 from fewlabels.reporting.footnotes import footnotes, table_notes
 from fewlabels.reporting.wording import meaning
-from fewlabels.results import Estimate, briefs
+from fewlabels.results import Estimate, briefs, count_sentence, figures_of, title_of
 from fewlabels.snapshot.quantity import (
     Quantity,
 )
@@ -89,7 +89,11 @@ def _cell(cell: dict[str, Any]) -> dict[str, Any]:
 def _team(snapshot: Snapshot) -> dict[str, Any] | None:
     if (found := team_agreement(snapshot, CONFIDENCE_LEVEL)) is None:
         return None
-    return {"summary": found._summary(), "notes": found.notes, "tables": found._tables()}
+    return {
+        "summary": summary_lines(found),
+        "notes": found.notes,
+        "tables": agreement_tables(found),
+    }
 
 
 def _counts(snapshot: Snapshot) -> dict[str, Any]:
@@ -112,15 +116,15 @@ def _point(estimate: Estimate) -> dict[str, Any]:
 
 
 def _described(estimate: Estimate) -> dict[str, Any]:
-    figure, interval = estimate._figures()
+    figure, interval = figures_of(estimate)
     return {
         "metric": estimate.metric,
         **_point(estimate),
-        "title": isolated(estimate._title()),
+        "title": isolated(title_of(estimate)),
         "figure": figure,
         "interval": interval,
         "meaning": isolated(meaning(estimate)),
-        "count": isolated(estimate._counted),
+        "count": isolated(count_sentence(estimate)),
         "notes": list(map(isolated, estimate.notes)),
     }
 

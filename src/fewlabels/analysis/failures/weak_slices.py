@@ -22,7 +22,7 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.inference.estimation import noted
 from fewlabels.metrics.row_means import MeanMetric, RowMean
 from fewlabels.records import Bools, Floats, Ints
-from fewlabels.results import Estimate, Note, figures
+from fewlabels.results import Estimate, Note, figures, with_count_sentence
 from fewlabels.snapshot.quantity import Quantity, Slice, measure_of, metric_of
 from fewlabels.snapshot.snapshot import Snapshot
 
@@ -171,7 +171,7 @@ def _reported(
     rest = figures(elsewhere, own.low, own.high)[0]
     searched = f"The interval allows for a search of {search.n_tried:,} slices."
     return noted(
-        replace(own, _counted=""),
+        with_count_sentence(own, ""),
         Note(f"It is {share:.1%} of the pool.", "share", share),
         Note(f"Elsewhere {own.metric} is about {rest}.", "elsewhere", elsewhere),
         *[Note(searched, brief="The interval allows for the search.")] * (own.low < own.high),

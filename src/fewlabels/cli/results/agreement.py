@@ -13,9 +13,11 @@ def agreement(
     json: options.Json = False,
 ) -> None:
     """Show how far labelers agree, each one's record, and what they confuse."""
+    from fewlabels.analysis.agreement import agreement_data
+
     with fl.load_study(study) as opened:
         result = opened.agreement(confidence_level=confidence_level)
     if json:
-        print_json(result._as_data())
+        print_json(agreement_data(result))
     else:
         say(result)
