@@ -91,8 +91,6 @@ def _is_main(snapshot: Snapshot, quantity: Quantity, measure: Measure) -> bool:
     """Whether this is what the study spends its labels on before all else."""
     if quantity.slice is not None or measure.name != snapshot.settings.metrics[0]:
         return False
-    if snapshot.is_reviewed:  # two kinds of label were paid for
-        return False
     main = measure_of(snapshot, aims(snapshot)[0])
     is_like = len(main.parts) == len(measure.parts)
     return is_like and subject(snapshot, main) == subject(snapshot, measure)

@@ -220,9 +220,10 @@ class LabelType(ABC):
     def surprising_error(self, labels: Codes, rows: Ints | slice, prediction: Codes) -> float:
         """The size of an error that these rows may well have missed; 0 if errors have none."""
 
-    @abstractmethod
     def did_well(self, labels: Codes, prediction: Codes) -> Bools:
         """Which of these predictions count as good."""
+        right: Bools = labels == prediction
+        return right
 
     @abstractmethod
     def rank_errors(self, labels: Codes, rows: Ints, outputs: Outputs) -> tuple[Floats, str]:

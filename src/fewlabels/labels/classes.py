@@ -137,10 +137,6 @@ class Classes(LabelType):
     def surprising_error(self, labels: Codes, rows: Ints | slice, prediction: Codes) -> float:
         return 0.0
 
-    def did_well(self, labels: Codes, prediction: Codes) -> Bools:
-        right: Bools = labels == prediction
-        return right
-
     def rank_errors(self, labels: Codes, rows: Ints, outputs: Outputs) -> tuple[Floats, str]:
         if (confidence := outputs.confidence()) is None:
             return np.zeros(len(rows)), "the first to be labeled"

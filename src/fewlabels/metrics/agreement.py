@@ -9,7 +9,7 @@ import numpy as np
 from fewlabels.labels.classes import Classes
 from fewlabels.labels.scale import Scale
 from fewlabels.metrics.base import Metric, Words
-from fewlabels.metrics.confusion import CONFUSION_METRICS, ConfusionMetric, Counts
+from fewlabels.metrics.confusion import RECALL, ConfusionMetric, Counts
 from fewlabels.metrics.measure import Array, Binding, Measure, Rows, ratio
 from fewlabels.records import Codes, Floats, Tally
 
@@ -66,12 +66,11 @@ class WeightedKappa(Measure):
         return 1 - ratio(n * apart, by_chance)
 
 
-_RECALL = next(metric for metric in CONFUSION_METRICS if metric.name == "recall")
 AGREEMENT_METRICS = (
     Kappa(
         "kappa",
         Words("kappa", "Agreement with the labelers: 1 is perfect, and 0 is chance"),
         label_types=(Classes, Scale),
     ),
-    replace(_RECALL, name="sensitivity", words=_RECALL.words._replace(name="sensitivity")),
+    replace(RECALL, name="sensitivity", words=RECALL.words._replace(name="sensitivity")),
 )

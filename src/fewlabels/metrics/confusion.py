@@ -57,11 +57,11 @@ class ConfusionMetric(Metric):
         return Confusion(self, binding)
 
 
-def _precision(c: Counts) -> Array:
+def precision(c: Counts) -> Array:
     return ratio(c.tp, c.predicted)
 
 
-def _recall(c: Counts) -> Array:
+def recall(c: Counts) -> Array:
     return ratio(c.tp, c.actual)
 
 
@@ -71,7 +71,7 @@ def _specificity(c: Counts) -> Array:
     return ratio(negatives - c.fp, negatives)
 
 
-def _fbeta(c: Counts) -> Array:
+def fbeta(c: Counts) -> Array:
     return ratio((1 + c.beta**2) * c.tp, c.beta**2 * c.actual + c.predicted)
 
 
@@ -112,7 +112,7 @@ PRECISION = ConfusionMetric(
         "Share of rows predicted {cls} that are so",
         "When the model predicts {cls}, it is right {share} of the time",
     ),
-    _precision,
+    precision,
     among=lambda c: c.predicted,
     undefined="no labeled row is predicted positive",
     needs_positive=True,
@@ -126,7 +126,7 @@ RECALL = ConfusionMetric(
         "Share of true {cls} rows that are found",
         "The model finds {share} of the rows that are truly {cls}",
     ),
-    _recall,
+    recall,
     among=lambda c: c.actual,
     undefined="no labeled row is in the positive class",
     needs_positive=True,
@@ -154,7 +154,7 @@ CONFUSION_METRICS = (
             "From 0 to 1, and high only if most {cls} rows are found and most rows predicted "
             "{cls} are so",
         ),
-        _fbeta,
+        fbeta,
         undefined=_NO_POSITIVES,
         needs_positive=True,
     ),
@@ -164,7 +164,7 @@ CONFUSION_METRICS = (
             "F-beta",
             "As F1 for {cls}, but a beta above 1 minds misses more, and one below it false alarms",
         ),
-        _fbeta,
+        fbeta,
         undefined=_NO_POSITIVES,
         needs_positive=True,
         needs_beta=True,
@@ -175,7 +175,7 @@ CONFUSION_METRICS = (
             "balanced accuracy",
             "Share of each class's rows that are found, averaged over the classes",
         ),
-        _average(_recall, lambda c: c.actual.real > 0),
+        _average(recall, lambda c: c.actual.real > 0),
         averages_classes=True,
     ),
     ConfusionMetric(
@@ -195,7 +195,7 @@ CONFUSION_METRICS = (
             "macro precision",
             "How often a predicted class is right, with every class counting alike",
         ),
-        _macro(_precision),
+        _macro(precision),
         averages_classes=True,
         caveats=_never_predicted,
     ),
@@ -205,7 +205,7 @@ CONFUSION_METRICS = (
             "macro recall",
             "Share of a class's rows that are found, with every class counting alike",
         ),
-        _macro(_recall),
+        _macro(recall),
         averages_classes=True,
     ),
     ConfusionMetric(
@@ -215,7 +215,7 @@ CONFUSION_METRICS = (
             "From 0 to 1, and high only if classes have few misses and few false alarms, "
             "with every class counting alike",
         ),
-        _macro(_fbeta),
+        _macro(fbeta),
         averages_classes=True,
     ),
     ConfusionMetric(
@@ -225,7 +225,7 @@ CONFUSION_METRICS = (
             "From 0 to 1, and high only if classes have few misses and few false alarms, "
             "with classes counting by their size",
         ),
-        _average(_fbeta, lambda c: c.actual),
+        _average(fbeta, lambda c: c.actual),
         monotone=False,
     ),
 )

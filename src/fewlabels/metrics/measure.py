@@ -166,6 +166,9 @@ class Measure(ABC):
         usual = self.label_type.nearest_labels(prediction)
         return np.vstack([usual, self.wrong_labels(error), others])
 
+    def numbers(self, rows: Rows) -> Ints:
+        return np.arange(len(self.weight))[rows]
+
     def sum(self, tallies: Iterable[Tally]) -> Floats:
         return sum((self.totals(tally) for tally in tallies), np.zeros(self.n_totals))
 

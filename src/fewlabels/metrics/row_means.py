@@ -153,7 +153,7 @@ def _probabilities(measure: RowMean) -> Floats:
 
 
 def _chance_of(measure: RowMean, rows: Rows, labels: Codes) -> Floats:
-    chance: Floats = measure.proba[labels.astype(np.intp), np.arange(len(measure.weight))[rows]]
+    chance: Floats = measure.proba[labels.astype(np.intp), measure.numbers(rows)]
     return chance.astype(np.float64)
 
 

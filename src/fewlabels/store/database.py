@@ -34,6 +34,10 @@ _CAUSES = {
 }
 
 
+class StorageFailed(FewlabelsError):
+    """The file or its disk is at fault, and not what was to be read or written."""
+
+
 class Database:
     """One connection, which threads take turns on.
 
@@ -119,7 +123,7 @@ class Database:
             cause = _CAUSES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
             if cause is None:
                 raise
-            raise FewlabelsError(f"{self.name}: {cause}. Nothing was changed.") from error
+            raise StorageFailed(f"{self.name}: {cause}. Nothing was changed.") from error
 
     @contextmanager
     def _transaction(self, writes: bool) -> Iterator[None]:

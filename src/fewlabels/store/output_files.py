@@ -10,6 +10,8 @@ from pathlib import Path
 
 from fewlabels.errors import FewlabelsError
 
+HTML_SUFFIXES = (".html", ".htm")
+
 
 def output_path(name: str | os.PathLike[str], suffixes: Sequence[str]) -> Path:
     """A path that can be written, and whose suffix names one of the formats."""

@@ -16,8 +16,8 @@ from fewlabels.records import Labels
 from fewlabels.snapshot.targets import study_method, study_task
 from fewlabels.store import corrections
 from fewlabels.study.file import StudyFile
+from fewlabels.study.streams import CORRECTION_STREAM
 
-CORRECTION_STREAM = 100  # of random numbers, apart from those in `fitting`
 FEWEST_ANSWERS = 100  # fewer teach too little to pay for the fits
 GROWTH = 1.5  # of an unfinished round's answers, from one correction to the next
 

@@ -53,8 +53,7 @@ class StudyFile(StudyRows):
             version = (
                 (self.settings, self.n_rows, self.n_frames, designs.latest_fit(database)),
                 (draws.count_rounds(database), draws.count_reached(database)),
-                (reviews.count_review_rounds(database), events.last_event(database)),
-                blanks.count_marks(database),
+                (reviews.count_review_rounds(database), blanks.count_marks(database)),
                 (events.last_event(database), drafts.count_drafts(database)),
                 corrections.read_corrections(database),
             )

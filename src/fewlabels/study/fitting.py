@@ -12,8 +12,9 @@ from fewlabels.snapshot.targets import study_method, study_task
 from fewlabels.store import designs, events
 from fewlabels.study.file import StudyFile
 from fewlabels.study.reframing import read_fresh_frame, store_fresh_frame
-
-FIT_STREAM, DRAW_STREAM, OVERLAP_STREAM, REVIEW_STREAM, PAIR_STREAM = range(5)
+from fewlabels.study.streams import (
+    FIT_STREAM,
+)
 
 
 def refit(file: StudyFile, learned: Fit | None = None) -> None:

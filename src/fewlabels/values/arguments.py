@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 from urllib.parse import quote
 
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.records import ScoreKind
 
 ONE_COLUMN = ("id", "group", "score", "weight", "hint")
 
@@ -58,6 +59,11 @@ def number(value: Any, argument: str) -> float | None:
     if not (value is None or isinstance(value, int | float | np.number)):
         raise FewlabelsError(f"{argument}= takes a number, not {value!r}.")
     return None if value is None else float(value)
+
+
+def check_score_kind(kind: object) -> None:
+    if kind not in (None, *(kinds := get_args(ScoreKind))):
+        raise FewlabelsError(f'score_kind is "{kind}". Give one of {", ".join(kinds)}.')
 
 
 def sqlite_uri(path: str | os.PathLike[str], mode: str) -> str:

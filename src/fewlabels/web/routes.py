@@ -1,6 +1,5 @@
 """The server's routes. docs/page.md lists them."""
 
-import sqlite3
 import unicodedata
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +11,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.store.database import StorageFailed
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.classes import add_classes, remove_class
 from fewlabels.study.labeling.labelers import known_name
@@ -169,7 +169,7 @@ def _explain_errors(app: FastAPI) -> None:
     @app.exception_handler(FewlabelsError)
     async def ours(_: Request, error: FewlabelsError) -> Response:
         # With a full disk or a locked file the answer is fine, so the page must keep and retry it.
-        if isinstance(error.__cause__, sqlite3.Error) or isinstance(error, WorkerFailed):
+        if isinstance(error, StorageFailed | WorkerFailed):
             return refusal(503, str(error))
         if isinstance(error, _OtherStudy):
             return refusal(412, str(error))

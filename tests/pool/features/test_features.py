@@ -1,5 +1,4 @@
 import datetime
-import io
 import json
 
 import numpy as np
@@ -8,7 +7,6 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from fewlabels.pool.features.build import MAX_WIDTH, build_features, fit_features
-from fewlabels.pool.features.stored import from_arrays, to_arrays
 from fewlabels.values.columns import infer_type
 
 N = 600
@@ -90,16 +88,13 @@ def test_no_features_one_row_and_very_many_categories(mixed):
 
 
 @pytest.mark.parametrize("width", [0, 200])
-def test_stored_features_apply_to_another_table(mixed, width):
+def test_fitted_features_apply_to_another_table(mixed, width):
     rng = np.random.default_rng(0)
     more = {f"pc{i}": rng.normal(size=N) for i in range(width)}
     more |= {"shop": rng.choice(40, N).astype(str), "chat": chats(mixed["text"], PROMPTS[:1])}
     table = pa.table(mixed | more)
     first, later = table[:400], table[400:].take(np.arange(200)[::-1])
-    np.savez(
-        stored := io.BytesIO(), **to_arrays(fit_features(first.column, table.column_names, 400))
-    )
-    fitted = from_arrays(np.load(io.BytesIO(stored.getvalue()), allow_pickle=False))
+    fitted = fit_features(first.column, table.column_names, 400)
     together, apart = build(table, fit_rows=400), fitted.apply(later.column, 200)
     assert apart.names == together.names
     np.testing.assert_allclose(apart.values[::-1], together.values[400:], atol=1e-5)

@@ -11,10 +11,12 @@ import pytest
 import xlsxwriter
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.labels.numbers import Numbers
 from fewlabels.origin import ReadOptions
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.sample import sample_pool
 from fewlabels.pool.sources.tables import read_table
+from fewlabels.study.additions.seed_files import label_cells
 from fewlabels.values import limits
 
 HEADER = ["id", "prediction", "score", "amount", "text"]
@@ -72,7 +74,7 @@ def test_a_small_file_however_it_was_saved(write, name):
     found = read_table(write(SAVED[name], name), [["key"], ["id", "amount"]])
     assert found.table[found.find("id")].to_pylist() == ["1", "2", "007"]
     assert found.table["text"].to_pylist() == [row[-1] for row in ROWS]
-    assert found.numbers("amount").tolist() == [1234.5, 1.234, -3]
+    assert label_cells(found, "amount", Numbers()) == [1234.5, 1.234, -3]
 
 
 def test_rows_are_numbered_as_a_spreadsheet_shows_them(write):
@@ -81,16 +83,18 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them(write):
     assert found.table["label"].to_pylist() == ["a\nb", "?", "", "x"]
     book = read_table(write(as_xlsx([["id", "label"], [1, "?"], [2, "x"]], 3), "s.xlsx"), [["id"]])
     with pytest.raises(FewlabelsError, match=r'xlsx, row 6: in column "label", "x" is not a num'):
-        book.numbers("label")
+        label_cells(book, "label", Numbers())
 
 
 def test_an_ambiguous_number_names_the_option_that_settles_it(write):
     path = write("id;label\n1;1.234\n2;\n")
     with pytest.raises(FewlabelsError, match=r"row 2.*1\.234.*--decimal"):
-        read_table(path, [["id"]]).numbers("label")
-    np.testing.assert_equal(read_table(path, [], ReadOptions(",")).numbers("label"), [1234, np.nan])
+        label_cells(read_table(path, [["id"]]), "label", Numbers())
     np.testing.assert_equal(
-        read_table(path, [], ReadOptions(".")).numbers("label"), [1.234, np.nan]
+        label_cells(read_table(path, [], ReadOptions(",")), "label", Numbers()), [1234, ""]
+    )
+    np.testing.assert_equal(
+        label_cells(read_table(path, [], ReadOptions(".")), "label", Numbers()), [1.234, ""]
     )
     sample = sample_pool(write("prediction\tsize\n1\t1,234\n0\t12\n"), PoolRequest())
     assert "--decimal" in sample.notes[0]
@@ -98,7 +102,7 @@ def test_an_ambiguous_number_names_the_option_that_settles_it(write):
 
 def test_a_workbooks_real_numbers_ignore_the_mark_of_its_text(write):
     path = write(as_xlsx([["id", "label", "typed"], [1, 1.234, "0,5"]], 1), "s.xlsx")
-    assert read_table(path, [["id"]], ReadOptions(",")).numbers("label").tolist() == [1.234]
+    assert label_cells(read_table(path, [["id"]], ReadOptions(",")), "label", Numbers()) == [1.234]
 
 
 def test_rows_on_a_second_worksheet_are_not_dropped_unseen(tmp_path):

@@ -40,6 +40,7 @@ def ask(
     """Draw rows to label, as a sheet or as Label Studio's tasks."""
     from fewlabels.exchange.outgoing import USUAL_ROWS, draw_sheet
     from fewlabels.exchange.sheets import TASKS, config_path
+    from fewlabels.results import counted
     from fewlabels.study.study import file_of
 
     opened = fl.load_study(study)
@@ -51,12 +52,15 @@ def ask(
         sheet = fl.ask(
             opened, output, n, outstanding=outstanding, labeler=labeler, blind=blind, review=review
         )
-        say(f"Wrote {_rows(sheet.num_rows)} to {output}.")
+        say(f"Wrote {counted(sheet.num_rows, 'row')} to {output}.")
     notes = sys.stdout if output else sys.stderr
     if not outstanding and sheet.num_rows < (USUAL_ROWS if n is None else n):
         say("That is all: every other row is answered or outstanding.", notes)
     if n_earlier:
-        say(f"Still out from earlier: {_rows(n_earlier)}. --outstanding lists them too.", notes)
+        say(
+            f"Still out from earlier: {counted(n_earlier, 'row')}. --outstanding lists them too.",
+            notes,
+        )
     if output is None or not sheet.num_rows:
         return
     if output.suffix.lower() == TASKS:
@@ -115,13 +119,14 @@ def export(
 ) -> None:
     """List every draw with its round, probability, answer, labeler and time."""
     from fewlabels.exchange.sheets import write_export
+    from fewlabels.results import counted
 
     table = fl.load_study(study).export()
     if output is None:
         print_csv(table)
     else:
         write_export(table, output)
-        say(f"Wrote {_rows(table.num_rows)} to {output}.")
+        say(f"Wrote {counted(table.num_rows, 'row')} to {output}.")
 
 
 def print_csv(table: pa.Table, remedy: str = "") -> None:
@@ -140,7 +145,3 @@ def _has_images(sheet: pa.Table) -> bool:
 
 def _tell_command(study: Path, file: Path | str) -> str:
     return shlex.join(["fewlabels", "tell", str(study), str(file)])
-
-
-def _rows(n: int) -> str:
-    return f"{n:,} row{'s' * (n != 1)}"

@@ -47,12 +47,12 @@ def trend(
 
     With --worse-by, exits with 0 for pass, 3 for undecided and 4 for fail.
     """
-    from fewlabels.reporting.trend import REPORT_SUFFIXES, trend_of, write_report
+    from fewlabels.reporting.trend import trend_of, write_report
     from fewlabels.snapshot.quantity import Quantity
-    from fewlabels.store.output_files import output_path
+    from fewlabels.store.output_files import HTML_SUFFIXES, output_path
 
     figure = plot and figure_path(plot)
-    page = report and output_path(report, REPORT_SUFFIXES)
+    page = report and output_path(report, HTML_SUFFIXES)
     quantity = Quantity(
         metric, pos_label, beta, model, k=k, at_precision=at_precision, ceiling=ceiling
     )

@@ -144,10 +144,6 @@ class Groups(LabelType):
     def surprising_error(self, labels: Codes, rows: Ints | slice, prediction: Codes) -> float:
         return self.scale[1] - self.scale[0] if self.scale else 0.0
 
-    def did_well(self, labels: Codes, prediction: Codes) -> Bools:
-        right: Bools = labels == prediction
-        return right
-
     def rank_errors(self, labels: Codes, rows: Ints, outputs: Outputs) -> tuple[Floats, str]:
         return np.zeros(len(rows)), "the first to be labeled"
 

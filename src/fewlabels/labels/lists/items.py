@@ -184,10 +184,6 @@ class ItemList(LabelType):
     def surprising_error(self, labels: Codes, rows: Ints | slice, prediction: Codes) -> float:
         return 0.0
 
-    def did_well(self, labels: Codes, prediction: Codes) -> Bools:
-        right: Bools = labels == prediction
-        return right
-
     def rank_errors(self, labels: Codes, rows: Ints, outputs: Outputs) -> tuple[Floats, str]:
         pairs = zip(labels.tolist(), outputs.prediction[rows].tolist(), strict=True)
         apart = [len({*content_of(label)} ^ {*content_of(guess)}) for label, guess in pairs]

@@ -47,7 +47,7 @@ class Leniency:
             self.expected = TRUST * said[:, 0]
             groups = [_group(said, CONSENSUS), _group(np.transpose(ratings), JUDGE)]
             groups.append(_group(np.hstack([_votes(task, judge) for judge in judges]), JUDGE))
-        groups += [_group(column, JUDGE) for column in _side_columns(task, judges, said)]
+        groups += [_group(column, JUDGE) for column in _side_columns(task, judges)]
         self._groups = groups + _feature_groups(task, said)
         sample = np.random.default_rng(0).permutation(task.n_rows)[:SAMPLE_ROWS]
         blocks = [group.at(sample) for group in self._groups]
@@ -127,7 +127,7 @@ def _votes(task: Task, judge: Outputs) -> Floats:
     )
 
 
-def _side_columns(task: Task, judges: list[Outputs], said: Floats) -> list[Floats]:
+def _side_columns(task: Task, judges: list[Outputs]) -> list[Floats]:
     """Each judge's score, which may mean something else with each verdict; gaps; the hint."""
     columns = []
     for judge in judges:

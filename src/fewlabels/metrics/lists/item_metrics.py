@@ -12,7 +12,7 @@ from fewlabels.labels.lists.items import CLASS_MASK, ItemList
 from fewlabels.labels.lists.spans import Spans
 from fewlabels.labels.lists.tags import Tags
 from fewlabels.metrics.base import Metric, Words
-from fewlabels.metrics.confusion import Counts
+from fewlabels.metrics.confusion import Counts, fbeta, precision, recall
 from fewlabels.metrics.lists.imagined import Imagination
 from fewlabels.metrics.lists.item_counts import (
     EXACT,
@@ -66,18 +66,15 @@ class ItemMeasure(Measure):
     def imagination(self) -> Imagination:
         return self.items
 
-    def _numbers(self, rows: Rows) -> Ints:
-        return np.arange(len(self.weight))[rows]
-
     def totals(self, tally: Tally) -> Floats:
         mass = tally.mass * self.weight[tally.rows]
-        columns = self.items.totals(self._numbers(tally.rows), tally.labels, mass)
+        columns = self.items.totals(self.numbers(tally.rows), tally.labels, mass)
         sums = np.bincount(self._total_of + 1, columns, self.n_totals + 1)
         return np.asarray(sums[1:], np.float64)
 
     def contributions(self, rows: Rows, labels: Codes, gradient: Floats) -> Floats:
         worth = np.append(gradient, 0.0)[self._total_of]
-        values: Floats = self.items.values(self._numbers(rows), labels, worth) * self.weight[rows]
+        values: Floats = self.items.values(self.numbers(rows), labels, worth) * self.weight[rows]
         return values
 
     def feasible(self, totals: Floats, known: Floats) -> Floats:
@@ -148,7 +145,7 @@ class ItemConfusion(ItemMeasure):
         return totals
 
     def scope(self) -> Bools:
-        if self.metric.formula is not _precision:
+        if self.metric.formula is not precision:
             return super().scope()
         rows = self.items.predicted.rows[self._predicted_totals() >= 0]
         return np.bincount(rows, minlength=len(self.weight)) > 0
@@ -184,18 +181,6 @@ class ItemConfusion(ItemMeasure):
 
     def assumptions(self, totals: Floats) -> list[str]:
         return [_ON_UNSEEN] * self.averages_classes
-
-
-def _precision(c: Counts) -> Array:
-    return ratio(c.tp, c.predicted)
-
-
-def _recall(c: Counts) -> Array:
-    return ratio(c.tp, c.actual)
-
-
-def _fbeta(c: Counts) -> Array:
-    return ratio((1 + c.beta**2) * c.tp, c.beta**2 * c.actual + c.predicted)
 
 
 _KINDS = (Tags, Spans)
@@ -244,19 +229,19 @@ ITEM_METRICS = (
         "precision",
         "precision",
         "Share of what is predicted that is right",
-        _precision,
+        precision,
         "a prediction",
     ),
     *_family(
-        "recall", "recall", "Share of what is there that is found", _recall, "anything to find"
+        "recall", "recall", "Share of what is there that is found", recall, "anything to find"
     ),
-    *_family("f1", "F1", "Balances precision and recall", _fbeta, "a tag or span"),
+    *_family("f1", "F1", "Balances precision and recall", fbeta, "a tag or span"),
     ItemMetric(
         "fbeta",
         Words("F-beta", "Weighs recall against precision, for {cls}"),
         label_types=_KINDS,
         needs_positive=True,
         needs_beta=True,
-        formula=_fbeta,
+        formula=fbeta,
     ),
 )

@@ -11,7 +11,7 @@ import numpy as np
 from fewlabels.labels.lists.groups import Groups, member_codes
 from fewlabels.labels.lists.items import spread_out
 from fewlabels.metrics.lists.imagined import N_IMAGINED, Imagination, Lattice, logit
-from fewlabels.metrics.measure import Binding, Measure, Rows
+from fewlabels.metrics.measure import Binding, Measure
 from fewlabels.records import Codes, Floats, Ints, Members, Outputs
 
 # Only a starting point, which the labels then weigh.
@@ -30,9 +30,6 @@ class GroupMeasure(Measure, Imagination):
     @cached_property
     def _starts(self) -> Ints:
         return np.cumsum(self.members.sizes) - self.members.sizes
-
-    def numbers(self, rows: Rows) -> Ints:
-        return np.arange(len(self.weight))[rows]
 
     def expand(self, rows: Ints, labels: Codes) -> tuple[Ints, Ints, Floats]:
         """The members of these groups, which of them each is in, and (candidates, members) labels.

@@ -94,7 +94,7 @@ TOP_K_ACCURACY = TopClassesMetric(
         "Share of rows whose class is among the model's {k} likeliest",
         "The true class is among the model's {k} likeliest on {share} of rows",
     ),
-    lambda m, rows, y: m.is_top[y.astype(np.intp), np.arange(len(m.weight))[rows]],  # type: ignore[attr-defined]
+    lambda m, rows, y: m.is_top[y.astype(np.intp), m.numbers(rows)],  # type: ignore[attr-defined]
     highest=1.0,
     direction=1,
     is_share=True,

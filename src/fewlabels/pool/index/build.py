@@ -33,6 +33,7 @@ from fewlabels.pool.sources.opening import open_pool
 from fewlabels.pool.sources.parts import Pool
 from fewlabels.pool.sources.scan import Scanner, open_scanner
 from fewlabels.records import Floats
+from fewlabels.values.arguments import column_names
 from fewlabels.values.paths import PROBA
 from fewlabels.values.text import EITHER_MARK, fold, listed
 
@@ -76,7 +77,7 @@ def index(
         query: For a database: a table's name, or a SELECT. Default: its only table.
         progress: Show a progress bar.
     """
-    by, features = _names(by), _names(features)
+    by, features = column_names(by, "by"), column_names(features, "features")
     if by and features:
         raise FewlabelsError("features= (--features) is for the eigenvectors. Leave it or by= out.")
     if isinstance(bits, bool) or not isinstance(bits, int | np.integer) or not 0 < bits <= MAX_BITS:
@@ -86,7 +87,7 @@ def index(
     if open_index(pool) is not None:
         raise FewlabelsError("The pool is an index already. Give the pool that it was made from.")
     named = [*filter(None, [id]), *by, *features]
-    options = ReadOptions(decimal, encoding, _names(columns) or None, query, id)
+    options = ReadOptions(decimal, encoding, column_names(columns, "columns") or None, query, id)
     source = open_pool(pool, [named] if named else [["id"], ["prediction"]], options)
     id_ = source.need(id, "id") if id else source.find("id")
     by = list(dict.fromkeys(source.need(name, "by") for name in by))
@@ -123,10 +124,6 @@ def index(
             built = FolderIndex(target, manifest.to_bytes())  # checks that the files have arrived
             target.write(MANIFEST, manifest.to_bytes())
     return built
-
-
-def _names(names: str | Sequence[str] | None) -> list[str]:
-    return [names] if isinstance(names, str) else list(() if names is None else names)
 
 
 def _inputs(pool: Pool, id_: str | None) -> list[str]:

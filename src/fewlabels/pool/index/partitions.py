@@ -191,10 +191,7 @@ class ByColumns:
     def assign(self, batch: pa.RecordBatch, part: Part) -> Ints:
         keys, index = self._keys(batch, part)
         if not self.partitions.keys() >= set(keys):
-            raise FewlabelsError(
-                f"{part.name}: it changed while it was being read. "
-                "Try again once nothing writes to it."
-            )
+            raise part.changed()
         return np.array([self.partitions[key] for key in keys])[index]
 
     def describe(self) -> dict[str, Any]:

@@ -6,7 +6,6 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import get_args
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import PoolRequest
@@ -14,9 +13,9 @@ from fewlabels.pool.roles.judges import find_judge_scores
 from fewlabels.pool.roles.probabilities import may_hold_probabilities
 from fewlabels.pool.roles.records import prediction_within, score_beside, score_within
 from fewlabels.pool.sources.parts import Needed, Pool
-from fewlabels.records import ScoreKind
+from fewlabels.values.arguments import check_score_kind
 from fewlabels.values.paths import PROBA
-from fewlabels.values.text import fold, listed
+from fewlabels.values.text import fold
 
 _MANY_COMPONENTS = 8
 
@@ -163,9 +162,7 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
 
 
 def _check_options(request: PoolRequest) -> None:
-    if request.score_kind not in (None, *get_args(ScoreKind)):
-        kinds = listed(get_args(ScoreKind))
-        raise FewlabelsError(f'score_kind is "{request.score_kind}". Give one of {kinds}.')
+    check_score_kind(request.score_kind)
     if request.frame_size is not None and request.frame_size < 1:
         raise FewlabelsError(f"frame_size is {request.frame_size}. Give a number above 0.")
     if request.threshold is not None and not math.isfinite(request.threshold):

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -18,9 +17,7 @@ from fewlabels.pool.sources.folders import Listing
 from fewlabels.pool.sources.opening import AS_FOUND, files_pool, find_rows_of
 from fewlabels.pool.sources.parts import Needed, Pool, column_names
 from fewlabels.pool.sources.text_files import TextFile
-from fewlabels.records import Floats
 from fewlabels.values import limits
-from fewlabels.values.columns import CellError, to_numbers
 from fewlabels.values.paths import column_at
 from fewlabels.values.text import find_name, listed, text_list
 
@@ -46,14 +43,6 @@ class UserTable:
     def rows(self, kept: Sequence[int]) -> UserTable:
         table = self.table.take(pa.array(kept, pa.int64()))
         return replace(self, table=table, place=lambda row: self.place(kept[row]))
-
-    def numbers(self, name: str) -> Floats:
-        """A column as numbers, with NaN for blanks and "?"."""
-        name = self.find(name) or name
-        try:
-            return to_numbers(self.table[name], self.decimal, name=name).astype(np.float64)
-        except CellError as error:
-            raise error.at(self.place(error.index)) from None
 
 
 def read_table(source: Any, needed: Needed, options: ReadOptions = AS_FOUND) -> UserTable:

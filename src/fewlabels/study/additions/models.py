@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -25,9 +25,10 @@ from fewlabels.study.additions.group_models import read_member_rows, store_membe
 from fewlabels.study.additions.model_files import ModelRows, read_model_rows
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.classes import add_classes
+from fewlabels.values.arguments import check_score_kind
 from fewlabels.values.columns import CellError, to_numbers
 from fewlabels.values.paths import PROBA
-from fewlabels.values.text import as_text, find_name, fold, listed, match_class, quoted
+from fewlabels.values.text import as_text, find_name, fold, match_class, quoted
 
 
 def add_model(
@@ -43,9 +44,7 @@ def add_model(
     aim_at_difference: bool,
     options: ReadOptions,
 ) -> str:
-    if score_kind not in (None, *get_args(ScoreKind)):
-        kinds = listed(get_args(ScoreKind))
-        raise FewlabelsError(f'score_kind is "{score_kind}". Give one of {kinds}.')
+    check_score_kind(score_kind)
     if name is not None and not (name := str(name).strip()):
         raise FewlabelsError("The model's name is empty. Give it one, or leave name= out.")
     database = file.database

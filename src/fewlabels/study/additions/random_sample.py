@@ -16,8 +16,7 @@ from fewlabels.study.additions.designs import ROUNDING, Design
 from fewlabels.study.additions.seed_files import GivenLabels
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.keys import row_key
-
-SURVEY_STREAM = 200  # of random numbers, apart from those in `fitting`
+from fewlabels.study.streams import SURVEY_STREAM
 
 
 def count_as_round(file: StudyFile, given: GivenLabels, rows: list[int]) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 from fewlabels.store import draws
 from fewlabels.store.draws import DrawRecord
 from fewlabels.study.file import StudyFile
-from fewlabels.study.fitting import OVERLAP_STREAM
 from fewlabels.study.labeling.keys import row_key
+from fewlabels.study.streams import OVERLAP_STREAM
 
 
 def queue_second_opinions(file: StudyFile, first_shown: Sequence[DrawRecord]) -> None:

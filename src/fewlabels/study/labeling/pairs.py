@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fewlabels.store.settings import Settings
-from fewlabels.study.fitting import PAIR_STREAM
+from fewlabels.study.streams import PAIR_STREAM
 from fewlabels.values.text import match_class
 
 HEADINGS = ("answer_a", "answer_b")  # the pool's own names may say who wrote each

@@ -16,11 +16,12 @@ from fewlabels.snapshot.targets import study_method
 from fewlabels.store import designs, draws, events
 from fewlabels.store.draws import DrawRecord
 from fewlabels.study.file import StudyFile
-from fewlabels.study.fitting import DRAW_STREAM, refit
+from fewlabels.study.fitting import refit
 from fewlabels.study.labeling.keys import row_key
 from fewlabels.study.labeling.labelers import known_name
 from fewlabels.study.labeling.left_rows import LeftBatches, take_back_gaps
 from fewlabels.study.labeling.overlap import mixed, queue_second_opinions
+from fewlabels.study.streams import DRAW_STREAM
 from fewlabels.values.arguments import whole_number
 
 

@@ -11,10 +11,10 @@ from fewlabels.snapshot.targets import targets
 from fewlabels.store import draws, reviews
 from fewlabels.store.draws import DrawRecord
 from fewlabels.study.file import StudyFile
-from fewlabels.study.fitting import REVIEW_STREAM
 from fewlabels.study.labeling.keys import row_key
 from fewlabels.study.labeling.labelers import known_name
 from fewlabels.study.labeling.queue import give
+from fewlabels.study.streams import REVIEW_STREAM
 from fewlabels.values.arguments import whole_number
 
 SMALLEST_ROUND = 25
