@@ -243,3 +243,10 @@ def test_bad_usage_writes_nothing(tmp_path, monkeypatch, options):
     assert command("report", "a.study", *options) == 2
     assert [path.name for path in tmp_path.iterdir()] == ["a.study"]
     fl.load_study("a.study").close()
+
+
+def test_a_ceiling_is_for_the_opening_metric_alone(write):
+    pool, truth = binary_pool()
+    study = fl.create_study(None, pool, metric="log_loss", rng=0)
+    answer(study, truth, 40)
+    assert "recall" in text(write(study, ceiling=40))

@@ -212,7 +212,7 @@ class Findings:
         ]
         rows = []
         for code in np.sort(np.argsort(-counts, kind="stable")[:MOST_CLASSES]).tolist():
-            quantity = replace(self.quantity, pos_label=classes[code])
+            quantity = replace(self.quantity, pos_label=classes[code], ceiling=None)
             quantities = [replace(quantity, metric=metric) for metric in metrics]
             estimates = list(map(self._estimate, quantities))
             rows.append(ClassRow(classes[code], int(counts[code]), estimates))
