@@ -211,3 +211,14 @@ def test_nothing_shows_which_side_of_a_pair_is_which():
     study = fl.create_study(None, pool, pair=("new.text", "old.text"))
     assert study.ask(1).column_names == ["id", "prompt", "new.text", "old.text"]
     assert "about one side of the pair" in str(study.status())
+
+
+def test_a_judges_confidence_is_in_its_verdict_however_low():
+    sure = np.linspace(0.2, 1, 100)
+
+    def status(verdicts):
+        pool = {"gpt": verdicts, "gpt_confidence": sure}
+        return str(fl.create_study(None, pool, judge="gpt", pos_label="pass").status())
+
+    assert "gpt_confidence, a confidence" in status(["pass", "fail"] * 50)
+    assert "a probability for class pass" in status(np.where(sure > 0.5, "pass", "fail"))

@@ -13,7 +13,7 @@ import pyarrow as pa
 from fewlabels.errors import FewlabelsError
 from fewlabels.labels.base import LabelType
 from fewlabels.pool.request import PoolRequest
-from fewlabels.pool.roles.scores import describe_score
+from fewlabels.pool.roles.scores import describe_score, parts_classes
 from fewlabels.pool.sources.parts import Pool
 from fewlabels.records import Floats, Label, ModelColumns
 from fewlabels.values.columns import Column, distinct, to_numbers
@@ -202,9 +202,12 @@ def read_judges(
             described.append(replace(judge, score=None, score_kind=None))
             continue
         arrays[judge.score], rows = pa.array(score, from_pandas=True), ~np.isnan(codes)
-        kind, code, scale = describe_score(
-            judge, score[rows], codes[rows].astype(np.intp), len(label_type.classes), positive
-        )
+        score, said = score[rows], codes[rows].astype(np.intp)
+        kind, code, scale = describe_score(judge, score, said, len(label_type.classes), positive)
+        # A model's confidence in one of two classes is a half or more. A judge's need not be.
+        is_named = judge.score_kind is None and "confidence" in fold(judge.score)
+        if is_named and kind == "probability" and not parts_classes(score, said):
+            kind, code = "confidence", None
         described.append(replace(judge, score_kind=kind, score_class=code, score_scale=scale))
     return described, notes
 

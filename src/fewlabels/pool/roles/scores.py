@@ -87,6 +87,12 @@ def _is_confidence(upper: Floats, lower: Floats) -> bool:
     return bool(upper.min() < lower.max() or (are_few and min(upper.min(), lower.min()) >= 0.5))
 
 
+def parts_classes(score: Floats, prediction: Ints) -> bool:
+    """Whether a threshold on it all but gives the predictions of two classes."""
+    sides = [score[(prediction == code) & ~np.isnan(score)] for code in (0, 1)]
+    return all(map(len, sides)) and abs(share_in_order(*sides) - 0.5) >= _APART - 0.5
+
+
 def share_in_order(lower: Floats, upper: Floats) -> float:
     """The area under the ROC curve."""
     lower = np.sort(lower)
