@@ -74,7 +74,7 @@ def test_a_small_file_however_it_was_saved(write, name):
     found = read_table(write(SAVED[name], name), [["key"], ["id", "amount"]])
     assert found.table[found.find("id")].to_pylist() == ["1", "2", "007"]
     assert found.table["text"].to_pylist() == [row[-1] for row in ROWS]
-    assert label_cells(found, "amount", Numbers()) == [1234.5, 1.234, -3]
+    assert label_cells(found, found.find("amount"), Numbers()) == [1234.5, 1.234, -3]
 
 
 def test_rows_are_numbered_as_a_spreadsheet_shows_them(write):
