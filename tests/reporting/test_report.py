@@ -249,4 +249,4 @@ def test_a_ceiling_is_for_the_opening_metric_alone(write):
     pool, truth = binary_pool()
     study = fl.create_study(None, pool, metric="log_loss", rng=0)
     answer(study, truth, 40)
-    assert "recall" in text(write(study, ceiling=40))
+    assert "Recall" in text(write(study, ceiling=40))
