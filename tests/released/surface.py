@@ -40,7 +40,8 @@ COMMANDS = [
 def parameters(name, function):
     yield name
     for place, parameter in enumerate(inspect.signature(function).parameters.values()):
-        where = "keyword" if parameter.kind == parameter.KEYWORD_ONLY else place
+        is_named = parameter.kind in (parameter.KEYWORD_ONLY, parameter.VAR_KEYWORD)
+        where = "keyword" if is_named else place
         default = "" if parameter.default is parameter.empty else f"={parameter.default!r}"
         yield f"{name}({parameter.name}{default}) at {where}"
 
