@@ -1,4 +1,7 @@
-"""Metrics that read each class's true positives, false positives and false negatives."""
+"""Metrics that read each class's true positives, false positives and false negatives.
+
+scikit-learn's read labels and give no gradient. These read estimated totals.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Kernel ridge regressions, whose leave-one-out guesses come in closed form."""
+"""Kernel ridge regressions, whose leave-one-out guesses come in closed form.
+
+scikit-learn's `KernelRidge` does not give those.
+"""
 
 from __future__ import annotations
 

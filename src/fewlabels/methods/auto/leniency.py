@@ -2,6 +2,7 @@
 
 Each judge, each categorical column and each text is a group of columns. The labels decide how much
 a group may explain (MacKay 1992, the evidence updates), so a useless one costs next to nothing.
+scikit-learn's Bayesian regressions have no groups, and no leave-one-out guesses.
 """
 
 from __future__ import annotations

@@ -25,7 +25,7 @@ def coordinates(task: Task) -> Floats | None:
     centre = values[rows].mean(0)
     sample = values[rows] - centre
     projection = np.diag(np.sqrt(LEAST_RELEVANCE + _relevance(sample, _outcomes(task, rows))))
-    if len(projection) > MOST_DIMENSIONS:
+    if len(projection) > MOST_DIMENSIONS:  # PCA, over sooner than scikit-learn is imported
         scaled = sample * np.diag(projection)
         projection = projection @ np.linalg.eigh(scaled.T @ scaled)[1][:, -MOST_DIMENSIONS:]
     projection /= np.sqrt(np.square(sample @ projection).sum(1).mean())

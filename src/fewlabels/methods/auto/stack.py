@@ -1,4 +1,7 @@
-"""Weighing predictors against each other: a conditional logit with a Gaussian prior."""
+"""Weighing predictors against each other: a conditional logit with a Gaussian prior.
+
+scikit-learn's logit has no weight that classes share, and no prior with a mean.
+"""
 
 from __future__ import annotations
 

@@ -106,7 +106,7 @@ def _regress(points: Floats | None, columns: Columns, rows: Ints, targets: Float
 
 
 def _robust_weights(design: Floats, targets: Floats, priors: list[Prior]) -> Floats:
-    """Huber's estimate, by reweighted least squares."""
+    """Huber's estimate, by reweighted least squares. scikit-learn's takes no priors."""
     mean, sd, _ = np.array(priors, dtype=np.float64).T
     weights: Floats = mean
     for _ in range(5):

@@ -1,4 +1,7 @@
-"""One regularised hyperplane, by logistic loss or least squares. Its last entry is the bias."""
+"""One regularised hyperplane, by logistic loss or least squares. Its last entry is the bias.
+
+Hashing needs each row's loss and a ridge on the bias, which scikit-learn does not give.
+"""
 
 from __future__ import annotations
 

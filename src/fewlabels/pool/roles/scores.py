@@ -94,7 +94,7 @@ def parts_classes(score: Floats, prediction: Ints) -> bool:
 
 
 def share_in_order(lower: Floats, upper: Floats) -> float:
-    """The area under the ROC curve."""
+    """The area under the ROC curve, without the wait for scikit-learn's import."""
     lower = np.sort(lower)
     ranks = np.searchsorted(lower, upper, "left") + np.searchsorted(lower, upper, "right")
     return float(ranks.mean() / (2 * len(lower)))
