@@ -4,12 +4,11 @@
 
 A saving is the labels that the textbook needs for an interval as narrow, over the labels drawn: a
 uniform sample with Wilson's interval for a share and Student's for a mean, both with the
-finite-population correction. Each finished study is kept in benchmarks/runs/judges.jsonl, so the
+finite-population correction. Each finished study is kept in benchmarks/runs/, so the
 command can be stopped and resumed. PPI++ needs `pip install '.[peers]'`.
 """
 
 import argparse
-import json
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +16,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from scipy import optimize, stats
 
+from benchmarks.runs_file import repeated
 from fewlabels.simulation.experiment import Experiment
 from fewlabels.snapshot.quantity import Quantity
 from fewlabels.study.create import make_plan
 
-RUNS = Path(__file__).parent / "runs" / "judges.jsonl"
 BUDGET, PEER_REPEATS = 200, 2000
 SUMMEVAL_JUDGES = ["prediction", "judge_gemini_pro", "judge_llama31", "judge_gpt4o_mini"]
 RATINGS, COMPLIANCE = {"scale": (1, 5)}, {"pos_label": "1_full_compliance"}
@@ -85,17 +84,12 @@ def ppi_ends(values, judged):
 
 
 def our_ends(experiment, case, repeats, batch):
-    RUNS.parent.mkdir(exist_ok=True)
-    RUNS.touch()
-    done = {tuple(key): ends for key, ends in map(json.loads, RUNS.read_text().splitlines())}
-    for key in ((case, batch, rng) for rng in range(repeats)):
-        if key not in done:
-            with experiment.new_study("auto", key[-1]) as study:
-                list(experiment.play(study, [BUDGET], batch))
-                done[key] = (result := study.estimate()).low, result.high
-            with RUNS.open("a") as file:
-                print(json.dumps([key, done[key]]), file=file)
-        yield done[key]
+    def play(rng):
+        with experiment.new_study("auto", rng) as study:
+            list(experiment.play(study, [BUDGET], batch))
+            return (result := study.estimate()).low, result.high
+
+    return repeated(f"judges {case} {batch}", repeats, play)
 
 
 def main():
@@ -117,7 +111,7 @@ def main():
             measure.row_values(slice(None), codes).astype(float)
             for codes in (experiment.true_codes, measure.outputs.prediction)
         )
-        ours = list(our_ends(experiment, case, arguments.repeats, arguments.batch))
+        ours = our_ends(experiment, case, arguments.repeats, arguments.batch)
         peer = summary(list(ppi_ends(values, judged)), values) if "judge" in options else " | "
         print(f"| {case} | {summary(ours, values)} | {peer} |", flush=True)
 
