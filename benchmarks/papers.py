@@ -1,4 +1,4 @@
-"""Repeat the two papers' experiments, and print the tables of docs/papers.md.
+"""Repeat the two papers' experiments, and print their tables in docs/benchmarks.md.
 
     python -m benchmarks.papers POOLS [loop] [stratifiers] [speed] [classes] [--plots FOLDER]
 

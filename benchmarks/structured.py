@@ -1,4 +1,4 @@
-"""Print the tables of docs/structured.md: whole studies of tags, spans and search results.
+"""Print tables for docs/benchmarks.md: whole studies of tags, spans and search results.
 
     python -m benchmarks.structured POOLS [POOL ...] [--repeats 300] [--per-class 0] [--aim METRIC]
 

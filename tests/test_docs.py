@@ -5,6 +5,7 @@ import io
 import json
 import re
 import shlex
+from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -22,107 +23,198 @@ from tests.pools import binary_pool, truth_table
 
 ROOT = Path(__file__).parents[1]
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# What the tests add to a page's commands, to be repeatable and quick.
+ADDED = {"init": "--rng 0", "simulate": "--repeats 2 --n-jobs 1 --batch-size 50"}
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def fill_in(sheet, labels):
+    asked = sheet.rename("asked.csv").read_text("utf-8-sig")
+    answers = [f"{r['key']},{labels[int(r['id'])]}" for r in csv.DictReader(io.StringIO(asked))]
+    sheet.write_text("\n".join(["key,label", *answers]), "utf-8")
 
 
 def run_commands(page, labels):
-    for line in "".join(blocks(page, "sh")).splitlines():
-        if not line.startswith("fewlabels"):
-            continue
-        if line.startswith("fewlabels tell"):
-            batch = Path(shlex.split(line)[3])
-            asked = batch.rename("asked.csv").read_text("utf-8-sig")
-            sheet = csv.DictReader(io.StringIO(asked))
-            answers = [f"{row['key']},{labels[int(row['id'])]}" for row in sheet]
-            batch.write_text("\n".join(["key,label", *answers]), "utf-8")
+    """`labels` has each id's label, or is a dict of such lists by the name of the sheet."""
+    for line in filter(None, "".join(blocks(page, "sh")).splitlines()):
+        _, command, *arguments = shlex.split(line, comments=True)
+        if command == "tell":
+            sheet = arguments[1]
+            fill_in(Path(sheet), labels[sheet] if isinstance(labels, dict) else labels)
         with pytest.raises(SystemExit, match=r"^0$"):
-            main(shlex.split(line)[1:])
+            main([command, *arguments, *ADDED.get(command, "").split()])
 
 
-def test_the_readme_example_runs(tmp_path, monkeypatch, capsys):
+def without_figures(text):
+    return " ".join(re.sub(r"[-+]?\d[\d.,]*", "0", text).split())
+
+
+def write_json_lines(name, rows):
+    Path(name).write_text("\n".join(map(json.dumps, rows)))
+
+
+def spam():
+    pool, truth = binary_pool(600)
+    names = np.array(["ham", "spam"])
+    pool = pool.set_column(1, "prediction", pa.array(names[pool["prediction"]]))
+    pyarrow.csv.write_csv(pool.rename_columns({"group": "sender"}), "pool.csv")
+    pyarrow.csv.write_csv(truth_table(names[truth]), "truth.csv")
+    pyarrow.csv.write_csv(truth_table(names[truth[:20]]), "old-labels.csv")
+    return names[truth]
+
+
+def chats():
+    logs, truth = chat_logs()
+    write_json_lines("logs.jsonl", logs[:600].to_pylist())
+    return truth["label"].to_pylist()
+
+
+def pairs():
+    pool, truth = binary_pool(20_000, offset=-7)
+    pyarrow.csv.write_csv(pool.select(["id", "prediction", "score"]), "pairs.csv")
+    return truth
+
+
+def tags_and_spans():
+    (tickets, tags), (requests, spans) = tag_pool(), span_pool()
+    write_json_lines("tickets.jsonl", tickets.to_pylist())
+    write_json_lines("requests.jsonl", requests.to_pylist())
+    marked = [
+        [f"{span['label']}: {text[span['start'] : span['end']]}" for span in label]
+        for text, label in zip(requests["text"].to_pylist(), spans, strict=True)
+    ]
+    sheets = {"tags.csv": tags, "spans.csv": marked}
+    return {name: ["; ".join(one) or "none" for one in labels] for name, labels in sheets.items()}
+
+
+def search_results():
+    results, grades = search_pool(200)
+    pyarrow.csv.write_csv(results, "results.csv")
+    return grades
+
+
+def team():
+    truth = spam()
+    other = np.where(truth == "spam", "ham", "spam")
+    ada, bo = np.where(np.random.default_rng(0).random((2, len(truth))) < 0.08, other, truth)
+    return {"ada.csv": ada, "bo.csv": bo, "expert.csv": truth}
+
+
+def weeks():
+    pool, truth = binary_pool(1500)
+    for week in range(3):
+        pyarrow.csv.write_csv(
+            pool.rename_columns({"group": "region"}).slice(500 * week, 500), f"week{week + 1}.csv"
+        )
+    pyarrow.csv.write_csv(truth_table(truth[:60]), "sample.csv")
+    return truth
+
+
+GUIDES = {
+    "tutorial.md": spam,
+    "judges.md": chats,
+    "rare-positives.md": pairs,
+    "tags-and-spans.md": tags_and_spans,
+    "search.md": search_results,
+    "teams.md": team,
+    "every-week.md": weeks,
+}
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    [example] = blocks("README.md", "python")
+
+
+@pytest.fixture
+def follow(capsys):
+    """Runs a guide's commands, and checks that they print what it shows, but for the figures."""
+
+    def follow(page):
+        labels = GUIDES[page]()
+        run_commands(page, labels)
+        said, shown = capsys.readouterr().out, "".join(blocks(page, "text"))
+        assert shown
+        for line in shown.splitlines():
+            headline = line.partition("; random sampling")[0]  # a small saving comes and goes
+            assert without_figures(headline) in without_figures(said)
+        return labels, said
+
+    return follow
+
+
+def test_the_readme_example_runs(capsys):
+    [example] = blocks("../README.md", "python")
     exec(example, {})
     assert "95% interval" in capsys.readouterr().out
 
 
-def test_the_judges_guide_runs_word_for_word(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    logs, truth = chat_logs()
-    Path("logs.jsonl").write_text("\n".join(map(json.dumps, logs[:600].to_pylist())))
-    run_commands("docs/judges.md", truth["label"].to_pylist())
-    said = capsys.readouterr().out
+def test_the_tutorial(follow, capsys):
+    truth, said = follow("tutorial.md")
+    assert "from 70 labels" in said
+
+    [example] = blocks("tutorial.md", "python")
+    exec(example, {"label_rows": lambda rows: truth[rows["id"].to_pylist()]})
+    assert capsys.readouterr().out.count("from 75 labels") == 3
+
+
+def test_the_guide_to_judges(follow):
+    _, said = follow("judges.md")
     assert "terse minus chatty" in said
     assert 'Judge "judge.verdict" alone says 0.8' in said
     assert "judge" not in Path("asked.csv").read_text("utf-8-sig")
 
 
-def write_spam_pool():
-    pool, truth = binary_pool(600)
-    names = np.array(["ham", "spam"])
-    pool = pool.set_column(1, "prediction", pa.array(names[pool["prediction"]]))
-    pyarrow.csv.write_csv(pool.rename_columns({"group": "sender"}), "pool.csv")
-    return names, truth
+def test_the_guide_to_rare_positives(follow):
+    _, said = follow("rare-positives.md")
+    assert "misses thin out" in said
 
 
-def test_the_guide_to_scores_runs_word_for_word(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    names, truth = write_spam_pool()
-    run_commands("docs/diagnosis.md", names[truth])
-    [example], logged = blocks("docs/diagnosis.md", "python"), {}
+@pytest.mark.parametrize(("page", "n_sheets"), [("tags-and-spans.md", 2), ("search.md", 1)])
+def test_the_guides_to_lists(follow, page, n_sheets):
+    _, said = follow(page)
+    assert said.count("Answers: 50 new") == n_sheets
+
+
+def test_the_guide_to_teams(follow):
+    follow("teams.md")
+    answers = fl.load_study("spam.study").export()["answers"].to_pylist()
+    assert {answer["purpose"] for row in answers for answer in row} == {"vote", "review"}
+    assert any({"Ada", "Bo"} <= {answer["labeler"] for answer in row} for row in answers)
+
+
+def test_the_weekly_guide(follow):
+    truth, said = follow("every-week.md")
+    assert "passes on 100 labels" in said
+
+    [example] = blocks("every-week.md", "python")
+    exec(example, names := {"label_rows": lambda rows: truth[rows["id"]]})
+    assert names["table"]["n_labels"].to_pylist() == [100, 100, 100]
+
+
+def test_the_example_of_a_sample_drawn_elsewhere(capsys):
+    pool, truth = binary_pool(500)
+    pyarrow.csv.write_csv(pool.rename_columns({"group": "region"}), "pool.csv")
+    pyarrow.csv.write_csv(truth_table(truth[:60]), "sample.csv")
+    run_commands("earlier-labels.md", truth)
+    assert "The strata are weighted by their sizes" in capsys.readouterr().out
+
+
+def test_the_examples_of_scores_and_errors(capsys):
+    run_commands("diagnosis.md", spam())
+    [example], logged = blocks("diagnosis.md", "python"), {}
     mlflow = SimpleNamespace(log_metrics=logged.update)
     exec(example, {"study": fl.load_study("spam.study"), "mlflow": mlflow})
     assert "\ncost  " in capsys.readouterr().out
     assert 0.7 < logged["roc_auc_class_spam_low"] < logged["roc_auc_class_spam"] < 1
 
 
-def test_the_tutorial_runs_word_for_word(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    names, truth = write_spam_pool()
-    pyarrow.csv.write_csv(truth_table(names[truth]), "truth.csv")
-    pyarrow.csv.write_csv(truth_table(names[truth[:20]]), "old-labels.csv")
-
-    run_commands("docs/tutorial.md", names[truth])
-    assert "from 70 labels" in capsys.readouterr().out
-
-    [example] = blocks("docs/tutorial.md", "python")
-    exec(example, {"label_rows": lambda rows: names[truth[rows["id"].to_pylist()]]})
-    assert capsys.readouterr().out.count("from 145 labels") == 3
-
-
-def test_the_weekly_guide_runs_word_for_word(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    pool, truth = binary_pool(1500)
-    for week in range(3):
-        rows = pool.rename_columns({"group": "region"}).slice(500 * week, 500)
-        pyarrow.csv.write_csv(rows, f"week{week + 1}.csv")
-    pyarrow.csv.write_csv(truth_table(truth[:60]), "sample.csv")
-    run_commands("docs/every-week.md", truth)
-    said = capsys.readouterr().out
-    assert "passes on 100 labels" in said
-    assert "The strata are weighted by their sizes" in said
-
-    [example] = blocks("docs/every-week.md", "python")
-    exec(example, names := {"label_rows": lambda rows: truth[rows["id"]]})
-    assert names["table"]["n_labels"].to_pylist() == [100, 100, 100]
-
-
-def test_the_guide_to_lists_runs_word_for_word(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    (tickets, tags), (requests, spans), (results, grades) = tag_pool(), span_pool(), search_pool()
-    labels = ["; ".join(label) or "none" for label in tags]
-    for text, label in zip(requests["text"].to_pylist(), spans, strict=True):
-        typed = (f"{span['label']}: {text[span['start'] : span['end']]}" for span in label)
-        labels.append("; ".join(typed) or "none")
-    tickets.to_pandas().to_json("tickets.jsonl", orient="records", lines=True)
-    rows = (json.dumps(row | {"id": 300 + row["id"]}) for row in requests.to_pylist())
-    Path("requests.jsonl").write_text("\n".join(rows))
-    results.to_pandas().eval("id = 600 + id").to_csv("results.csv", index=False)
-    run_commands("docs/structured.md", labels + grades)
-    assert capsys.readouterr().out.count("Answers: 50 new") == 3
+def test_the_example_of_a_simulation(capsys):
+    run_commands("simulation.md", spam())
+    assert "label saving" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -130,20 +222,34 @@ def test_the_reference_is_current(page):
     assert (ROOT / "docs" / page).read_text() == PAGES[page](), "run python -m docs.reference"
 
 
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def anchors(page):
+    """As GitHub makes them: a heading that comes again gets -1, -2 and so on."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    counts = Counter(re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings)
+    return {f"{name}-{k}" if k else name for name, count in counts.items() for k in range(count)}
+
+
 @pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
-def test_links_lead_somewhere_and_commands_have_the_flags_shown(page):
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"\]\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text())
+    assert set(listed) == {page.name for page in ROOT.glob("docs/*.md")}
+
+
+@pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
+def test_commands_have_the_flags_shown(page):
     text, reference = page.read_text(), (ROOT / "docs/commands.md").read_text()
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
     for command, rest in re.findall(r"^(?:\$ )?fewlabels ([a-z-]+) (.*)", text, re.MULTILINE):
         if "--" in rest:
             usage = reference.split(f"## {command}\n")[1].split("\n## ")[0]
             assert set(re.findall(r"--[a-z-]+", rest)) <= set(re.findall(r"--[a-z-]+", usage))
-
-
-def test_the_guide_to_rare_positives_runs_word_for_word(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    pool, truth = binary_pool(20_000, offset=-7)
-    pyarrow.csv.write_csv(pool.select(["id", "prediction", "score"]), "pairs.csv")
-    run_commands("docs/rare-positives.md", truth)
-    assert "misses thin out" in capsys.readouterr().out

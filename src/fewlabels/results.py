@@ -232,7 +232,7 @@ class Forecast(Result):
     notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        need = "out of this frame's reach" if self.n_more is None else "reached"
+        need = "out of reach with this frame_size" if self.n_more is None else "reached"
         if self.n_more:
             need = f"{'roughly' if self.is_rough else 'about'} {counted(self.n_more, 'more label')}"
         goal = f"to within {self.margin:g} at {100 * self.confidence_level:g}%"

@@ -66,7 +66,7 @@ def test_the_set_up_and_the_labels_are_passed_on_and_do_not_count(make, options)
     own = {name: getattr(new, name) for name in ("code", "rng", "origin", "notes")}
     assert new == replace(old, **own)
     assert "passes on 30 labels." in new.notes[0]
-    assert not re.search("lacks|Not used|teach less", notes(second))
+    assert not re.search("lacks|Not used|help less", notes(second))
     result = second.estimate()
     assert (result.n_labels, result.n_outside_labels) == (25, 30)
     assert result.low <= result.value <= result.high

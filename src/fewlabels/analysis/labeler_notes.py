@@ -66,7 +66,7 @@ def _review_notes(snapshot: Snapshot, measure: Measure, result: Estimate) -> lis
     before = estimation.estimate(first, measure, result.confidence_level)
     value, interval = figures_of(before)
     text = (
-        "This describes the expert's labels, and its interval counts both phases. Before review "
+        "This describes the expert's labels. Before review "
         f"it was {value} ({interval}), from {counted(before.n_labels, 'first answer')}."
     )
     notes = [Note(text, brief="The figures describe the expert's labels.")]

@@ -21,7 +21,8 @@ K = Annotated[
     int | None, Option(help="For top_k_accuracy; with precision, the k highest-scored rows.")
 ]
 AtPrecision = Annotated[
-    float | None, Option(help="With recall: the most that a threshold gives at this precision.")
+    float | None,
+    Option(help="With recall: the highest that any threshold gives at this precision."),
 ]
 Model = Annotated[str | None, Option(help="The model's prediction column. Default: the first.")]
 ConfidenceLevel = Annotated[float, Option(help="How often the interval holds the true value.")]
@@ -29,9 +30,11 @@ NewClass = Annotated[list[str] | None, Option(help="A class to add to the study 
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Bring back answers that have since been corrected.")
 ]
-Decimal = Annotated[str | None, Option(help='"." or ",": the decimal mark, where in doubt.')]
+Decimal = Annotated[
+    str | None, Option(help='"." or ",": the decimal mark, if a file leaves it unclear.')
+]
 Encoding = Annotated[
-    str | None, Option(help="That of text files which are not in UTF-8, such as cp1251.")
+    str | None, Option(help="The encoding of text files not in UTF-8, such as cp1251.")
 ]
 Columns = Annotated[list[str] | None, Option(help="The columns' names, for a file with no header.")]
 Query = Annotated[str | None, Option(help="For a database: a table's name, or a SELECT.")]
@@ -51,9 +54,7 @@ Features = Annotated[
     list[str] | None, Option(help='Columns to learn from, or "". Default: all the others.')
 ]
 Weight = Annotated[str | None, Option(help="A column that weights each row in every metric.")]
-Hint = Annotated[
-    str | None, Option(help="A column of a cheap judge's labels, never taken as true.")
-]
+Hint = Annotated[str | None, Option(help="A column of guessed labels, never taken as true.")]
 Judge = Annotated[
     list[str] | None, Option(help="A judge's verdicts, which may have gaps; repeat for more.")
 ]
@@ -75,14 +76,14 @@ Rank = Annotated[
 Aims = Annotated[
     list[str] | None,
     Option(
-        help="The metric to aim at; repeat for more. Default: accuracy; with --judge prevalence, "
-        "--scale mean, --pair win_rate."
+        help="The metric to spend labels on; repeat for more. Default: accuracy; with --judge "
+        "prevalence, --scale mean, --pair win_rate."
     ),
 ]
 Classes = Annotated[
     list[str] | None, Option(help="Every possible label. Default: those predicted.")
 ]
-Labels = Annotated[str | None, Option(help="Seed labels: a file with the columns id and label.")]
+Labels = Annotated[str | None, Option(help="Labels that you already have: a file of id and label.")]
 MethodOption = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="A method's setting.")]
 FrameSize = Annotated[int | None, Option(help="The most pool rows to keep. Default: 200,000.")]
 
@@ -112,5 +113,5 @@ def method_options(pairs: list[str] | None) -> dict[str, Any]:
 
 
 Ceiling = Annotated[
-    float | None, Option(help="The most that one row's loss can be, if you know it.")
+    float | None, Option(help="The largest error or loss that one row can have, if known.")
 ]

@@ -105,7 +105,7 @@ def tell(
         decimal: "." or ",": the decimal mark of a regression's labels, where it is in doubt.
         encoding: That of text files which are not in UTF-8, such as "cp1251" or "shift_jis".
         review: The labels are an expert's review. A sheet's keys say so by themselves.
-        blanks_are_random: Vouch that chance alone left the rows that are still out unanswered, as
+        blanks_are_random: The rows that are still unanswered were skipped at random, as
             with Label Studio's uniform sampling. The interval then need not allow for the worst.
 
     Returns:

@@ -93,8 +93,8 @@ def _learning_power(textbook: Textbook, implied: float, n_drawn: int) -> float:
     """Beliefs that have saved much so far tend to go on improving, and others do not."""
     if not (n_drawn and implied > 0):
         return 0.0
-    saving = textbook.variance * (1 / n_drawn - 1 / textbook.n_rows) / implied
-    return LEARNING * (1 - 1 / max(saving, 1.0))
+    variance_ratio = textbook.variance * (1 / n_drawn - 1 / textbook.n_rows) / implied
+    return LEARNING * (1 - 1 / max(variance_ratio, 1.0))
 
 
 def _future_rounds(weights: Floats, variance: Floats, n_drawn: int) -> Iterator[tuple[int, float]]:

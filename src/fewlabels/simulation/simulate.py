@@ -56,9 +56,9 @@ def simulate(
 
     Returns:
         A row for each metric, method and budget. `label_saving` is the labels that a random
-        sample needs for an interval as narrow, over the budget, and `saving` is the ratio of their
-        mean squared errors. Beside them are truth, bias, rmse, coverage, width, standard errors,
-        and the share of repeats in which the metric was undefined.
+        sample needs for an interval as narrow, over the budget. `saving` is the variance ratio:
+        that sample's mean squared error over the method's. Beside them are truth, bias, rmse,
+        coverage, width, standard errors, and the share of repeats with an undefined metric.
     """
     from joblib import Parallel, cpu_count, delayed
 

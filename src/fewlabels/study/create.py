@@ -144,11 +144,11 @@ def create_study(
             "margin". Inferred when left out.
         threshold: With scores and no predictions, predict the positive class from here up.
         model: An estimator with `predict`, or a function, to run on the frame's rows.
-        features: What the beliefs may learn from. Default: every column with no other role.
+        features: Columns that help to choose rows. Default: every column with no other role.
         show: What a labeler sees. Default: all but the model's outputs and embeddings.
         keep: Further columns to carry, for slices.
         weight: A column that weights each row in every metric.
-        hint: A column of a cheap judge's labels. It feeds the beliefs and is never taken as true.
+        hint: A column of guessed labels. It helps to choose rows and is never taken as true.
         judge: A column of a judge's verdicts, or several. They may have gaps, guide the draws,
             and are hidden from labelers. The study is then about the labels themselves.
         scale: The lowest and the highest rating, where a label is one.
@@ -171,7 +171,7 @@ def create_study(
         overlap: The share of rows, from 0 to 1, that go to a second labeler. Answers are then
             votes, and each labeler can correct only their own.
         labels: Seed labels: a file or table with the columns id and "label".
-        labels_are_random: Vouch that `labels` are a uniform random sample of the pool.
+        labels_are_random: The rows of `labels` are a uniform random sample of the pool.
         method: How rows are chosen.
         method_options: The method's settings.
         frame_size: The most pool rows to keep. Default: 200,000, or fewer if they are very wide.

@@ -68,7 +68,7 @@ class Study:
             ids: The rows' ids. Or, alone, a file or table with the columns id and "label". With
                 predictions and features too, it may hold rows from outside the pool.
             labels: One for each id.
-            random: Vouch that the rows are a uniform random sample of the pool.
+            random: The rows are a uniform random sample of the pool.
             probability: The column, of the file or the pool, with each row's chance of being in
                 the sample. The sample then counts as a round, as with `random`.
             stratum: The pool's column within each of whose values the rows were drawn: uniformly,
@@ -133,7 +133,7 @@ class Study:
 
         The label "?" is "can't tell". Another label for an answered row is a correction, or in a
         study with `overlap` a vote. With `review`, the labels are an expert's, and estimates then
-        describe those. `blanks_are_random` vouches that chance alone left the rows that are still
+        describe those. `blanks_are_random` says that chance alone left the rows that are still
         out unanswered, so that the interval need not allow for the worst.
         """
         pairs = answers.paired(ids, labels)

@@ -57,7 +57,8 @@ def init(
     ] = None,
     labels: options.Labels = None,
     labels_are_random: Annotated[
-        bool, Option("--labels-are-random", help="Vouch that --labels is a uniform random sample.")
+        bool,
+        Option("--labels-are-random", help="The rows of --labels are a uniform random sample."),
     ] = False,
     method: Annotated[str | None, Option(help="How rows are chosen. Default: auto.")] = None,
     method_option: options.MethodOption = None,
@@ -127,15 +128,15 @@ def add_labels(
     file: Annotated[str, Argument(help="A file with the columns id and label.")],
     random: Annotated[
         bool,
-        Option("--random", help="Vouch that the rows are a uniform random sample of the pool."),
+        Option("--random", help="These rows are a uniform random sample of the pool."),
     ] = False,
     probability: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="A sample drawn elsewhere: each row's chance to be in it."),
+        Option(metavar="COLUMN", help="For a random sample: each row's chance of being in it."),
     ] = None,
     stratum: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="A sample drawn elsewhere, within this column's values."),
+        Option(metavar="COLUMN", help="The rows were drawn at random within each of its values."),
     ] = None,
     pool: Annotated[str | None, Option(help="Where the pool is, if it has moved.")] = None,
     new_class: options.NewClass = None,

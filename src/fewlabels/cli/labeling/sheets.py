@@ -22,7 +22,7 @@ _FORMATS = "A .csv, .tsv, .xlsx, .jsonl or .parquet file"
 def ask(
     study: options.StudyFile,
     n: Annotated[
-        int | None, Option("-n", help="How many rows. Default: 50, or all the outstanding.")
+        int | None, Option("-n", help="How many rows. Default: 50, or all with --outstanding.")
     ] = None,
     output: Annotated[
         Path | None,
@@ -90,10 +90,11 @@ def tell(
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,
     review: Annotated[
-        bool, Option("--review", help="These are an expert's. A sheet's keys say so by themselves.")
+        bool,
+        Option("--review", help="These labels are an expert's. Not needed for a review sheet."),
     ] = False,
     blanks_are_random: Annotated[
-        bool, Option("--blanks-are-random", help="Chance alone left the other rows unanswered.")
+        bool, Option("--blanks-are-random", help="The unanswered rows were skipped at random.")
     ] = False,
 ) -> None:
     """Record the labels in a sheet: all of them, or on any error none."""

@@ -85,7 +85,7 @@ def check(
     by: SlicesOf = None,
     slices: Slices = None,
     confidence_level: Annotated[
-        float, Option(help="At 0.95, each wrong verdict ever comes in at most 5% of studies.")
+        float, Option(help="At 0.95, at most 5% of studies pass wrongly, and 5% fail wrongly.")
     ] = 0.95,
     json: options.Json = False,
 ) -> None:

@@ -106,7 +106,7 @@ def weak_slices(
         str | None, Option(help="A mean over rows. Default: the study's, or accuracy.")
     ] = None,
     columns: Annotated[
-        list[str] | None, Option(help="Those to search. Default: all kept, shown or features.")
+        list[str] | None, Option(help="The columns to search. Default: features, shown and kept.")
     ] = None,
     pos_label: options.PosLabel = None,
     k: options.K = None,

@@ -36,7 +36,9 @@ def estimate(
     ceiling: options.Ceiling = None,
     model: options.Model = None,
     confidence_level: options.ConfidenceLevel = 0.95,
-    estimator: Annotated[str, Option(help='"published" is the paper\'s formula.')] = "default",
+    estimator: Annotated[
+        str, Option(help="\"published\" uses the paper's or the survey textbook's formula.")
+    ] = "default",
     json: options.Json = False,
 ) -> None:
     """Say how good the model is, with intervals."""

@@ -19,8 +19,10 @@ def report(
     by: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Add its slices; repeat for more.")
     ] = None,
-    at_least: Annotated[float | None, Option(help="Add a gate with this lowest value.")] = None,
-    at_most: Annotated[float | None, Option(help="Add a gate with this highest value.")] = None,
+    at_least: Annotated[
+        float | None, Option(help="Add whether the metric is at least this.")
+    ] = None,
+    at_most: Annotated[float | None, Option(help="Add whether the metric is at most this.")] = None,
     margin: Annotated[
         float | None, Option(help="Add a forecast of the labels that this margin needs.")
     ] = None,

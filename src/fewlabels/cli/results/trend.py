@@ -29,7 +29,7 @@ def trend(
         bool | None,
         Option(
             "--greater-is-better/--lower-is-better",
-            help="For a metric with no better side of its own, such as prevalence.",
+            help="Which way is better, for a metric such as prevalence.",
         ),
     ] = None,
     plot: Annotated[Path | None, Option(help="Also draw it: a PNG, SVG or PDF file.")] = None,

@@ -23,7 +23,7 @@ def simulate(
     ] = None,
     budget: Annotated[
         list[int] | None,
-        Option(help="Labels a study; repeat to choose each reading. Default: 500."),
+        Option(help="Labels in each study; repeat to compare several. Default: 500."),
     ] = None,
     repeats: Annotated[int, Option(help="Studies for each method.")] = 200,
     batch_size: Annotated[
@@ -112,8 +112,8 @@ def simulate(
         print_table([_readable(row) for row in rows])
         say(
             f"\nRepeats: {repeats:,}. +- is a standard error. A label saving of 2 means that "
-            "random sampling needs twice the labels for as narrow an interval. The variance ratio "
-            "is what that could at best become."
+            "random sampling needs twice the labels for as narrow an interval. A variance ratio "
+            "of 2 means that its mean squared error is twice as large."
         )
     if plot:
         from fewlabels.simulation.plots import plot_simulation

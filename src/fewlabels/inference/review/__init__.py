@@ -1,1 +1,1 @@
-"""Expert review, as the second phase of a two-phase sample. docs/teams.md gives the method."""
+"""Expert review, as the second phase of a two-phase sample. docs/statistics.md has the method."""

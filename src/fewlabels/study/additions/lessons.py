@@ -53,13 +53,11 @@ def carry_labels(file: StudyFile, earlier: Earlier, pool_columns: Sequence[str])
 
     notes = [f"Set up like {name}, which passes on {counted(len(added), 'label')}.", *changed]
     if n_contradicted:
-        notes.append(f"Its own labels contradicted {n_contradicted:,} older ones, which are left.")
+        notes.append(f"Its labels contradicted {n_contradicted:,} older ones, which are left out.")
     if n_unfit := len(fits) - int(fits.sum()) * (table is not None):
         notes.append(f"{counted(n_unfit, 'label')} of it do not fit these classes or models.")
     if len(added) and (lost := lost_columns(file, added)):
-        notes.append(
-            f"Its labels teach less, as there {listed(lost)} was missing or of another kind."
-        )
+        notes.append(f"Its labels help less: there, {listed(lost)} was missing or of another kind.")
     return notes
 
 

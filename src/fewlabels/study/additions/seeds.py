@@ -306,7 +306,7 @@ def _notes(file: StudyFile, given: GivenLabels, numbers: list[int]) -> list[str]
         notes.append(f"{len(outside):,} rows are not in {where}. They only help to choose rows.")
         if lost := lost_columns(file, outside):
             notes.append(
-                f"Those rows teach less, as they have no usable values for {listed(lost)}. Give "
+                f"Those rows help less, as they have no usable values for {listed(lost)}. Give "
                 "them these columns, named and typed as in the pool."
             )
     if given.n_blank:
