@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.cases import MADE_UP, REAL, SIX, load_case, set_constant
 from benchmarks.peer import ppi_readings
-from benchmarks.runs_file import percent, print_table, repeated
+from benchmarks.runs_file import geometric_mean, percent, print_table, repeated
 from fewlabels.inference.uncertainty import critical_value
 from fewlabels.simulation.summary import covered
 from fewlabels.snapshot.quantity import Quantity
@@ -63,12 +63,6 @@ class Results:
 
     def errors(self, habit, budget):
         return self.at(habit, budget)[:, 0] - self.truth
-
-
-def geometric_mean(savings):
-    values, errors = np.transpose(savings)
-    mean = np.exp(np.log(values).mean())
-    return mean, mean * np.hypot.reduce(errors / values) / len(values)
 
 
 def print_savings(results, columns):

@@ -5,6 +5,8 @@ import math
 import re
 from pathlib import Path
 
+import numpy as np
+
 RUNS = Path(__file__).parent / "runs"
 
 
@@ -30,3 +32,9 @@ def print_table(header, rows):
     print()
     for cells in (header, ["---"] * len(header), *rows):
         print("|", " | ".join(map(str, cells)), "|")
+
+
+def geometric_mean(savings):
+    values, errors = np.transpose(savings)
+    mean = np.exp(np.log(values).mean())
+    return mean, mean * np.hypot.reduce(errors / values) / len(values)

@@ -1,9 +1,9 @@
-"""Print the tables of docs/auto.md: auto's savings, by computed variance.
+"""auto's variance ratio with seed labels, hints, bad scores and useless features.
 
-    python -m benchmarks.savings POOLS [accuracy] [other] [evidence] [stress] [--runs 10]
+    python -m benchmarks.variance_ratios POOLS [accuracy] [evidence] [stress] [--runs 3]
 
 POOLS has a folder for each pool, with pool.parquet, truth.parquet and seed.parquet. Each finished
-run is kept in benchmarks/runs/savings.jsonl, so the command can be stopped and resumed.
+run is kept in benchmarks/runs/variance_ratios.jsonl, so the command can be stopped and resumed.
 """
 
 import argparse
@@ -19,12 +19,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
+from benchmarks.cases import SIX
 from benchmarks.computed_variance import NO_SEEDS, play, saving
+from benchmarks.runs_file import geometric_mean, print_table
 from fewlabels.labels.classes import Classes
 from fewlabels.labels.numbers import Numbers
 from fewlabels.methods.auto.method import Auto
 from fewlabels.methods.base import Task
-from fewlabels.metrics.difference import Difference
 from fewlabels.metrics.measure import Binding
 from fewlabels.metrics.registry import bind, find_metric
 from fewlabels.pool.features.build import build_features
@@ -33,10 +34,9 @@ from fewlabels.pool.roles.outputs import read_outputs
 from fewlabels.pool.sample import sample_pool
 from fewlabels.records import Outputs
 
-RUNS = Path(__file__).parent / "runs" / "savings.jsonl"
+RUNS = Path(__file__).parent / "runs" / "variance_ratios.jsonl"
 BUDGETS = (100, 500)
 STRESS_FRAME = 20_000
-SIX = ("adult_gbdt", "fashion_svm", "flights_shift", "reuters_r8", "spam_svm", "usps_to_mnist")
 STRESSES = ("shuffled", "reversed", "doubt reversed", "constant", "0 and 1", "noise features")
 
 
@@ -110,14 +110,8 @@ def prepare(pools, case):
         task = replace(task, hint=np.where(rng.random(len(hint)) < 0.5, hint, np.nan))
     elif case.change == "useless hint":
         task = replace(task, hint=rng.permutation(truth))
-    elif case.change == "less a model that differs on 5% of rows":
-        rival = Outputs("rival", mislabel(task.outputs.prediction, 0.05, task.n_classes, rng))
-        task = replace(task, models=(task.outputs, rival))
-    measures = [
-        bind(find_metric(case.metric), Binding(task.label_type, model, np.ones(task.n_rows), 1))
-        for model in task.models
-    ]
-    target = Difference(*measures) if len(measures) == 2 else measures[0]
+    binding = Binding(task.label_type, task.outputs, np.ones(task.n_rows), 1)
+    target = bind(find_metric(case.metric), binding)
     return replace(task, targets=(target,)), truth, seeds if case.change == "seed" else NO_SEEDS
 
 
@@ -149,18 +143,6 @@ def cell(value, error):
     return f"{value:.2f} ± {error:.2f}"
 
 
-def geometric_mean(savings):
-    values, errors = np.array(savings).T
-    mean = np.exp(np.log(values).mean())
-    return mean, mean * np.linalg.norm(errors / values) / len(values)
-
-
-def show(header, rows):
-    for row in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(row)} |")
-    print(flush=True)
-
-
 def accuracy(results):
     columns = [(change, budget) for change in ("", "seed") for budget in BUDGETS]
     savings = [
@@ -169,7 +151,7 @@ def accuracy(results):
     ]
     savings.append([geometric_mean(column) for column in zip(*savings, strict=True)])
     names = [*(f"`{pool}`" for pool in SIX), "**Geometric mean**"]
-    show(
+    print_table(
         ["Pool", "100 labels", "500 labels", "100, with seed", "500, with seed"],
         [[name, *(cell(*s) for s in row)] for name, row in zip(names, savings, strict=True)],
     )
@@ -181,15 +163,7 @@ def listing(results, cases):
         + [cell(*results.saving(case, budget)) for budget in BUDGETS]
         for case in cases
     ]
-    show(["Pool", "Target", "100 labels", "500 labels"], rows)
-
-
-def other(results):
-    cases = [Case("tweets_hate", "f1"), Case("reuters_r8", "macro_f1")]
-    cases += [Case("usps_to_mnist", "macro_f1"), Case("diamonds_rule")]
-    cases += [Case("diamonds_price", "mse")]
-    cases += [Case("adult_gbdt", change="less a model that differs on 5% of rows")]
-    listing(results, cases)
+    print_table(["Pool", "Target", "100 labels", "500 labels"], rows)
 
 
 def evidence(results):
@@ -206,19 +180,19 @@ def stress(results):
             for case in cases
         ]
         rows.append([f"`{pool}`", *cells])
-    show(["Pool", *(change.capitalize() for change in STRESSES)], rows)
+    print_table(["Pool", *(change.capitalize() for change in STRESSES)], rows)
     cases = [Case("diamonds_rule"), Case("diamonds_price", "mse")]
     listing(results, [case._replace(change="noise features") for case in cases])
 
 
-TABLES = {table.__name__: table for table in (accuracy, other, evidence, stress)}
+TABLES = {table.__name__: table for table in (accuracy, evidence, stress)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("pools", type=Path)
     parser.add_argument("tables", nargs="*", help=f"Any of: {', '.join(TABLES)}.")
-    parser.add_argument("--runs", type=int, default=10)
+    parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
     if not set(arguments.tables) <= set(TABLES):
         parser.error(f"the tables are: {', '.join(TABLES)}")
