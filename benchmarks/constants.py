@@ -6,6 +6,7 @@ Whole studies are too noisy to tell near neighbours apart. So two are played on 
 pool, and their rounds are drawn again many times with the beliefs and probabilities kept.
 """
 
+import string
 import sys
 from dataclasses import replace
 from itertools import product
@@ -27,6 +28,7 @@ from fewlabels.study.study import snapshot_of
 
 BUDGETS, REDRAWS, MOST_ROWS, CRITICAL = (50, 100, 500), 1000, 20_000, 1.959964
 LEAST_COVERAGE, LEAST_WITH_HIDDEN = 0.945, 0.91
+PATH = "." + string.ascii_lowercase  # what comes before a constant's name
 DESIGNS = [f"methods.auto.method.SURPRISE_COST={cost}" for cost in (0.1, 0.4, 1.6)]
 DESIGNS += ["methods.auto.method.LEAST_FLOOR=0", "methods.auto.method.LEAST_FLOOR=0.8"]
 INTERVALS = [f"inference.uncertainty.SURPRISE_SHARE={share}" for share in (0, 0.1, 0.2, 0.35, 0.5)]
@@ -140,7 +142,7 @@ def main():
     figures, usual = measure_all(Path(sys.argv[1])), (1, 2)
     header = [*(f"Saving at {n}" for n in BUDGETS[1:]), *(f"Coverage at {n}" for n in BUDGETS)]
     header.append("With hidden errors, least")
-    designs, intervals = ([f"`{s.split('.')[-1]}`" for s in some] for some in (DESIGNS, INTERVALS))
+    designs, intervals = ([f"`{s.lstrip(PATH)}`" for s in some] for some in (DESIGNS, INTERVALS))
     rows = [[name, *row(figures, d, usual[1])] for d, name in enumerate(designs)]
     rows += [[name, *row(figures, usual[0], i)] for i, name in enumerate(intervals)]
     print_table(["Setting", *header], rows)
