@@ -16,6 +16,7 @@ from fewlabels.metrics.measure import ALL, Measure
 from fewlabels.records import Floats, Tally
 
 PRIOR_LABELS = 30  # what the beliefs count for in each total of an average over classes
+PART_WAY = (1 / 3, 1 / 10, 1 / 30, 1 / 100)  # shares of the move to an end
 
 
 @dataclass(frozen=True)
@@ -79,16 +80,21 @@ class Interval:
 
     def _end(self, sign: int, margin: float, move: Floats) -> float:
         """By the formula at the moved totals, which for a ratio is close to Fieller's rule."""
-        measure, (tangent, plain) = self.measure, self.readings
+        tangent, plain = self.readings
         if margin < math.inf:
-            # Past what the known labels allow, it goes on along the tangent.
-            moved = measure.feasible(self.totals + move, self.known)
-            change = measure.value(moved) - measure.value(self.totals)
-            curved = sign * float(change + self.gradient @ (self.totals + move - moved))
-            # Far out, the formula may flatten or turn back.
+            curved = sign * self._change(move)
+            # Far out, the formula may flatten or turn back, so its furthest point may lie between.
+            if curved < margin / 2:
+                curved = max(curved, *(sign * self._change(part * move) for part in PART_WAY))
             margin = float(np.maximum(curved, min(margin, 2 * self.uncertainty.variance**0.5) / 2))
         margin = math.inf if math.isnan(margin) else max(margin, 0.0)
         return tangent + sign * math.hypot(margin, max(sign * (plain - tangent), 0))
+
+    def _change(self, move: Floats) -> float:
+        """Past what the known labels allow, it goes on along the tangent."""
+        moved = self.measure.feasible(self.totals + move, self.known)
+        change = self.measure.value(moved) - self.measure.value(self.totals)
+        return float(change + self.gradient @ (self.totals + move - moved))
 
     def ends(self, critical: float) -> tuple[float, float]:
         """They may lie past what is possible."""

@@ -8,7 +8,7 @@ from typing import Literal, cast
 
 import numpy as np
 
-from fewlabels.labels.lists.items import CLASS_MASK, ItemList
+from fewlabels.labels.lists.items import CLASS_MASK, ItemList, code_of
 from fewlabels.labels.lists.spans import Spans
 from fewlabels.labels.lists.tags import Tags
 from fewlabels.metrics.base import Metric, Words
@@ -62,6 +62,24 @@ class ItemMeasure(Measure):
 
     def possible_labels(self, rows: Ints, known: Tally) -> Codes:
         return np.stack([self.outputs.prediction[rows], self.wrong_labels()[rows]])
+
+    def surprises(self, known: Tally) -> Codes:
+        """A text in which the model found no span may hold as many as the texts that spans are in.
+
+        That is the size-biased mean, which is what missing whole texts adds to the variance.
+        """
+        labels, sizes = super().surprises(known), self.items.n_predicted
+        if not cast(ItemList, self.label_type).has_places:
+            return labels
+        rows, classes = self.items.predicted.rows, self.items.predicted.keys & CLASS_MASK
+        if self.positive is not None:
+            rows, classes = rows[classes == self.positive], classes[classes == self.positive]
+        if not len(rows):
+            return labels
+        count = round(float(np.bincount(rows)[rows].mean()))
+        usual = np.quantile(classes, (np.arange(count) + 0.5) / count, method="lower").tolist()
+        missed = code_of(tuple((place, place, code) for place, code in enumerate(usual)))
+        return np.vstack([labels, np.where(sizes == 0, missed, self.outputs.prediction)])
 
     def imagination(self) -> Imagination:
         return self.items

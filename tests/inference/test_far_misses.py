@@ -1,0 +1,40 @@
+"""Pools on which a narrow interval could lie far from the truth."""
+
+import numpy as np
+import pyarrow as pa
+from scipy.special import expit
+from sklearn.metrics import average_precision_score
+
+import fewlabels as fl
+
+
+def labeled(pool, truth, n, **options):
+    study = fl.create_study(None, pa.table({"id": range(len(truth)), **pool}), **options)
+    ids = [int(i) for i in np.array(study.ask(n)["id"])]
+    study.tell(ids, [truth[i] for i in ids])
+    return study
+
+
+def test_recall_allows_for_long_texts_that_the_model_skipped():
+    rng = np.random.default_rng(0)
+    sizes = rng.choice([0, 1, 20], 600, p=[0.7, 0.25, 0.05]).tolist()
+    truth = [[[2 * i, 2 * i + 1, "A"] for i in range(size)] for size in sizes]
+    skipped = np.flatnonzero(np.equal(sizes, 20))[:8]
+    found = [
+        [{"start": a, "end": b, "label": c} for a, b, c in spans if row not in skipped]
+        for row, spans in enumerate(truth)
+    ]
+    recall = sum(map(len, found)) / sum(sizes)
+    pool = {"text": ["a " * 20] * len(sizes), "prediction": found}
+    for seed in range(4):
+        study = labeled(pool, truth, 60, metric="micro_recall", features=[], rng=seed)
+        assert study.estimate().low < recall
+
+
+def test_average_precision_reaches_down_though_its_formula_turns_back():
+    score = expit(np.linspace(0.1, -6, 5000))
+    truth = np.isin(np.arange(5000), [3, 1500, 2500, 3500, 4500]).astype(int)
+    pool = {"prediction": (np.arange(5000) < 5).astype(int), "score": score}
+    study = labeled(pool, truth.tolist(), 90, metric="f1", features=[], rng=0)
+    estimate = study.estimate("average_precision")
+    assert estimate.low < average_precision_score(truth, score) < estimate.value / 2
