@@ -1,3 +1,3 @@
 import logging
 
-logging.getLogger("fewlabels").setLevel(logging.ERROR)  # advice would repeat for each study
+logging.getLogger("fewlabels").addHandler(logging.NullHandler())  # advice would repeat each study

@@ -55,10 +55,11 @@ def keep_asking(folder, log):
 
 
 def keep_telling(folder, log, batches=10**6):
-    study = fl.load_study(folder / "a.study")
+    """Under a name, as a stalled batch with none is taken to be left, and offered again."""
+    study, name = fl.load_study(folder / "a.study"), f"robot {os.getpid()}"
     for _ in range(batches):
-        ids = study.ask(3)["id"].to_pylist()
-        study.tell(ids, map(label_of, ids))
+        ids = study.ask(3, labeler=name)["id"].to_pylist()
+        study.tell(ids, map(label_of, ids), labeler=name)
         acknowledge(log, ids)
 
 

@@ -158,7 +158,7 @@ def test_weighted_slices_and_differences_cover():
     truths.append(np.average(1.0 * (new == truth) - (old == truth), weights=views))
     options = {"prediction": ["prediction", "new"], "weight": "views", "features": []}
     covered = []
-    for rng in range(50):
+    for rng in range(200):  # so that 93% is over two standard errors from 95%
         study = fl.create_study(None, pool, aim_by="group", rng=rng, **options)
         answer(study, truth, 160, 80)
         results = [*study.estimate_by("group"), study.compare()]

@@ -81,12 +81,15 @@ def test_a_full_disk_leaves_the_study_as_it_was(path):
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
-    code = f"import fewlabels as fl; fl.load_study({str(path)!r}).ask(400)"
+    code = (
+        "import fewlabels as fl\n"
+        f"try: fl.load_study({str(path)!r}).ask(400)\n"
+        "except fl.FewlabelsError as error: print(error)"
+    )
     result = subprocess.run(
         [sys.executable, "-c", code], preexec_fn=limit_file_size, capture_output=True, text=True
     )
-    assert "FewlabelsError" in result.stderr
-    assert "full" in result.stderr.splitlines()[-1]
+    assert "is full" in result.stdout
     assert (study.status(), study.export(), study.estimate()) == before
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
@@ -25,6 +25,7 @@ class StudyMachine(RuleBasedStateMachine):
         self.path = Path(self.folder.name, "a.study")
         self.study = fl.create_study(self.path, POOL, rng=0)
         self.asked, self.answers, self.undone, self.drawn = set(), {}, set(), {}
+        self.batches, self.touched = [], set()
 
     def teardown(self):
         self.study.close()
@@ -35,11 +36,18 @@ class StudyMachine(RuleBasedStateMachine):
         free = set(range(N)) - self.asked - set(self.answers) | self.undone
         rows = self.study.ask(n)
         ids = rows["id"].to_pylist()
-        assert len(set(ids)) == len(ids) == min(n, len(free))
-        assert set(ids) <= free
+        assert min(n, len(free)) <= len(set(ids)) == len(ids) <= n
+        # Only a batch that was begun and left comes again.
+        begun = [batch for batch in self.batches if batch & self.touched]
+        assert set(ids) <= free.union(*begun) - set(self.answers)
+        self.batches.append(set(ids))
         assert not {"prediction", "score"} & set(rows.column_names)
         self.asked.update(ids)
         self.undone -= set(ids)
+
+    @invariant()
+    def remember_what_was_ever_answered(self):
+        self.touched.update(self.answers)
 
     @precondition(lambda self: self.asked)
     @rule(data=st.data())
@@ -111,5 +119,10 @@ class StudyMachine(RuleBasedStateMachine):
 
 TestStudyMachine = StudyMachine.TestCase
 TestStudyMachine.settings = settings(
-    max_examples=20, stateful_step_count=20, deadline=None, derandomize=True, database=None
+    max_examples=20,
+    stateful_step_count=20,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    phases=[Phase.generate],  # shrinking a failure takes minutes
 )
