@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 from scipy.special import expit
-from sklearn.metrics import average_precision_score
+from sklearn.metrics import average_precision_score, balanced_accuracy_score
 
 import fewlabels as fl
 
@@ -38,3 +38,20 @@ def test_average_precision_reaches_down_though_its_formula_turns_back():
     study = labeled(pool, truth.tolist(), 90, metric="f1", features=[], rng=0)
     estimate = study.estimate("average_precision")
     assert estimate.low < average_precision_score(truth, score) < estimate.value / 2
+
+
+def test_an_average_over_classes_that_the_model_seldom_predicts():
+    rng = np.random.default_rng(0)
+    share = np.arange(1.0, 31) ** -1.5
+    truth = rng.choice(30, 3000, p=share / share.sum())
+    prediction = np.where(rng.random(3000) < (truth / 30) ** 0.7, rng.integers(2, size=3000), truth)
+    true = balanced_accuracy_score(truth, prediction)
+    options = {"metric": "macro_f1", "classes": list(range(30))}
+    results = [
+        labeled({"prediction": prediction}, truth.tolist(), 90, rng=seed, **options).estimate(
+            "balanced_accuracy"
+        )
+        for seed in range(40)
+    ]
+    assert sum(one.low <= true <= one.high for one in results) >= 37
+    assert abs(np.mean([one.value for one in results]) - true) < 0.04

@@ -7,15 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewlabels.inference.surprises import working_beliefs
 from fewlabels.inference.tail import MISS_POWER, Tail
+from fewlabels.inference.thin_ratios import smoothed_tangent
 from fewlabels.inference.totals import Evidence
 from fewlabels.inference.uncertainty import Uncertainty, assess
 from fewlabels.inference.unseen_rows import unseen_shifts, unseen_totals
-from fewlabels.metrics.measure import ALL, Measure
-from fewlabels.records import Floats, Tally
+from fewlabels.metrics.measure import Measure
+from fewlabels.records import Floats
 
-PRIOR_LABELS = 30  # what the beliefs count for in each total of an average over classes
 PART_WAY = (1 / 3, 1 / 10, 1 / 30, 1 / 100)  # shares of the move to an end
 
 
@@ -86,7 +85,11 @@ class Interval:
             # Far out, the formula may flatten or turn back, so its furthest point may lie between.
             if curved < margin / 2:
                 curved = max(curved, *(sign * self._change(part * move) for part in PART_WAY))
-            margin = float(np.maximum(curved, min(margin, 2 * self.uncertainty.variance**0.5) / 2))
+            # A value that was read off the tangent errs along it.
+            least = margin
+            if not self.measure.has_thin_ratios:
+                least = min(margin / 2, self.uncertainty.variance**0.5)
+            margin = float(np.maximum(curved, least))
         margin = math.inf if math.isnan(margin) else max(margin, 0.0)
         return tangent + sign * math.hypot(margin, max(sign * (plain - tangent), 0))
 
@@ -115,26 +118,13 @@ def estimated_value(evidence: Evidence, measure: Measure) -> float:
 
 
 def _readings(evidence: Evidence, measure: Measure, known: Floats) -> tuple[Floats, float, float]:
-    """Where to linearise, and the value by the tangent there and by the formula.
-
-    A small class's estimated misses are mostly none and sometimes far too many. That is unbiased,
-    but a ratio of it is not, and an average over classes keeps the bias. The tangent at smoothed
-    totals is linear in the estimated ones, so it does not.
-    """
+    """Where to linearise, and the value by the tangent there and by the formula."""
     unbiased = measure.sum(evidence.tallies)
     totals = measure.feasible(unbiased, known)
     plain = measure.value(totals)
     if not measure.has_thin_ratios or math.isnan(plain):
         return totals, plain, plain
-    beliefs = working_beliefs(evidence, measure)
-    believed = measure.totals(Tally(ALL, beliefs.labels, beliefs.probability * evidence.unknown))
-    # A gamma prior for a Poisson count.
-    n_labels = int(np.count_nonzero(measure.weight[evidence.pool_rows])) or 1
-    one_label = evidence.unknown @ measure.weight / n_labels
-    trust = believed / np.maximum(believed + PRIOR_LABELS * one_label, 1e-300)
-    smoothed = measure.feasible(trust * totals + (1 - trust) * (known + believed), known)
-    tangent = measure.value(smoothed) + float(measure.gradient(smoothed) @ (unbiased - smoothed))
-    return smoothed, tangent, plain
+    return *smoothed_tangent(evidence, measure, unbiased, known), plain
 
 
 def possible_range(evidence: Evidence, measure: Measure) -> tuple[float, float]:

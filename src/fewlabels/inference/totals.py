@@ -55,6 +55,12 @@ class Step:
         residuals: Floats = self.d * (seen - expected) / self.chance
         return residuals
 
+    def residual_totals(self, measure: Measure, values: Floats, mass: Floats) -> Floats:
+        """Of the answers less the beliefs, with each row counting for its mass."""
+        seen = measure.totals(Tally.of(self.rows, values[self.rows], mass))
+        believed = Tally(self.rows, self.beliefs.labels, self.beliefs.probability * mass)
+        return seen - measure.totals(believed)
+
     def variance(self, residuals: Floats) -> float:
         """Of the residuals' sum.
 

@@ -17,7 +17,7 @@ import numpy as np
 from fewlabels.inference.surprises import Path, surprise_paths
 from fewlabels.inference.totals import Evidence, FrameShare
 from fewlabels.metrics.measure import Measure
-from fewlabels.records import Floats, Tally
+from fewlabels.records import Floats
 
 # docs/benchmarks.md has the ablations of these.
 SURPRISE_SHARE = 0.2
@@ -163,9 +163,8 @@ def _residuals(evidence: Evidence, measure: Measure, gradient: Floats) -> _Resid
         second += float(effects @ residuals)
         third += float(effects**2 @ residuals)
         lowest, highest = min(lowest, effects.min()), max(highest, effects.max())
-        mass, beliefs = effects * weight * step.d / step.chance, step.beliefs
-        change += measure.totals(Tally.of(step.rows, evidence.values[step.rows], mass))
-        change -= measure.totals(Tally(step.rows, beliefs.labels, beliefs.probability * mass))
+        mass = effects * weight * step.d / step.chance
+        change += step.residual_totals(measure, evidence.values, mass)
     path = Path(float(third / second), change / second) if second > 0 else Path(0.0, change)
     return _Residuals(float(variance), path, float(lowest), float(highest))
 

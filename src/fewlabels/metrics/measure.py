@@ -190,6 +190,11 @@ class Measure(ABC):
                 gradient[some] = self.formula(totals + moved).imag / step
         return np.nan_to_num(gradient, posinf=0.0, neginf=0.0)
 
+    def slope(self, totals: Floats, change: Floats) -> float:
+        """`gradient . change`, by a single complex step."""
+        with np.errstate(all="ignore"):
+            return float(np.nan_to_num(self.formula(totals + 1e-20j * change).imag * 1e20))
+
     def moments(self, beliefs: Beliefs, gradient: Floats) -> tuple[Floats, Floats]:
         """Mean and variance of each row's linearised contribution, under the beliefs."""
         values = self.contributions(ALL, beliefs.labels, gradient)

@@ -48,7 +48,7 @@ class Clustered(GroupMeasure):
         )
         for name in ("limits", "direction", "undefined", "averages_classes", "needs_model"):
             setattr(self, name, getattr(self.inner, name))
-        self.n_totals = self.inner.n_totals + 2
+        self.n_totals, self.has_thin_ratios = self.inner.n_totals + 2, self.inner.has_thin_ratios
 
     def imagining(self, prediction: Codes, weight: Floats) -> Measure:
         own = self.members.outputs

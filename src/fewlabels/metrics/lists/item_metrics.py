@@ -8,7 +8,8 @@ from typing import Literal, cast
 
 import numpy as np
 
-from fewlabels.labels.lists.items import CLASS_MASK, ItemList, code_of
+from fewlabels.labels.lists.codebook import code_of
+from fewlabels.labels.lists.items import CLASS_MASK, ItemList
 from fewlabels.labels.lists.spans import Spans
 from fewlabels.labels.lists.tags import Tags
 from fewlabels.metrics.base import Metric, Words

@@ -1,0 +1,52 @@
+"""The value of an average over classes, of which each may have few labels.
+
+A small class's estimated misses are mostly none and sometimes far too many. That is unbiased, but
+a ratio of it is not, and an average over classes keeps the bias. The tangent at smoothed totals is
+linear in the estimated ones, so it does not.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fewlabels.inference.surprises import working_beliefs
+from fewlabels.inference.totals import Evidence
+from fewlabels.metrics.measure import ALL, Measure
+from fewlabels.records import Floats, Tally
+
+PRIOR_LABELS = 30  # what the beliefs count for in each total
+FOLDS = 8
+
+
+def smoothed_tangent(
+    evidence: Evidence, measure: Measure, unbiased: Floats, known: Floats
+) -> tuple[Floats, float]:
+    """The smoothed totals, and the tangent's value at the unbiased ones."""
+    beliefs = working_beliefs(evidence, measure)
+    believed = measure.totals(Tally(ALL, beliefs.labels, beliefs.probability * evidence.unknown))
+    # A gamma prior for a Poisson count.
+    n_labels = int(np.count_nonzero(measure.weight[evidence.pool_rows])) or 1
+    one_label = evidence.unknown @ measure.weight / n_labels
+    trust = believed / np.maximum(believed + PRIOR_LABELS * one_label, 1e-300)
+    totals = measure.feasible(unbiased, known)
+    smoothed = measure.feasible(trust * totals + (1 - trust) * (known + believed), known)
+    value = measure.value(smoothed) + measure.slope(smoothed, unbiased - smoothed)
+
+    # A miss flattens its own class's tangent, and would count for too little. So each answer's
+    # residual is read with the slope that the other folds' answers give (cross-fitting).
+    for fold in range(FOLDS):
+        weighted, plain = _residual_totals(evidence, measure, fold)
+        without = smoothed - trust * weighted - (1 - trust) * plain
+        without = np.maximum(without, smoothed / FOLDS)
+        value += measure.slope(without, weighted) - measure.slope(smoothed, weighted)
+    return smoothed, value
+
+
+def _residual_totals(evidence: Evidence, measure: Measure, fold: int) -> Floats:
+    """Of a fold's answers: as they count for other rows in the estimate, and once each."""
+    sums = np.zeros((2, measure.n_totals))
+    for step, weight in zip(evidence.steps, evidence.weights, strict=True):
+        inside = step.rows % FOLDS == fold
+        for index, mass in enumerate((weight * step.d * (1 / step.chance - 1), 1.0)):
+            sums[index] += step.residual_totals(measure, evidence.values, inside * mass)
+    return sums
