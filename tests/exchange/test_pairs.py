@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 import fewlabels as fl
+from fewlabels.exchange.sheets import write_export
 from tests.exchange.sheet_tools import fill, read_rows, recorded, write_rows
 from tests.pools import paired_pool
 
@@ -55,3 +56,14 @@ def test_label_studio(study, tmp_path):
     path.write_text(json.dumps(tasks))
     fl.tell(study, path)
     assert list(recorded(study).values()) == ["b"] * 20
+
+
+@pytest.mark.parametrize("options", [{"pair": ("left", "right")}, {"overlap": 1}])
+def test_an_export_is_not_taken_for_a_sheet(options, tmp_path):
+    pool = paired_pool(60)[0]
+    study = fl.create_study(None, pool, judge="winner", method="random", features=[], **options)
+    study.tell(study.ask(20)["id"], ["a"] * 20)
+    write_export(study.export(), tmp_path / "export.csv")
+    with pytest.raises(fl.FewlabelsError, match="is a study's export"):
+        fl.tell(study, tmp_path / "export.csv")
+    assert set(recorded(study).values()) == {"a"}

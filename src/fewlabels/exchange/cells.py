@@ -11,6 +11,7 @@ from fewlabels.values.text import fold
 
 KEY, LABEL = "key", "label"
 ANNOTATION = "annotation_id"  # the column by which an export of Label Studio is known
+OF_AN_EXPORT = ("round", "probability", "round_weight")  # by which a study's own export is known
 LONGEST_CELL = 32_000  # Excel holds 32,767 UTF-16 units, and spills the rest into other rows
 CUT = " [cut short to fit a cell]"
 # After a comma or a line break, a sign is mostly a negative number's or a list's bullet.
