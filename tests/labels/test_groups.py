@@ -201,3 +201,12 @@ def test_what_does_not_apply_is_refused():
         new_study(pool).estimate("mae")
     with pytest.raises(fl.FewlabelsError, match="differs within a group"):
         new_study(pool).estimate_by("text")
+
+
+@pytest.mark.parametrize("columns", [["doc"], ["doc", "query_id"]])
+def test_a_file_of_seed_labels_goes_by_the_rows_ids_and_not_the_groups(columns):
+    rows = np.arange(60)
+    pool = pa.table({"doc": rows, "query_id": rows // 3, "rank": rows % 3})
+    study = new_study(pool, id="doc", method="random")
+    study.add_labels(pool[30:33].select(columns).append_column("label", [[2, 2, 2]]))
+    assert sorted(study.export()["id"].to_pylist()) == [30, 31, 32]

@@ -110,17 +110,9 @@ def _describe_columns(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
         if judge.is_judge
     ]
     low, high = snapshot.label_type.of_pool_rows.limits
-    groups = settings.label_type if isinstance(settings.label_type, Groups) else None
     lines = [
-        (
-            "id",
-            "the row's position, from 0"
-            if snapshot.ids_are_positions
-            else groups.ids
-            if groups
-            else roles.id,
-        ),
-        ("group", groups and roles.id),
+        ("id", "the row's position, from 0" if snapshot.ids_are_positions else settings.pool_id),
+        ("group", isinstance(settings.label_type, Groups) and roles.id),
         ("rank", ", ".join(model.rank for model in models if model.rank)),
         (
             "prediction",

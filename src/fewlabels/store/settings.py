@@ -10,6 +10,7 @@ from typing import Any
 from fewlabels.errors import FewlabelsError
 from fewlabels.labels.base import LabelType
 from fewlabels.labels.classes import Classes
+from fewlabels.labels.lists.groups import Groups
 from fewlabels.labels.numbers import Numbers
 from fewlabels.labels.registry import LABEL_TYPES
 from fewlabels.origin import Origin, origin_from_json, origin_to_json
@@ -47,6 +48,11 @@ class Settings:
     @property
     def classes(self) -> tuple[Label, ...]:
         return self.label_type.classes
+
+    @property
+    def pool_id(self) -> str:
+        """The column that names the pool's rows. In a study of groups, `roles.id` names those."""
+        return self.label_type.ids if isinstance(self.label_type, Groups) else self.roles.id
 
 
 def write_settings(database: Database, settings: Settings) -> None:

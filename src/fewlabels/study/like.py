@@ -72,14 +72,13 @@ class Earlier:
 
     def _set_up(self) -> dict[str, Any]:
         snapshot, settings = self.snapshot, self.snapshot.settings
-        roles, whole = settings.roles, settings.label_type
-        kind, groups = whole.of_pool_rows, whole if isinstance(whole, Groups) else None
+        roles, kind = settings.roles, settings.label_type.of_pool_rows
         models = [model for model in roles.models if not model.is_judge]
         predicting = [model for model in models if model.prediction != model.rank]
         judges = [model for model in roles.models if model.is_judge]
         found: dict[str, Any] = {
-            "id": None if snapshot.ids_are_positions else groups.ids if groups else roles.id,
-            "group": groups and roles.id,
+            "id": None if snapshot.ids_are_positions else settings.pool_id,
+            "group": roles.id if isinstance(settings.label_type, Groups) else None,
             "rank": [model.rank for model in models if model.rank] or None,
             "prediction": [model.prediction for model in predicting] or None,
             "judge": [judge.prediction for judge in judges] or None,

@@ -83,9 +83,8 @@ class Study:
         """
         settings = self._file.settings
         if labels is None:
-            given = seed_files.labels_from_table(
-                ids, settings.roles.id, settings.label_type, ReadOptions(decimal, encoding)
-            )
+            label_type, reading = settings.label_type.of_pool_rows, ReadOptions(decimal, encoding)
+            given = seed_files.labels_from_table(ids, settings.pool_id, label_type, reading)
         else:
             given = seed_files.labels_from_lists(ids, labels)
         return seeds.add_seed_labels(
