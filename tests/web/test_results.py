@@ -82,3 +82,14 @@ def test_answers_can_be_saved_while_results_are_worked_out(make_study, monkeypat
     Results(study._file)()
     other.close()
     assert len(set(calls)) == 2
+
+
+def test_saying_that_blanks_are_random_refreshes_the_interval(make_study):
+    pool, truth = binary_pool(200)
+    study = make_study(pool)
+    ids = study.ask(40)["id"].to_numpy()[1::2]
+    study.tell(ids, truth[ids])
+    view = Results(study._file)
+    before = view()["estimates"][0]["low"]
+    study.tell([], [], blanks_are_random=True)
+    assert before < view()["estimates"][0]["low"] == study.estimate().low

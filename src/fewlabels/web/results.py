@@ -29,21 +29,12 @@ class Results:
     def __init__(self, file: StudyFile) -> None:
         self._source = file
         self._course: tuple[int, list[Point]] = (0, [])
-        self._figures: tuple[Any, dict[str, Any]] = (None, {})
+        self._figures: tuple[Snapshot | None, dict[str, Any]] = (None, {})
 
     def __call__(self) -> dict[str, Any]:
         snapshot = self._source.snapshot()
-        # Asking changes figures too: a round may pass over rows that have an answer or are out.
-        asked = [draw.state for draw in (*snapshot.draws, *snapshot.review_draws)]
-        version = (
-            snapshot.last_event,
-            snapshot.settings,
-            snapshot.n_rows,
-            snapshot.n_frames,
-            asked,
-        )
-        if version != self._figures[0]:
-            self._figures = version, self._work_out(snapshot)
+        if snapshot is not self._figures[0]:
+            self._figures = snapshot, self._work_out(snapshot)
         return self._figures[1] | _counts(snapshot) | {"n_outstanding": len(snapshot.outstanding)}
 
     def _work_out(self, snapshot: Snapshot) -> dict[str, Any]:
