@@ -112,3 +112,8 @@ def test_the_judge_demo_says_that_it_is_made_up_and_unmasks_the_judge(run):
     _, judge, corrected, _, _, high, truth = chatty.split()
     assert float(corrected) == pytest.approx(float(truth), abs=0.15)
     assert float(high) < float(judge)
+
+
+def test_a_ceiling_for_the_shares_of_classes_is_refused_in_words(run):
+    fl.create_study("s.study", {"verdict": ["a", "b", "c"] * 9}, judge="verdict").close()
+    assert "has a ceiling already" in run("estimate s.study --ceiling 1", code=2)

@@ -87,7 +87,7 @@ def estimate(
             by, [opened.estimate_by(by, name, **slicing, **own) for name, own in asked], json
         )
     else:
-        is_plain = pos_label is None and estimator == "default"
+        is_plain = pos_label is None and ceiling is None and estimator == "default"
         results = []
         for name, own in asked:
             if settings.aim_per_class and is_plain and name == settings.metrics[0]:
