@@ -34,6 +34,7 @@ def test_a_removed_class_leaves_no_trace(tmp_path, capsys):
     fl.report(study, tmp_path / "report.html")
     assert "toad" in printed
     assert "stoat" not in printed + (tmp_path / "report.html").read_text()
+    assert "classes with most labels" not in (tmp_path / "report.html").read_text()
     with pytest.raises(fl.FewlabelsError, match="not a class"):
         study.tell(study.ask(1)["id"], ["stoat"])
     study.tell([], [], new_classes=["Stoat"])
