@@ -206,15 +206,13 @@ class Check(Result):
         return self.verdict == "pass"
 
     def __str__(self) -> str:
-        limits = (("at least", self.at_least), ("at most", self.at_most))
-        wanted = " and ".join(f"{words} {x:g}" for words, x in limits if x is not None)
         value = "undefined" if math.isnan(self.value) else f"{self.value:.4f}"
         bounds = f"{100 * self.confidence_level:g}% bounds {self.low:.4f} and {self.high:.4f}"
         if not self.low < self.high:
             bounds = "exact" if self.low == self.high else "no bounds"
         name = title(self.metric, self.pos_label, options_of(self), self.slice, self.model)
         headline = (
-            f"{self.verdict}: {name} must be {wanted}, "
+            f"{self.verdict}: {name} must be {limits_of(self)}, "
             f"and is {value}  ({bounds})  from {counted(self.n_labels, 'label')}"
         )
         return "\n  ".join([headline, *self.notes])
@@ -287,6 +285,11 @@ def options_of(result: Result) -> str | None:
     if result.at_precision is not None:
         return f"at precision {result.at_precision:g}"
     return None if result.k is None else f"top {result.k:,}"
+
+
+def limits_of(gate: Check) -> str:
+    limits = (("at least", gate.at_least), ("at most", gate.at_most))
+    return " and ".join(f"{words} {x:g}" for words, x in limits if x is not None)
 
 
 def count_figures(result: Estimate) -> tuple[str, str]:

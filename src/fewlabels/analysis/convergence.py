@@ -8,10 +8,7 @@ from fewlabels.analysis.estimates import estimate_measure
 from fewlabels.inference import estimation
 from fewlabels.inference.totals import Evidence
 from fewlabels.results import Estimate
-from fewlabels.snapshot.quantity import (
-    Quantity,
-    measure_of,
-)
+from fewlabels.snapshot.quantity import Quantity, measure_of
 from fewlabels.snapshot.snapshot import Snapshot
 
 MOST_POINTS = 20

@@ -23,12 +23,7 @@ from fewlabels.methods.survey import survey_estimate
 from fewlabels.metrics.measure import Measure
 from fewlabels.results import Estimate, Note, notes_of, with_notes
 from fewlabels.snapshot.columns import study_slices
-from fewlabels.snapshot.quantity import (
-    Quantity,
-    measure_of,
-    metric_of,
-    subject,
-)
+from fewlabels.snapshot.quantity import Quantity, measure_of, metric_of, subject
 from fewlabels.snapshot.slicing import Bins
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.snapshot.targets import aims, study_method, study_task
@@ -153,13 +148,13 @@ def usual_metrics(snapshot: Snapshot) -> list[str]:
     usual = label_type.agreement_metrics if kind == "judge" else label_type.usual_metrics
     companions = () if kind == "none" else usual(settings.positive is not None)
     if isinstance(label_type, Groups):
-        companions = tuple(name for name in companions if _applies(snapshot, name))
+        companions = tuple(name for name in companions if applies(snapshot, Quantity(name)))
     return list(dict.fromkeys([*settings.metrics, *companions]))
 
 
-def _applies(snapshot: Snapshot, metric: str) -> bool:
+def applies(snapshot: Snapshot, quantity: Quantity) -> bool:
     with suppress(FewlabelsError):
-        measure_of(snapshot, Quantity(metric))
+        measure_of(snapshot, quantity)
         return True
     return False
 

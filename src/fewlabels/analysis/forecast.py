@@ -21,11 +21,7 @@ from fewlabels.methods.registry import make_method
 from fewlabels.metrics.measure import Measure
 from fewlabels.records import Fit
 from fewlabels.results import Estimate, Forecast
-from fewlabels.snapshot.quantity import (
-    Quantity,
-    measure_of,
-    subject,
-)
+from fewlabels.snapshot.quantity import Quantity, measure_of, subject
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.snapshot.targets import study_method, study_task
 

@@ -17,11 +17,7 @@ from fewlabels.inference.totals import Evidence
 from fewlabels.metrics.difference import SliceDifference
 from fewlabels.metrics.measure import Measure
 from fewlabels.results import Check, Verdict
-from fewlabels.snapshot.quantity import (
-    Quantity,
-    measure_of,
-    subject,
-)
+from fewlabels.snapshot.quantity import Quantity, measure_of, subject
 from fewlabels.snapshot.snapshot import Snapshot
 
 ROUNDING = 1e-12  # a census that lands on the threshold meets it

@@ -16,11 +16,7 @@ from fewlabels.metrics.registry import bind, find_metric, with_model
 from fewlabels.metrics.scores.cutoffs import flagging
 from fewlabels.records import Floats, Outputs
 from fewlabels.results import briefs
-from fewlabels.snapshot.quantity import (
-    Quantity,
-    binding_of,
-    model_index,
-)
+from fewlabels.snapshot.quantity import Quantity, binding_of, model_index
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.values.arguments import as_list
 

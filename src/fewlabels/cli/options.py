@@ -24,6 +24,9 @@ AtPrecision = Annotated[
     float | None,
     Option(help="With recall: the highest that any threshold gives at this precision."),
 ]
+Ceiling = Annotated[
+    float | None, Option(help="The largest error or loss that one row can have, if known.")
+]
 Model = Annotated[str | None, Option(help="The model's prediction column. Default: the first.")]
 ConfidenceLevel = Annotated[float, Option(help="How often the interval holds the true value.")]
 NewClass = Annotated[list[str] | None, Option(help="A class to add to the study first.")]
@@ -110,8 +113,3 @@ def method_options(pairs: list[str] | None) -> dict[str, Any]:
         except ValueError:
             options[name.strip()] = text
     return options
-
-
-Ceiling = Annotated[
-    float | None, Option(help="The largest error or loss that one row can have, if known.")
-]

@@ -49,6 +49,19 @@ def print_json(data: Any) -> None:
     say(json.dumps(plain(data), indent=2, default=str))
 
 
+def print_result(result: Any, as_json: bool) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        say(result)
+
+
+def say_written(n_rows: int, path: object) -> None:
+    from fewlabels.results import counted
+
+    say(f"Wrote {counted(n_rows, 'row')} to {path}.")
+
+
 def print_estimates(estimates: Iterable[Estimate], as_json: bool) -> None:
     if as_json:
         print_json(list(estimates))

@@ -25,12 +25,7 @@ from fewlabels.pool.sources.opening import AS_FOUND
 from fewlabels.pool.sources.tables import UserTable, read_table
 from fewlabels.records import Label, Roles
 from fewlabels.store.settings import Settings
-from fewlabels.study.additions.label_layouts import (
-    PRODIGY,
-    settled,
-    unsettled,
-    with_plain_labels,
-)
+from fewlabels.study.additions.label_layouts import PRODIGY, settled, unsettled, with_plain_labels
 from fewlabels.study.additions.seed_files import label_cells
 from fewlabels.values.text import (
     EITHER_MARK,

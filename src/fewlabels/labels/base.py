@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -16,11 +15,12 @@ import pyarrow as pa
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.records import CANT_TELL, Bools, Cells, Codes, Floats, Ints, Label, Outputs
-from fewlabels.values.columns import Column
+from fewlabels.values.columns import Column, ColumnOf
 from fewlabels.values.text import as_text, fold
 
 CANT_TELL_MARK = "?"  # as people type it
 _CANT_TELL_WORDS = (CANT_TELL_MARK, "can't tell", "can\u2019t tell", "cant tell", "cannot tell")
+MOST_INDICATORS = 32  # see `LabelType.indicators`
 
 Control = Literal["choice", "number", "scale", "tags", "spans", "group"]
 
@@ -177,7 +177,7 @@ class LabelType(ABC):
         """Where labels are lists: each class in them, and the first row that has it."""
         return {}
 
-    def check_predictions(self, codes: Codes, name: str, column: Callable[[str], Column]) -> None:
+    def check_predictions(self, codes: Codes, name: str, column: ColumnOf) -> None:
         """Refuses one that does not fit its row's other columns."""
         return
 

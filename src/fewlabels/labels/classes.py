@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.labels.base import (
+    MOST_INDICATORS,
     BadLabel,
     LabelType,
     Scanned,
@@ -41,7 +42,6 @@ from fewlabels.values.text import (
 )
 
 _ADD_CLASS = "Correct it, or add a class with --new-class (new_classes=)."
-_MOST_INDICATORS = 32
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ class Classes(LabelType):
         return np.nan_to_num(confidence[rows]), "the model's most confident"
 
     def indicators(self, prediction: Codes) -> Bools:
-        commonest = np.argsort(-np.bincount(prediction), kind="stable")[:_MOST_INDICATORS]
+        commonest = np.argsort(-np.bincount(prediction), kind="stable")[:MOST_INDICATORS]
         columns: Bools = prediction[:, None] == commonest
         return columns
 

@@ -21,8 +21,7 @@ def cross_fit(
     fold = rng.integers(FOLDS, size=task.n_rows)
     is_own, parts = np.isin(labels.rows, own), []
     for number in range(FOLDS):
-        keep = ~is_own | (fold[labels.rows] != number)
-        others = Labels(labels.rows[keep], labels.values[keep], labels.is_seed[keep])
+        others = labels.where(~is_own | (fold[labels.rows] != number))
         if (beliefs := method.believe(task, others, rng)) is None:
             return None
         parts.append(beliefs)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from fewlabels.analysis.calibration import USUAL_BINS, calibration_table
 from fewlabels.analysis.classes import CELLS_WITH_INTERVALS, confusion_matrix, labels_by_class
-from fewlabels.analysis.estimates import estimate, estimate_by, usual_metrics
+from fewlabels.analysis.estimates import applies, estimate, estimate_by, usual_metrics
 from fewlabels.analysis.failures.weak_slices import weak_slices
 from fewlabels.analysis.gates import check
 from fewlabels.analysis.thresholds import curve_table, threshold_table
@@ -23,10 +23,7 @@ from fewlabels.metrics.registry import find_metric
 from fewlabels.records import Label, Tally
 from fewlabels.reporting.wording import verdict_on_difference
 from fewlabels.results import Check, Estimate, count_sentence
-from fewlabels.snapshot.quantity import (
-    Quantity,
-    measure_of,
-)
+from fewlabels.snapshot.quantity import Quantity, measure_of
 from fewlabels.snapshot.snapshot import Snapshot
 
 MOST_CLASSES = 30
@@ -110,14 +107,10 @@ class Findings:
             rows.append(MetricRow(self._estimate(quantity), naive))
         return rows
 
-    def _of_scores(self) -> Iterator[str]:
+    def _of_scores(self) -> list[str]:
         """Those of the usual metrics of a score that this study allows."""
-        for name in OF_SCORES if len(self.snapshot.settings.classes) <= MOST_AVERAGED else ():
-            try:
-                measure_of(self.snapshot, self._as(name))
-            except FewlabelsError:
-                continue
-            yield name
+        names = OF_SCORES if len(self.snapshot.settings.classes) <= MOST_AVERAGED else ()
+        return [name for name in names if applies(self.snapshot, self._as(name))]
 
     def misses(self) -> str:
         """How many rows of the positive class the model misses, in words."""

@@ -23,11 +23,7 @@ from fewlabels.reporting.axes import BLUE, GREY, ORANGE, legend, new_axes, write
 from fewlabels.reporting.score_plots import plot_calibration, plot_curves
 from fewlabels.reporting.trend import OneStudy, Studies, trend_of
 from fewlabels.results import briefs
-from fewlabels.snapshot.quantity import (
-    MetricArgument,
-    Quantity,
-    metric_of,
-)
+from fewlabels.snapshot.quantity import MetricArgument, Quantity, metric_of
 from fewlabels.study.study import Study, opened
 
 KINDS = ("convergence", "calibration", "curves", "trend")

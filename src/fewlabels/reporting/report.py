@@ -19,9 +19,7 @@ from fewlabels.reporting.examples import error_examples
 from fewlabels.reporting.findings import Findings
 from fewlabels.reporting.labeling import describe_labeling
 from fewlabels.reporting.page import render
-from fewlabels.snapshot.quantity import (
-    Quantity,
-)
+from fewlabels.snapshot.quantity import Quantity
 from fewlabels.store.output_files import HTML_SUFFIXES, output_path, write_whole
 from fewlabels.study.study import Study, opened
 from fewlabels.values.arguments import as_list, whole_number

@@ -12,6 +12,7 @@ from fewlabels.results import (
     Result,
     figures,
     kind_of,
+    limits_of,
     notes_of,
     own_words,
     saving_of,
@@ -109,9 +110,7 @@ def gate_verdict(gate: Check) -> str:
 
 
 def gate_meaning(gate: Check) -> str:
-    limits = (("at least", gate.at_least), ("at most", gate.at_most))
-    wanted = " and ".join(f"{words} {x:g}" for words, x in limits if x is not None)
-    claim = f"the {whose(gate)} is"
+    claim, wanted = f"the {whose(gate)} is", limits_of(gate)
     if gate.verdict == "undecided":
         return f"The labels do not yet show whether {claim} {wanted}."
     if gate.verdict == "fail":

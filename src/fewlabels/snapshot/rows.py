@@ -30,9 +30,8 @@ class Kept:
     """What has been read from one file, which all views of that file share."""
 
     def __init__(self, database: Database, from_rows: Cache | None = None) -> None:
-        self.from_rows = (
-            {} if from_rows is None else from_rows
-        )  # studies of equal rows may share it
+        # Studies of equal rows may share it.
+        self.from_rows = {} if from_rows is None else from_rows
         self.frames: Cache = {}
         self.fit = lru_cache(CACHED_FITS)(lambda number: designs.read_fit(database, number))
         self.correction = lru_cache(4)(lambda number: corrections.read_beliefs(database, number))

@@ -22,11 +22,10 @@ from fewlabels.store.schema import (
 from fewlabels.values.arguments import sqlite_uri
 
 LOCK_WAIT_SECONDS = 60
-_READ_ONLY = "it, or its folder, is read-only. Make it writable, or work on a copy"
 _CAUSES = {
     sqlite3.SQLITE_FULL: "the disk is full. Free some space and try again",
     sqlite3.SQLITE_IOERR: "the disk failed or is full. Check it and try again",
-    sqlite3.SQLITE_READONLY: _READ_ONLY,
+    sqlite3.SQLITE_READONLY: "it, or its folder, is read-only. Make it writable, or work on a copy",
     sqlite3.SQLITE_CANTOPEN: "it cannot be opened. Check that its folder exists and is writable",
     sqlite3.SQLITE_BUSY: "another program keeps it locked. Close that program and try again",
     sqlite3.SQLITE_NOTADB: "this is not a study file. Give the file that `init` made",

@@ -12,9 +12,7 @@ from fewlabels.snapshot.targets import study_method, study_task
 from fewlabels.store import designs, events
 from fewlabels.study.file import StudyFile
 from fewlabels.study.reframing import read_fresh_frame, store_fresh_frame
-from fewlabels.study.streams import (
-    FIT_STREAM,
-)
+from fewlabels.study.streams import FIT_STREAM
 
 
 def refit(file: StudyFile, learned: Fit | None = None) -> None:

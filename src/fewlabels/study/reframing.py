@@ -32,14 +32,7 @@ from fewlabels.pool.sampling.frame_table import refuse_duplicates
 from fewlabels.pool.sampling.gather import Rows
 from fewlabels.pool.sampling.later_rows import RowShape
 from fewlabels.pool.sampling.rescan import Rescan, reopen_pool
-from fewlabels.records import (
-    CERTAIN,
-    OUTSIDE,
-    Features,
-    Frame,
-    Ints,
-    Labels,
-)
+from fewlabels.records import CERTAIN, OUTSIDE, Features, Frame, Ints, Labels
 from fewlabels.store import designs, rows
 from fewlabels.store.settings import write_settings
 from fewlabels.study.file import StudyFile

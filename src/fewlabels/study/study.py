@@ -22,11 +22,7 @@ from fewlabels.origin import ReadOptions
 from fewlabels.records import Label, ScoreKind
 from fewlabels.results import Check, Estimate, Forecast, Receipt
 from fewlabels.snapshot.columns import within
-from fewlabels.snapshot.quantity import (
-    MetricArgument,
-    Quantity,
-    as_difference,
-)
+from fewlabels.snapshot.quantity import MetricArgument, Quantity, as_difference
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store.database import Database
 from fewlabels.study.additions import models, seed_files, seeds

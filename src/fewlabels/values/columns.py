@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
 
@@ -26,6 +26,7 @@ from fewlabels.values.text import (
 )
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
+ColumnOf: TypeAlias = Callable[[str], Column]  # a table's column, by its name
 ARROW_ERRORS = (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError)
 
 

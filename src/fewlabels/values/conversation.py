@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any, NamedTuple
 
-from fewlabels.values.spelled import cell_text, unpacked
+from fewlabels.values.spelled import spelled_out, unpacked
 from fewlabels.values.text import fold
 
 _SPEAKERS = ("role", "from", "speaker")
@@ -80,7 +80,7 @@ def _turn(message: dict[str, Any]) -> Turn:
     for name in _CALLS:
         calls = unpacked(message.get(name)) or []
         parts += map(_call, calls if isinstance(calls, list) else [calls])
-    name = cell_text(message.get("name"))
+    name = spelled_out(message.get("name"))
     parts += _others(message, key, content, *_CALLS, "name", "tool_call_id", "type")
     return Turn(f"{role} ({name})" if name else role, side, parts)
 
@@ -92,7 +92,7 @@ def _parts(content: Any) -> list[Part]:
         return [_block({name: item for name, item in content.items() if item is not None})]
     if isinstance(content, str) and _holds_blocks(blocks := unpacked(content)):
         return _parts(blocks)  # a column that mixes texts and lists keeps the lists as JSON
-    return [Part(text)] if (text := cell_text(content)) else []
+    return [Part(text)] if (text := spelled_out(content)) else []
 
 
 def _holds_blocks(content: Any) -> bool:
@@ -131,7 +131,7 @@ def _call(call: Any) -> Part:
         return Part(_legible(call), "Calls a tool")
     function = call["function"] if isinstance(call.get("function"), dict) else call
     given = _first(function, ("arguments", "input", "args"))
-    name = cell_text(function.get("name")) or "a tool"
+    name = spelled_out(function.get("name")) or "a tool"
     return Part(_legible(function[given] if given else {}), _titled(f"Calls {name}", call))
 
 
@@ -144,7 +144,7 @@ def _result(content: Any, record: dict[str, Any]) -> Part:
 def _titled(title: str, record: dict[str, Any]) -> str:
     """With the id that ties a result to its call."""
     key = _first(record, ("tool_call_id", "tool_use_id", "call_id", "id"))
-    return f"{title} · {cell_text(record[key])}" if key else title
+    return f"{title} · {spelled_out(record[key])}" if key else title
 
 
 def _others(record: dict[str, Any], *shown: str | None) -> list[Part]:
@@ -162,7 +162,7 @@ def _legible(value: Any) -> str:
     def plain(item: Any) -> str:
         if isinstance(item, str):
             return item
-        return json.dumps(item, ensure_ascii=False, indent=2, default=cell_text)
+        return json.dumps(item, ensure_ascii=False, indent=2, default=spelled_out)
 
     value = unpacked(value)
     if not isinstance(value, dict) or not value:

@@ -33,15 +33,15 @@ def unpacked(value: Any) -> Any:
     return found
 
 
-def cell_text(value: Any) -> str:
+def spelled_out(value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     if isinstance(value, dict):
-        return "\n".join(f"{key}: {cell_text(item)}" for key, item in value.items())
+        return "\n".join(f"{key}: {spelled_out(item)}" for key, item in value.items())
     if isinstance(value, list | tuple):
-        parts = [cell_text(item) for item in value]
+        parts = [spelled_out(item) for item in value]
         is_short = all(len(part) <= SHORT and "\n" not in part for part in parts)
         return (", " if is_short else "\n\n").join(parts)
     return as_text(value)

@@ -12,9 +12,7 @@ from fewlabels.analysis.estimates import estimate, usual_metrics
 from fewlabels.reporting.footnotes import footnotes, table_notes
 from fewlabels.reporting.wording import meaning
 from fewlabels.results import Estimate, briefs, count_sentence, figures_of, title_of
-from fewlabels.snapshot.quantity import (
-    Quantity,
-)
+from fewlabels.snapshot.quantity import Quantity
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store.standing import own_answers
 from fewlabels.study.file import StudyFile

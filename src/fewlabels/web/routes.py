@@ -16,7 +16,8 @@ from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.classes import add_classes, remove_class
 from fewlabels.study.labeling.labelers import known_name
 from fewlabels.web.about import About
-from fewlabels.web.session import Json, LabelingSession
+from fewlabels.web.rows.views import Json
+from fewlabels.web.session import LabelingSession
 from fewlabels.web.tickets import NotYours
 from fewlabels.web.worker import WorkerFailed
 

@@ -22,10 +22,8 @@ from fewlabels.study.labeling import queue, recording
 from fewlabels.study.labeling.pairs import turned
 from fewlabels.study.labeling.review import hand_out_reviews
 from fewlabels.values.text import as_text
-from fewlabels.web.rows.views import RowViews
+from fewlabels.web.rows.views import Json, RowViews
 from fewlabels.web.tickets import NotYours, Tickets
-
-Json = dict[str, Any]
 
 LEASE_SECONDS = 150.0  # a browser wakes a hidden tab only once a minute
 HISTORY_PAGE = 30

@@ -44,7 +44,7 @@ def index(
         scheduler=scheduler,
         decimal=decimal,
         encoding=encoding,
-        columns=options.listed(columns),
+        columns=listed(columns),
         query=query,
         progress=sys.stderr.isatty(),
     )

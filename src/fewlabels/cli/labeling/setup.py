@@ -12,7 +12,7 @@ from typer import Argument, Option
 import fewlabels as fl
 from fewlabels.cli import options
 from fewlabels.cli.options import listed
-from fewlabels.cli.output import print_json, say
+from fewlabels.cli.output import print_result, say
 
 
 def init(
@@ -114,7 +114,7 @@ def init(
         scheduler=scheduler,
         decimal=decimal,
         encoding=encoding,
-        columns=options.listed(columns),
+        columns=listed(columns),
         query=query,
         progress=sys.stderr.isatty(),
     )
@@ -161,8 +161,4 @@ def add_labels(
 
 def status(study: options.StudyFile, json: options.Json = False) -> None:
     """Show a study's set-up and progress."""
-    result = fl.load_study(study).status()
-    if json:
-        print_json(result)
-    else:
-        say(result)
+    print_result(fl.load_study(study).status(), json)

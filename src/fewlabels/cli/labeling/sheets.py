@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 import fewlabels as fl
 from fewlabels.cli import options
-from fewlabels.cli.output import printing, say
+from fewlabels.cli.output import printing, say, say_written
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -52,7 +52,7 @@ def ask(
         sheet = fl.ask(
             opened, output, n, outstanding=outstanding, labeler=labeler, blind=blind, review=review
         )
-        say(f"Wrote {counted(sheet.num_rows, 'row')} to {output}.")
+        say_written(sheet.num_rows, output)
     notes = sys.stdout if output else sys.stderr
     if not outstanding and sheet.num_rows < (USUAL_ROWS if n is None else n):
         say("That is all: every other row is answered or outstanding.", notes)
@@ -120,14 +120,13 @@ def export(
 ) -> None:
     """List every draw with its round, probability, answer, labeler and time."""
     from fewlabels.exchange.sheets import write_export
-    from fewlabels.results import counted
 
     table = fl.load_study(study).export()
     if output is None:
         print_csv(table)
     else:
         write_export(table, output)
-        say(f"Wrote {counted(table.num_rows, 'row')} to {output}.")
+        say_written(table.num_rows, output)
 
 
 def print_csv(table: pa.Table, remedy: str = "") -> None:

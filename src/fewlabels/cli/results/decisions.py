@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option
 
 import fewlabels as fl
 from fewlabels.cli import options
-from fewlabels.cli.output import print_estimates, print_json, say
+from fewlabels.cli.output import print_estimates, print_json, print_result, say
 
 EXIT_CODES = {"pass": 0, "undecided": 3, "fail": 4}
 
@@ -108,7 +108,7 @@ def check(
         slices=options.listed(slices),
         confidence_level=confidence_level,
     )
-    _print(result, json)
+    print_result(result, json)
     raise Exit(EXIT_CODES[result.verdict])
 
 
@@ -291,11 +291,4 @@ def forecast(
         slices=options.listed(slices),
         confidence_level=confidence_level,
     )
-    _print(result, json)
-
-
-def _print(result: Any, as_json: bool) -> None:
-    if as_json:
-        print_json(result)
-    else:
-        say(result)
+    print_result(result, json)

@@ -11,7 +11,7 @@ from typer import Option
 import fewlabels as fl
 from fewlabels.cli import options
 from fewlabels.cli.labeling.sheets import print_csv
-from fewlabels.cli.output import print_estimates, print_json, print_table, say
+from fewlabels.cli.output import print_estimates, print_json, print_table, say, say_written
 from fewlabels.cli.results.decisions import Plot, Thresholds, parse_thresholds
 
 if TYPE_CHECKING:
@@ -173,10 +173,9 @@ def labels(study: options.StudyFile, output: Output = None) -> None:
 
 def _write(table: pa.Table, path: Path) -> None:
     from fewlabels.exchange.sheets import write_new_table
-    from fewlabels.results import counted
 
     write_new_table(table, path)
-    say(f"Wrote {counted(table.num_rows, 'row')} to {path}.")
+    say_written(table.num_rows, path)
 
 
 def _short(value: Any) -> Any:

@@ -102,7 +102,7 @@ def simulate(
         frame_size=frame_size,
         decimal=decimal,
         encoding=encoding,
-        columns=options.listed(columns),
+        columns=listed(columns),
         query=query,
     )
     rows = results.to_pylist()

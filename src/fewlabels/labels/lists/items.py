@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabels.labels.base import BadLabel, LabelType, Scanned, no_prediction
+from fewlabels.labels.base import MOST_INDICATORS, BadLabel, LabelType, Scanned, no_prediction
 from fewlabels.labels.classes import Classes
 from fewlabels.labels.lists.codebook import code_of, content_of
 from fewlabels.records import Bools, Codes, Floats, Ints, Items, Outputs
@@ -29,7 +29,6 @@ Entry = tuple[Item, Any, float]  # as it was given: the place, the class's name,
 
 CLASS_BITS, PLACE_BITS = 13, 25  # enough for the limits on classes and on a cell's size
 CLASS_MASK = (1 << CLASS_BITS) - 1
-_MOST_INDICATORS = 32
 # pandas writes an array into a CSV file with no commas: ['a' 'b']
 _GAP_IN_ARRAY = re.compile(r"""(?<=['"}0-9])\s+(?=['"{0-9])""")
 
@@ -195,7 +194,7 @@ class ItemList(LabelType):
         commonest = np.argsort(-np.bincount(classes, minlength=1), kind="stable")
         columns = np.zeros((len(prediction), len(commonest)), bool)
         columns[items.rows, classes] = True
-        return columns[:, commonest[:_MOST_INDICATORS]]
+        return columns[:, commonest[:MOST_INDICATORS]]
 
     def rows_by_class(self, labels: Codes) -> Ints:
         items = items_of(labels)

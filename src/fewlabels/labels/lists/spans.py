@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +18,7 @@ from fewlabels.labels.base import BadLabel, is_blank, says_cant_tell
 from fewlabels.labels.lists.codebook import content_of
 from fewlabels.labels.lists.items import PLACE_BITS, Entry, Item, ItemList, as_python
 from fewlabels.records import Cells, Codes, Floats
-from fewlabels.values.columns import CellError, Column
+from fewlabels.values.columns import CellError, Column, ColumnOf
 from fewlabels.values.text import as_text, is_text, match_class, parse_number, quoted
 
 # Where a spaCy span has both, `start` counts tokens.
@@ -62,7 +61,7 @@ class Spans(ItemList):
         return code
 
     def _pieces(self, typed: str) -> list[str]:
-        """A semicolon parts two spans only if a class's name follows it."""
+        """A semicolon parts two spans only if a colon follows it."""
         pieces: list[str] = []
         for piece in re.split(r"(?<=[;\n])", typed.rstrip("; \n")):
             if pieces and ":" not in piece:
@@ -93,7 +92,7 @@ class Spans(ItemList):
             )
         return *places[0], name
 
-    def check_predictions(self, codes: Codes, name: str, column: Callable[[str], Column]) -> None:
+    def check_predictions(self, codes: Codes, name: str, column: ColumnOf) -> None:
         lengths = pc.utf8_length(column(self.text)).fill_null(0).to_pylist()
         for row, (code, length) in enumerate(zip(codes.tolist(), lengths, strict=True)):
             for start, end, _ in content_of(code):

@@ -11,16 +11,14 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fewlabels.records import Ints
-from fewlabels.values.columns import compact_numbers
+from fewlabels.values.columns import ColumnOf, compact_numbers
 
 Matrix = NDArray[np.float32]
 Reader = Callable[[Ints | slice], Matrix]  # (rows, features)
-ColumnOf = Callable[[str], pa.ChunkedArray]
 
 SAMPLE_ROWS = 20_000
 _CHUNK_CELLS = 1 << 21

@@ -17,7 +17,6 @@ import pyarrow.compute as pc
 from fewlabels.pool.features.blocks import (
     SAMPLE_ROWS,
     Block,
-    ColumnOf,
     Embedding,
     Joined,
     ListItems,
@@ -32,7 +31,7 @@ from fewlabels.pool.features.text import Text
 from fewlabels.pool.features.words import words_of
 from fewlabels.pool.roles.finding import component_families
 from fewlabels.records import Features, Ints
-from fewlabels.values.columns import is_embedding, is_list, is_number
+from fewlabels.values.columns import ColumnOf, is_embedding, is_list, is_number
 from fewlabels.values.nested import JSON
 from fewlabels.values.text import is_text, texts
 

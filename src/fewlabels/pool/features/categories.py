@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabels.pool.features.blocks import Block, ColumnOf, Matrix, Reader
+from fewlabels.pool.features.blocks import Block, Matrix, Reader
 from fewlabels.pool.features.numbers import Numbers
 from fewlabels.records import Floats, Ints
-from fewlabels.values.columns import distinct
+from fewlabels.values.columns import ColumnOf, distinct
 from fewlabels.values.text import as_text
 
 _MAX_CATEGORIES = 24

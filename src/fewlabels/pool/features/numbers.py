@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from fewlabels.pool.features.blocks import ColumnOf, Reader, thinned
+from fewlabels.pool.features.blocks import Reader, thinned
 from fewlabels.records import Floats, Ints
-from fewlabels.values.columns import compact_numbers, to_numbers
+from fewlabels.values.columns import ColumnOf, compact_numbers, to_numbers
 
 _CLIP = 6.0
 _FAR = 1e5  # typical distances from the middle: a value beyond that is a code or a fault

@@ -14,7 +14,6 @@ import pyarrow.compute as pc
 
 from fewlabels.pool.features.blocks import (
     Block,
-    ColumnOf,
     Embedding,
     Joined,
     Matrix,
@@ -24,7 +23,7 @@ from fewlabels.pool.features.blocks import (
 from fewlabels.pool.features.numbers import Numbers
 from fewlabels.pool.features.words import SharedPassages, words_of
 from fewlabels.records import Ints
-from fewlabels.values.columns import distinct, is_list
+from fewlabels.values.columns import ColumnOf, distinct, is_list
 from fewlabels.values.nested import nested_values, texts_within
 from fewlabels.values.text import texts
 

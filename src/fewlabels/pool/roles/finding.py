@@ -163,8 +163,6 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
 
 def _check_options(request: PoolRequest) -> None:
     check_score_kind(request.score_kind)
-    if request.frame_size is not None and request.frame_size < 1:
-        raise FewlabelsError(f"frame_size is {request.frame_size}. Give a number above 0.")
     if request.threshold is not None and not math.isfinite(request.threshold):
         raise FewlabelsError(f"threshold is {request.threshold}. Give a finite number.")
     if not request.label_type.names_classes and (request.threshold is not None or request.classes):

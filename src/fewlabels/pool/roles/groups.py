@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +14,7 @@ from fewlabels.labels.lists.groups import as_lists
 from fewlabels.records import Floats, Ints
 from fewlabels.values.columns import (
     Column,
+    ColumnOf,
     distinct,
     is_embedding,
     is_number,
@@ -101,6 +102,6 @@ class Grouping:
         return False
 
 
-def members_of(column: Callable[[str], Column]) -> Callable[[str], Column]:
+def members_of(column: ColumnOf) -> ColumnOf:
     """Gives the members of all groups end to end."""
     return lambda name: pc.list_flatten(column(name))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,9 +14,7 @@ from fewlabels.labels.lists.groups import Groups, group_codes
 from fewlabels.pool.roles.groups import members_of, places_by_rank
 from fewlabels.pool.roles.scores import describe_score, finite_range, proba_scale
 from fewlabels.records import Codes, Floats, Members, ModelColumns, Outputs, Roles, ScoreKind
-from fewlabels.values.columns import CellError, to_numbers
-
-ColumnOf = Callable[[str], pa.ChunkedArray]
+from fewlabels.values.columns import CellError, ColumnOf, to_numbers
 
 
 def read_outputs(column: ColumnOf, model: ModelColumns, label_type: LabelType) -> Outputs:

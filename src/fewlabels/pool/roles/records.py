@@ -14,13 +14,7 @@ from fewlabels.values.class_scores import class_scores
 from fewlabels.values.columns import Column
 from fewlabels.values.images import embedded_bytes
 from fewlabels.values.nested import JSON, is_nested, nested_values
-from fewlabels.values.paths import (
-    PROBA,
-    TOP_CLASS,
-    TOP_SCORE,
-    field_paths,
-    typed_fields,
-)
+from fewlabels.values.paths import PROBA, TOP_CLASS, TOP_SCORE, field_paths, typed_fields
 from fewlabels.values.text import as_text, listed, match_class
 
 _PREDICTION = re.compile(r"(?i)(predicted_?)?(label|class|category|value)|prediction|predicted")

@@ -12,13 +12,7 @@ from fewlabels.labels.base import LabelType
 from fewlabels.pool.roles.judges import read_verdicts
 from fewlabels.pool.sampling.frame_table import by_threshold
 from fewlabels.records import ModelColumns, Roles
-from fewlabels.values.columns import (
-    CellError,
-    Column,
-    convert,
-    refuse_first,
-    to_numbers,
-)
+from fewlabels.values.columns import CellError, Column, convert, refuse_first, to_numbers
 from fewlabels.values.paths import column_at
 from fewlabels.values.text import find_name, fold, quoted, texts
 

@@ -15,7 +15,7 @@ from fewlabels.pool.sampling.conform import conform
 from fewlabels.pool.sampling.survey import checked_weights
 from fewlabels.records import Label, ModelColumns, Roles
 from fewlabels.values.columns import CellError, convert, refuse_first
-from fewlabels.values.text import as_text, match_class, parse_label, texts
+from fewlabels.values.text import match_class, parse_label, texts
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class RowShape:
                 values = self.label_type.scan_predictions(table[name], name, self.decimal).groups
                 for text in texts(values).to_pylist():
                     if match_class(text, classes) is None:
-                        label = as_text(text) if isinstance(classes[0], str) else parse_label(text)
+                        label = text if isinstance(classes[0], str) else parse_label(text)
                         classes += (label,) * (type(label) is type(classes[0]))
         return classes
 

@@ -1,4 +1,4 @@
-"""Small files that are read whole: seed labels, sheets, true labels and added models."""
+"""Small files that are read whole: seed labels, sheets and true labels."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""What joins a study after it is made: seed labels and models."""
+"""What joins a study after it is made: seed labels, samples, earlier labels and models."""

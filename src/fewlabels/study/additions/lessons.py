@@ -13,7 +13,6 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.labels.base import BadLabel
 from fewlabels.labels.lists.groups import Groups, as_lists
 from fewlabels.methods.base import trust_in_outside
-from fewlabels.pool.roles.outputs import ColumnOf
 from fewlabels.records import Bools, Floats, Ints, ModelColumns
 from fewlabels.results import counted
 from fewlabels.snapshot.snapshot import Snapshot
@@ -22,7 +21,7 @@ from fewlabels.study.additions.changes import changes
 from fewlabels.study.additions.seeds import lost_columns
 from fewlabels.study.file import StudyFile
 from fewlabels.study.like import Earlier
-from fewlabels.values.columns import CellError, Column, convert, to_numbers
+from fewlabels.values.columns import CellError, Column, ColumnOf, convert, to_numbers
 from fewlabels.values.text import find_name, listed, match_class
 
 MOST_CARRIED = 1500  # a fit's cost grows with the cube of its labels

@@ -15,10 +15,7 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.labels.base import BadLabel
 from fewlabels.results import Estimate
 from fewlabels.snapshot.members import spots
-from fewlabels.snapshot.quantity import (
-    Quantity,
-    measure_of,
-)
+from fewlabels.snapshot.quantity import Quantity, measure_of
 from fewlabels.study.correcting import correct_large_rounds
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.answers import paired
@@ -90,7 +87,7 @@ def _label_batch(file: StudyFile, labeler: Labeler, n: int) -> int:
     answers, faults, failed = [], [], set[int]()
     try:
         table, label_type = visible_rows(file, rows), file.label_type.of_pool_rows
-        asked, given = list(spots(file, rows)), paired(table.column(0), labeler(table))
+        asked, given = spots(file, rows), paired(table.column(0), labeler(table))
         for (row, member), (id_, label) in zip(asked, given, strict=True):
             place = f'The labeler\'s answer for id "{id_}"'
             try:

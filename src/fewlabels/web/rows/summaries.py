@@ -8,7 +8,7 @@ from os.path import commonprefix
 from typing import Any
 
 from fewlabels.values.conversation import read_conversation
-from fewlabels.values.spelled import SHORT, cell_text
+from fewlabels.values.spelled import SHORT, spelled_out
 
 LENGTH = 160
 COMPARED = 20_000  # characters of each text
@@ -19,7 +19,7 @@ def passages(value: Any) -> list[str]:
     """A cell's text, or that of each of its turns, with the system's last."""
     turns = read_conversation(value)
     if turns is None:
-        texts = [cell_text(value)]
+        texts = [spelled_out(value)]
     else:
         turns.sort(key=lambda turn: turn.side == "system")
         texts = [part.text for turn in turns for part in turn.parts]

@@ -13,7 +13,7 @@ from fewlabels.store.drafts import read_drafts
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.pairs import is_swapped, verdict_as_shown
 from fewlabels.values.conversation import Part, Turn, read_conversation
-from fewlabels.values.spelled import SHORT, cell_text, cell_value, unpacked
+from fewlabels.values.spelled import SHORT, cell_value, spelled_out, unpacked
 from fewlabels.values.text import as_text, is_text
 from fewlabels.web.rows.images import URL, Images, Picture, thumbnail
 from fewlabels.web.rows.markdown import looks_like_markdown, markdown_tree
@@ -115,7 +115,7 @@ class RowViews:
             return {"name": name, "text": value or "", "long": True}
         if pictures := self._pictures(name, value):
             return {"name": name, "images": [_image(picture) for picture in pictures]}
-        text = cell_text(value)
+        text = spelled_out(value)
         is_long = len(text) > SHORT or "\n" in text or self._is_prose(name)
         shown = {"name": name, "text": text, "long": is_long, "link": bool(URL.fullmatch(text))}
         if turns := read_conversation(value):
