@@ -5,10 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
+from fewlabels.exchange.cells import OF_AN_EXPORT
 from fewlabels.exchange.matching import Matcher, looks_like_key
 from fewlabels.exchange.returned import Returned
 from fewlabels.exchange.votes import settle
 from fewlabels.labels.base import is_blank
+from fewlabels.store.progress import labeler_names
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.answers import refuse_lost_reviews
 from fewlabels.study.labeling.pairs import HEADINGS, turned
@@ -31,6 +33,7 @@ def take_in(
 
     Keys tell a review by themselves. In a file without them, `review` does.
     """
+    _refuse_own_export(file, returned)
     matcher, label_type = Matcher(file), file.label_type.of_pool_rows
     given, rows, phases = [], set(), {}
     for key, id_, label, place, annotator in returned.entries:
@@ -62,6 +65,21 @@ def take_in(
     # So that how a sheet was sorted leaves no trace in the study's history.
     given.sort(key=lambda answer: matcher.place_in_queue(answer.row))
     return Intake(given, ties, rows, review)
+
+
+def _refuse_own_export(file: StudyFile, returned: Returned) -> None:
+    """Its keys would turn labels that are in the pool's order, and give the label that stands to
+    the row's first labeler.
+    """
+    settings = file.settings
+    if all(find_name(name, returned.columns) for name in OF_AN_EXPORT) and (
+        settings.roles.pair or settings.overlap or len(labeler_names(file.database)) > 1
+    ):
+        raise FewlabelsError(
+            f"{returned.name} is a study's export, which cannot stand for a sheet where there are "
+            f"pairs or several labelers. {NOTHING_RECORDED}\nTo correct some labels, tell a file "
+            "with only the id and the label of those rows."
+        )
 
 
 def _in_the_pools_order(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
-from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL, OF_AN_EXPORT, free_names, unguarded
+from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL, free_names, unguarded
 from fewlabels.exchange.label_studio_exports import (
     UNSURE,
     annotation_labels,
@@ -64,7 +64,6 @@ def read_returned(source: Any, settings: Settings, options: ReadOptions = AS_FOU
         )
         settings = replace(settings, label_type=groups.member, roles=roles)
     found = _without_repeated_headers(_read(source, settings, options))
-    _refuse_own_export(found, settings)
     shows_answer = bool(find_name("answer", settings.roles.show))
     id_names = [KEY, *_id_names(settings.roles)]
     found = with_plain_labels(found, settings.label_type, id_names, shows_answer)
@@ -105,18 +104,6 @@ def _read(source: Any, settings: Settings, options: ReadOptions) -> UserTable:
     if settings.label_type.control != "choice":
         needed.append([KEY, UNSURE])  # an export has no "label" until there is a number
     return read_table(source, [*needed, *PRODIGY], options)
-
-
-def _refuse_own_export(found: UserTable, settings: Settings) -> None:
-    """Its keys would turn labels that are in the pool's order, and make the label that stands the
-    first labeler's own vote.
-    """
-    if (settings.roles.pair or settings.overlap) and all(map(found.find, OF_AN_EXPORT)):
-        raise FewlabelsError(
-            f"{found.name} is a study's export, and in this study its labels do not mean what a "
-            f"sheet's do. {NOTHING_RECORDED}\nTo correct some, tell a file with only the id and "
-            "the label of those rows."
-        )
 
 
 def _id_names(roles: Roles) -> list[str]:
