@@ -72,6 +72,8 @@ def test_the_win_rate_counts_a_tie_as_half():
             [4, 2, 3, 0.5, 7, None, None],
             "1 missing, 1 unreadable",
         ),
+        (["80%", "Score: 65 %", "7", ""], {"scale": (0, 100)}, [80, 65, 7, None], "1 missing"),
+        (["80%", "0.5", ""], {"scale": (0, 1)}, [0.8, 0.5, None], "1 missing"),
         (
             ["ok"] * 6 + ["factual_error", "RateLimitError", "parse_error"],
             {"pos_label": "ok"},
@@ -222,3 +224,14 @@ def test_a_judges_confidence_is_in_its_verdict_however_low():
 
     assert "gpt_confidence, a confidence" in status(["pass", "fail"] * 50)
     assert "a probability for class pass" in status(np.where(sure > 0.5, "pass", "fail"))
+
+
+def test_a_percentage_is_a_point_of_a_scale_up_to_100(tmp_path):
+    (tmp_path / "pool.csv").write_text("id,verdict\n0,10%\n1,20%\n2,30%\n")
+    study = fl.create_study(None, tmp_path / "pool.csv", judge="verdict", scale=(0, 100))
+    study.ask(3)
+    study.tell([0], ["80%"])
+    (tmp_path / "labels.csv").write_text("id,label\n1,70 %\n2,90\n")
+    fl.tell(study, tmp_path / "labels.csv")
+    assert study.estimate().value == pytest.approx(80)
+    assert study.estimate().judges[0].value == pytest.approx(20)

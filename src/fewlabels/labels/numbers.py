@@ -55,6 +55,7 @@ class Numbers(LabelType):
         return np.where(is_number, np.median(codes[is_number]), codes) if is_number.any() else codes
 
     def read_cells(self, column: Column, name: str, decimal: str | None) -> list[Any]:
+        column = self.without_unit(column)
         cells = column.to_pylist()
         as_typed = [is_blank(cell) or says_cant_tell(cell) for cell in cells]
         if is_text(column.type):

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.labels.base import CANT_TELL_MARK, BadLabel
 from fewlabels.labels.numbers import LARGEST_VALUE, Numbers
 from fewlabels.records import Codes, Ints
 from fewlabels.values.arguments import as_list
-from fewlabels.values.text import parse_number, quoted
+from fewlabels.values.columns import Column
+from fewlabels.values.text import is_text, parse_number, quoted
+
+_PERCENT = "[%\uff05]"
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,15 @@ class Scale(Numbers):
     def limits(self) -> tuple[float, float]:
         return self.low, self.high
 
+    def without_unit(self, column: Column) -> Column:
+        """80% is 0.8 only on a scale that stops at 1."""
+        if self.high > 1 and is_text(column.type):
+            return pc.replace_substring_regex(column.cast(pa.string()), _PERCENT, "")
+        return column
+
     def _code(self, label: Any) -> float:
+        if isinstance(label, str) and self.high > 1:
+            label = re.sub(_PERCENT, "", label)
         # 1,234 is a decimal on a scale that stops short of a thousand.
         mark = ("," if "," in str(label) else ".") if max(-self.low, self.high) < 1000 else None
         number = parse_number(label, mark)

@@ -159,6 +159,7 @@ def read_verdicts(
 def _coded(
     column: Column, label_type: LabelType, pair: Sequence[str], decimal: str | None
 ) -> Floats:
+    column = label_type.without_unit(column)
     typed = column if label_type.has_classes else pa.array(to_numbers(column, decimal))
     codes = label_type.code_guesses(typed)
     if len(unread := np.flatnonzero(np.isnan(codes))):

@@ -20,7 +20,7 @@ function withMark(digits, decimal) {
 }
 
 /** The locale settles 12.500. What it cannot read, such as 12.5 in German, has one reading only. */
-function parse(typed) {
+function parse(typed, percentIsUnit) {
   const text = [...typed.normalize("NFKC").toLowerCase()]
     .map((letter) => (OWN_DIGITS.includes(letter) ? OWN_DIGITS.indexOf(letter) : letter))
     .join("")
@@ -29,20 +29,21 @@ function parse(typed) {
   const [, sign, digits, percent] = /^[\s\p{Sc}]*([+-]?)[\s\p{Sc}]*(.*?)[\s\p{Sc}]*(%?)\s*$/su.exec(text);
   const readings = [DECIMAL, DECIMAL === "." ? "," : "."].map((mark) => withMark(digits, mark));
   const size = readings.find(Number.isFinite) ?? NaN;
-  return (sign === "-" ? -1 : 1) * (percent ? Number((size / 100).toPrecision(15)) : size);
+  return (sign === "-" ? -1 : 1) * (percent && !percentIsUnit ? Number((size / 100).toPrecision(15)) : size);
 }
 
-export function numberField(_, choose, label = "The true value") {
+export function numberField(study, choose, label = "The true value") {
+  const percentIsUnit = study.label_type.high > 1; // 80% is 80 on a scale up to 100
   const reading = element("output", { id: "reading", className: "quiet" });
 
   function update() {
-    const number = parse(field.input.value);
+    const number = parse(field.input.value, percentIsUnit);
     const fault = `This is not a number. Type it like 1250 or ${inLocale(1.25)}.`;
     reading.value = !field.input.value.trim() ? "" : Number.isNaN(number) ? fault : `Read as ${inLocale(number)}`;
   }
 
   function submit() {
-    const number = parse(field.input.value);
+    const number = parse(field.input.value, percentIsUnit);
     if (!Number.isNaN(number)) return choose(String(number));
     field.input.select();
     return false;
