@@ -183,7 +183,7 @@ class Beliefs:
     def none(cls, n_rows: int) -> Beliefs:
         return cls(np.zeros((0, 1), np.int16), np.zeros((0, n_rows), np.float32))
 
-    def labels_of(self, rows: Ints) -> Codes:
+    def labels_of(self, rows: Ints | slice) -> Codes:
         return self.labels if self.labels.shape[1] == 1 else self.labels[:, rows]
 
 

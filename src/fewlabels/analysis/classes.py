@@ -47,7 +47,7 @@ def confusion_matrix(snapshot: Snapshot, quantity: Quantity, confidence_level: f
     n_classes, outputs = len(classes), binding.outputs
     cell_of_label = known.labels[0].astype(int) * n_classes + outputs.prediction[known.rows]
     counts = np.bincount(cell_of_label[binding.weight[known.rows] > 0], minlength=n_classes**2)
-    codes = _offered_codes(snapshot)
+    codes = snapshot.label_type.offered_codes
     every = (codes[:, None] * n_classes + codes).ravel()
     cells = np.sort(every[np.argsort(-counts[every], kind="stable")[:CELLS_WITH_INTERVALS]])
     if len(every) > CELLS_WITH_INTERVALS:
@@ -74,9 +74,4 @@ def confusion_matrix(snapshot: Snapshot, quantity: Quantity, confidence_level: f
 def labels_by_class(snapshot: Snapshot) -> Ints:
     labels = snapshot.evidence.known.labels[0]
     counts = snapshot.label_type.rows_by_class(labels)
-    return counts[_offered_codes(snapshot)]
-
-
-def _offered_codes(snapshot: Snapshot) -> Ints:
-    label_type = snapshot.label_type
-    return np.delete(np.arange(len(label_type.classes)), list(label_type.removed))
+    return counts[snapshot.label_type.offered_codes]

@@ -1,1 +1,1 @@
-"""Metrics, drawing a round, totals, intervals and decisions. Arrays in, arrays out."""
+"""Drawing a round, totals, intervals and decisions. Arrays in, arrays out."""

@@ -59,8 +59,7 @@ def stakes(targets: Sequence[Measure], beliefs: Beliefs, d: Floats) -> Stakes:
     variances, reaches, doubts = np.zeros(len(d)), np.zeros(len(d)), []
     for measure in (*targets, *(one for target in targets for one in target.companions())):
         rows: Rows = ALL if measure.weight.all() else np.flatnonzero(measure.weight)
-        labels = beliefs.labels if beliefs.labels.shape[1] == 1 else beliefs.labels[:, rows]
-        chances, behind = beliefs.probability[:, rows], d[rows]
+        labels, chances, behind = beliefs.labels_of(rows), beliefs.probability[:, rows], d[rows]
         totals = measure.totals(Tally(rows, labels, chances * behind))
         gradient = measure.gradient(totals)
         effects = measure.contributions(rows, labels, gradient)

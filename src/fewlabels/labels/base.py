@@ -151,6 +151,10 @@ class LabelType(ABC):
         return replace(self, removed=tuple(sorted({*self.removed, code})))
 
     @property
+    def offered_codes(self) -> Ints:
+        return np.delete(np.arange(len(self.classes)), list(self.removed))
+
+    @property
     def offered(self) -> tuple[Label, ...]:
         """The classes that a label may have."""
         return tuple(name for code, name in enumerate(self.classes) if code not in self.removed)
@@ -160,6 +164,10 @@ class LabelType(ABC):
         return codes
 
     # Columns. A bad cell raises `CellError`.
+
+    def without_unit(self, column: Column) -> Column:
+        """Labels or verdicts as typed, less a sign that only names their unit."""
+        return column
 
     def read_cells(self, column: Column, name: str, decimal: str | None) -> list[Any]:
         """A file's column of labels, ready for `code`."""

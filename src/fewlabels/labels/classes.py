@@ -124,15 +124,21 @@ class Classes(LabelType):
     def wrong_labels(self, prediction: Codes, positive: int | None, error: float) -> Codes:
         # Another row's prediction, so that errors fall on classes in proportion to their size.
         other = prediction[np.random.default_rng(0).integers(len(prediction), size=len(prediction))]
-        wrong = np.where(other == prediction, (prediction + 1) % max(len(self.classes), 2), other)
+        following = self._shifted(prediction, 1) if len(self.classes) > 1 else prediction + 1
+        wrong = np.where(other == prediction, following, other)
         return wrong if positive is None else np.where(prediction == positive, wrong, positive)
 
     def extreme_labels(self, prediction: Codes, error: float) -> Codes:
-        return np.arange(len(self.classes))[:, None]
+        return self.offered_codes[:, None]
 
     def other_labels(self, prediction: Codes, error: float) -> list[Codes]:
-        steps = 1 + np.arange(len(prediction)) % max(len(self.classes) - 1, 1)
-        return [((prediction + steps) % len(self.classes))[None]]
+        steps = 1 + np.arange(len(prediction)) % max(len(self.offered) - 1, 1)
+        return [self._shifted(prediction, steps)[None]]
+
+    def _shifted(self, prediction: Codes, steps: Ints | int) -> Codes:
+        """The class that many places on, among those that are offered."""
+        codes = self.offered_codes
+        return codes[(np.searchsorted(codes, prediction) + steps) % len(codes)]
 
     def surprising_error(self, labels: Codes, rows: Ints | slice, prediction: Codes) -> float:
         return 0.0

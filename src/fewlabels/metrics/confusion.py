@@ -353,10 +353,11 @@ class Confusion(Measure):
 def rare_tail(measure: Measure, d: Floats) -> Bools | None:
     """For a measure that counts the misses of one class: see `Measure.rare_tail`."""
     prediction, mass = measure.outputs.prediction, d * measure.weight
-    if measure.positive is None and measure.n_classes != 2:
+    if measure.positive is None and not measure.has_two_classes:
         return None
     predicted = np.bincount(prediction, mass, measure.n_classes)
-    rare = int(predicted.argmin()) if measure.positive is None else measure.positive
+    codes = measure.label_type.offered_codes
+    rare = codes[predicted[codes].argmin()] if measure.positive is None else measure.positive
     if not 0 < predicted[rare] < RARE_SHARE * predicted.sum():
         return None
     tail: Bools = (prediction != rare) & (mass > 0)

@@ -23,6 +23,7 @@ class Difference(Measure):
         self.averages_classes = first.averages_classes
         self.has_thin_ratios = first.has_thin_ratios
         self.is_paired = bool(first.weight @ second.weight)
+        self.is_opaque = first.is_opaque and not self.is_paired
         self.n_totals = 2 * first.n_totals
         span = first.limits[1] - first.limits[0]
         self.limits = (-span, span)

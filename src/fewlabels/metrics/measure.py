@@ -67,6 +67,11 @@ class Measure(ABC):
         return len(self.label_type.classes)
 
     @property
+    def has_two_classes(self) -> bool:
+        """Not counting those that were removed."""
+        return len(self.label_type.offered) == 2
+
+    @property
     def parts(self) -> tuple[Measure, ...]:
         """A measure for each model that this one is about."""
         return (self,)

@@ -126,7 +126,7 @@ class RowMean(Measure):
 def _probabilities(measure: RowMean) -> Floats:
     outputs = measure.outputs
     proba = outputs.proba
-    is_binary = measure.n_classes == 2 or outputs.score_class is not None
+    is_binary = measure.has_two_classes or outputs.score_class is not None
     if proba is None and is_binary and outputs.score_kind != "margin":
         confidence = outputs.confidence()
         if confidence is not None:
@@ -167,7 +167,7 @@ def _brier(measure: RowMean, rows: Rows, labels: Codes) -> Array:
     proba = measure.proba[:, rows]
     squares = np.einsum("kn,kn->n", proba, proba, dtype=np.float64)
     loss: Array = squares - 2 * _chance_of(measure, rows, labels) + 1
-    return loss / 2 if measure.n_classes == 2 else loss  # halved for two classes, as is usual
+    return loss / 2 if measure.has_two_classes else loss  # halved for two classes, as is usual
 
 
 def _error(measure: RowMean, rows: Rows, labels: Codes) -> Array:

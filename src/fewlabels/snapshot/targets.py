@@ -22,7 +22,8 @@ def aims(snapshot: Snapshot) -> list[Quantity]:
     settings = snapshot.settings
     quantities = [Quantity(metric) for metric in settings.metrics]
     if settings.aim_per_class:
-        quantities[:1] = [replace(quantities[0], pos_label=label) for label in settings.classes]
+        classes = settings.label_type.offered
+        quantities[:1] = [replace(quantities[0], pos_label=label) for label in classes]
     if settings.aim_at_difference:
         first, *others = snapshot.model_names or [""]
         others = others or [first]  # a lone model is refused when it is measured

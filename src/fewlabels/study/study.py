@@ -138,7 +138,9 @@ class Study:
 
     def cant_tell(self, ids: Any, *, labeler: str | None = None, review: bool = False) -> Receipt:
         """Record that these rows cannot be labeled. Metrics then describe the rows that can."""
-        return answers.cant_tell(self._file, as_list(ids), labeler, review)
+        receipt = answers.cant_tell(self._file, as_list(ids), labeler, review)
+        correct_large_rounds(self._file)
+        return receipt
 
     def run(
         self,

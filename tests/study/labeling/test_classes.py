@@ -3,7 +3,7 @@ import pytest
 import fewlabels as fl
 from fewlabels.study.labeling.classes import remove_class
 from tests.exchange.sheet_tools import command
-from tests.pools import answer, multiclass_pool
+from tests.pools import answer, binary_pool, multiclass_pool
 
 
 def test_a_class_typed_another_way_is_the_same_class():
@@ -39,3 +39,17 @@ def test_a_removed_class_leaves_no_trace(tmp_path, capsys):
         study.tell(study.ask(1)["id"], ["stoat"])
     study.tell([], [], new_classes=["Stoat"])
     assert study.status().classes[-2:] == ("stoat", "toad")
+
+
+@pytest.mark.parametrize("metric", ["brier", "log_loss", "macro_f1", "roc_auc", "recall"])
+def test_a_class_added_and_removed_changes_no_estimate(metric):
+    pool, truth = binary_pool(300)
+    study = fl.create_study(None, pool, rng=0)
+    answer(study, truth, 60)
+    before = study.estimate(metric)
+    study.tell([], [], new_classes=[2])
+    remove_class(study._file, "2")
+    after = study.estimate(metric)
+    assert (after.value, after.low, after.high) == pytest.approx(
+        (before.value, before.low, before.high)
+    )
