@@ -77,6 +77,7 @@ class Outputs:
     # The most pool rows that can have each prediction. None if the frame was drawn by them.
     most_predicted: Floats | None = None
     item_scores: Floats | None = None  # where predictions are lists: one for each item of each
+    lengths: Floats | None = None  # of the texts, where items are places in them
     members: Members | None = None  # where each row is a group
     cache: dict[str, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
 

@@ -38,6 +38,12 @@ def test_labelers_who_have_not_yet_disagreed_are_not_called_perfect():
     assert alpha(votes, np.ones(20), True, 0.95).low < 0.4
 
 
+def test_alpha_on_a_scale_allows_for_a_rare_answer_at_its_far_end():
+    pool = np.repeat([[4.0, 4.0], [5.0, 5.0], [5.0, 1.0]], [30, 67, 3], axis=0)
+    true = alpha_by_definition(pool, lambda a, b: (a - b) ** 2)
+    assert alpha(pool[15:55], np.ones(40), False, 0.95, (1, 5)).low < true
+
+
 def test_agreement_is_the_pools_and_not_that_of_the_rows_favoured():
     pool, truth = binary_pool(6000, offset=-5)
     predicted = pool["prediction"].to_numpy() == 1

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 from scipy.special import expit
-from sklearn.metrics import average_precision_score, balanced_accuracy_score
+from sklearn.metrics import average_precision_score, balanced_accuracy_score, recall_score
 
 import fewlabels as fl
 
@@ -55,3 +55,38 @@ def test_an_average_over_classes_that_the_model_seldom_predicts():
     ]
     assert sum(one.low <= true <= one.high for one in results) >= 37
     assert abs(np.mean([one.value for one in results]) - true) < 0.04
+
+
+def test_recall_finds_long_texts_of_which_the_model_read_only_the_start():
+    sizes = np.where(np.arange(1000) % 70 == 0, 60, 1 + np.arange(1000) % 3).tolist()
+    truth = [[[2 * i, 2 * i + 1, "A"] for i in range(size)] for size in sizes]
+    found = [[{"start": a, "end": b, "label": c} for a, b, c in spans[:4]] for spans in truth]
+    recall = sum(map(len, found)) / sum(sizes)
+    pool = {"text": ["a " * size for size in sizes], "prediction": found}
+    for seed in range(4):
+        result = labeled(pool, truth, 50, metric="micro_recall", features=[], rng=seed).estimate()
+        assert result.low < recall < result.high < 0.9
+
+
+def test_macro_recall_allows_for_rare_tags_that_are_never_missed():
+    rng = np.random.default_rng(0)
+    share = 0.5 / np.arange(1, 31) ** 1.4
+    has = rng.random((1000, 30)) < share
+    is_found = (np.arange(30) >= 4) | (rng.random(has.shape) < 0.6)
+    predicted = np.where(has, is_found, rng.random(has.shape) < 2 * share)
+    truth, found = ([[f"t{j}" for j in np.flatnonzero(row)] for row in x] for x in (has, predicted))
+    true = recall_score(has, predicted, average="macro")
+    for seed in range(3):
+        study = labeled({"prediction": found}, truth, 90, metric="macro_f1", rng=seed)
+        assert study.estimate("macro_recall").high > true
+
+
+def test_two_slices_may_differ_by_classes_that_only_one_has():
+    row = np.arange(3000)
+    part = np.array(["a", "b", "c"])[row % 3]
+    prediction = np.where(part == "c", row // 3 % 12, row // 3 % 4)
+    truth = prediction.copy()
+    truth[:18:3] = np.arange(4, 10)
+    true = balanced_accuracy_score(truth[part == "a"], prediction[part == "a"]) - 1
+    study = labeled({"prediction": prediction, "part": part}, truth.tolist(), 90, rng=0)
+    assert study.compare("balanced_accuracy", by="part", slices=("a", "b")).low < true

@@ -119,7 +119,9 @@ def agreement(snapshot: Snapshot, level: float) -> Agreement:
     share = reliability = UNDEFINED
     if n_rows := len(shared.rows):
         share = weighted_share(1 - pair_distance(shared.votes, True), shared.weights, level)
-        reliability = alpha(shared.votes, shared.weights, is_nominal, level)
+        reliability = alpha(
+            shared.votes, shared.weights, is_nominal, level, snapshot.label_type.limits
+        )
 
     def named(metric: str, figure: Figure) -> Estimate:
         return Estimate(metric=metric, **figure._asdict(), confidence_level=level, n_labels=n_rows)

@@ -40,8 +40,17 @@ def weighted_share(shares: Floats, weights: Floats, level: float) -> Figure:
     return _bootstrap(values, weights, lambda means: means[..., 0], level)
 
 
-def alpha(votes: Floats, weights: Floats, is_nominal: bool, level: float) -> Figure:
-    """One less the disagreement within rows over that between any two answers."""
+def alpha(
+    votes: Floats,
+    weights: Floats,
+    is_nominal: bool,
+    level: float,
+    limits: tuple[float, float] = (-math.inf, math.inf),
+) -> Figure:
+    """One less the disagreement within rows over that between any two answers.
+
+    Where answers have `limits`, the bad row that the sample may have missed spans them.
+    """
     codes, index = np.unique(votes, return_inverse=True)
     if len(codes) < 2:
         return UNDEFINED
@@ -49,6 +58,8 @@ def alpha(votes: Floats, weights: Floats, is_nominal: bool, level: float) -> Fig
     if is_nominal:
         mass = np.bincount(index.ravel(), np.repeat(weights, size))
         usual, other = codes[np.argsort(-mass, kind="stable")[:2]]
+    elif np.isfinite(limits).all():
+        usual, other = sorted(limits, key=lambda end: abs(end - votes.mean()))
     else:
         votes = votes - votes.mean()
         widest = votes[np.ptp(votes, axis=1).argmax()]

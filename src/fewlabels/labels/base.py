@@ -193,6 +193,10 @@ class LabelType(ABC):
         """Those that stored predictions hold within them."""
         return None
 
+    def lengths(self, column: ColumnOf) -> Floats | None:
+        """Of each row's text, where labels mark places in it."""
+        return None
+
     @abstractmethod
     def code_guesses(self, column: Column) -> Floats:
         """Codes, with NaN for whatever is no label."""

@@ -107,6 +107,12 @@ class SliceDifference(Difference):
         self.needs_model = first.needs_model
         self.undefined = f"in one of the two slices, {first.undefined}"
 
+    def unseen_classes(self, totals: Floats, known: Floats) -> tuple[float, float]:
+        """A class may be in one slice and not in the other."""
+        parts = zip(self.parts, np.split(totals, 2), np.split(known, 2), strict=True)
+        (down, up), (other_down, other_up) = (m.unseen_classes(*pair) for m, *pair in parts)
+        return down + other_up, other_down + up
+
     def caveats(self, totals: Floats) -> list[str]:
         parts = zip(self.parts, np.split(totals, 2), strict=True)
         return list(dict.fromkeys(note for part, own in parts for note in part.caveats(own)))

@@ -97,6 +97,17 @@ def test_the_pool_may_hold_the_probabilities():
         new_study(POOL.append_column("p", pa.array(never))).add_labels(unequal(), probability="p")
 
 
+def test_a_sample_may_miss_a_part_of_the_pool_that_had_little_chance():
+    chance = np.where(GROUP == "a", 1e-4, 0.2)
+    sample = unequal(0, chance)
+    assert "a" not in GROUP[sample["id"].to_numpy()]
+    study = new_study(POOL.append_column("p", pa.array(chance)))
+    with pytest.raises(fl.FewlabelsError, match="but the pool has 2,000"):
+        study.add_labels(sample[:100], probability="p")
+    study.add_labels(sample, probability="p")
+    assert study.estimate().low < np.mean(RIGHT & (GROUP != "a"))
+
+
 SAMPLE = unequal()
 P = SAMPLE["p"].to_numpy()
 

@@ -92,8 +92,11 @@ class Spans(ItemList):
             )
         return *places[0], name
 
+    def lengths(self, column: ColumnOf) -> Floats:
+        return np.asarray(pc.utf8_length(column(self.text)).fill_null(0).to_numpy(), np.float64)
+
     def check_predictions(self, codes: Codes, name: str, column: ColumnOf) -> None:
-        lengths = pc.utf8_length(column(self.text)).fill_null(0).to_pylist()
+        lengths = self.lengths(column).astype(int).tolist()
         for row, (code, length) in enumerate(zip(codes.tolist(), lengths, strict=True)):
             for start, end, _ in content_of(code):
                 if end > length:

@@ -142,6 +142,16 @@ class ItemCounts(Imagination):
         return [sizes == 0, np.log1p(sizes), doubt / np.maximum(sizes, 1), np.log(guess.misses)]
 
 
+def _cut_short(sizes: Ints, lengths: Floats) -> Floats:
+    """The items that a text's length calls for and the model did not give, beyond chance.
+
+    Models skip long texts, or read only their start.
+    """
+    usual = lengths * sizes.sum() / max(lengths.sum(), 1)
+    shortfall: Floats = usual - 2 * np.sqrt(usual) - sizes
+    return shortfall
+
+
 class _FirstGuess:
     """How likely the first model's items are to be right, and how many it misses."""
 
@@ -164,6 +174,8 @@ class _FirstGuess:
             shares = others + FEWEST_MISSES / 2 * shares / shares.sum()
         sizes = np.bincount(rows, minlength=n_rows)
         self.misses = np.maximum(self.misses, IF_EMPTY * np.mean(sizes > 0) * (sizes == 0))
+        if outputs.lengths is not None:
+            self.misses = np.maximum(self.misses, _cut_short(sizes, outputs.lengths))
         self.chance: Floats = np.where((chance >= 0) & (chance <= 1), chance, USUAL_PRECISION)
         # Row i's classes part the range from i to i + 1 by their shares; one line may serve all.
         self._edges = shares.cumsum(1) / shares.sum(1)[:, None] + np.arange(len(shares))[:, None]

@@ -196,7 +196,14 @@ class ItemConfusion(ItemMeasure):
         down, up = (UNSEEN_DOUBT * room / self._width).tolist()
         if cast(ItemList, self.label_type).has_places:
             down += self.value(totals) * float(np.mean(counts.predicted + counts.actual <= 0))
-        return down, up
+        return down, up + self._gain_with_no_misses(totals, known)
+
+    def _gain_with_no_misses(self, totals: Floats, known: Floats) -> float:
+        """What the tangent falls short by, if the classes in which no miss was seen have none."""
+        none = totals.copy()
+        self.counts(none).fn[self.counts(known).fn == 0] = 0
+        gain = self.value(none) - self.value(totals) - self.slope(totals, none - totals)
+        return float(np.fmax(gain, 0))
 
     def assumptions(self, totals: Floats) -> list[str]:
         return [_ON_UNSEEN] * self.averages_classes

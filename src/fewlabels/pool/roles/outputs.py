@@ -43,6 +43,7 @@ def read_outputs(column: ColumnOf, model: ModelColumns, label_type: LabelType) -
         score_class=model.score_class,
         proba=_probabilities(column, model.proba, label_type) if model.proba else None,
         item_scores=label_type.item_scores(column(model.prediction)),
+        lengths=label_type.lengths(column),
     )
 
 

@@ -81,7 +81,7 @@ class Design:
         else:
             of_row = _probabilities(file, given, rows, self.probability)
             _require_right_sizes(file, given, sample, of_row, stratum, names, self.stratum)
-            of_row = _filled(of_row, sample, stratum)
+            of_row = _filled(of_row, sample, stratum, file.frame().d)
             if not file.frame().is_whole_pool:
                 sizes = np.bincount(stratum[sample], 1 / of_row[sample], len(names))
         of_row = np.where(file.frame().d > 0, of_row, 1.0)
@@ -203,6 +203,7 @@ def _require_right_sizes(
 ) -> None:
     """The weights 1 / p must add up to the pool and to each part, as far as chance allows."""
     d, weights = file.frame().d, 1 / chance[sample]
+    row_variance = _variance_by_pool(d, chance, len(sample))
     for of_row, is_whole in ((0 * part, True), (part, False)):
         sizes = np.bincount(of_row, d)
         sums, excess = (
@@ -210,7 +211,7 @@ def _require_right_sizes(
         )
         # Of independent draws, at whichever of the two sizes gives more.
         typical = np.where(sums > 0, excess / np.maximum(sums, 1), weights.max() - 1)
-        variance = np.maximum(sums, sizes) * typical
+        variance = np.maximum(np.maximum(sums, sizes) * typical, np.bincount(of_row, row_variance))
         variance += 0 if is_whole else np.bincount(of_row, d * np.maximum(d - 1, 0))
         gap = np.abs(sums - sizes) - MOST_ERRORS * np.sqrt(variance) - ROUNDING * sizes
         if gap[worst := int(gap.argmax())] > 0:
@@ -225,9 +226,25 @@ def _require_right_sizes(
             )
 
 
-def _filled(chance: Floats, sample: Ints, part: Ints) -> Floats:
-    """The interval needs the mean of 1 / p over the other rows, and the sample estimates that."""
+def _variance_by_pool(d: Floats, chance: Floats, n_drawn: int) -> Floats:
+    """What each row adds to that of the weights' sum. A sample seldom shows the largest parts.
+
+    It is 0 unless the pool has every row's chance, and those add up to about the sample's size.
+    """
+    chance = np.where(d > 0, chance, 1.0)
+    expected = d @ chance
+    if abs(n_drawn - expected) <= MOST_ERRORS * np.sqrt(expected):
+        return d * (1 / chance - 1)
+    return np.zeros(len(d))
+
+
+def _filled(chance: Floats, sample: Ints, part: Ints, d: Floats) -> Floats:
+    """The interval needs the mean of 1 / p over the other rows, and the sample estimates that.
+
+    Pool rows that its weights leave over may be of a kind that it missed, with one chance in all.
+    """
     weights = 1 / chance[sample]
     sums, squares = (np.bincount(part[sample], weights**n, part.max() + 1) for n in (1, 2))
-    typical = np.where(sums > 0, sums / np.maximum(squares, 1), 1 / weights.max())
+    left = np.maximum(np.bincount(part, d) - sums, 0)
+    typical = (sums + left) / np.maximum(squares + left**2, 1)
     return np.where(np.isnan(chance), typical[part], chance)
