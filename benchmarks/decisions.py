@@ -1,4 +1,4 @@
-"""Play studies for the figures of docs/decisions.md, and print its tables.
+"""Play studies for the figures of docs/benchmarks.md, and print its tables.
 
     python -m benchmarks.decisions POOLS [CASE ...] [--share 0.1]
 

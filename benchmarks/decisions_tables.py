@@ -1,4 +1,4 @@
-"""The tables of docs/decisions.md. A reading is a value, low, high, the truth and a label count."""
+"""The tables of benchmarks.decisions. A reading is a value, low, high, truth and label count."""
 
 import numpy as np
 

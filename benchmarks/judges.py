@@ -1,11 +1,11 @@
-"""Print the table of docs/judges.md: whole studies of the labels themselves, beside PPI++.
+"""Print the table of docs/benchmarks.md: whole studies of the labels themselves, beside PPI++.
 
     python -m benchmarks.judges POOLS [CASE ...] [--repeats 300] [--batch 10]
 
 A saving is the labels that the textbook needs for an interval as narrow, over the labels drawn: a
 uniform sample with Wilson's interval for a share and Student's for a mean, both with the
 finite-population correction. Each finished study is kept in benchmarks/runs/, so the
-command can be stopped and resumed. PPI++ needs `pip install '.[peers]'`.
+command can be stopped and resumed. PPI++ needs `pip install --group peers`.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Print the table of docs/auto.md: the CPU time and memory of one refit of auto.
+"""Print the table of docs/benchmarks.md: the CPU time and memory of one refit of auto.
 
     python -m benchmarks.refit_cost
 

@@ -1,4 +1,4 @@
-"""Print the figures of docs/every-week.md: like=, trend, and samples drawn elsewhere.
+"""Print the figures of docs/benchmarks.md: like=, trend, and samples drawn elsewhere.
 
     python -m benchmarks.weeks POOLS [steady] [drift] [moved] [elsewhere] [--scale 1]
 
