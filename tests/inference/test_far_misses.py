@@ -90,3 +90,15 @@ def test_two_slices_may_differ_by_classes_that_only_one_has():
     true = balanced_accuracy_score(truth[part == "a"], prediction[part == "a"]) - 1
     study = labeled({"prediction": prediction, "part": part}, truth.tolist(), 90, rng=0)
     assert study.compare("balanced_accuracy", by="part", slices=("a", "b")).low < true
+
+
+def test_an_average_over_small_classes_that_are_predicted_too_often_and_never_missed():
+    rng = np.random.default_rng(0)
+    share = np.arange(1.0, 41) ** -1.6
+    prediction = rng.choice(40, 3000, p=share / share.sum())
+    is_right = rng.random(3000) < np.where(prediction < 6, 0.97, 0.15)
+    truth = np.where(is_right, prediction, rng.integers(3, size=3000))
+    true = recall_score(truth, prediction, labels=np.unique(truth), average="macro")
+    for seed in range(3):
+        study = labeled({"prediction": prediction}, truth.tolist(), 150, method="random", rng=seed)
+        assert study.estimate("balanced_accuracy").high > true

@@ -234,6 +234,16 @@ CONFUSION_METRICS = (
 )
 
 
+def gain_with_no_misses(
+    measure: Measure, counts: Callable[[Array], Counts], totals: Floats, known: Floats
+) -> float:
+    """What an average's tangent falls short by, if the classes with no miss seen have none."""
+    none = totals.copy()
+    counts(none).fn[counts(known).fn == 0] = 0
+    gain = measure.value(none) - measure.value(totals) - measure.slope(totals, none - totals)
+    return float(np.fmax(gain, 0))
+
+
 class Confusion(Measure):
     """Totals: the weight of the rows that can be labeled, then tp, fp and fn of each class."""
 
@@ -332,7 +342,8 @@ class Confusion(Measure):
         for of_class in (self.counts(without).tp, self.counts(without).fn):
             of_class[(seen.actual == 0) & (seen.fp > 0)] = 0
         lower = value * more / (more + is_counted.sum())
-        return float(lower), float(np.fmax(self.value(without) - value, 0))
+        higher = float(np.fmax(self.value(without) - value, 0))
+        return float(lower), higher + gain_with_no_misses(self, self.counts, totals, known)
 
     def assumptions(self, totals: Floats) -> list[str]:
         if not self.averages_classes:

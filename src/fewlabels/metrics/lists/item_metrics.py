@@ -13,7 +13,7 @@ from fewlabels.labels.lists.items import CLASS_MASK, ItemList
 from fewlabels.labels.lists.spans import Spans
 from fewlabels.labels.lists.tags import Tags
 from fewlabels.metrics.base import Metric, Words
-from fewlabels.metrics.confusion import Counts, fbeta, precision, recall
+from fewlabels.metrics.confusion import Counts, fbeta, gain_with_no_misses, precision, recall
 from fewlabels.metrics.lists.imagined import Imagination
 from fewlabels.metrics.lists.item_counts import (
     EXACT,
@@ -196,14 +196,7 @@ class ItemConfusion(ItemMeasure):
         down, up = (UNSEEN_DOUBT * room / self._width).tolist()
         if cast(ItemList, self.label_type).has_places:
             down += self.value(totals) * float(np.mean(counts.predicted + counts.actual <= 0))
-        return down, up + self._gain_with_no_misses(totals, known)
-
-    def _gain_with_no_misses(self, totals: Floats, known: Floats) -> float:
-        """What the tangent falls short by, if the classes in which no miss was seen have none."""
-        none = totals.copy()
-        self.counts(none).fn[self.counts(known).fn == 0] = 0
-        gain = self.value(none) - self.value(totals) - self.slope(totals, none - totals)
-        return float(np.fmax(gain, 0))
+        return down, up + gain_with_no_misses(self, self.counts, totals, known)
 
     def assumptions(self, totals: Floats) -> list[str]:
         return [_ON_UNSEEN] * self.averages_classes
