@@ -235,12 +235,20 @@ CONFUSION_METRICS = (
 
 
 def gain_with_no_misses(
-    measure: Measure, counts: Callable[[Array], Counts], totals: Floats, known: Floats
+    measure: Measure,
+    counts: Callable[[Array], Counts],
+    totals: Floats,
+    known: Floats,
+    keeps_hits: Bools | bool = True,
 ) -> float:
-    """What an average's tangent falls short by, if the classes with no miss seen have none."""
-    none = totals.copy()
-    counts(none).fn[counts(known).fn == 0] = 0
-    gain = measure.value(none) - measure.value(totals) - measure.slope(totals, none - totals)
+    """What an average's tangent falls short by, if the classes with no miss seen have none.
+
+    Where a class's hits may fall with its misses, the tangent is flat, and reaches none of the way.
+    """
+    none, reached, has_no_miss = totals.copy(), totals.copy(), counts(known).fn == 0
+    counts(none).fn[has_no_miss] = 0
+    counts(reached).fn[has_no_miss & keeps_hits] = 0
+    gain = measure.value(none) - measure.value(totals) - measure.slope(totals, reached - totals)
     return float(np.fmax(gain, 0))
 
 
@@ -343,7 +351,8 @@ class Confusion(Measure):
             of_class[(seen.actual == 0) & (seen.fp > 0)] = 0
         lower = value * more / (more + is_counted.sum())
         higher = float(np.fmax(self.value(without) - value, 0))
-        return float(lower), higher + gain_with_no_misses(self, self.counts, totals, known)
+        higher += gain_with_no_misses(self, self.counts, totals, known, keeps_hits=seen.tp > 0)
+        return float(lower), higher
 
     def assumptions(self, totals: Floats) -> list[str]:
         if not self.averages_classes:
