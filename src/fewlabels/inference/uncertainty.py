@@ -19,7 +19,8 @@ from fewlabels.inference.totals import Evidence, FrameShare
 from fewlabels.metrics.measure import Measure
 from fewlabels.records import Floats
 
-SURPRISE_SHARE = 0.2  # docs/benchmarks.md varies it
+# docs/benchmarks.md has the ablations of these.
+SURPRISE_SHARE = 0.2
 LONGER_TAIL = 2.0
 BELIEF_LABELS = 6  # what beliefs count for in the variance, which matters only in thin slices
 # A score test shifts the ends by c**2 / 2 of the skew, where the Cornish-Fisher expansion has

@@ -26,6 +26,7 @@ TAIL_HEDGE = 0.05  # of the floor is spread over all rows, even where positives 
 LIST_LEARNING = 0.25  # labels improve beliefs about lists far less than those about classes
 UNIFORM = 0.02  # of the draws go to any row, so that other metrics can be read later
 UNTESTED = 0.4  # of the draws ignore other pools' labels, until this one has any to test them on
+UNTESTED_EMPHASIS = 0.4  # and that round counts for less, as its beliefs may be badly wrong
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Auto(Method):
         tail, n_labels = _tail(task), int(np.count_nonzero(task.frame.d[labels.rows]))
         beliefs, trust = _remember(task, labels, tail, rng)
         weights = _weights(task, beliefs, tail, n_labels)
-        if len(labels.rows) and not n_labels:
+        if is_untested := len(labels.rows) and not n_labels:
             afresh = _believe(task, labels.rows[:0], labels.values[:0], tail)
             weights += UNTESTED * (_weights(task, afresh, tail, 0) - weights)
 
@@ -50,6 +51,7 @@ class Auto(Method):
         n_drawn = np.count_nonzero(task.frame.d[labels.rows[~labels.is_seed]])
         pace = LIST_LEARNING if task.label_type.is_list else 1
         emphasis = design.learning_emphasis(n_labels) ** pace * float(np.interp(n_drawn, *curve))
+        emphasis *= UNTESTED_EMPHASIS if is_untested else 1
         state = {"depletion": curve, TRUST: np.array([trust])}
         return Fit(beliefs, weights, emphasis, state, _order(task, beliefs))
 
