@@ -6,12 +6,12 @@ from scipy.special import expit
 from sklearn.metrics import average_precision_score, balanced_accuracy_score, recall_score
 
 import fewlabels as fl
+from tests.list_pools import label
 
 
 def labeled(pool, truth, n, **options):
     study = fl.create_study(None, pa.table({"id": range(len(truth)), **pool}), **options)
-    ids = [int(i) for i in np.array(study.ask(n)["id"])]
-    study.tell(ids, [truth[i] for i in ids])
+    label(study, truth, n)
     return study
 
 

@@ -234,6 +234,11 @@ CONFUSION_METRICS = (
 )
 
 
+def drop_imagined_classes(counts: Counts, seen: Counts) -> None:
+    """In place. Beliefs alone must not bring a class into an average."""
+    counts.fn[(counts.predicted == 0) & (seen.actual == 0)] = 0
+
+
 def gain_with_no_misses(
     measure: Measure,
     counts: Callable[[Array], Counts],
@@ -302,9 +307,8 @@ class Confusion(Measure):
 
     def feasible(self, totals: Floats, known: Floats) -> Floats:
         totals = np.maximum(totals, known)
-        if self.averages_classes:  # beliefs alone must not bring a class into the average
-            counts = self.counts(totals)
-            counts.fn[(counts.predicted == 0) & (self.counts(known).actual == 0)] = 0
+        if self.averages_classes:
+            drop_imagined_classes(self.counts(totals), self.counts(known))
         return totals
 
     def share_among(self, totals: Floats) -> float | None:

@@ -16,6 +16,8 @@ class Difference(Measure):
 
     direction = 0
 
+    shares_classes = True  # a class that neither model predicts lowers both
+
     def __init__(self, first: Measure, second: Measure) -> None:
         self.first, self.second = first, second
         super().__init__(first.name, first.binding)
@@ -77,8 +79,8 @@ class Difference(Measure):
     def unseen_classes(self, totals: Floats, known: Floats) -> tuple[float, float]:
         parts = zip(self.parts, np.split(totals, 2), np.split(known, 2), strict=True)
         (down, up), (other_down, other_up) = (m.unseen_classes(*pair) for m, *pair in parts)
-        # A class that neither model predicts lowers both.
-        return max(down - other_down, 0) + other_up, max(other_down - down, 0) + up
+        shared = min(down, other_down) if self.shares_classes else 0.0
+        return down - shared + other_up, other_down - shared + up
 
     def assumptions(self, totals: Floats) -> list[str]:
         return self.first.assumptions(np.split(totals, 2)[0])
@@ -100,18 +102,14 @@ class Difference(Measure):
 class SliceDifference(Difference):
     """One slice's metric less another's. The two share no row."""
 
+    shares_classes = False  # a class may be in one slice and not in the other
+
     def __init__(self, first: Measure, second: Measure) -> None:
         super().__init__(first, second)
         self.weight = first.weight + second.weight
         self.binding = replace(self.binding, weight=self.weight)
         self.needs_model = first.needs_model
         self.undefined = f"in one of the two slices, {first.undefined}"
-
-    def unseen_classes(self, totals: Floats, known: Floats) -> tuple[float, float]:
-        """A class may be in one slice and not in the other."""
-        parts = zip(self.parts, np.split(totals, 2), np.split(known, 2), strict=True)
-        (down, up), (other_down, other_up) = (m.unseen_classes(*pair) for m, *pair in parts)
-        return down + other_up, other_down + up
 
     def caveats(self, totals: Floats) -> list[str]:
         parts = zip(self.parts, np.split(totals, 2), strict=True)

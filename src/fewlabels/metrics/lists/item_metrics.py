@@ -13,7 +13,14 @@ from fewlabels.labels.lists.items import CLASS_MASK, ItemList
 from fewlabels.labels.lists.spans import Spans
 from fewlabels.labels.lists.tags import Tags
 from fewlabels.metrics.base import Metric, Words
-from fewlabels.metrics.confusion import Counts, fbeta, gain_with_no_misses, precision, recall
+from fewlabels.metrics.confusion import (
+    Counts,
+    drop_imagined_classes,
+    fbeta,
+    gain_with_no_misses,
+    precision,
+    recall,
+)
 from fewlabels.metrics.lists.imagined import Imagination
 from fewlabels.metrics.lists.item_counts import (
     EXACT,
@@ -152,9 +159,8 @@ class ItemConfusion(ItemMeasure):
 
     def feasible(self, totals: Floats, known: Floats) -> Floats:
         totals = np.maximum(totals, known)
-        if self.averages_classes:  # beliefs alone must not bring a class into the average
-            counts = self.counts(totals)
-            counts.fn[(counts.predicted == 0) & (self.counts(known).actual == 0)] = 0
+        if self.averages_classes:
+            drop_imagined_classes(self.counts(totals), self.counts(known))
         return totals
 
     def _predicted_totals(self) -> Ints:
