@@ -229,7 +229,11 @@ def test_the_owner_mends_the_classes(serve, make_study, visit):
     site.answer(site.row(), family)
     change("Remove", family, "as their label")
     change("Remove", "ham", "a model predicts it")
-    change("Remove", persian, "removed")
+    with site.study._file.database.writing():  # the server has to wait
+        page.get_by_label("A missing class").fill(persian)
+        page.get_by_role("button", name="Remove").click()
+        expect(page.locator("#class-status")).to_be_empty()
+    expect(page.locator("#class-status")).to_have_text("It is removed.")
     assert site.study.status().classes == ("ham", "spam", family)
     assert site.study.export()["label"].to_pylist()[0] == family
     site.answer(site.row(), persian, status=400)

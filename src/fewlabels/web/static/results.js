@@ -71,6 +71,7 @@ async function refresh() {
 /** One try: the owner is there to press again, and is told so. */
 async function changeClasses(route, done) {
   const name = byId("class-name").value.trim();
+  byId("class-status").textContent = ""; // it spoke of the last change, not of this one
   try {
     const study = await attempt(route, { name });
     showClasses(study);
