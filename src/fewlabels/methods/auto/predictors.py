@@ -16,6 +16,7 @@ from fewlabels.methods.auto.stack import Prior
 from fewlabels.methods.base import Task
 from fewlabels.metrics.measure import ALL, Rows
 from fewlabels.records import Bools, Codes, Floats, Outputs
+from fewlabels.values.odds import logit
 
 MOST_MODELS = 5
 MOST_KEPT = 2**25  # beyond this many numbers, predictors are worked out block by block
@@ -128,10 +129,11 @@ class Opinion:
         counts = np.where(counts, counts, 0.05 * len(prediction) / max(1, (counts == 0).sum()))
         self.share = (counts / counts.sum()).astype(np.float32)
         self._log_rest = np.log(1 - counts / counts.sum()).astype(np.float32)[prediction]
-        self._blind_odds = _logit(1 - CHANCE_OF_GUESSING * np.exp(self._log_rest), 1e-12)
+        blind_odds = logit(1 - CHANCE_OF_GUESSING * np.exp(self._log_rest), 1e-12)
         if outputs.has_verdict is not None:  # without one, each class is as likely as usual
-            usual = _logit(self.share[prediction], 1e-12)
-            self._blind_odds = np.where(outputs.has_verdict, self._blind_odds, usual)
+            usual = logit(self.share[prediction], 1e-12)
+            blind_odds = np.where(outputs.has_verdict, blind_odds, usual)
+        self._blind_odds = blind_odds.astype(np.float32)
         log_odds = _log_odds(outputs)
         self._proba = outputs.proba
         if not np.isnan(log_odds).all() and np.nanmin(log_odds) > np.nanmax(log_odds) - 1e-3:
@@ -173,9 +175,4 @@ def _log_odds(outputs: Outputs) -> Floats:
     confidence = outputs.confidence()
     if confidence is None:
         return np.full(len(outputs.prediction), np.nan, np.float32)
-    return _logit(confidence, SMALLEST_CHANCE)
-
-
-def _logit(chance: Floats, smallest: float) -> Floats:
-    chance = np.clip(chance.astype(np.float64), smallest, 1 - smallest)
-    return np.log(chance / (1 - chance)).astype(np.float32)
+    return logit(confidence, SMALLEST_CHANCE).astype(np.float32)

@@ -11,16 +11,11 @@ from numpy.typing import NDArray
 from fewlabels.methods.base import Task
 from fewlabels.methods.papers.stored_state import State
 from fewlabels.records import Features, Floats, Ints, Outputs
+from fewlabels.values.odds import logit
 
 _MOST_CLASS_COLUMNS = 20  # rarer predictions are told apart by their prior alone
 _ROWS_AT_ONCE = 16_384
 _NEAREST_TO_CERTAIN = 1e-7
-
-
-def log_odds(chance: Floats) -> Floats:
-    chance = np.clip(chance.astype(np.float64), _NEAREST_TO_CERTAIN, 1 - _NEAREST_TO_CERTAIN)
-    odds: Floats = np.log(chance) - np.log1p(-chance)
-    return odds
 
 
 def stated_log_odds(outputs: Outputs) -> Floats | None:
@@ -32,7 +27,7 @@ def stated_log_odds(outputs: Outputs) -> Floats | None:
         # Straight from the margin, as the confidence of a large one rounds to 1.
         odds = np.copysign(2.0 * outputs.score.astype(np.float64), confidence - 0.5)
     else:
-        odds = log_odds(confidence)
+        odds = logit(confidence, _NEAREST_TO_CERTAIN)
     filled: Floats = np.where(np.isnan(odds), np.nanmedian(odds), odds)
     return filled
 

@@ -57,9 +57,3 @@ class Lattice:
 
         values: Floats = ndtri(np.clip(self.uniform(number), 1e-3, 1 - 1e-3))
         return values
-
-
-def logit(chance: Floats, limit: float) -> Floats:
-    chance = np.clip(chance, limit, 1 - limit)
-    odds: Floats = np.log(chance / (1 - chance))
-    return odds

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from fewlabels.labels.lists.items import CLASS_BITS, CLASS_MASK, ItemList, items_of, spread_out
-from fewlabels.metrics.lists.imagined import N_IMAGINED, Imagination, Lattice, logit
+from fewlabels.metrics.lists.imagined import N_IMAGINED, Imagination, Lattice
 from fewlabels.records import Bools, Codes, Floats, Ints, Items, Outputs
+from fewlabels.values.odds import logit
 
 # The columns of the counts: these two, then a block with a column for each class for each of those.
 ROWS, EXACT = range(2)

@@ -10,9 +10,10 @@ import numpy as np
 
 from fewlabels.labels.lists.groups import Groups, member_codes
 from fewlabels.labels.lists.items import spread_out
-from fewlabels.metrics.lists.imagined import N_IMAGINED, Imagination, Lattice, logit
+from fewlabels.metrics.lists.imagined import N_IMAGINED, Imagination, Lattice
 from fewlabels.metrics.measure import Binding, Measure
 from fewlabels.records import Codes, Floats, Ints, Members, Outputs
+from fewlabels.values.odds import logit
 
 # Only a starting point, which the labels then weigh.
 USUAL_ACCURACY, SUREST = 0.8, 0.03
