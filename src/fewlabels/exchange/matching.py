@@ -11,8 +11,7 @@ from typing import Any
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.exchange.cells import unguarded
-from fewlabels.labels.lists.groups import Groups
-from fewlabels.snapshot.members import pool_rows, sizes_of, spots
+from fewlabels.snapshot.members import members_of, pool_rows, spots
 from fewlabels.store import draws
 from fewlabels.store.draws import DrawRecord
 from fewlabels.study.file import StudyFile
@@ -32,14 +31,11 @@ def keyed(
     file: StudyFile, handed: Sequence[DrawRecord]
 ) -> list[tuple[str, DrawRecord, int | None]]:
     """For each row of a sheet: its key, its draw and, if that is of a group, its place there."""
-    sizes, is_group = (
-        sizes_of(file, [draw.row for draw in handed]),
-        isinstance(file.label_type, Groups),
-    )
+    places = members_of(file, [draw.row for draw in handed])
     return [
         (member_key(draw.key, member), draw, member)
-        for draw, size in zip(handed, sizes, strict=True)
-        for member in (range(size) if is_group else [None])
+        for draw, members in zip(handed, places, strict=True)
+        for member in members
     ]
 
 

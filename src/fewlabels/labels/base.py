@@ -96,6 +96,11 @@ class LabelType(ABC):
         """Those that a label refers to. They are kept as they are, and labelers see them."""
         return ()
 
+    @property
+    def member_columns(self) -> tuple[str, ...]:
+        """Where a study's row is a group: those that have a value for each of its rows."""
+        return ()
+
     def refuse_lists(self, what: str, remedy: str = "") -> None:
         if self.is_list:
             problem = f"{what} needs one class or number a row, and this is {self.study_kind}."

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.lists.groups import Groups
 from fewlabels.records import Floats
 from fewlabels.snapshot.quantity import Quantity, Slice
 from fewlabels.snapshot.rows import StudyRows
@@ -39,7 +38,7 @@ def _path(study: StudyRows, name: str) -> str | None:
 def shared_column(study: StudyRows, column: str) -> str:
     """One with a single value for each of the study's rows, though that be a group."""
     name = study_column(study, column)
-    if isinstance(study.label_type, Groups) and name in study.label_type.varying:
+    if name in study.label_type.member_columns:
         raise FewlabelsError(
             f'Column "{name}" differs within a group. Slice by one that a group\'s rows share.'
         )

@@ -19,17 +19,22 @@ def sizes_of(study: StudyRows, rows: Sequence[int]) -> list[int]:
     return list(pc.list_value_length(study.take(rows, [groups.ids])[0]).to_pylist())
 
 
+def members_of(study: StudyRows, rows: Sequence[int]) -> list[Sequence[int | None]]:
+    """The places in each of these groups. A row that is no group has the one place None."""
+    if not isinstance(study.label_type, Groups):
+        return [(None,)] * len(rows)
+    return list(map(range, sizes_of(study, rows)))
+
+
 def spots(study: StudyRows, rows: Sequence[int]) -> list[tuple[int, int | None]]:
     """For each of `pool_rows`, its row in the study and, if that is a group, its place there."""
-    if not isinstance(study.label_type, Groups):
-        return [(row, None) for row in rows]
-    sizes = zip(rows, sizes_of(study, rows), strict=True)
-    return [(row, member) for row, size in sizes for member in range(size)]
+    places = zip(rows, members_of(study, rows), strict=True)
+    return [(row, member) for row, members in places for member in members]
 
 
 def pool_column(study: StudyRows, name: str) -> pa.ChunkedArray:
     """One value a cell, though it be a group's list."""
-    is_list = isinstance(groups := study.label_type, Groups) and name in groups.varying
+    is_list = name in study.label_type.member_columns
     return pc.list_flatten(study.column(name)) if is_list else study.column(name)
 
 

@@ -149,9 +149,8 @@ class StudyRows(ABC):
         try:
             return label_type.of_pool_rows.code_on(label, self.cells(row))
         except BadLabel as error:
-            id_ = self.cells(row)(self.settings.roles.id)
-            if isinstance(label_type, Groups):
-                id_ = self.cells(row)(label_type.ids)[member]
+            id_ = self.cells(row)(self.settings.pool_id)
+            id_ = id_ if member is None else id_[member]
             raise error.at(place + f" (id {quoted(id_)})" * label_type.is_list) from None
 
     def words(self, row: int, code: float, member: int | None = None) -> str:

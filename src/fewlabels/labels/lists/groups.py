@@ -60,6 +60,10 @@ class Groups(LabelType):
         return self.member
 
     @property
+    def member_columns(self) -> tuple[str, ...]:
+        return self.varying
+
+    @property
     def names_classes(self) -> bool:
         return self.member.has_classes
 

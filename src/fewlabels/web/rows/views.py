@@ -71,8 +71,7 @@ class RowViews:
         own, whole, small = [], [], None
         roles = self.file.settings.roles
         names = [*(name for name in roles.show if name not in roles.pair), *self._pair(row)]
-        if isinstance(groups := self.file.label_type, Groups):
-            names = [name for name in names if name not in groups.varying] or names
+        names = [name for name in names if name not in self.file.label_type.member_columns] or names
         for name in names:
             value = self._cell(name, row)
             if pictures := self._pictures(name, value):
