@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from fewlabels.exchange.cells import cell, guarded
 from fewlabels.labels.base import LabelType
-from fewlabels.values.display import as_json, column_values
+from fewlabels.values.display import as_json, as_words, column_values
 from fewlabels.values.images import data_uri
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
@@ -26,7 +26,8 @@ def table_bytes(table: pa.Table, suffix: str, label_type: LabelType | None = Non
 
         return workbook_bytes(table, label_type)
     if suffix == ".parquet":
-        pq.write_table(table, content := io.BytesIO())
+        columns = list(map(_for_parquet, table.columns))
+        pq.write_table(pa.table(columns, table.column_names), content := io.BytesIO())
         return content.getvalue()
     if suffix == ".jsonl":
         rows = (as_json(row, data_uri) for row in _rows(table))
@@ -36,6 +37,15 @@ def table_bytes(table: pa.Table, suffix: str, label_type: LabelType | None = Non
     # Excel needs a byte-order mark to read and keep UTF-8. Scripts do better without one.
     is_ascii = text.isascii() and str(label_type and label_type.classes).isascii()
     return text.encode("ascii" if is_ascii else "utf-8-sig")
+
+
+def _for_parquet(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Parquet has no type for a database's intervals and unions, so those go as text."""
+    try:
+        pq.write_table(pa.table({"": column.slice(0, 0)}), io.BytesIO())
+    except pa.ArrowNotImplementedError:
+        return pa.chunked_array([list(map(as_words, column_values(column)))], pa.string())
+    return column
 
 
 def csv_text(table: pa.Table, delimiter: str = ",") -> str:

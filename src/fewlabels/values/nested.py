@@ -6,7 +6,7 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -56,21 +56,23 @@ def json_text(value: Any) -> str:
 
 
 def python_values(column: Any) -> list[Any]:
-    """As `to_pylist`, which fails on nanoseconds. Within lists and records those become text."""
+    """As `to_pylist`, but times that Python's own types cannot hold become text."""
     if "[ns" in str(column.type):
-        column = column.cast(_without_nanoseconds(column.type))
-    values: list[Any] = column.to_pylist()
-    return values
+        column = column.cast(_with_text(column.type, lambda k: getattr(k, "unit", None) == "ns"))
+    try:
+        return list(column.to_pylist())
+    except OverflowError:  # past the year 9999, as a database's "infinity" is
+        return list(column.cast(_with_text(column.type, pa.types.is_temporal)).to_pylist())
 
 
-def _without_nanoseconds(kind: pa.DataType) -> pa.DataType:
+def _with_text(kind: pa.DataType, replaces: Callable[[pa.DataType], bool]) -> pa.DataType:
     if pa.types.is_struct(kind):
-        return pa.struct(field.with_type(_without_nanoseconds(field.type)) for field in kind)
+        return pa.struct(field.with_type(_with_text(field.type, replaces)) for field in kind)
     if pa.types.is_map(kind):
-        return pa.map_(*map(_without_nanoseconds, (kind.key_type, kind.item_type)))
+        return pa.map_(_with_text(kind.key_type, replaces), _with_text(kind.item_type, replaces))
     if pa.types.is_nested(kind) and hasattr(kind, "value_type"):
-        return pa.list_(_without_nanoseconds(kind.value_type))
-    return pa.string() if getattr(kind, "unit", None) == "ns" else kind
+        return pa.list_(_with_text(kind.value_type, replaces))
+    return pa.string() if replaces(kind) else kind
 
 
 def parse_nested(text: str | None) -> list[Any] | dict[str, Any] | None:

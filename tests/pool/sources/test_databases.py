@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 import duckdb
+import pyarrow.parquet as pq
 import pytest
 from adbc_driver_postgresql import dbapi
 
@@ -133,3 +134,25 @@ def test_sqlites_cells_each_have_their_own_type(tmp_path, monkeypatch):
         connection.executemany("INSERT INTO t VALUES (?, 1, ?)", enumerate(values))
     rows = fl.create_study(None, tmp_path / "p.db").ask(7).sort_by("id")
     assert rows["n"].to_pylist() == [None, None, "1", "2", "2.5", "3", "many"]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "interval 1 second * i",
+        "[{'wait': interval 1 day}]",
+        "union_value(n := i)",
+        "'infinity'::date",
+        "'-infinity'::timestamp",
+    ],
+)
+def test_a_type_that_python_or_parquet_lacks_stops_nothing(cell, tmp_path):
+    with duckdb.connect(path := tmp_path / "pool.duckdb") as connection:
+        connection.sql(
+            "CREATE TABLE pool AS SELECT i AS id, i % 2 AS prediction, i % 7 AS size,"
+            f" {cell} AS odd FROM range(60) AS numbers(i)"
+        )
+    earlier = fl.create_study(None, path)
+    for study in (earlier, fl.create_study(None, path, like=earlier)):
+        fl.ask(study, sheet := tmp_path / f"{study is earlier}.parquet", n=5)
+        assert pq.read_table(sheet)["odd"].null_count == 0

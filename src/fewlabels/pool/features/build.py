@@ -96,7 +96,7 @@ def fit_features(column: ColumnOf, names: Sequence[str], n_rows: int) -> FittedF
 
 def _blocks_of(name: str, column: ColumnOf, sample: Ints) -> list[Block]:
     kind = column(name).type
-    if pa.types.is_temporal(kind):
+    if pa.types.is_temporal(kind) and not pa.types.is_interval(kind):
         return [Numbers.fit(aspects_of_time(name, kind), column, sample)]
     if is_embedding(kind):
         return [Embedding.fit(ListItems.fit(name, column, sample), column, sample)]
