@@ -6,7 +6,7 @@ import pytest
 
 import fewlabels as fl
 from fewlabels.cli.app import main
-from tests.pools import answer, binary_pool, regression_pool
+from tests.pools import answer, binary_pool, paired_pool, regression_pool
 
 
 def week(path=None, seed=0, n_flipped=0, n_labels=150, size=600, **options):
@@ -108,3 +108,14 @@ def test_the_command_prints_draws_and_reports(folder, tmp_path, capsys):
     assert "Change beyond chance" in figure.read_text()
     line = fl.plot(files, kind="trend").axes[0].lines[0]
     assert list(line.get_ydata()) == fl.trend(files)["value"].to_pylist()
+
+
+def test_a_pair_that_has_changed_sides_is_named():
+    pool, truth = paired_pool(40)
+    studies = [
+        fl.create_study(None, pool, judge="winner", pair=pair)
+        for pair in (("left", "right"), ("right", "left"))
+    ]
+    for study in studies:
+        answer(study, truth, 40)
+    assert fl.trend(studies)["note"][1].as_py() == "Not as in the study before: the pair."

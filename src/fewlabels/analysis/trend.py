@@ -228,6 +228,7 @@ def _differences(old: Snapshot, new: Snapshot, before: Estimate, now: Estimate) 
             "the metric's options": (result.k, result.at_precision, result.pos_label is None),
             "the classes": set(map(str, snapshot.label_type.offered)),
             "the scale": snapshot.label_type.limits,
+            "the pair": snapshot.settings.roles.pair,
             "the column of weights": snapshot.settings.roles.weight,
             "whether an expert has reviewed the labels": snapshot.is_reviewed,
         }
