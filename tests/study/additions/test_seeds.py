@@ -145,3 +145,11 @@ def test_a_drawn_rows_answer_stands_unless_overwritten(as_table):
     assert "21 drawn rows had another answer" in receipt.notes[0]
     assert study.estimate() == before
     assert study.add_labels(*stale, overwrite=True).corrected == 21
+
+
+@pytest.mark.parametrize("role", ["prediction", "judge"])
+def test_rows_from_outside_the_pool_may_have_their_output_in_a_record(role):
+    rows = {"id": range(40), "out": [{"says": says} for says in ["ham", "spam"] * 20]}
+    study = fl.create_study(None, rows, pos_label="spam", **{role: "out.says"})
+    study.add_labels(pa.table(rows | {"id": range(100, 140), "label": ["ham"] * 40}))
+    assert study.status().n_outside_labels == 40

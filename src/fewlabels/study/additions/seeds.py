@@ -29,6 +29,7 @@ from fewlabels.study.labeling.groups import whole_groups
 from fewlabels.study.labeling.recording import Answer, distinct, record
 from fewlabels.study.pool_access import pool_to_read
 from fewlabels.study.reframing import find_in_index
+from fewlabels.values.paths import column_at
 from fewlabels.values.text import as_text, listed, quoted, texts
 
 _ID_LIKE = re.compile(r"(?i:(^|[\W_])(id|key|index|no|nr|number)$|^id[\W_]|^uu?id$)|[a-z]I[Dd]$")
@@ -274,7 +275,7 @@ def _can_look_up(file: StudyFile) -> bool:
 
 def _has_outputs(table: pa.Table, model: ModelColumns) -> bool:
     name = model.prediction if model.threshold is None else model.score
-    return str(name).strip().lower() in {column.strip().lower() for column in table.column_names}
+    return column_at(table, str(name)) is not None
 
 
 def _require_in_frame(file: StudyFile, given: GivenLabels, numbers: list[int]) -> None:
