@@ -199,3 +199,20 @@ def test_old_labels_narrow_the_interval_until_new_ones_contradict_them():
     assert after_same.status().n_outside_labels == 460
     assert after_moved.status().n_outside_labels == 120
     assert "contradicted 400 older ones" in notes(after_moved)
+
+
+@pytest.mark.parametrize("ranks", [True, False])
+def test_groups_take_a_later_model_for_this_pools_rows_alone(ranks):
+    pool, grades = list_pools.search_pool(30)
+    options = {"group": "query_id", "scale": (0, 2), "show": "text"}
+    options |= {"rank": "rank", "metric": "ndcg"} if ranks else {"prediction": "score"}
+    later = pool.select(["id", "other"])
+    cold = fl.create_study(None, pool.drop_columns("other"), **options)
+    list_pools.label(cold, grades, 30)
+    study = fl.create_study(None, pool.drop_columns("other"), like=cold)
+    assert study.status().n_outside_labels == 30
+    for one in (cold, study):
+        one.add_model(later, prediction="other")
+    list_pools.label(study, grades, 30)
+    assert study.compare().value == pytest.approx(cold.compare().value)
+    assert cold.compare().value != 0

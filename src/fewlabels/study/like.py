@@ -36,6 +36,7 @@ _OUTPUTS = ("id", "prediction", "score", "judge", "hint", "rank", "weight")
 class Earlier:
     name: str
     snapshot: Snapshot
+    passes_on_show: bool  # the user has not said anew what labelers see
 
     def arguments(self, given: dict[str, Any], pool: Any) -> dict[str, Any]:
         """`create_study`'s, with this study's own for those that the user left out."""
@@ -126,7 +127,7 @@ class Earlier:
 
 
 @contextmanager
-def earlier_study(like: Any) -> Iterator[Earlier]:
+def earlier_study(like: Any, passes_on_show: bool) -> Iterator[Earlier]:
     if not isinstance(like, Study | str | os.PathLike):
         raise FewlabelsError(
             f"like= takes one study or its file, not a {type(like).__name__}. The latest is "
@@ -134,4 +135,4 @@ def earlier_study(like: Any) -> Iterator[Earlier]:
         )
     with opened(like) as file:
         path = file.database.path
-        yield Earlier(path.name if path else "the earlier study", file.snapshot())
+        yield Earlier(path.name if path else "the earlier study", file.snapshot(), passes_on_show)

@@ -56,6 +56,11 @@ def by_name(name: str, field: str, has_judge: bool) -> bool:
     )
 
 
+def names_a_kind_of_output(name: str) -> bool:
+    """As v2_score and reason_v2 do."""
+    return any(map(_KIND_OF_OUTPUT.fullmatch, words_in(name).split("_")))
+
+
 def by_place(name: str, outputs: Sequence[str], stored: Collection[str]) -> str | None:
     """How a column sits beside an output: in one record, or by a prefix or a suffix.
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,6 +22,8 @@ from fewlabels.values.columns import (
     to_numbers,
 )
 from fewlabels.values.text import texts
+
+TELLS_RANK = "which would tell the rank"
 
 _FOLLOWS_RANK = 0.95  # of neighbouring results, in one direction
 
@@ -91,15 +93,16 @@ class Grouping:
             }
         )
 
-    def gives_away(self, column: Column, places: Sequence[Ints]) -> bool:
-        """Whether it is a number that all but always rises or falls with a rank."""
-        for place in places if is_number(column.type) else ():
-            order = np.lexsort((place, self.group))
-            steps = np.diff(to_numbers(column)[order])[np.diff(self.group[order]) == 0]
-            rising, falling = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-            if max(rising, falling) > _FOLLOWS_RANK * (rising + falling) and rising + falling > 20:
-                return True
-        return False
+
+def follows_rank(column: Column, group: Ints, ranks: Iterable[Floats | Ints]) -> bool:
+    """Whether it is a number that all but always rises or falls with a rank."""
+    for rank in ranks if is_number(column.type) else ():
+        order = np.lexsort((rank, group))
+        steps = np.diff(to_numbers(column)[order])[np.diff(group[order]) == 0]
+        rising, falling = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+        if max(rising, falling) > _FOLLOWS_RANK * (rising + falling) and rising + falling > 20:
+            return True
+    return False
 
 
 def members_of(column: ColumnOf) -> ColumnOf:

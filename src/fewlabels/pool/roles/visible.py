@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -13,6 +13,7 @@ from fewlabels.labels.base import LabelType
 from fewlabels.pool.roles import giveaways
 from fewlabels.pool.roles.finding import Columns, component_families
 from fewlabels.pool.roles.giveaways import words_in
+from fewlabels.records import Roles
 from fewlabels.values.columns import is_embedding
 from fewlabels.values.text import listed
 
@@ -55,10 +56,17 @@ def choose_visible(
     outputs = [name for name in columns.outputs if name in present]
     others = [name for name in columns.others if name in present]
     roles = {columns.id, columns.weight, *outputs}
-    plain = [name for name in dict.fromkeys(_opened(others, fields)) if name not in roles]
+    plain = [name for name in dict.fromkeys(opened_fields(others, fields)) if name not in roles]
     whole = set(others)
-    steps = {name: name if name in whole else name.rpartition(".")[2] for name in plain}
-    reasons = _by_name_and_place(steps, outputs, columns)
+    steps = _last_steps(plain, whole)
+    # The names of a thousand probabilities say no more than the first one's.
+    later = set(columns.proba[1:])
+    reasons = _by_name_and_place(
+        steps,
+        [name for name in outputs if name not in later],
+        columns.others,
+        has_judge=bool(columns.judges or columns.hint),
+    )
     reasons |= dict.fromkeys(_of_one_side(plain, columns.pair), _ONE_SIDE)
     named, alike = _true_labels(sample, steps, columns, label_type, reasons)
     unused = {*named, *(name for name in plain if words_in(name) == _PANDAS_INDEX)}
@@ -69,7 +77,7 @@ def choose_visible(
             name for name in (plain if opens_features else others) if name not in unused
         )
     elif opens_features:
-        features = tuple(dict.fromkeys(_opened(features, fields)))
+        features = tuple(dict.fromkeys(opened_fields(features, fields)))
     show, notes = columns.show, list[str]()
     if show is None:
         hidden = {*outputs, *reasons, *alike, *unused, *_embeddings(sample, plain, whole)}
@@ -77,9 +85,11 @@ def choose_visible(
         left = [name for name in plain if name not in hidden]
         found, notes = _by_evidence(sample, left, outputs, has_more=bool(columns.pair))
         reasons |= found
-        show = tuple(_shown(others, fields, hidden | found.keys(), columns.id))
-        notes = _hiding_notes(reasons, set(columns.pair)) + notes
-    seen = set(_opened(show, fields))
+        show = tuple(shown_without(others, fields, hidden | found.keys(), columns.id))
+        notes = (
+            hiding_notes({n: why for n, why in reasons.items() if n not in columns.pair}) + notes
+        )
+    seen = set(opened_fields(show, fields))
     truth_notes = [
         f'Column "{name}" looks like the true label, and labelers '
         f"{'see' if name in seen else 'do not see'} it. If it is the label, give its known values "
@@ -90,11 +100,27 @@ def choose_visible(
     return Visible(features, show, (*truth_notes, *notes))
 
 
-def _opened(names: Iterable[str], fields: Mapping[str, Sequence[str]]) -> list[str]:
+def telling_columns(
+    sample: pa.Table, roles: Roles, fields: Mapping[str, Sequence[str]]
+) -> dict[str, str]:
+    """Those of a study's shown columns and their fields that would give an output away, and why."""
+    models = [model for model in roles.models if model.prediction != model.rank]
+    named = (name for one in models for name in (one.prediction, one.score, *one.proba[:1]))
+    outputs = list(filter(None, [*named, roles.hint]))
+    shown = [name for name in opened_fields(roles.show, fields) if name not in roles.pair]
+    steps = _last_steps((name for name in shown if name not in outputs), roles.show)
+    has_judge = bool(roles.hint) or any(model.is_judge for model in models)
+    reasons = {name: "a model's output" for name in shown if name in outputs}
+    reasons |= _by_name_and_place(steps, outputs, roles.show, has_judge)
+    left = [name for name in steps if name not in reasons]
+    return reasons | _by_evidence(sample, left, outputs, has_more=bool(roles.pair))[0]
+
+
+def opened_fields(names: Iterable[str], fields: Mapping[str, Sequence[str]]) -> list[str]:
     return [field for name in names for field in fields.get(name, [name])]
 
 
-def _shown(
+def shown_without(
     names: Sequence[str], fields: Mapping[str, Sequence[str]], hidden: set[str], id_: str | None
 ) -> Iterable[str]:
     for name in names:
@@ -104,21 +130,20 @@ def _shown(
             yield from (field for field in within[1:] if field not in hidden and field != id_)
 
 
+def _last_steps(names: Iterable[str], whole: Collection[str]) -> dict[str, str]:
+    return {name: name if name in whole else name.rpartition(".")[2] for name in names}
+
+
 def _by_name_and_place(
-    steps: Mapping[str, str],
-    outputs: Sequence[str],
-    columns: Columns,
+    steps: Mapping[str, str], outputs: Sequence[str], others: Sequence[str], has_judge: bool
 ) -> dict[str, str]:
-    records = tuple(f"{name}." for name in columns.others)
+    records = tuple(f"{name}." for name in others)
     stored = {name for name in outputs if not name.startswith(records)}
-    # The names of a thousand probabilities say no more than the first one's.
-    later = set(columns.proba[1:])
-    own = [name for name in outputs if name not in later]
     reasons = {}
     for name, step in steps.items():
-        if (place := giveaways.by_place(name, own, stored)) is not None:
+        if (place := giveaways.by_place(name, outputs, stored)) is not None:
             reasons[name] = place
-        elif giveaways.by_name(name, step, bool(columns.judges or columns.hint)):
+        elif giveaways.by_name(name, step, has_judge):
             reasons[name] = "named like a model's output"
     return reasons
 
@@ -194,10 +219,9 @@ def _by_evidence(
     return {name: f'from which "{output}" all but follows' for name, output in found.items()}, notes
 
 
-def _hiding_notes(reasons: Mapping[str, str], shown_anyway: set[str]) -> list[str]:
+def hiding_notes(reasons: Mapping[str, str], remedy: str = _OVERRIDE) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for name, reason in reasons.items():
-        if name not in shown_anyway:
-            by_reason.setdefault(reason, []).append(name)
+        by_reason.setdefault(reason, []).append(name)
     hidden = "; ".join(f"{listed(names)}, {reason}" for reason, names in by_reason.items())
-    return [f"Labelers do not see {hidden}. {_OVERRIDE}"] * bool(hidden)
+    return [f"Labelers do not see {hidden}. {remedy}".strip()] * bool(hidden)

@@ -11,12 +11,20 @@ import pyarrow as pa
 from fewlabels.errors import FewlabelsError
 from fewlabels.labels.lists.groups import Groups
 from fewlabels.pool.request import PoolRequest, PoolSample
-from fewlabels.pool.roles.groups import Grouping, checked_ranks, places_by_rank
+from fewlabels.pool.roles.groups import (
+    TELLS_RANK,
+    Grouping,
+    checked_ranks,
+    follows_rank,
+    places_by_rank,
+)
+from fewlabels.pool.roles.records import add_fields
+from fewlabels.pool.roles.visible import hiding_notes, opened_fields, shown_without
 from fewlabels.pool.sources.parts import Pool
 from fewlabels.pool.sources.scan import row_hashes
 from fewlabels.records import CERTAIN, Bools, Frame, ModelColumns, Roles
 from fewlabels.values.columns import CellError, is_number
-from fewlabels.values.text import find_name, listed
+from fewlabels.values.text import find_name
 
 
 def with_group_columns(pool: Pool, request: PoolRequest) -> PoolRequest:
@@ -62,21 +70,30 @@ def as_groups(
 
     models = _models(table, roles, request)
     outputs = {n for m in models for n in (m.prediction, m.score, m.rank, *m.proba) if n}
+    hidden: list[str] = []
+    if request.show is None:
+        arrays = dict(zip(table.column_names, table.columns, strict=True))
+        fields = add_fields(arrays, roles.show, request.decimal)
+        hidden = [
+            name
+            for name in opened_fields(roles.show, fields)
+            if name in outputs or follows_rank(arrays[name], grouping.group, places)
+        ]
+        roles = replace(roles, show=tuple(shown_without(roles.show, fields, {*hidden}, roles.id)))
+        table = pa.table({name: arrays[name] for name in (*table.column_names, *roles.show)})
     varying = [
         name
         for name in table.column_names
         if name in (roles.id, *outputs)
         or (name != group and grouping.first_odd_row(table[name]) is not None)
     ]
-    telling = [n for n in roles.show if n in outputs or grouping.gives_away(table[n], places)]
-    hidden = telling if request.show is None else []
     ids = roles.id
     roles = replace(
         roles,
         id=group,
         models=models,
         features=tuple(name for name in roles.features if name not in (group, *varying)),
-        show=tuple(name for name in roles.show if name not in (group, *hidden)),
+        show=tuple(name for name in roles.show if name != group),
         keep=tuple(name for name in roles.keep if name not in (group, *outputs)),
     )
     is_certain = np.bincount(grouping.group, certain) > 0
@@ -84,7 +101,7 @@ def as_groups(
     notes = [
         f'Each "{group}" is drawn and labeled whole, so counts of rows and of labels are of groups.'
     ]
-    notes += [f"Labelers do not see {listed(hidden)}, which would tell the rank."] * bool(hidden)
+    notes += hiding_notes(dict.fromkeys(hidden, TELLS_RANK))
     return replace(
         rows,
         table=grouping.gather(table, varying),

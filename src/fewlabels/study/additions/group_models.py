@@ -14,9 +14,9 @@ from fewlabels.labels.lists.groups import Groups, as_lists
 from fewlabels.origin import ReadOptions
 from fewlabels.pool.roles.groups import checked_ranks, places_by_rank
 from fewlabels.pool.sources.opening import open_pool
-from fewlabels.records import ModelColumns
+from fewlabels.records import Ints, ModelColumns
 from fewlabels.snapshot.columns import study_column
-from fewlabels.snapshot.members import pool_rows, sizes_of
+from fewlabels.snapshot.members import pool_column, pool_rows, sizes_of
 from fewlabels.store import rows
 from fewlabels.store.settings import Settings, write_settings
 from fewlabels.study.additions.model_files import ModelRows, rows_with_ids
@@ -31,51 +31,59 @@ def takes_ranks(settings: Settings) -> bool:
 
 
 def read_member_rows(
-    file: StudyFile, source: Any, column: str, id: str | None, options: ReadOptions
+    file: StudyFile, source: Any, inside: Ints, column: str, id: str | None, options: ReadOptions
 ) -> ModelRows:
-    """With a row for each member of each group."""
+    """With a row for each member of these groups."""
     groups = cast(Groups, file.label_type)
     if source is None:
-        table = pool_rows(file, range(file.n_rows), [column := study_column(file, column)])
+        table = pool_rows(file, inside.tolist(), [column := study_column(file, column)])
         return ModelRows(table, column, None, (), lambda row: f"Id {quoted(table[0][row])}", None)
     rank = file.settings.roles.models[0].rank if takes_ranks(file.settings) else None
     pool = open_pool(source, [[column], [rank or column]], options)
     if column == "prediction" and rank and not pool.find(column):
         column = rank
-    ids = pc.list_flatten(file.column(groups.ids)).combine_chunks()
+    ids = pc.list_flatten(file.column(groups.ids).take(inside)).combine_chunks()
     names = [pool.need(column, "prediction")]
     pool, table, place = rows_with_ids(pool, names, pool.need(id or groups.ids, "id"), ids)
     return ModelRows(table, names[0], None, (), place, options.decimal or pool.parts[0].decimal)
 
 
 def store_member_model(file: StudyFile, given: ModelRows, name: str) -> ModelColumns:
-    groups = cast(Groups, file.label_type)
-    column = _member_column(file, given)
+    members = _members(file, given)
     taken = find_name(name, file.column_names)
-    if taken in file.model_names or (taken and file.column(taken).combine_chunks() != column):
+    if taken in file.model_names or (
+        taken and pool_column(file, taken).combine_chunks() != members
+    ):
         raise FewlabelsError(
             f'The study already has a model or column called "{taken}". Give the new model another '
             "name with name= (--name)."
         )
     if taken is None:
-        rows.write_column(file.database, name, pa.chunked_array([column]))
-        label_type = replace(groups, varying=(*groups.varying, name))
-        write_settings(file.database, replace(file.settings, label_type=label_type))
+        write_member_column(file, name, members)
     name = taken or name
     return ModelColumns(name, rank=name if takes_ranks(file.settings) else None)
 
 
-def _member_column(file: StudyFile, given: ModelRows) -> pa.Array:
-    """The model's column as the study stores it."""
+def write_member_column(file: StudyFile, name: str, members: pa.Array) -> None:
+    groups, sizes = cast(Groups, file.label_type), np.array(sizes_of(file, range(file.n_rows)))
+    rows.write_column(file.database, name, pa.chunked_array([as_lists(members, sizes)]))
+    label_type = replace(groups, varying=(*groups.varying, name))
+    write_settings(file.database, replace(file.settings, label_type=label_type))
+
+
+def _members(file: StudyFile, given: ModelRows) -> pa.Array:
+    """The model's outputs as stored. Other pools' groups count for nothing, so any will do."""
     member, name = file.label_type.of_pool_rows, given.prediction
-    sizes, column = np.array(sizes_of(file, range(file.n_rows))), given.table[name].combine_chunks()
+    column = given.table[name].combine_chunks()
+    group = np.repeat(np.arange(file.n_rows), sizes_of(file, range(file.n_rows)))
+    is_given = ~file.is_outside()[group]
     try:
         if not takes_ranks(file.settings):
-            return as_lists(
-                member.column_of(member.code_predictions(column, name, given.decimal)), sizes
-            )
-        ranks = checked_ranks(column, name, given.decimal)
-        places_by_rank(ranks, np.repeat(np.arange(len(sizes)), sizes), name)
-        return as_lists(pa.array(ranks.astype(np.int64)), sizes)
+            codes = member.code_predictions(column, name, given.decimal)
+            return member.column_of(codes[np.cumsum(is_given) - 1])
+        ranks = np.arange(len(group))
+        ranks[is_given] = checked_ranks(column, name, given.decimal)
+        places_by_rank(ranks[is_given].astype(np.float64), group[is_given], name)
+        return pa.array(ranks, pa.int64())
     except CellError as error:
         raise error.at(given.place(error.index)) from None
