@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 from scipy.special import expit
-from sklearn.metrics import average_precision_score, balanced_accuracy_score, recall_score
+from sklearn.metrics import average_precision_score, balanced_accuracy_score, f1_score, recall_score
 
 import fewlabels as fl
 from tests.list_pools import label
@@ -102,3 +102,34 @@ def test_an_average_over_small_classes_that_are_predicted_too_often_and_never_mi
     for seed in range(3):
         study = labeled({"prediction": prediction}, truth.tolist(), 150, method="random", rng=seed)
         assert study.estimate("balanced_accuracy").high > true
+
+
+def uniform_studies(prediction, truth, n, metric):
+    classes = sorted({*prediction.tolist(), *truth.tolist()})
+    options = {"metric": metric, "method": "random", "classes": classes}
+    return [
+        labeled({"prediction": prediction}, truth.tolist(), n, rng=seed, **options).estimate()
+        for seed in range(30)
+    ]
+
+
+def test_small_classes_that_are_predicted_too_often_may_all_be_found():
+    rng = np.random.default_rng(0)
+    share = np.arange(1.0, 21) ** -2
+    truth = rng.choice(20, 3000, p=share / share.sum())
+    is_wrong = (truth < 2) & (rng.random(3000) < 0.35)
+    prediction = np.where(is_wrong, rng.integers(5, 20, 3000), truth)
+    true = recall_score(truth, prediction, average="macro")
+    results = uniform_studies(prediction, truth, 300, "macro_recall")
+    assert sum(one.low <= true <= one.high for one in results) >= 27
+
+
+def test_small_classes_may_be_far_worse_than_a_uniform_sample_shows():
+    rng = np.random.default_rng(0)
+    share = np.arange(1.0, 41) ** -1.6
+    prediction = rng.choice(40, 3000, p=share / share.sum())
+    is_right = rng.random(3000) < np.where(prediction < 6, 0.97, 0.15)
+    truth = np.where(is_right, prediction, rng.integers(3, size=3000))
+    true = f1_score(truth, prediction, average="macro")
+    results = uniform_studies(prediction, truth, 150, "macro_f1")
+    assert sum(one.low <= true <= one.high for one in results) >= 27

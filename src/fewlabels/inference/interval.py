@@ -41,8 +41,8 @@ class Interval:
         cls, evidence: Evidence, measure: Measure, limits: tuple[float, float], assume: bool = True
     ) -> Interval:
         """With its value held within the limits. `assume` allows the assumption about a tail."""
-        known = measure.totals(evidence.known)
-        totals, tangent, plain = _readings(evidence, measure, known)
+        known, unbiased = measure.totals(evidence.known), measure.sum(evidence.tallies)
+        totals, tangent, plain = _readings(evidence, measure, known, unbiased)
         tangent, plain = np.clip([tangent, plain], *limits).tolist()
         tail = Tail.of(measure, evidence.d) if assume else None
         if tail is not None and not tail.is_borne_out(evidence):
@@ -58,7 +58,7 @@ class Interval:
             tangent if len(evidence.beliefs.labels) else plain,
             (tangent, plain),
             uncertainty,
-            measure.unseen_classes(totals, known),
+            measure.unseen_classes(totals, known, unbiased),
             unseen_shifts(evidence, measure, totals, uncertainty.variance),
             assume,
             tail,
@@ -91,7 +91,10 @@ class Interval:
                 least = min(margin / 2, self.uncertainty.variance**0.5)
             margin = float(np.maximum(curved, least))
         margin = math.inf if math.isnan(margin) else max(margin, 0.0)
-        return tangent + sign * math.hypot(margin, max(sign * (plain - tangent), 0))
+        beyond = max(sign * (plain - tangent), 0)
+        # Where the formula's reading is the value, that may err as far as the tangent's.
+        reach = math.hypot(margin, beyond) if len(self.evidence.beliefs.labels) else margin + beyond
+        return tangent + sign * reach
 
     def _change(self, move: Floats) -> float:
         """Past what the known labels allow, it goes on along the tangent."""
@@ -113,13 +116,15 @@ def estimated_totals(evidence: Evidence, measure: Measure) -> Floats:
 
 
 def estimated_value(evidence: Evidence, measure: Measure) -> float:
-    _, tangent, plain = _readings(evidence, measure, measure.totals(evidence.known))
+    known, unbiased = measure.totals(evidence.known), measure.sum(evidence.tallies)
+    _, tangent, plain = _readings(evidence, measure, known, unbiased)
     return tangent if len(evidence.beliefs.labels) else plain
 
 
-def _readings(evidence: Evidence, measure: Measure, known: Floats) -> tuple[Floats, float, float]:
+def _readings(
+    evidence: Evidence, measure: Measure, known: Floats, unbiased: Floats
+) -> tuple[Floats, float, float]:
     """Where to linearise, and the value by the tangent there and by the formula."""
-    unbiased = measure.sum(evidence.tallies)
     totals = measure.feasible(unbiased, known)
     plain = measure.value(totals)
     if not measure.has_thin_ratios or math.isnan(plain):

@@ -244,6 +244,7 @@ def gain_with_no_misses(
     counts: Callable[[Array], Counts],
     totals: Floats,
     known: Floats,
+    unbiased: Floats,
     keeps_hits: Bools | bool = True,
 ) -> float:
     """What an average's tangent falls short by, if the classes with no miss seen have none.
@@ -253,8 +254,11 @@ def gain_with_no_misses(
     none, reached, has_no_miss = totals.copy(), totals.copy(), counts(known).fn == 0
     counts(none).fn[has_no_miss] = 0
     counts(reached).fn[has_no_miss & keeps_hits] = 0
-    gain = measure.value(none) - measure.value(totals) - measure.slope(totals, reached - totals)
-    return float(np.fmax(gain, 0))
+    gain = measure.value(none) - measure.value(totals)
+    unreached = gain - measure.slope(totals, reached - totals)
+    # Hits that were believed and not found lower this tangent, but not the one with no misses.
+    apart = gain + measure.slope(none, unbiased - none) - measure.slope(totals, unbiased - totals)
+    return float(np.nanmax([unreached, apart, 0]))
 
 
 class Confusion(Measure):
@@ -338,7 +342,9 @@ class Confusion(Measure):
     def denominator(self) -> Floats | None:
         return self.weight * self.scope() if self.metric.predicted_only else None
 
-    def unseen_classes(self, totals: Floats, known: Floats) -> tuple[float, float]:
+    def unseen_classes(
+        self, totals: Floats, known: Floats, unbiased: Floats
+    ) -> tuple[float, float]:
         if not self.averages_classes:
             return 0.0, 0.0
         value, counts, seen = self.value(totals), self.counts(totals), self.counts(known)
@@ -355,7 +361,9 @@ class Confusion(Measure):
             of_class[(seen.actual == 0) & (seen.fp > 0)] = 0
         lower = value * more / (more + is_counted.sum())
         higher = float(np.fmax(self.value(without) - value, 0))
-        higher += gain_with_no_misses(self, self.counts, totals, known, keeps_hits=seen.tp > 0)
+        higher += gain_with_no_misses(
+            self, self.counts, totals, known, unbiased, keeps_hits=seen.tp > 0
+        )
         return float(lower), higher
 
     def assumptions(self, totals: Floats) -> list[str]:

@@ -76,9 +76,11 @@ class Difference(Measure):
         first, second = self.first.rare_tail(d), self.second.rare_tail(d)
         return None if first is None or second is None else first & second
 
-    def unseen_classes(self, totals: Floats, known: Floats) -> tuple[float, float]:
-        parts = zip(self.parts, np.split(totals, 2), np.split(known, 2), strict=True)
-        (down, up), (other_down, other_up) = (m.unseen_classes(*pair) for m, *pair in parts)
+    def unseen_classes(
+        self, totals: Floats, known: Floats, unbiased: Floats
+    ) -> tuple[float, float]:
+        parts = zip(self.parts, *(np.split(x, 2) for x in (totals, known, unbiased)), strict=True)
+        (down, up), (other_down, other_up) = (m.unseen_classes(*own) for m, *own in parts)
         shared = min(down, other_down) if self.shares_classes else 0.0
         return down - shared + other_up, other_down - shared + up
 

@@ -136,8 +136,13 @@ class Measure(ABC):
         """What must be measured too, for this one to have an interval."""
         return []
 
-    def unseen_classes(self, totals: Floats, known: Floats) -> tuple[float, float]:
-        """How far down and up an average could move, were it over other classes than it seems."""
+    def unseen_classes(
+        self, totals: Floats, known: Floats, unbiased: Floats
+    ) -> tuple[float, float]:
+        """How far down and up an average could move, were it over other classes than it seems.
+
+        It is linearised at `totals`, which are the `unbiased` ones, smoothed.
+        """
         return 0.0, 0.0
 
     def assumptions(self, totals: Floats) -> list[str]:

@@ -98,8 +98,10 @@ class Clustered(GroupMeasure):
     def scope(self) -> Bools:
         return self.by_group(self.numbers(slice(None)), self.inner.scope().astype(float)) > 0
 
-    def unseen_classes(self, totals: Floats, known: Floats) -> tuple[float, float]:
-        return self.inner.unseen_classes(totals[:-2], known[:-2])
+    def unseen_classes(
+        self, totals: Floats, known: Floats, unbiased: Floats
+    ) -> tuple[float, float]:
+        return self.inner.unseen_classes(totals[:-2], known[:-2], unbiased[:-2])
 
     def assumptions(self, totals: Floats) -> list[str]:
         return self.inner.assumptions(totals[:-2])

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fewlabels.labels.lists.codebook import code_of
 from fewlabels.labels.lists.items import CLASS_BITS, CLASS_MASK, ItemList, items_of, spread_out
 from fewlabels.metrics.lists.imagined import N_IMAGINED, Imagination, Lattice
 from fewlabels.records import Bools, Codes, Floats, Ints, Items, Outputs
@@ -52,6 +53,15 @@ class ItemCounts(Imagination):
     @cached_property
     def _guess(self) -> _FirstGuess:
         return _FirstGuess(self._label_type, self._first)
+
+    @cached_property
+    def all_misplaced(self) -> Codes:
+        """For each text, a label with spans of the predicted classes, all in other places."""
+        classes = (self.predicted.keys & CLASS_MASK).tolist()
+        rows = zip(self._starts.tolist(), self.n_predicted.tolist(), strict=True)
+        kinds = [tuple(sorted(classes[start : start + size])) for start, size in rows]
+        codes = {k: code_of(tuple((at, at, c) for at, c in enumerate(k))) for k in set(kinds)}
+        return np.array([codes[kind] for kind in kinds])
 
     def columns(self, block: int, classes: Ints) -> Ints:
         return 2 + block * self.n_classes + classes

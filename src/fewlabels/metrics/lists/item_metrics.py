@@ -75,6 +75,7 @@ class ItemMeasure(Measure):
         """A text in which the model found no span may hold as many as the texts that spans are in.
 
         That is the size-biased mean, which is what missing whole texts adds to the variance.
+        In any other text, each span may be wrong and stand in place of a missed one.
         """
         labels, sizes = super().surprises(known), self.items.n_predicted
         if not cast(ItemList, self.label_type).has_places:
@@ -87,7 +88,7 @@ class ItemMeasure(Measure):
         count = round(float(np.bincount(rows)[rows].mean()))
         usual = np.quantile(classes, (np.arange(count) + 0.5) / count, method="lower").tolist()
         missed = code_of(tuple((place, place, code) for place, code in enumerate(usual)))
-        return np.vstack([labels, np.where(sizes == 0, missed, self.outputs.prediction)])
+        return np.vstack([labels, np.where(sizes == 0, missed, self.items.all_misplaced)])
 
     def imagination(self) -> Imagination:
         return self.items
@@ -186,7 +187,9 @@ class ItemConfusion(ItemMeasure):
         high = self.value(known + np.concatenate([[mass.sum()], predicted, none, none]))
         return float(np.fmax(low, 0.0)), float(np.fmin(high, 1.0))
 
-    def unseen_classes(self, totals: Floats, known: Floats) -> tuple[float, float]:
+    def unseen_classes(
+        self, totals: Floats, known: Floats, unbiased: Floats
+    ) -> tuple[float, float]:
         """A class that no label bears on has the beliefs' figure, and their errors go together.
 
         A class of span that is neither predicted nor seen yet is not counted, and would count as 0.
@@ -202,7 +205,7 @@ class ItemConfusion(ItemMeasure):
         down, up = (UNSEEN_DOUBT * room / self._width).tolist()
         if cast(ItemList, self.label_type).has_places:
             down += self.value(totals) * float(np.mean(counts.predicted + counts.actual <= 0))
-        return down, up + gain_with_no_misses(self, self.counts, totals, known)
+        return down, up + gain_with_no_misses(self, self.counts, totals, known, unbiased)
 
     def assumptions(self, totals: Floats) -> list[str]:
         return [_ON_UNSEEN] * self.averages_classes

@@ -129,7 +129,9 @@ class Ranked(Measure):
     def rare_tail(self, d: Floats) -> Bools | None:
         return rare_tail(self, d)
 
-    def unseen_classes(self, totals: Floats, known: Floats) -> tuple[float, float]:
+    def unseen_classes(
+        self, totals: Floats, known: Floats, unbiased: Floats
+    ) -> tuple[float, float]:
         if not self.averages_classes:
             return 0.0, 0.0
         inside = np.array([known[span].sum() for span in self.spans])
