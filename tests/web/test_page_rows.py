@@ -90,3 +90,16 @@ def test_images_show_on_any_ground_and_enlarge_to_their_size(serve, make_study, 
     page.keyboard.press("Escape")
     expect(page.locator("#enlarged")).to_be_hidden()
     expect(page.locator("#status")).to_have_text("")
+
+
+def test_a_phone_on_its_side_has_room_for_long_classes_and_for_spans(serve, make_study, visit):
+    phone = {"viewport": {"width": 667, "height": 375}, "has_touch": True, "is_mobile": True}
+    classes = ["ham", "spam", *(f"Billing and payments / disputes / kind {n}" for n in range(8))]
+    page = visit(serve(make_study(classes=classes)).links.labeling, **phone)
+    spills = "buttons => buttons.some(one => one.scrollHeight > one.clientHeight + 1)"
+    assert not page.locator(".choice").evaluate_all(spills)
+
+    spans = {"text": ["in Oslo"] * 9, "prediction": [[{"start": 3, "end": 7, "label": "City"}]] * 9}
+    page = visit(serve(make_study(spans, name="spans")).links.labeling, **phone)
+    for name in ("City", "Save"):
+        expect(page.get_by_role("button", name=name)).to_be_in_viewport(ratio=0.99)
