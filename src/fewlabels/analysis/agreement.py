@@ -114,6 +114,12 @@ def shared_rows(snapshot: Snapshot) -> Shared:
     return Shared(rows, mass[rows], answers, votes.reshape(len(rows), size))
 
 
+def is_handpicked(snapshot: Snapshot, shared: Shared) -> bool:
+    """Whether the rows may have had a second look because they seemed wrong."""
+    n_labeled = len(snapshot.replay.standing)
+    return not snapshot.settings.overlap and 0 < len(shared.rows) < 0.9 * n_labeled
+
+
 def agreement(snapshot: Snapshot, level: float) -> Agreement:
     shared, is_nominal = shared_rows(snapshot), bool(snapshot.label_type.classes)
     share = reliability = UNDEFINED
@@ -148,7 +154,7 @@ def _notes(snapshot: Snapshot, shared: Shared, reliability: Figure) -> list[str]
         notes.append(f"No row has labels from two labelers yet.{remedy}")
     elif math.isnan(reliability.value):
         notes.append("Alpha is undefined: every shared row has had the same label.")
-    if len(shared.rows) and not overlap and len(shared.rows) < 0.9 * len(snapshot.replay.standing):
+    if is_handpicked(snapshot, shared):
         notes.append(
             "The shared rows were not chosen at random, as they are with overlap= (--overlap). "
             "If they were looked at again because they seemed wrong, these figures are too low."

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from fewlabels.analysis.agreement import shared_rows
+from fewlabels.analysis.agreement import is_handpicked, shared_rows
 from fewlabels.inference import estimation
 from fewlabels.inference.review.phases import labels_without_first_answers
 from fewlabels.labels.base import same_code
@@ -50,11 +50,15 @@ def _disagreement(snapshot: Snapshot, measure: Measure, result: Estimate) -> lis
     first, second = measure.contributions(shared.rows, shared.votes.T[:2], gradient)
     mass = evidence.answer_mass[shared.rows]
     reach = float(np.average(np.abs(first - second), weights=mass) * evidence.d.sum() / 2)
+    share = np.average(shared.votes[:, 0] != shared.votes[:, 1], weights=shared.weights)
+    if is_floor := is_handpicked(snapshot, shared):  # they may agree on all the other rows
+        reach *= mass.sum() / evidence.answer_mass.sum()
+        share *= shared.weights.sum() / (evidence.answer_mass @ snapshot.weight())
     if not reach > margin:
         return []
-    share = np.average(shared.votes[:, 0] != shared.votes[:, 1], weights=shared.weights)
     text = (
-        f"Labelers disagree on {share:.0%} of rows. Their mistakes could move this by about "
+        f"Labelers disagree on {'at least ' * is_floor}{share:.0%} of rows. Their mistakes could "
+        "move this by about "
         f"{min(reach, measure.limits[1] - measure.limits[0]):.2g}, which is more than the interval "
         "allows for. To correct for them, give an expert some rows with `ask --review`."
     )

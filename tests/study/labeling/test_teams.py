@@ -138,3 +138,13 @@ def test_a_team_and_its_expert_on_the_command_line(tmp_path, capsys):
     assert "Before review it was 0.8" in (tmp_path / "report.html").read_text()
     command("export", path, "-o", sheet.with_name("export.csv"))
     assert sheet.with_name("export.csv").read_text().count('""review""') >= 60
+
+
+@pytest.mark.parametrize(("n_corrected", "warns"), [(1, False), (60, True)])
+def test_corrections_speak_for_their_own_rows_alone(n_corrected, warns):
+    study = fl.create_study(None, {"prediction": [0, 1] * 200}, method="random", rng=0)
+    ids = study.ask(100)["id"].to_pylist()
+    study.tell(ids, [id_ % 2 for id_ in ids], labeler="Ada")
+    study.tell(ids[:n_corrected], [1 - id_ % 2 for id_ in ids[:n_corrected]], labeler="Bo")
+    notes = " ".join(study.estimate().notes)
+    assert ("disagree" in notes, "at least 60% of rows" in notes) == (warns, warns)
