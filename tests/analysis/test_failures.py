@@ -113,3 +113,11 @@ def test_a_reviewed_studys_slice_is_of_the_pool_and_not_of_its_labeled_rows():
     [found] = study.weak_slices(columns="shop")
     assert found.notes[0] == study.estimate_by("shop")[2].notes[0]
     assert "exact" not in str(found)
+
+
+def test_grades_stay_numbers_beside_a_result_that_cannot_be_graded():
+    pool = {"id": range(4), "q": [0, 0, 1, 1], "rank": [1, 2, 1, 2], "text": list("abcd")}
+    study = fl.create_study(None, pool, group="q", rank="rank", scale=(0, 2), metric="ndcg")
+    ids = study.ask(2)["id"].to_pylist()
+    study.tell(ids, ["?" if id_ == 0 else 2 for id_ in ids])
+    assert study.labels()["label"].to_pylist() == [2, 2, 2]

@@ -71,11 +71,15 @@ def _table(
             for name, column in own.items()
         }
     labels = list(map(snapshot.label_type.of_pool_rows.label, codes.tolist()))
-    if len(set(map(type, labels))) > 1:
+    if len({type(label) for label in labels if label is not None}) > 1:
         labels = list(map(str, labels))
     pool = pool_rows(snapshot, rows.tolist(), list(names))
     id_ = pool.column_names[0]
-    columns = {id_: pool[id_], "label": pa.array(labels, None if labels else pa.string()), **own}
+    columns = {
+        id_: pool[id_],
+        "label": pa.array(labels, pa.string() if np.isnan(codes).all() else None),
+        **own,
+    }
     for name in pool.column_names[1:]:
         free = name
         while free in columns:
