@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pyarrow as pa
 
+from fewlabels.errors import FewlabelsError
 from fewlabels.records import Ints
 from fewlabels.store.blobs import pack_arrays, pack_table, unpack_arrays, unpack_table
 from fewlabels.store.database import Database
@@ -38,6 +39,13 @@ def append_rows(database: Database, table: pa.Table, positions: Ints) -> Ints:
 
 
 def write_column(database: Database, name: str, column: pa.ChunkedArray, first: int = 0) -> None:
+    try:
+        column.validate(full=True)  # or it would read back as damage
+    except pa.ArrowInvalid as error:
+        raise FewlabelsError(
+            f'Column "{name}" holds a value that its type does not allow ({error}). Give it as '
+            "text, or leave it out."
+        ) from None
     size = max(1, len(column) * BLOCK_BYTES // max(column.nbytes, 1))
     for start in range(0, len(column), size):
         block = pa.table({name: column.slice(start, size)}).combine_chunks()

@@ -62,7 +62,11 @@ def python_values(column: Any) -> list[Any]:
     try:
         return list(column.to_pylist())
     except OverflowError:  # past the year 9999, as a database's "infinity" is
-        return list(column.cast(_with_text(column.type, pa.types.is_temporal)).to_pylist())
+        return list(column.cast(_with_text(column.type, _is_moment)).to_pylist())
+
+
+def _is_moment(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_temporal(kind) and not pa.types.is_interval(kind))
 
 
 def _with_text(kind: pa.DataType, replaces: Callable[[pa.DataType], bool]) -> pa.DataType:

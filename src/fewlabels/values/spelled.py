@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from fewlabels.values.nested import python_values
 from fewlabels.values.text import as_text
 
 SHORT = 40  # characters that fit a cell of the grid
@@ -18,7 +19,7 @@ def cell_value(cell: pa.Scalar) -> Any:
     try:
         return cell.as_py()
     except (ValueError, OverflowError):  # a time that Python's datetime cannot hold
-        return str(cell.value)
+        return python_values(pa.repeat(cell, 1))[0]
 
 
 def unpacked(value: Any) -> Any:

@@ -181,3 +181,21 @@ def test_paths_name_slices_weights_models_and_an_indexs_columns(tmp_path):
         assert [one.value for one in study.estimate_by("log.shop")] == [0, 1]
         name = study.add_model(pool, prediction="out.-1.y")
         assert study.estimate(model=name).value == 1
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        (lambda p: f"[{1 - p:.2f} {p:.2f}]", "printed arrays"),
+        (lambda p: str(("spam", p)), "printed arrays"),
+        (lambda p: ["spam", "ham"] if p > 0.5 else ["ham", "spam"], '"prediction.0"'),
+    ],
+)
+def test_a_list_of_scores_or_of_ranked_classes_is_no_class(cell, message):
+    with pytest.raises(fl.FewlabelsError, match=message):
+        fl.create_study(None, {"prediction": [cell(n % 7 / 7 + n / 999) for n in range(100)]})
+
+
+def test_bins_in_brackets_are_classes():
+    study = fl.create_study(None, {"prediction": ["(0, 10)", "(10, 20)"] * 50})
+    assert study.status().classes == ("(0, 10)", "(10, 20)")

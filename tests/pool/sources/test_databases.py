@@ -16,6 +16,7 @@ from adbc_driver_postgresql import dbapi
 
 import fewlabels as fl
 from fewlabels.pool.sources import databases, streams
+from fewlabels.values.spelled import cell_value
 
 N = 300
 ROWS = ", ".join(
@@ -143,6 +144,7 @@ def test_sqlites_cells_each_have_their_own_type(tmp_path, monkeypatch):
         "[{'wait': interval 1 day}]",
         "union_value(n := i)",
         "'infinity'::date",
+        "{'term': interval 1 day, 'ends': 'infinity'::date}",
         "'-infinity'::timestamp",
     ],
 )
@@ -156,3 +158,10 @@ def test_a_type_that_python_or_parquet_lacks_stops_nothing(cell, tmp_path):
     for study in (earlier, fl.create_study(None, path, like=earlier)):
         fl.ask(study, sheet := tmp_path / f"{study is earlier}.parquet", n=5)
         assert pq.read_table(sheet)["odd"].null_count == 0
+        assert cell_value(study.outstanding()["odd"][0]) is not None
+
+
+def test_a_value_that_its_type_forbids_is_refused_before_it_is_stored():
+    pool = duckdb.sql("SELECT i % 2 AS prediction, '24:00:00'::time AS closes FROM range(9) t(i)")
+    with pytest.raises(fl.FewlabelsError, match='Column "closes" holds a value'):
+        fl.create_study(None, pool)

@@ -152,6 +152,7 @@ def test_what_is_not_read_is_refused_by_its_name(write, name, content, kind):
     [
         ("metadata/00001-a.metadata.json", "Iceberg"),
         (".hoodie/hoodie.properties", "Hudi"),
+        ("_spark_metadata/0", "Spark stream"),
         ("snapshot/snapshot-1", "Paimon"),
     ],
 )

@@ -19,6 +19,7 @@ from fewlabels.values.columns import CellError, Column, is_list
 from fewlabels.values.text import fold, listed, quoted
 
 _TEXT_NAMES = ("text", "sentence", "content", "document", "body", "input")
+_FEW_ROWS = 10
 _TOKEN_TAG = re.compile(r"O|[BIESLU]-.+")
 READ_AS_TAGS = 'To read them as lists of tags, give label_type="tags" (--label-type tags).'
 
@@ -40,6 +41,7 @@ def with_list_type(pool: Pool, request: PoolRequest) -> PoolRequest:
             label_type = Spans()
         elif _are_tags(values, items):
             _refuse_token_tags(pool, items)
+            _refuse_ranked_classes(pool, str(name), values)
             label_type = Tags()
         elif not request.judges and (None in values or "" in values) and joined_tags(values):
             raise FewlabelsError(
@@ -85,6 +87,16 @@ def _refuse_token_tags(pool: Pool, items: list[Any]) -> None:
             f"{pool.name}: the predictions have a tag for each token "
             f"({listed(list(dict.fromkeys(items)), 4)}). Join the tokens into spans such as "
             '{"start": 0, "end": 4, "label": "City"}, which count the characters of the text.'
+        )
+
+
+def _refuse_ranked_classes(pool: Pool, name: str, values: list[Any]) -> None:
+    """As a zero-shot classifier gives them: every class in every row, the likeliest first."""
+    orders = {tuple(value or ()) for value in values}
+    if len(values) > _FEW_ROWS and len(orders) > 1 and len(set(map(frozenset, orders))) == 1:
+        raise FewlabelsError(
+            f'{pool.name}: every row of "{name}" lists the same classes, in another order. If the '
+            f'first is the prediction, name "{name}.0" with prediction= (--prediction).'
         )
 
 

@@ -15,10 +15,12 @@ from fewlabels.values.columns import Column
 from fewlabels.values.images import embedded_bytes
 from fewlabels.values.nested import JSON, is_nested, nested_values
 from fewlabels.values.paths import PROBA, TOP_CLASS, TOP_SCORE, field_paths, typed_fields
-from fewlabels.values.text import as_text, listed, match_class
+from fewlabels.values.text import as_text, listed, match_class, quoted
 
 _PREDICTION = re.compile(r"(?i)(predicted_?)?(label|class|category|value)|prediction|predicted")
 _SCORE = ("score", "confidence", "probability")
+_PRINTED = re.compile(r"\s*[\[(].*[\s,].*[\])]\s*", re.DOTALL)
+_FEW_CLASSES = 20
 _SAMPLE_ROWS = 2_000
 _MOST_FIELDS = 200  # a record with more has keys that are data, such as users' names
 
@@ -27,6 +29,7 @@ def prediction_within(pool: Pool, name: str, has_classes: bool) -> str:
     """The path of the prediction in a column of records or of classes' scores; else `name`."""
     cells = _nested_cells(pool, name)
     if not cells:
+        _refuse_printed_lists(pool, name)
         return name
     scores = [class_scores(cell) for cell in cells]
     fields = (
@@ -43,6 +46,19 @@ def prediction_within(pool: Pool, name: str, has_classes: bool) -> str:
             f"with prediction= (--prediction): {listed([f'{name}.{path}' for path in paths])}."
         )
     return name
+
+
+def _refuse_printed_lists(pool: Pool, name: str) -> None:
+    """Each would be a class of its own. Bins such as "(0, 10)" are classes, and recur."""
+    cells = pool.first_cells(name).drop_null()
+    values = cells.to_pylist() if cells.type == pa.string() else []
+    if len(set(values)) > max(len(values) / 2, _FEW_CLASSES) and all(
+        map(_PRINTED.fullmatch, values)
+    ):
+        raise FewlabelsError(
+            f'{pool.name}: column "{name}" holds printed arrays or tuples, such as '
+            f"{quoted(values[0])}. Save the class and each score in a column of its own."
+        )
 
 
 def score_beside(pool: Pool, prediction: str) -> str | None:

@@ -23,6 +23,7 @@ _MARKERS = (
     (r"snapshot/snapshot-[0-9]+", "an Apache Paimon table", _EXPORT),
     (r"_versions/[0-9]+\.manifest", "a Lance table", _EXPORT),
     (r"(delete_)?delta_[0-9]{7}_[0-9]{7}(_[0-9]+)?", "a transactional table of Hive", _EXPORT),
+    ("_spark_metadata", "the output of a Spark stream", _EXPORT),
     (r"ducklake-[0-9a-f-]{36}(-delete)?\.parquet", "a DuckLake table", _EXPORT),
 )
 _ANY_MARKER = re.compile(rf"(?:^|/)(?:{'|'.join(marker for marker, _, _ in _MARKERS)})(?:/|$)")
@@ -33,7 +34,7 @@ def refuse_tables(paths: Iterable[str], name: str) -> None:
         kind, remedy = next(rest for marker, *rest in _MARKERS if re.search(marker, path))
         raise FewlabelsError(
             f"{name}: there are files of {kind} here (see {path}). Read as plain files, they "
-            f"would include rows that have been deleted or replaced. {remedy}"
+            f"would include rows that have been deleted, replaced or never committed. {remedy}"
         )
 
 
@@ -44,7 +45,7 @@ def refuse_part_of_table(filesystem: pafs.FileSystem, folder: str, name: str) ->
         roots.append(roots[-1].parent)
     for root in roots:
         with suppress(OSError):  # one may be allowed to read the folder alone
-            for below in (DELTA_LOG, ".hoodie", "metadata", "snapshot"):
+            for below in (DELTA_LOG, ".hoodie", "_spark_metadata", "metadata", "snapshot"):
                 if filesystem.get_file_info(f"{root}/{below}").type == pafs.FileType.Directory:
                     found = filesystem.get_file_info(pafs.FileSelector(f"{root}/{below}"))
                     refuse_tables([f"{below}/{info.base_name}" for info in found], name)
