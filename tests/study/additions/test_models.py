@@ -168,3 +168,14 @@ def test_an_aimed_comparison_labels_disagreements_and_saves_ten_times():
         errors.append(study.compare().value - gain.mean())
     assert (old != new)[asked].mean() > 0.6
     assert gain.var() / 100 / np.mean(np.square(errors)) > 10
+
+
+def test_kept_spans_with_no_scores_become_a_model():
+    def spans(end):
+        return [[{"start": 0, "end": end, "label": "City"}]] * 9
+
+    pool = {"id": range(9), "text": ["Oslo now"] * 9, "prediction": spans(8), "v2": spans(4)}
+    study = fl.create_study(None, pool, keep="v2")
+    study.add_model(prediction="v2")
+    study.tell(study.ask(9)["id"], spans(4))
+    assert study.compare().value == 1

@@ -110,6 +110,8 @@ class Spans(ItemList):
         )
 
     def item_scores(self, column: Column) -> Floats | None:
+        if column.type != self.column_of(np.empty(0)).type:  # kept as it came, and added later
+            return None
         scores = pc.struct_field(pc.list_flatten(column), "score")
         return np.asarray(scores.to_numpy(zero_copy_only=False), np.float64)
 
