@@ -41,6 +41,8 @@ class PoolRequest:
     threshold: float | None = None
     features: Sequence[str] | None = None
     show: Sequence[str] | None = None
+    # Set if `show` is an earlier study's: those of it that were shown though they tell an output.
+    chosen: Sequence[str] | None = None
     keep: Sequence[str] = ()
     optional: Sequence[str] = ()  # of the columns named here, those that the pool may lack
     weight: str | None = None

@@ -28,7 +28,6 @@ from fewlabels.snapshot.targets import targets
 from fewlabels.store import designs, rows
 from fewlabels.store.database import Database, require_free
 from fewlabels.store.settings import Settings, write_settings
-from fewlabels.study.additions.hiding import hide_what_has_changed
 from fewlabels.study.additions.lessons import carry_labels
 from fewlabels.study.additions.seed_files import GivenLabels, labels_from_table
 from fewlabels.study.additions.seeds import add_seed_labels
@@ -191,7 +190,7 @@ def create_study(
         require_free(location)
     if like is None:
         return _create(location, pool, options)
-    with earlier_study(like, passes_on_show=show is None) as earlier:
+    with earlier_study(like) as earlier:
         options = earlier.arguments(options, pool)
         with earlier.explaining():
             return _create(location, pool, options, earlier)
@@ -353,10 +352,7 @@ def build_study(
         targets(file.snapshot())  # refuses a metric that does not fit this pool
         if earlier is not None:
             notes = carry_labels(file, earlier, sample.pool_columns)
-            write_settings(database, replace(settings, notes=(*notes, *settings.notes)))
-            if earlier.passes_on_show:
-                hide_what_has_changed(file, earlier.snapshot)
-            settings = file.settings
+            write_settings(database, settings := replace(settings, notes=(*notes, *settings.notes)))
         if plan.seeds is not None:
             receipt = add_seed_labels(file, plan.seeds, random=plan.seeds_are_random, scanned=True)
             write_settings(database, replace(settings, notes=(*settings.notes, *receipt.notes)))

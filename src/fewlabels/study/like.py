@@ -14,6 +14,7 @@ from fewlabels.labels.lists.groups import Groups
 from fewlabels.labels.lists.items import ItemList
 from fewlabels.labels.scale import Scale
 from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.study.additions.hiding import telling_in_view
 from fewlabels.study.aims import LeftOut
 from fewlabels.study.study import Study, opened
 from fewlabels.values.arguments import column_names
@@ -36,7 +37,6 @@ _OUTPUTS = ("id", "prediction", "score", "judge", "hint", "rank", "weight")
 class Earlier:
     name: str
     snapshot: Snapshot
-    passes_on_show: bool  # the user has not said anew what labelers see
 
     def arguments(self, given: dict[str, Any], pool: Any) -> dict[str, Any]:
         """`create_study`'s, with this study's own for those that the user left out."""
@@ -59,6 +59,8 @@ class Earlier:
         outputs = {fold(c) for name in _OUTPUTS for c in column_names(given.get(name), name)}
         for role in ("features", "show"):
             found[role] = [column for column in found[role] if fold(column) not in outputs]
+        if "show" not in own:
+            found["chosen"] = telling_in_view(self.snapshot)
         spare = [*found["features"], *found["show"], *found["keep"], *later]
         spare += filter(None, [found.get("hint"), "threshold" not in found and found.get("score")])
         own["keep"] = [*found["keep"], *column_names(own.get("keep"), "keep")]
@@ -127,7 +129,7 @@ class Earlier:
 
 
 @contextmanager
-def earlier_study(like: Any, passes_on_show: bool) -> Iterator[Earlier]:
+def earlier_study(like: Any) -> Iterator[Earlier]:
     if not isinstance(like, Study | str | os.PathLike):
         raise FewlabelsError(
             f"like= takes one study or its file, not a {type(like).__name__}. The latest is "
@@ -135,4 +137,4 @@ def earlier_study(like: Any, passes_on_show: bool) -> Iterator[Earlier]:
         )
     with opened(like) as file:
         path = file.database.path
-        yield Earlier(path.name if path else "the earlier study", file.snapshot(), passes_on_show)
+        yield Earlier(path.name if path else "the earlier study", file.snapshot())

@@ -52,7 +52,8 @@ def test_next_week_keeps_what_the_owner_chose_to_show():
 @pytest.mark.parametrize(
     ("columns", "name"),
     [
-        ({"v2": SECOND, "v2_reason": REASONS, "v2_score": np.sin(np.arange(N))}, "v2"),
+        ({"v2": SECOND, "v2_reason": REASONS, "v2_logit": np.sin(np.arange(N))}, "v2"),
+        ({"v2": SECOND, "v2_p_pass": np.cos(np.arange(N))}, "v2"),
         ({"v2": [{"says": s, "rating": n % 7} for n, s in enumerate(SECOND)]}, "v2.says"),
     ],
 )
@@ -65,13 +66,22 @@ def test_a_later_model_takes_its_other_outputs_out_of_view(columns, name):
     assert f'beside "{name}"' in notes(earlier)
 
 
-def test_an_added_rule_leaves_its_input_in_view():
-    price = np.random.default_rng(1).random(N)
-    study = fl.create_study(
-        None, POOL | {"price": price, "v2": np.where(price > 0.5, "pass", "fail")}
-    )
-    study.add_model(prediction="v2")
-    assert seen(study) == ["text", "price"]
+def test_an_added_model_leaves_inputs_in_view_whatever_their_names():
+    credit = np.random.default_rng(1).random(N)
+    study = fl.create_study(None, POOL | {"credit_score": credit, "answer": REASONS})
+    rule = {"id": range(N), "answer": np.where(credit > 0.5, "pass", "fail")}
+    study.add_model(rule, prediction="answer", name="rule")
+    assert seen(study) == ["text", "credit_score", "answer"]
+
+
+@pytest.mark.parametrize("gained", [("model_a", "model_b"), ("true_label",)])
+def test_next_week_hides_the_fields_that_a_cold_start_does(gained):
+    pool = {"left": REASONS, "right": REASONS[::-1], "meta": [{"lang": "en"}] * N}
+    earlier = fl.create_study(None, pool, pair=("left", "right"))
+    pool["meta"] = [{"lang": "en"} | dict.fromkeys(gained, "a")] * N
+    study = fl.create_study(None, pool, like=earlier)
+    assert seen(study) == ["meta.lang", "left", "right"]
+    assert "labelers see it" not in notes(study)
 
 
 @pytest.mark.parametrize("rank", ["rank", "hit.place"])

@@ -23,8 +23,6 @@ from fewlabels.values.columns import (
 )
 from fewlabels.values.text import texts
 
-TELLS_RANK = "which would tell the rank"
-
 _FOLLOWS_RANK = 0.95  # of neighbouring results, in one direction
 
 

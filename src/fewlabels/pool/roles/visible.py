@@ -13,7 +13,7 @@ from fewlabels.labels.base import LabelType
 from fewlabels.pool.roles import giveaways
 from fewlabels.pool.roles.finding import Columns, component_families
 from fewlabels.pool.roles.giveaways import words_in
-from fewlabels.records import Roles
+from fewlabels.records import ModelColumns, Roles
 from fewlabels.values.columns import is_embedding
 from fewlabels.values.text import listed
 
@@ -46,27 +46,25 @@ def choose_visible(
     fields: Mapping[str, Sequence[str]],
     label_type: LabelType,
     opens_features: bool,
+    chosen: Collection[str] | None = None,
 ) -> Visible:
     """`sample` has some of the frame's rows, and `fields` each record's fields, which are columns.
 
     A record is shown whole unless something in it is hidden. With `opens_features`, its fields
-    stand for it among the features.
+    stand for it among the features. With `chosen`, `columns.show` is an earlier study's, and only
+    those of it are shown whatever they tell.
     """
     present = set(sample.column_names)
     outputs = [name for name in columns.outputs if name in present]
-    others = [name for name in columns.others if name in present]
+    inherited = columns.show if chosen is not None else None
+    others = [
+        name for name in dict.fromkeys([*columns.others, *(inherited or ())]) if name in present
+    ]
     roles = {columns.id, columns.weight, *outputs}
     plain = [name for name in dict.fromkeys(opened_fields(others, fields)) if name not in roles]
     whole = set(others)
-    steps = _last_steps(plain, whole)
-    # The names of a thousand probabilities say no more than the first one's.
-    later = set(columns.proba[1:])
-    reasons = _by_name_and_place(
-        steps,
-        [name for name in outputs if name not in later],
-        columns.others,
-        has_judge=bool(columns.judges or columns.hint),
-    )
+    steps = {name: name if name in whole else name.rpartition(".")[2] for name in plain}
+    reasons = _by_name_and_place(steps, outputs, columns)
     reasons |= dict.fromkeys(_of_one_side(plain, columns.pair), _ONE_SIDE)
     named, alike = _true_labels(sample, steps, columns, label_type, reasons)
     unused = {*named, *(name for name in plain if words_in(name) == _PANDAS_INDEX)}
@@ -79,16 +77,16 @@ def choose_visible(
     elif opens_features:
         features = tuple(dict.fromkeys(opened_fields(features, fields)))
     show, notes = columns.show, list[str]()
-    if show is None:
+    if show is None or inherited:
+        offered, spared = inherited or others, set(chosen or ())
         hidden = {*outputs, *reasons, *alike, *unused, *_embeddings(sample, plain, whole)}
         hidden |= set(columns.pair)  # they are shown apart, so not within their record too
-        left = [name for name in plain if name not in hidden]
+        in_view = dict.fromkeys(opened_fields(offered, fields))
+        left = [name for name in plain if name in in_view and name not in hidden]
         found, notes = _by_evidence(sample, left, outputs, has_more=bool(columns.pair))
-        reasons |= found
-        show = tuple(shown_without(others, fields, hidden | found.keys(), columns.id))
-        notes = (
-            hiding_notes({n: why for n, why in reasons.items() if n not in columns.pair}) + notes
-        )
+        show = tuple(shown_without(offered, fields, (hidden | found.keys()) - spared, columns.id))
+        told = in_view.keys() - {*columns.pair, *spared}
+        notes = hiding_notes({n: why for n, why in (reasons | found).items() if n in told}) + notes
     seen = set(opened_fields(show, fields))
     truth_notes = [
         f'Column "{name}" looks like the true label, and labelers '
@@ -100,20 +98,31 @@ def choose_visible(
     return Visible(features, show, (*truth_notes, *notes))
 
 
-def telling_columns(
-    sample: pa.Table, roles: Roles, fields: Mapping[str, Sequence[str]]
-) -> dict[str, str]:
-    """Those of a study's shown columns and their fields that would give an output away, and why."""
-    models = [model for model in roles.models if model.prediction != model.rank]
-    named = (name for one in models for name in (one.prediction, one.score, *one.proba[:1]))
-    outputs = list(filter(None, [*named, roles.hint]))
-    shown = [name for name in opened_fields(roles.show, fields) if name not in roles.pair]
-    steps = _last_steps((name for name in shown if name not in outputs), roles.show)
-    has_judge = bool(roles.hint) or any(model.is_judge for model in models)
-    reasons = {name: "a model's output" for name in shown if name in outputs}
-    reasons |= _by_name_and_place(steps, outputs, roles.show, has_judge)
-    left = [name for name in steps if name not in reasons]
-    return reasons | _by_evidence(sample, left, outputs, has_more=bool(roles.pair))[0]
+def hidden_by_default(
+    sample: pa.Table, roles: Roles, fields: Mapping[str, Sequence[str]], label_type: LabelType
+) -> list[str]:
+    """Those of a study's shown columns, and of their fields, that a new study would hide."""
+    models = [one for one in roles.models if not one.is_judge and one.prediction != one.rank]
+    judges = [one for one in roles.models if one.is_judge]
+    main = next(iter(models), ModelColumns(""))
+    columns = Columns(
+        id=None,
+        predictions=tuple(model.prediction for model in models),
+        made=False,
+        score=main.score,
+        proba=tuple(filter(None, main.proba)),
+        weight=None,
+        hint=roles.hint,
+        features=(),
+        show=None,
+        keep=(),
+        others=roles.show,
+        judges=tuple(judge.prediction for judge in judges),
+        judge_scores=tuple(judge.score for judge in judges),
+        pair=roles.pair,
+    )
+    seen = opened_fields(choose_visible(sample, columns, fields, label_type, False).show, fields)
+    return [name for name in opened_fields(roles.show, fields) if name not in (*seen, *roles.pair)]
 
 
 def opened_fields(names: Iterable[str], fields: Mapping[str, Sequence[str]]) -> list[str]:
@@ -130,20 +139,21 @@ def shown_without(
             yield from (field for field in within[1:] if field not in hidden and field != id_)
 
 
-def _last_steps(names: Iterable[str], whole: Collection[str]) -> dict[str, str]:
-    return {name: name if name in whole else name.rpartition(".")[2] for name in names}
-
-
 def _by_name_and_place(
-    steps: Mapping[str, str], outputs: Sequence[str], others: Sequence[str], has_judge: bool
+    steps: Mapping[str, str],
+    outputs: Sequence[str],
+    columns: Columns,
 ) -> dict[str, str]:
-    records = tuple(f"{name}." for name in others)
+    records = tuple(f"{name}." for name in columns.others)
     stored = {name for name in outputs if not name.startswith(records)}
+    # The names of a thousand probabilities say no more than the first one's.
+    later = set(columns.proba[1:])
+    own = [name for name in outputs if name not in later]
     reasons = {}
     for name, step in steps.items():
-        if (place := giveaways.by_place(name, outputs, stored)) is not None:
+        if (place := giveaways.by_place(name, own, stored)) is not None:
             reasons[name] = place
-        elif giveaways.by_name(name, step, has_judge):
+        elif giveaways.by_name(name, step, bool(columns.judges or columns.hint)):
             reasons[name] = "named like a model's output"
     return reasons
 
@@ -219,9 +229,9 @@ def _by_evidence(
     return {name: f'from which "{output}" all but follows' for name, output in found.items()}, notes
 
 
-def hiding_notes(reasons: Mapping[str, str], remedy: str = _OVERRIDE) -> list[str]:
+def hiding_notes(reasons: Mapping[str, str]) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for name, reason in reasons.items():
         by_reason.setdefault(reason, []).append(name)
     hidden = "; ".join(f"{listed(names)}, {reason}" for reason, names in by_reason.items())
-    return [f"Labelers do not see {hidden}. {remedy}".strip()] * bool(hidden)
+    return [f"Labelers do not see {hidden}. {_OVERRIDE}"] * bool(hidden)

@@ -89,9 +89,10 @@ def make_frame_table(
         columns = replace(columns, score=score, proba=proba)
         request = replace(request, score_kind=request.score_kind or kind)
         predicted = _model_predictions(arrays, columns, request, pool, positions) | predicted
+    inherited = () if request.chosen is None else columns.show or ()
     wholes = [
         name
-        for name in dict.fromkeys([*columns.others, *(columns.features or ())])
+        for name in dict.fromkeys([*columns.others, *(columns.features or ()), *inherited])
         if name in arrays
     ]
     fields = add_fields(arrays, wholes, pool.parts[0].decimal)
@@ -142,7 +143,9 @@ def make_frame_table(
     table = pa.table(arrays)
     sample = table.take(evenly(table.num_rows, 2_000))
     # A model is run on later rows' features as it was on these, so they stay whole.
-    visible = choose_visible(sample, columns, fields, label_type, request.model is None)
+    visible = choose_visible(
+        sample, columns, fields, label_type, request.model is None, request.chosen
+    )
     features, show = visible.features, visible.show
     notes += _ambiguous_numbers(table, pool, features)
     later = (

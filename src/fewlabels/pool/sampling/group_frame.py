@@ -12,7 +12,6 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.labels.lists.groups import Groups
 from fewlabels.pool.request import PoolRequest, PoolSample
 from fewlabels.pool.roles.groups import (
-    TELLS_RANK,
     Grouping,
     checked_ranks,
     follows_rank,
@@ -71,13 +70,14 @@ def as_groups(
     models = _models(table, roles, request)
     outputs = {n for m in models for n in (m.prediction, m.score, m.rank, *m.proba) if n}
     hidden: list[str] = []
-    if request.show is None:
+    if request.show is None or request.chosen is not None:
         arrays = dict(zip(table.column_names, table.columns, strict=True))
         fields = add_fields(arrays, roles.show, request.decimal)
         hidden = [
             name
             for name in opened_fields(roles.show, fields)
-            if name in outputs or follows_rank(arrays[name], grouping.group, places)
+            if name not in (request.chosen or ())
+            and (name in outputs or follows_rank(arrays[name], grouping.group, places))
         ]
         roles = replace(roles, show=tuple(shown_without(roles.show, fields, {*hidden}, roles.id)))
         table = pa.table({name: arrays[name] for name in (*table.column_names, *roles.show)})
@@ -101,7 +101,7 @@ def as_groups(
     notes = [
         f'Each "{group}" is drawn and labeled whole, so counts of rows and of labels are of groups.'
     ]
-    notes += hiding_notes(dict.fromkeys(hidden, TELLS_RANK))
+    notes += hiding_notes(dict.fromkeys(hidden, "which would tell the rank"))
     return replace(
         rows,
         table=grouping.gather(table, varying),

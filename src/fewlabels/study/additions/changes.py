@@ -19,9 +19,9 @@ _MOST_COMPARED = 2000
 
 def changes(new: StudyRows, old: StudyRows, pool_columns: Sequence[str]) -> list[str]:
     notes, stored = [], new.column_names
-    if gone := [name for name in _with_a_role(old.settings.roles) if name not in stored]:
-        notes.append(f"It had {listed(gone)}, which this study lacks.")
     used = {*stored, *(name.partition(".")[0] for name in stored)}
+    if gone := [name for name in _with_a_role(old.settings.roles) if name not in used]:
+        notes.append(f"It had {listed(gone)}, which this study lacks.")
     if unused := [name for name in pool_columns if name not in (*used, *gone)]:
         notes.append(
             f"Not used, as it did not use them: {listed(unused)}. To use one, name it in keep=, "

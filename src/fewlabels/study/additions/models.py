@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,9 +13,7 @@ import pyarrow as pa
 from fewlabels.errors import FewlabelsError
 from fewlabels.labels.lists.groups import Groups
 from fewlabels.origin import ReadOptions
-from fewlabels.pool.roles.giveaways import names_a_kind_of_output
 from fewlabels.pool.roles.outputs import describe_model
-from fewlabels.pool.roles.visible import hiding_notes
 from fewlabels.pool.sampling.pairs import by_class
 from fewlabels.pool.sources.addresses import public_name
 from fewlabels.records import Codes, Ints, ModelColumns, ScoreKind
@@ -25,7 +22,7 @@ from fewlabels.snapshot.targets import targets
 from fewlabels.store import rows
 from fewlabels.store.settings import write_settings
 from fewlabels.study.additions.group_models import read_member_rows, store_member_model
-from fewlabels.study.additions.hiding import giveaways_in_view, hide
+from fewlabels.study.additions.hiding import hide_outputs
 from fewlabels.study.additions.model_files import ModelRows, read_model_rows
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.classes import add_classes
@@ -69,7 +66,6 @@ def add_model(
         if file.n_rows != len(positions):
             raise FewlabelsError("Rows joined the study while the model was read. Try again.")
         add_classes(file, new_classes)
-        chosen = giveaways_in_view(file)
         if of_groups:
             model = store_member_model(file, given, name or _file_name(file, source, given))
         else:
@@ -81,18 +77,9 @@ def add_model(
         aimed = settings.aim_at_difference or aim_at_difference
         write_settings(database, replace(settings, roles=roles, aim_at_difference=aimed))
         targets(file.snapshot())  # refuses an aim that this model cannot serve
-        _hide_outputs(file, {model.prediction, given.prediction, given.score}, chosen)
+        own = [model.prediction, *([given.prediction, given.score] if source is None else [])]
+        hide_outputs(file, list(filter(None, own)), (given.prediction, given.score))
     return model.prediction
-
-
-def _hide_outputs(file: StudyFile, own: set[str | None], chosen: Collection[str]) -> None:
-    """Only what is surely the model's: nothing could bring back an input that labelers need."""
-    beside = {
-        name: why
-        for name, why in giveaways_in_view(file).items()
-        if name not in (*own, *chosen) and names_a_kind_of_output(name)
-    }
-    hide(file, {*filter(None, own), *beside}, hiding_notes(beside, remedy=""))
 
 
 def _own_columns(file: StudyFile, inside: Ints, prediction: str, score: str | None) -> ModelRows:
