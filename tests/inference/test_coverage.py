@@ -15,14 +15,17 @@ REPEATS = 100
 LEAST_COVERAGE = 0.95 - 2 * np.sqrt(0.95 * 0.05 / REPEATS)
 
 
-def simulate(pool, truth, **options):
-    options |= {"method": "auto", "repeats": REPEATS, "batch_size": 25, "n_jobs": 1}
+def simulate(pool, truth, repeats=REPEATS, **options):
+    options |= {"method": "auto", "repeats": repeats, "batch_size": 25, "n_jobs": 1}
     results = fl.simulate(pool, truth_table(truth), **options)
     return results.to_pylist()
 
 
 def test_auto_saves_labels_with_intervals_that_hold_and_are_not_padded():
-    results = simulate(*binary_pool(1500, sharpness=4), metric=["accuracy", "f1"], budget=[50, 150])
+    # A variance ratio is noisy: it takes this many repeats to tell 1.8 from 1.5.
+    results = simulate(
+        *binary_pool(1500, sharpness=4), 400, metric=["accuracy", "f1"], budget=[50, 150]
+    )
     for result in results:
         assert result["coverage"] >= LEAST_COVERAGE
         assert abs(result["bias"]) < 3 * result["bias_std_error"]
