@@ -49,12 +49,23 @@ def long_tailed(rng, n=5000, n_classes=100):
     return {"prediction": prediction, "score": score, "noise": rng.normal(size=n)}, label
 
 
+def confused_tail(rng, n=3000, n_classes=30):
+    """Five classes are nearly always right, and the small ones are taken for one another."""
+    share = 1 / np.arange(1, n_classes + 1) ** 1.7
+    label = rng.choice(n_classes, n, p=share / share.sum())
+    right = rng.random(n) < np.where(label < 5, 0.99, 0.2)
+    prediction = np.where(right, label, rng.integers(5, n_classes, n))
+    columns = {"prediction": prediction, "score": rng.beta(8, 2, n), "noise": rng.normal(size=n)}
+    return columns, label
+
+
 MADE_UP = {
     "accurate_99.5 accuracy": lambda rng: classifier(rng, N_ROWS, lambda u: 0.5 * u**99),
     "hidden_2_percent accuracy": lambda rng: classifier(rng, N_ROWS, lambda u: 0.5 * u**15, 0.02),
     "census_of_520 accuracy": lambda rng: classifier(rng, 520, lambda u: 0.5 * u**3),
     "long_tailed macro_recall": long_tailed,
     "long_tailed macro_f1": long_tailed,
+    "confused_tail macro_recall": confused_tail,
     "student_t3_errors mse": lambda rng: regressor(rng, rng.standard_t(3, N_ROWS)),
     "lognormal_errors mae": lambda rng: regressor(rng, rng.lognormal(0, 1.5, N_ROWS)),
 }
