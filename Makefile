@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/.runtime
 	$(BIN)/fewlabels demo
 
+# Tests start many processes, which share the bytecode of whatever they import.
 test: .venv/.development browser postgresql
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile
 
 lint: .venv/.development
 	$(BIN)/ruff check
@@ -40,5 +41,5 @@ pins: .venv/.development
 	touch $@
 
 .venv/.development: .venv/.runtime
-	$(BIN)/pip install -q -c constraints.txt -e ".[dask,delta,duckdb,postgresql]" --group dev --group label-studio
+	$(BIN)/pip install -q --no-compile -c constraints.txt -e ".[dask,delta,duckdb,postgresql]" --group dev --group label-studio
 	touch $@

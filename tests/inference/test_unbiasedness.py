@@ -97,11 +97,8 @@ def test_totals_are_unbiased(labeling, frame_size):
     for rng in range(REPEATS):
         study = experiment.new_study("auto", rng)
         labeling(study)
-        totals.append(
-            measure_of(study._file.snapshot(), Quantity("f1")).sum(
-                study._file.snapshot().evidence.tallies
-            )
-        )
+        snapshot = study._file.snapshot()
+        totals.append(measure_of(snapshot, Quantity("f1")).sum(snapshot.evidence.tallies))
     errors = np.array(totals) - expected
     assert (np.abs(errors.mean(0)) <= 3.5 * errors.std(0) / np.sqrt(REPEATS) + 1e-6).all()
 
