@@ -122,7 +122,8 @@ def hidden_by_default(
         pair=roles.pair,
     )
     seen = opened_fields(choose_visible(sample, columns, fields, label_type, False).show, fields)
-    return [name for name in opened_fields(roles.show, fields) if name not in (*seen, *roles.pair)]
+    in_view = {*seen, *roles.pair}
+    return [name for name in opened_fields(roles.show, fields) if name not in in_view]
 
 
 def opened_fields(names: Iterable[str], fields: Mapping[str, Sequence[str]]) -> list[str]:

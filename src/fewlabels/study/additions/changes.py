@@ -22,7 +22,7 @@ def changes(new: StudyRows, old: StudyRows, pool_columns: Sequence[str]) -> list
     used = {*stored, *(name.partition(".")[0] for name in stored)}
     if gone := [name for name in _with_a_role(old.settings.roles) if name not in used]:
         notes.append(f"It had {listed(gone)}, which this study lacks.")
-    if unused := [name for name in pool_columns if name not in (*used, *gone)]:
+    if unused := [name for name in pool_columns if name not in used and name not in gone]:
         notes.append(
             f"Not used, as it did not use them: {listed(unused)}. To use one, name it in keep=, "
             "or list it in features= or show= (--keep, --features, --show)."

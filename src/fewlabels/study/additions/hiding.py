@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -26,16 +27,28 @@ from fewlabels.values.text import listed
 _SAMPLE_ROWS = 2_000
 
 
+class _Sample(NamedTuple):
+    """Some of the pool's rows."""
+
+    arrays: dict[str, Column]
+    fields: dict[str, list[str]]  # of each shown record
+    group: Ints  # of each row
+
+
 def telling_in_view(study: StudyRows) -> list[str]:
     """What labelers see although it would tell them an output, a rank or the true label."""
-    roles = study.settings.roles
-    arrays, fields, group = _sample(study)
-    telling = hidden_by_default(pa.table(arrays), roles, fields, study.label_type.of_pool_rows)
+    return _telling(study, _sample(study))
+
+
+def _telling(study: StudyRows, sample: _Sample) -> list[str]:
+    roles, (arrays, fields, group) = study.settings.roles, sample
+    hidden = hidden_by_default(pa.table(arrays), roles, fields, study.label_type.of_pool_rows)
     ranks = {model.rank: to_numbers(arrays[model.rank]) for model in roles.models if model.rank}
+    telling = {*hidden, *ranks}
     return [
         name
         for name in opened_fields(roles.show, fields)
-        if name in (*telling, *ranks) or follows_rank(arrays[name], group, ranks.values())
+        if name in telling or follows_rank(arrays[name], group, ranks.values())
     ]
 
 
@@ -45,22 +58,23 @@ def hide_outputs(file: StudyFile, own: Sequence[str], namesakes: Collection[str 
     Nothing could bring back an input that labelers need, so what merely goes with them stays.
     `namesakes` are columns of the model's file, which the study's may or may not be copies of.
     """
-    arrays = _sample(file)[0]
-    beside = [
-        name
-        for name in telling_in_view(file)
-        if name not in own
-        and (name in namesakes or by_place(name, own, ()))
-        and (name in namesakes or is_number(arrays[name].type) or names_a_kind_of_output(name))
-    ]
+    sample = _sample(file)
+
+    def is_beside(name: str) -> bool:
+        may_be_output = is_number(sample.arrays[name].type) or names_a_kind_of_output(name)
+        return name in namesakes or (may_be_output and by_place(name, own, ()) is not None)
+
+    beside = [name for name in _telling(file, sample) if name not in own and is_beside(name)]
     notes = [f'Labelers no longer see {listed(beside)}, beside "{own[0]}".'] * bool(beside)
-    _hide(file, [*own, *beside], notes)
+    _hide(file, sample.fields, {*own, *beside}, notes)
 
 
-def _hide(file: StudyFile, hidden: Collection[str], notes: Sequence[str]) -> None:
+def _hide(
+    file: StudyFile, fields: dict[str, list[str]], hidden: set[str], notes: Sequence[str]
+) -> None:
     """A record goes on being shown, without its hidden fields."""
-    roles, fields = file.settings.roles, _sample(file)[1]
-    show = tuple(dict.fromkeys(shown_without(roles.show, fields, {*hidden}, file.settings.pool_id)))
+    roles = file.settings.roles
+    show = tuple(dict.fromkeys(shown_without(roles.show, fields, hidden, file.settings.pool_id)))
     # A path leads into a row's record, but not through a group's list of them.
     for record in fields.keys() & file.label_type.member_columns:
         for name in fields[record]:
@@ -71,8 +85,7 @@ def _hide(file: StudyFile, hidden: Collection[str], notes: Sequence[str]) -> Non
     write_settings(file.database, replace(settings, notes=(*settings.notes, *notes)))
 
 
-def _sample(study: StudyRows) -> tuple[dict[str, Column], dict[str, list[str]], Ints]:
-    """Some of the pool's rows: their columns, each shown record's fields, and each row's group."""
+def _sample(study: StudyRows) -> _Sample:
     roles, inside = study.settings.roles, np.flatnonzero(~study.is_outside())
     outputs = (n for m in roles.models for n in (m.prediction, m.score, m.rank, *m.proba[:1]))
     names = dict.fromkeys(filter(None, [*roles.show, *outputs, roles.hint]))
@@ -82,4 +95,4 @@ def _sample(study: StudyRows) -> tuple[dict[str, Column], dict[str, list[str]], 
     table = pool_rows(study, rows[:n_whole], list(names))
     arrays = dict(zip(table.column_names, table.columns, strict=True))
     group = np.repeat(np.arange(len(rows)), sizes)[: len(table)]
-    return arrays, add_fields(arrays, roles.show, "."), group
+    return _Sample(arrays, add_fields(arrays, roles.show, "."), group)
