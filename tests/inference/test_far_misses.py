@@ -92,12 +92,17 @@ def test_two_slices_may_differ_by_classes_that_only_one_has():
     assert study.compare("balanced_accuracy", by="part", slices=("a", "b")).low < true
 
 
-def test_an_average_over_small_classes_that_are_predicted_too_often_and_never_missed():
+def wrong_in_small_classes():
     rng = np.random.default_rng(0)
     share = np.arange(1.0, 41) ** -1.6
     prediction = rng.choice(40, 3000, p=share / share.sum())
     is_right = rng.random(3000) < np.where(prediction < 6, 0.97, 0.15)
     truth = np.where(is_right, prediction, rng.integers(3, size=3000))
+    return prediction, truth
+
+
+def test_an_average_over_small_classes_that_are_predicted_too_often_and_never_missed():
+    prediction, truth = wrong_in_small_classes()
     true = recall_score(truth, prediction, labels=np.unique(truth), average="macro")
     for seed in range(3):
         study = labeled({"prediction": prediction}, truth.tolist(), 150, method="random", rng=seed)
@@ -125,11 +130,7 @@ def test_small_classes_that_are_predicted_too_often_may_all_be_found():
 
 
 def test_small_classes_may_be_far_worse_than_a_uniform_sample_shows():
-    rng = np.random.default_rng(0)
-    share = np.arange(1.0, 41) ** -1.6
-    prediction = rng.choice(40, 3000, p=share / share.sum())
-    is_right = rng.random(3000) < np.where(prediction < 6, 0.97, 0.15)
-    truth = np.where(is_right, prediction, rng.integers(3, size=3000))
+    prediction, truth = wrong_in_small_classes()
     true = f1_score(truth, prediction, average="macro")
     results = uniform_studies(prediction, truth, 150, "macro_f1")
     assert sum(one.low <= true <= one.high for one in results) >= 27

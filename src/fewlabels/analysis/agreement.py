@@ -22,6 +22,7 @@ from fewlabels.values.text import as_text
 
 MOST_CONFUSIONS = 10
 MOST_PRINTED = 20  # labelers
+NEARLY_ALL = 0.9  # of the labeled rows: so many stand for the pool, however they were chosen
 
 _LABELERS = pa.schema(
     {"labeler": pa.string()}
@@ -103,7 +104,7 @@ class Shared(NamedTuple):
 def shared_rows(snapshot: Snapshot) -> Shared:
     """Each with as many answers as all have, since further ones come where there is a dispute."""
     found = snapshot.replay.shared()
-    if snapshot.settings.overlap and len(found) < 0.9 * len(snapshot.replay.standing):
+    if snapshot.settings.overlap and len(found) < NEARLY_ALL * len(snapshot.replay.standing):
         found = {draw.row: found[draw.row] for draw in snapshot.seconds if draw.row in found}
     found = {row: [a for a in all_ if not math.isnan(a.value)] for row, all_ in found.items()}
     mass = snapshot.before_review.evidence.answer_mass * snapshot.weight() if found else np.empty(0)
@@ -117,7 +118,7 @@ def shared_rows(snapshot: Snapshot) -> Shared:
 def is_handpicked(snapshot: Snapshot, shared: Shared) -> bool:
     """Whether the rows may have had a second look because they seemed wrong."""
     n_labeled = len(snapshot.replay.standing)
-    return not snapshot.settings.overlap and 0 < len(shared.rows) < 0.9 * n_labeled
+    return not snapshot.settings.overlap and 0 < len(shared.rows) < NEARLY_ALL * n_labeled
 
 
 def agreement(snapshot: Snapshot, level: float) -> Agreement:

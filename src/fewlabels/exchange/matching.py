@@ -11,7 +11,7 @@ from typing import Any
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.exchange.cells import unguarded
-from fewlabels.snapshot.members import members_of, pool_rows, spots
+from fewlabels.snapshot.members import places_in, pool_rows, spots
 from fewlabels.store import draws
 from fewlabels.store.draws import DrawRecord
 from fewlabels.study.file import StudyFile
@@ -31,7 +31,7 @@ def keyed(
     file: StudyFile, handed: Sequence[DrawRecord]
 ) -> list[tuple[str, DrawRecord, int | None]]:
     """For each row of a sheet: its key, its draw and, if that is of a group, its place there."""
-    places = members_of(file, [draw.row for draw in handed])
+    places = places_in(file, [draw.row for draw in handed])
     return [
         (member_key(draw.key, member), draw, member)
         for draw, members in zip(handed, places, strict=True)

@@ -19,7 +19,7 @@ def sizes_of(study: StudyRows, rows: Sequence[int]) -> list[int]:
     return list(pc.list_value_length(study.take(rows, [groups.ids])[0]).to_pylist())
 
 
-def members_of(study: StudyRows, rows: Sequence[int]) -> list[Sequence[int | None]]:
+def places_in(study: StudyRows, rows: Sequence[int]) -> list[Sequence[int | None]]:
     """The places in each of these groups. A row that is no group has the one place None."""
     if not isinstance(study.label_type, Groups):
         return [(None,)] * len(rows)
@@ -28,7 +28,7 @@ def members_of(study: StudyRows, rows: Sequence[int]) -> list[Sequence[int | Non
 
 def spots(study: StudyRows, rows: Sequence[int]) -> list[tuple[int, int | None]]:
     """For each of `pool_rows`, its row in the study and, if that is a group, its place there."""
-    places = zip(rows, members_of(study, rows), strict=True)
+    places = zip(rows, places_in(study, rows), strict=True)
     return [(row, member) for row, members in places for member in members]
 
 

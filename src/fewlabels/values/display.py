@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.values.images import image_type
-from fewlabels.values.nested import python_values
+from fewlabels.values.nested import is_time, python_values
 
 Scalar = str | int | float | bool | None
 
@@ -27,7 +27,7 @@ def column_values(column: pa.ChunkedArray) -> list[Any]:
         column = column.cast(pa.string()).cast(pa.float64())
     elif pa.types.is_duration(column.type):
         column = column.cast(pa.duration("us"), safe=False)
-    elif pa.types.is_temporal(column.type) and not pa.types.is_interval(column.type):
+    elif is_time(column.type):
         # Python's own types stop at microseconds and at the year 9999.
         column = pc.replace_substring_regex(column.cast(pa.string()), r"\.0+\b|\.0+(Z)", r"\1")
     return python_values(column)

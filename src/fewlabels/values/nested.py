@@ -62,10 +62,11 @@ def python_values(column: Any) -> list[Any]:
     try:
         return list(column.to_pylist())
     except OverflowError:  # past the year 9999, as a database's "infinity" is
-        return list(column.cast(_with_text(column.type, _is_moment)).to_pylist())
+        return list(column.cast(_with_text(column.type, is_time)).to_pylist())
 
 
-def _is_moment(kind: pa.DataType) -> bool:
+def is_time(kind: pa.DataType) -> bool:
+    """A date, time or duration. Arrow can cast an interval of months and days to nothing."""
     return bool(pa.types.is_temporal(kind) and not pa.types.is_interval(kind))
 
 

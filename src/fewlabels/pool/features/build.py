@@ -32,7 +32,7 @@ from fewlabels.pool.features.words import words_of
 from fewlabels.pool.roles.finding import component_families
 from fewlabels.records import Features, Ints
 from fewlabels.values.columns import ColumnOf, is_embedding, is_list, is_number
-from fewlabels.values.nested import JSON
+from fewlabels.values.nested import JSON, is_time
 from fewlabels.values.text import is_text, texts
 
 MAX_WIDTH = 160
@@ -96,7 +96,7 @@ def fit_features(column: ColumnOf, names: Sequence[str], n_rows: int) -> FittedF
 
 def _blocks_of(name: str, column: ColumnOf, sample: Ints) -> list[Block]:
     kind = column(name).type
-    if pa.types.is_temporal(kind) and not pa.types.is_interval(kind):
+    if is_time(kind):
         return [Numbers.fit(aspects_of_time(name, kind), column, sample)]
     if is_embedding(kind):
         return [Embedding.fit(ListItems.fit(name, column, sample), column, sample)]
