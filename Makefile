@@ -34,12 +34,15 @@ postgresql:
 pins: .venv/.development
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
-.venv/.runtime: pyproject.toml constraints.txt
+.venv/.created: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q "pip>=25.1"
+	touch $@
+
+.venv/.runtime: .venv/.created
 	$(BIN)/pip install -q -c constraints.txt -e .
 	touch $@
 
-.venv/.development: .venv/.runtime
+.venv/.development: .venv/.created
 	$(BIN)/pip install -q --no-compile -c constraints.txt -e ".[dask,delta,duckdb,postgresql]" --group dev --group label-studio
 	touch $@
