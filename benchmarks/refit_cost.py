@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from fewlabels.labels.classes import Classes
-from fewlabels.labels.numbers import Numbers
 from fewlabels.methods.auto.method import Auto
 from fewlabels.methods.base import Task
 from fewlabels.metrics.measure import Binding
 from fewlabels.metrics.registry import bind, find_metric
+from fewlabels.questions.classes import Classes
+from fewlabels.questions.numbers import Numbers
 from fewlabels.records import Features, Frame, Labels, Outputs
 
 

@@ -22,8 +22,6 @@ from threadpoolctl import threadpool_limits
 from benchmarks.cases import SIX
 from benchmarks.computed_variance import NO_SEEDS, play, saving
 from benchmarks.runs_file import geometric_mean, print_table
-from fewlabels.labels.classes import Classes
-from fewlabels.labels.numbers import Numbers
 from fewlabels.methods.auto.method import Auto
 from fewlabels.methods.base import Task
 from fewlabels.metrics.measure import Binding
@@ -32,6 +30,8 @@ from fewlabels.pool.features.build import fit_features
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.roles.outputs import read_outputs
 from fewlabels.pool.sample import sample_pool
+from fewlabels.questions.classes import Classes
+from fewlabels.questions.numbers import Numbers
 from fewlabels.records import Outputs
 
 RUNS = Path(__file__).parent / "runs" / "variance_ratios.jsonl"

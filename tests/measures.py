@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fewlabels.labels.classes import Classes
-from fewlabels.labels.numbers import Numbers
 from fewlabels.metrics import registry
 from fewlabels.metrics.measure import Binding
 from fewlabels.metrics.options import options_in
+from fewlabels.questions.classes import Classes
+from fewlabels.questions.numbers import Numbers
 
 
 def label_type(n_classes):

@@ -42,7 +42,7 @@ OF_VALUES = {
 
 
 OF_SCORES = {"roc_auc", "average_precision", "top_k_accuracy"}  # in test_scores.py
-# In tests/labels
+# In tests/questions
 OF_LISTS = {"micro_precision", "micro_recall", "micro_f1", "ndcg", "mrr", "precision_at_k"}
 OF_LABELS = {"mean", "win_rate"}  # in tests/study/test_judges.py
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pytest
 
 import fewlabels as fl
-from fewlabels.labels.classes import Classes
 from fewlabels.metrics.registry import METRICS
+from fewlabels.questions.classes import Classes
 from tests.metrics.test_metrics import OF_SCORES
 from tests.pools import answer, binary_pool
 

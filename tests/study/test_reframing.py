@@ -6,11 +6,11 @@ import pyarrow.parquet as pq
 import pytest
 
 import fewlabels as fl
-from fewlabels.labels.classes import Classes
 from fewlabels.methods.papers.hashing.codes import hash_rows
 from fewlabels.methods.papers.stratified import partitions
 from fewlabels.pool.roles.outputs import read_outputs
 from fewlabels.pool.sampling import rescan
+from fewlabels.questions.classes import Classes
 from fewlabels.records import CERTAIN
 from fewlabels.study import fitting
 from fewlabels.study.reframing import feature_builder

@@ -19,9 +19,9 @@ from fewlabels.inference.estimation import noted
 from fewlabels.inference.notes import ceiling_assumption
 from fewlabels.inference.saving import saving_note
 from fewlabels.inference.uncertainty import critical_value
-from fewlabels.labels.lists.groups import Groups
 from fewlabels.methods.survey import survey_estimate
 from fewlabels.metrics.measure import Measure
+from fewlabels.questions.lists.groups import Groups
 from fewlabels.results import Estimate, Note, notes_of, with_notes
 from fewlabels.snapshot.columns import study_slices
 from fewlabels.snapshot.quantity import Quantity, measure_of, metric_of, subject

@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from fewlabels.analysis.audit import as_beliefs
 from fewlabels.inference.totals import Evidence
-from fewlabels.labels.base import CANT_TELL_MARK
-from fewlabels.labels.lists.groups import Groups, codes_in
+from fewlabels.questions.base import CANT_TELL_MARK
+from fewlabels.questions.lists.groups import Groups, codes_in
 from fewlabels.records import Floats, History
 from fewlabels.snapshot.members import pool_rows, sizes_of, spots
 from fewlabels.snapshot.snapshot import Snapshot

@@ -13,8 +13,8 @@ from fewlabels.inference import estimation
 from fewlabels.inference.blanks import with_gaps_at_extremes
 from fewlabels.inference.interval import estimated_totals, estimated_value
 from fewlabels.inference.review.phases import labels_without_first_answers
-from fewlabels.labels.base import same_code
 from fewlabels.metrics.measure import Measure
+from fewlabels.questions.base import same_code
 from fewlabels.records import Bools, Floats, Ints
 from fewlabels.results import Estimate, Note, counted, figures_of, notes_of, with_notes
 from fewlabels.snapshot.snapshot import Snapshot

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from fewlabels.labels.renumbering import renumbering
+from fewlabels.questions.renumbering import renumbering
 from fewlabels.records import Outputs
 from fewlabels.snapshot.snapshot import Snapshot
 

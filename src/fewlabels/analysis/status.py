@@ -10,9 +10,9 @@ import numpy as np
 
 from fewlabels.analysis.audit import digest
 from fewlabels.analysis.tally import Count, tally
-from fewlabels.labels.base import LabelType
-from fewlabels.labels.lists.groups import Groups
 from fewlabels.pool.sources.addresses import describe
+from fewlabels.questions.base import LabelType
+from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import Label, ModelColumns
 from fewlabels.results import Plain
 from fewlabels.snapshot.snapshot import Snapshot

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fewlabels.exchange.cells import cell, guarded
-from fewlabels.labels.base import LabelType
+from fewlabels.questions.base import LabelType
 from fewlabels.values.display import as_json, as_words, column_values
 from fewlabels.values.images import data_uri
 

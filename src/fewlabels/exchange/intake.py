@@ -10,7 +10,7 @@ from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.exchange.cells import KEY, LABEL, OF_AN_EXPORT
 from fewlabels.exchange.matching import Matcher, looks_like_key
 from fewlabels.exchange.returned import Entry, Returned
-from fewlabels.labels.base import is_blank
+from fewlabels.questions.base import is_blank
 from fewlabels.results import counted
 from fewlabels.store.events import Answer
 from fewlabels.store.progress import labeler_names

@@ -13,8 +13,8 @@ import pyarrow as pa
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL
-from fewlabels.labels.base import CANT_TELL_MARK
 from fewlabels.pool.sources.tables import UserTable
+from fewlabels.questions.base import CANT_TELL_MARK
 from fewlabels.study.additions.label_layouts import SAW_OUTPUT
 from fewlabels.values.nested import parse_nested
 from fewlabels.values.text import as_text, parse_label, quoted

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL, free_names
 from fewlabels.exchange.label_studio_exports import UNSURE
-from fewlabels.labels.base import CANT_TELL_MARK, LabelType
+from fewlabels.questions.base import CANT_TELL_MARK, LabelType
 from fewlabels.values.conversation import Part, Turn, read_conversation
 from fewlabels.values.display import as_json, as_words, column_values
 from fewlabels.values.images import image_uri

@@ -17,11 +17,11 @@ from fewlabels.exchange.label_studio_exports import (
     with_empty_lists,
 )
 from fewlabels.exchange.matching import looks_like_key
-from fewlabels.labels.base import CANT_TELL_MARK, LabelType, is_blank
-from fewlabels.labels.lists.groups import Groups
 from fewlabels.origin import ReadOptions
 from fewlabels.pool.sources.opening import AS_FOUND
 from fewlabels.pool.sources.tables import UserTable, read_table
+from fewlabels.questions.base import CANT_TELL_MARK, LabelType, is_blank
+from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import Label, Roles
 from fewlabels.store.settings import Settings
 from fewlabels.study.additions.label_layouts import (

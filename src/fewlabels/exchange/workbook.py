@@ -10,7 +10,7 @@ import xlsxwriter
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.exchange.cells import LABEL, cell
-from fewlabels.labels.base import CANT_TELL_MARK, LabelType
+from fewlabels.questions.base import CANT_TELL_MARK, LabelType
 from fewlabels.values.display import Scalar, column_values
 from fewlabels.values.text import as_text
 

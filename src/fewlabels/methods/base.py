@@ -11,10 +11,10 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import LabelType
-from fewlabels.labels.classes import Classes
-from fewlabels.labels.numbers import Numbers
 from fewlabels.metrics.measure import Measure
+from fewlabels.questions.base import LabelType
+from fewlabels.questions.classes import Classes
+from fewlabels.questions.numbers import Numbers
 from fewlabels.records import Beliefs, Features, Fit, Floats, Frame, History, Ints, Labels, Outputs
 
 T = TypeVar("T", int, float)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewlabels.labels.base import LabelType
 from fewlabels.methods.base import Method, Published, Task
 from fewlabels.metrics.measure import Measure
+from fewlabels.questions.base import LabelType
 from fewlabels.records import Beliefs, Fit, History, Labels, Tally
 
 

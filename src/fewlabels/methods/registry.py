@@ -10,8 +10,8 @@ from numbers import Real
 from typing import Any
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import LabelType
 from fewlabels.methods.base import Method
+from fewlabels.questions.base import LabelType
 
 # A method, or the module and class of one: only the chosen module is imported.
 METHODS: dict[str, type[Method] | tuple[str, str]] = {

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewlabels.labels.classes import Classes
-from fewlabels.labels.scale import Scale
 from fewlabels.metrics.base import Metric, Words
 from fewlabels.metrics.confusion import RECALL, ConfusionMetric, Counts
 from fewlabels.metrics.measure import Array, Binding, Measure, Rows, ratio
+from fewlabels.questions.classes import Classes
+from fewlabels.questions.scale import Scale
 from fewlabels.records import Codes, Floats, Tally
 
 _ALL_ALIKE = "the labels and the verdicts are all one and the same"

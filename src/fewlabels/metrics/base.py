@@ -6,10 +6,10 @@ from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import NamedTuple
 
-from fewlabels.labels.base import LabelType
-from fewlabels.labels.classes import Classes
 from fewlabels.metrics.measure import Binding, Measure
 from fewlabels.metrics.options import OPTIONS, Options
+from fewlabels.questions.base import LabelType
+from fewlabels.questions.classes import Classes
 
 
 class Words(NamedTuple):

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.numbers import LARGEST_VALUE, Numbers
 from fewlabels.metrics.measure import Array, Measure, Rows
 from fewlabels.metrics.row_means import RowMean
+from fewlabels.questions.numbers import LARGEST_VALUE, Numbers
 from fewlabels.records import Codes, Ints, Tally
 
 ROUNDING = 1e-9

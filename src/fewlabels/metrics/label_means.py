@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from fewlabels.labels.numbers import Numbers
-from fewlabels.labels.preference import Preference
 from fewlabels.metrics.base import Words
 from fewlabels.metrics.row_means import MeanMetric
+from fewlabels.questions.numbers import Numbers
+from fewlabels.questions.preference import Preference
 
 _WINS_OF_A = np.array([1.0, 0.0, 0.5])  # for a, b and tie
 

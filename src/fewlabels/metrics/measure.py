@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fewlabels.labels.base import LabelType
 from fewlabels.metrics import constants
 from fewlabels.metrics.lists.imagined import Imagination
 from fewlabels.metrics.options import Options
+from fewlabels.questions.base import LabelType
 from fewlabels.records import Beliefs, Bools, Codes, Floats, Ints, Outputs, Tally
 from fewlabels.results import Note
 

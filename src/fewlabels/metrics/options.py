@@ -9,7 +9,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.numbers import LARGEST_VALUE
+from fewlabels.questions.numbers import LARGEST_VALUE
 
 Options = Mapping[str, Any]
 

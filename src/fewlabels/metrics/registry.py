@@ -7,9 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import LabelType
-from fewlabels.labels.lists.groups import Groups
-from fewlabels.labels.registry import find_label_type
 from fewlabels.metrics.agreement import AGREEMENT_METRICS, Kappa
 from fewlabels.metrics.base import Metric
 from fewlabels.metrics.confusion import CONFUSION_METRICS, ConfusionMetric
@@ -22,6 +19,9 @@ from fewlabels.metrics.options import OPTIONS, Options, flag, options_in
 from fewlabels.metrics.row_means import MEAN_METRICS, MeanMetric
 from fewlabels.metrics.scores.areas import AREA_METRICS
 from fewlabels.metrics.scores.cutoffs import CUTOFF_METRICS
+from fewlabels.questions.base import LabelType
+from fewlabels.questions.lists.groups import Groups
+from fewlabels.questions.registry import find_label_type
 from fewlabels.values.arguments import as_list
 
 METRICS: dict[str, Metric] = {

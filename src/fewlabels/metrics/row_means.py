@@ -8,12 +8,12 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.classes import Classes
-from fewlabels.labels.numbers import Numbers
-from fewlabels.labels.scale import Scale
 from fewlabels.metrics.base import Metric, Words
 from fewlabels.metrics.measure import ALL, Array, Binding, Measure, Rows, ratio
 from fewlabels.metrics.scores.doubts import require_clear_score
+from fewlabels.questions.classes import Classes
+from fewlabels.questions.numbers import Numbers
+from fewlabels.questions.scale import Scale
 from fewlabels.records import Bools, Codes, Floats, Tally
 
 SMALLEST_ROOT = 1e-30  # a root has no slope at 0

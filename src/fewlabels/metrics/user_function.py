@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import LabelType
 from fewlabels.metrics.base import Words
 from fewlabels.metrics.measure import Array, Rows
 from fewlabels.metrics.row_means import MeanMetric, RowMean
+from fewlabels.questions.base import LabelType
 from fewlabels.records import Codes, Floats, Outputs, Tally
 
 USER_FUNCTION = (

@@ -8,9 +8,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from fewlabels.labels.base import LabelType
-from fewlabels.labels.classes import Classes
 from fewlabels.origin import Origin, ReadOptions
+from fewlabels.questions.base import LabelType
+from fewlabels.questions.classes import Classes
 from fewlabels.records import Frame, Ints, Label, Roles, ScoreKind
 
 FRAME_ROWS = 200_000

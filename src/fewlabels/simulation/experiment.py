@@ -14,15 +14,15 @@ import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference.textbook import Textbook
-from fewlabels.labels.base import BadLabel, LabelType, says_cant_tell
-from fewlabels.labels.lists.groups import Groups, group_codes
-from fewlabels.labels.lists.items import ItemList
 from fewlabels.methods.registry import method_for
 from fewlabels.metrics.measure import Measure
 from fewlabels.origin import ReadOptions
 from fewlabels.pool.request import PoolSample
 from fewlabels.pool.sample import sample_pool
 from fewlabels.pool.sources.streams import read_once
+from fewlabels.questions.base import BadLabel, LabelType, says_cant_tell
+from fewlabels.questions.lists.groups import Groups, group_codes
+from fewlabels.questions.lists.items import ItemList
 from fewlabels.records import Floats, Tally
 from fewlabels.snapshot.quantity import Quantity, measure_of
 from fewlabels.study.additions.seed_files import labels_from_table

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabels.labels.lists.groups import Groups
+from fewlabels.questions.lists.groups import Groups
 from fewlabels.snapshot.rows import StudyRows
 
 

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.labels.base import BadLabel, LabelType
-from fewlabels.labels.lists.groups import Groups
 from fewlabels.pool.roles.outputs import main_outputs, read_weight
+from fewlabels.questions.base import BadLabel, LabelType
+from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import Bools, Cells, Features, Fit, Floats, Frame, Ints, Label, Outputs
 from fewlabels.store import corrections, designs, rows
 from fewlabels.store.database import Database

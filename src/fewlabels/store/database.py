@@ -46,6 +46,7 @@ class Database:
 
     def __init__(self, path: Path | None, mode: str = "rw") -> None:
         self.path = path
+        self.question = 0  # whose settings, answers and beliefs are read and written
         self.name = "The study" if path is None else str(path)
         self._lock = threading.RLock()
         self._closed = False

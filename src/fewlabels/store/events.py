@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from fewlabels.labels.lists import codebook
+from fewlabels.questions.lists import codebook
 from fewlabels.records import CANT_TELL
 from fewlabels.store.database import Database
 

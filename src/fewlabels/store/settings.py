@@ -8,13 +8,13 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import LabelType
-from fewlabels.labels.classes import Classes
-from fewlabels.labels.lists.groups import Groups
-from fewlabels.labels.numbers import Numbers
-from fewlabels.labels.registry import LABEL_TYPES
 from fewlabels.metrics.options import OPTIONS
 from fewlabels.origin import Origin, origin_from_json, origin_to_json
+from fewlabels.questions.base import LabelType
+from fewlabels.questions.classes import Classes
+from fewlabels.questions.lists.groups import Groups
+from fewlabels.questions.numbers import Numbers
+from fewlabels.questions.registry import LABEL_TYPES
 from fewlabels.records import Label, ModelColumns, Roles
 from fewlabels.store.database import Database
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from fewlabels.labels.base import same_code
+from fewlabels.questions.base import same_code
 from fewlabels.records import Floats, Labels
 from fewlabels.store.events import Event
 from fewlabels.values.text import fold

@@ -6,14 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import LabelType
-from fewlabels.labels.lists.groups import Groups
-from fewlabels.labels.numbers import Numbers
-from fewlabels.labels.preference import Preference
-from fewlabels.labels.registry import find_label_type
-from fewlabels.labels.scale import Scale
 from fewlabels.metrics.registry import find_metric
 from fewlabels.pool.request import PoolRequest
+from fewlabels.questions.base import LabelType
+from fewlabels.questions.lists.groups import Groups
+from fewlabels.questions.numbers import Numbers
+from fewlabels.questions.preference import Preference
+from fewlabels.questions.registry import find_label_type
+from fewlabels.questions.scale import Scale
 from fewlabels.store.settings import Settings
 from fewlabels.values.arguments import as_list
 from fewlabels.values.text import as_text, fold, quoted

@@ -13,9 +13,6 @@ from typing import Any
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import LabelType
-from fewlabels.labels.classes import Classes
-from fewlabels.labels.lists.items import ItemList
 from fewlabels.methods.registry import method_for
 from fewlabels.metrics.options import OPTIONS, options_in
 from fewlabels.metrics.registry import find_metric, require_taken
@@ -23,6 +20,9 @@ from fewlabels.pool.request import PoolRequest, PoolSample
 from fewlabels.pool.sample import sample_pool
 from fewlabels.pool.sources.addresses import scheme_of
 from fewlabels.pool.sources.streams import read_once
+from fewlabels.questions.base import LabelType
+from fewlabels.questions.classes import Classes
+from fewlabels.questions.lists.items import ItemList
 from fewlabels.records import Label, ScoreKind
 from fewlabels.snapshot.sides import mixed_sides
 from fewlabels.snapshot.targets import targets

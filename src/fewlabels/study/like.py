@@ -10,10 +10,10 @@ from pathlib import PurePath
 from typing import Any
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.lists.groups import Groups
-from fewlabels.labels.lists.items import ItemList
-from fewlabels.labels.scale import Scale
 from fewlabels.metrics.options import OPTIONS
+from fewlabels.questions.lists.groups import Groups
+from fewlabels.questions.lists.items import ItemList
+from fewlabels.questions.scale import Scale
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.study.shown import chosen, shows_outputs
 from fewlabels.study.study import Study, opened

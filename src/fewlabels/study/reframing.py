@@ -15,7 +15,6 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError, OutOfReach
-from fewlabels.labels.base import LabelType
 from fewlabels.methods.base import FramePlan, Task
 from fewlabels.origin import IndexOrigin, ScanOrigin
 from fewlabels.pool.index.sources import (
@@ -31,6 +30,7 @@ from fewlabels.pool.sampling.frame_table import refuse_duplicates
 from fewlabels.pool.sampling.gather import Rows
 from fewlabels.pool.sampling.later_rows import RowShape
 from fewlabels.pool.sampling.rescan import Rescan, reopen_pool
+from fewlabels.questions.base import LabelType
 from fewlabels.records import CERTAIN, OUTSIDE, Features, Frame, Ints, Labels
 from fewlabels.store import designs, rows
 from fewlabels.store.settings import write_settings

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.labels.lists.groups import Groups
 from fewlabels.pool.features.blocks import evenly
 from fewlabels.pool.roles.records import add_fields
 from fewlabels.pool.roles.visible import SAMPLE_ROWS, Choice, Rule
+from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import Roles
 from fewlabels.snapshot.columns import study_column
 from fewlabels.snapshot.members import pool_column, pool_rows, sizes_of

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import BadLabel, same_code
+from fewlabels.questions.base import BadLabel, same_code
 from fewlabels.records import CANT_TELL
 from fewlabels.store import draws, events
 from fewlabels.store import progress as queries

@@ -6,10 +6,10 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClas
 from sklearn.pipeline import make_pipeline
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.numbers import Numbers
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.roles.outputs import read_outputs
 from fewlabels.pool.sample import sample_pool
+from fewlabels.questions.numbers import Numbers
 
 X = np.random.default_rng(0).normal(size=(500, 2))
 POOL = pa.table({"a": X[:, 0], "b": X[:, 1]})

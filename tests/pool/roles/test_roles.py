@@ -5,10 +5,10 @@ import pyarrow as pa
 import pytest
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.classes import Classes
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.roles.outputs import describe_model, read_outputs
 from fewlabels.pool.sample import sample_pool
+from fewlabels.questions.classes import Classes
 
 P = np.linspace(0.01, 0.99, 60)
 YES = (P > 0.5).astype(int)

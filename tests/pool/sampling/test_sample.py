@@ -9,8 +9,6 @@ import pytest
 
 import fewlabels as fl
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.classes import Classes
-from fewlabels.labels.numbers import Numbers
 from fewlabels.origin import origin_from_json, origin_to_json
 from fewlabels.pool import request
 from fewlabels.pool.request import PoolRequest
@@ -18,6 +16,8 @@ from fewlabels.pool.sample import sample_pool
 from fewlabels.pool.sampling.conform import conform_rows
 from fewlabels.pool.sampling.lookup import find_rows
 from fewlabels.pool.sampling.strata import allocate
+from fewlabels.questions.classes import Classes
+from fewlabels.questions.numbers import Numbers
 from fewlabels.records import CERTAIN
 
 

@@ -11,11 +11,11 @@ import pytest
 import xlsxwriter
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.numbers import Numbers
 from fewlabels.origin import ReadOptions
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.sample import sample_pool
 from fewlabels.pool.sources.tables import read_table
+from fewlabels.questions.numbers import Numbers
 from fewlabels.study.additions.seed_files import label_cells
 from fewlabels.values import limits
 

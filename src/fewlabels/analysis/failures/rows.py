@@ -7,8 +7,8 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.labels.lists.groups import Groups, member_codes
 from fewlabels.metrics.registry import with_model
+from fewlabels.questions.lists.groups import Groups, member_codes
 from fewlabels.records import Codes, Ints
 from fewlabels.snapshot.members import pool_rows
 from fewlabels.snapshot.quantity import Quantity, binding_of, model_index

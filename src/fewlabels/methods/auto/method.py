@@ -9,14 +9,14 @@ import numpy as np
 
 from fewlabels.inference import design
 from fewlabels.inference.tail import DRAW_POWER, Tail
-from fewlabels.labels.base import LabelType
-from fewlabels.labels.scale import Scale
 from fewlabels.methods.auto.classes import believe_classes
 from fewlabels.methods.auto.imagined import believe_imagined, order_imagined
 from fewlabels.methods.auto.judged import believe_amounts, believe_ratings
 from fewlabels.methods.auto.remembering import Remembered, remember
 from fewlabels.methods.auto.values import believe_values
 from fewlabels.methods.base import TRUST, Method, Task
+from fewlabels.questions.base import LabelType
+from fewlabels.questions.scale import Scale
 from fewlabels.records import Beliefs, Fit, Floats, Ints, Labels
 
 # However sure the beliefs are of a row, it is drawn at some share of the average rate: the floor.

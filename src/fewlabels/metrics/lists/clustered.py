@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewlabels.labels.lists.groups import member_codes
 from fewlabels.metrics.base import Metric
 from fewlabels.metrics.lists.members import GroupMeasure
 from fewlabels.metrics.measure import Array, Binding, Measure, Rows
+from fewlabels.questions.lists.groups import member_codes
 from fewlabels.records import Bools, Codes, Floats, Ints, Tally
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from fewlabels.labels.lists.codebook import code_of
-from fewlabels.labels.lists.items import CLASS_BITS, CLASS_MASK, ItemList, items_of, spread_out
 from fewlabels.metrics.lists.imagined import IMAGINED, N_IMAGINED, Imagination, Lattice
 from fewlabels.metrics.measure import ALL, Rows
+from fewlabels.questions.lists.codebook import code_of
+from fewlabels.questions.lists.items import CLASS_BITS, CLASS_MASK, ItemList, items_of, spread_out
 from fewlabels.records import Bools, Codes, Floats, Ints, Items, Outputs
 from fewlabels.values.odds import logit
 

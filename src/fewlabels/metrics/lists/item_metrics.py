@@ -8,10 +8,6 @@ from typing import Literal, cast
 
 import numpy as np
 
-from fewlabels.labels.lists.codebook import code_of, content_of
-from fewlabels.labels.lists.items import CLASS_MASK, ItemList, items_of
-from fewlabels.labels.lists.spans import Spans
-from fewlabels.labels.lists.tags import Tags
 from fewlabels.metrics.averages import fall_by_more_classes
 from fewlabels.metrics.base import Metric, Words
 from fewlabels.metrics.confusion import (
@@ -34,6 +30,10 @@ from fewlabels.metrics.lists.item_counts import (
     item_counts,
 )
 from fewlabels.metrics.measure import Array, Binding, Measure, Rows, ratio
+from fewlabels.questions.lists.codebook import code_of, content_of
+from fewlabels.questions.lists.items import CLASS_MASK, ItemList, items_of
+from fewlabels.questions.lists.spans import Spans
+from fewlabels.questions.lists.tags import Tags
 from fewlabels.records import Bools, Codes, Floats, Ints, Tally
 from fewlabels.results import Note
 

@@ -8,10 +8,10 @@ from typing import cast
 
 import numpy as np
 
-from fewlabels.labels.lists.groups import Groups, member_codes
-from fewlabels.labels.lists.items import spread_out
 from fewlabels.metrics.lists.imagined import N_IMAGINED, Imagination, Lattice
 from fewlabels.metrics.measure import Binding, Measure
+from fewlabels.questions.lists.groups import Groups, member_codes
+from fewlabels.questions.lists.items import spread_out
 from fewlabels.records import Codes, Floats, Ints, Members, Outputs
 from fewlabels.values.odds import logit
 

@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.lists.groups import Groups, group_codes
-from fewlabels.labels.lists.items import spread_out
 from fewlabels.metrics.base import Metric, Words
 from fewlabels.metrics.lists.imagined import IMAGINED
 from fewlabels.metrics.lists.members import GroupMeasure
 from fewlabels.metrics.measure import Array, Binding, Measure, Rows, ratio
+from fewlabels.questions.lists.groups import Groups, group_codes
+from fewlabels.questions.lists.items import spread_out
 from fewlabels.records import Codes, Floats, Ints, Tally
 
 RELEVANT = 1

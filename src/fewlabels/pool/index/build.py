@@ -15,7 +15,6 @@ import pyarrow as pa
 import pyarrow.fs as pafs
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.classes import Classes
 from fewlabels.origin import ReadOptions
 from fewlabels.pool.index import shuffle
 from fewlabels.pool.index.folder import FolderIndex
@@ -35,6 +34,7 @@ from fewlabels.pool.sources.addresses import absolute_name
 from fewlabels.pool.sources.opening import open_pool
 from fewlabels.pool.sources.parts import Pool
 from fewlabels.pool.sources.scan import Scanner, open_scanner
+from fewlabels.questions.classes import Classes
 from fewlabels.records import Floats
 from fewlabels.values.arguments import column_names
 from fewlabels.values.paths import PROBA

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabels.labels.lists.groups import as_lists
+from fewlabels.questions.lists.groups import as_lists
 from fewlabels.records import Floats, Ints
 from fewlabels.values.columns import (
     CellError,

@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import LabelType
-from fewlabels.labels.numbers import Numbers
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.roles.scores import describe_score, parts_classes
 from fewlabels.pool.sources.parts import Pool
+from fewlabels.questions.base import LabelType
+from fewlabels.questions.numbers import Numbers
 from fewlabels.records import Floats, Label, ModelColumns
 from fewlabels.values.columns import Column, distinct, to_numbers
 from fewlabels.values.nested import parse_nested

@@ -10,12 +10,12 @@ from typing import Any
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.lists.items import ItemList, as_python
-from fewlabels.labels.lists.offsets import ENDS, is_span
-from fewlabels.labels.lists.spans import Spans
-from fewlabels.labels.lists.tags import Tags
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.sources.parts import Pool
+from fewlabels.questions.lists.items import ItemList, as_python
+from fewlabels.questions.lists.offsets import ENDS, is_span
+from fewlabels.questions.lists.spans import Spans
+from fewlabels.questions.lists.tags import Tags
 from fewlabels.values.columns import CellError, Column, is_list
 from fewlabels.values.text import fold, listed, quoted
 

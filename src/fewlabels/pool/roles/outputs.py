@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabels.labels.base import LabelType
-from fewlabels.labels.lists.groups import Groups, group_codes
 from fewlabels.pool.roles.groups import members_of, places_by_rank
 from fewlabels.pool.roles.scores import describe_score, finite_range, proba_scale
+from fewlabels.questions.base import LabelType
+from fewlabels.questions.lists.groups import Groups, group_codes
 from fewlabels.records import Codes, Floats, Members, ModelColumns, Outputs, Roles, ScoreKind
 from fewlabels.values.columns import CellError, ColumnOf, to_numbers
 

@@ -10,11 +10,11 @@ from functools import cached_property
 import pyarrow as pa
 
 from fewlabels.errors import UnclearContent
-from fewlabels.labels.base import LabelType
 from fewlabels.pool.roles.content import Kind, kind_of, words_in
 from fewlabels.pool.roles.finding import component_families
 from fewlabels.pool.roles.giveaways import FEW_VALUES, is_copy, share_spelled, share_told
 from fewlabels.pool.roles.groups import follows_rank
+from fewlabels.questions.base import LabelType
 from fewlabels.records import Ints
 from fewlabels.values.arguments import shell_words
 from fewlabels.values.columns import Column, is_number, to_numbers

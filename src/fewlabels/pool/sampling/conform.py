@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabels.labels.base import LabelType
 from fewlabels.pool.roles.judges import read_verdicts
 from fewlabels.pool.sampling.frame_table import by_threshold
+from fewlabels.questions.base import LabelType
 from fewlabels.records import ModelColumns, Roles
 from fewlabels.values.columns import CellError, Column, convert, refuse_first, to_numbers
 from fewlabels.values.credentials import masked

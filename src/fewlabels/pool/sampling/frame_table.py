@@ -10,8 +10,6 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import LabelType
-from fewlabels.labels.lists.items import ItemList
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.roles.classes import find_classes
 from fewlabels.pool.roles.finding import Columns
@@ -25,6 +23,8 @@ from fewlabels.pool.sampling.inputs import choose_inputs, mask_credentials, with
 from fewlabels.pool.sampling.pairs import by_class
 from fewlabels.pool.sampling.survey import Survey
 from fewlabels.pool.sources.parts import Pool
+from fewlabels.questions.base import LabelType
+from fewlabels.questions.lists.items import ItemList
 from fewlabels.records import Ints, Label, ModelColumns, Roles
 from fewlabels.values.columns import (
     CellError,

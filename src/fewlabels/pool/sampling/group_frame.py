@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.lists.groups import Groups
 from fewlabels.pool.request import PoolRequest, PoolSample
 from fewlabels.pool.roles.groups import (
     Grouping,
@@ -18,6 +17,7 @@ from fewlabels.pool.roles.groups import (
 )
 from fewlabels.pool.sources.parts import Pool
 from fewlabels.pool.sources.scan import row_hashes
+from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import CERTAIN, Bools, Frame, ModelColumns, Roles
 from fewlabels.values.columns import CellError, is_number
 from fewlabels.values.text import find_name

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import LabelType
 from fewlabels.pool.features.blocks import evenly
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.roles.content import words_in
 from fewlabels.pool.roles.finding import Columns
 from fewlabels.pool.roles.visible import PANDAS_INDEX, SAMPLE_ROWS, Rule
+from fewlabels.questions.base import LabelType
 from fewlabels.values.columns import Column, distinct, is_number
 from fewlabels.values.credentials import MASK, holds_credentials, masked
 from fewlabels.values.text import find_name, listed

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.labels.base import LabelType
 from fewlabels.pool.roles.predict import run_model
 from fewlabels.pool.sampling.conform import conform
 from fewlabels.pool.sampling.survey import checked_weights
+from fewlabels.questions.base import LabelType
 from fewlabels.records import Label, ModelColumns, Roles
 from fewlabels.values.columns import CellError, convert, refuse_first
 from fewlabels.values.text import match_class, parse_label, texts

@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import LabelType
 from fewlabels.origin import ScanOrigin
 from fewlabels.pool.request import FoundRows
 from fewlabels.pool.sampling.conform import conform
@@ -22,6 +21,7 @@ from fewlabels.pool.sampling.strata import Strata
 from fewlabels.pool.sampling.survey import Keys, Surveyor
 from fewlabels.pool.sources.parts import Part
 from fewlabels.pool.sources.scan import Batches, Scanner
+from fewlabels.questions.base import LabelType
 from fewlabels.records import Roles
 from fewlabels.values.columns import CellError, convert
 from fewlabels.values.text import texts

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from fewlabels.labels.base import Scanned
 from fewlabels.pool.sampling.strata import bins_of
+from fewlabels.questions.base import Scanned
 from fewlabels.records import Floats, Ints, Label
 from fewlabels.values.text import match_class, text_list
 

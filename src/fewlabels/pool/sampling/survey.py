@@ -15,7 +15,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import LabelType
 from fewlabels.origin import KeyColumns
 from fewlabels.pool.roles.classes import too_many_classes
 from fewlabels.pool.roles.scores import finite_range
@@ -23,6 +22,7 @@ from fewlabels.pool.sampling.pairs import counted_buckets, counted_predictions, 
 from fewlabels.pool.sampling.strata import N_BINS, bins_of
 from fewlabels.pool.sources.parts import Part, Pool
 from fewlabels.pool.sources.scan import Batches, Scanner
+from fewlabels.questions.base import LabelType
 from fewlabels.records import Bools, Floats, Ints, Label
 from fewlabels.values import limits
 from fewlabels.values.columns import CellError, all_match, refuse_first, to_numbers

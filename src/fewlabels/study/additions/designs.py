@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError, OutOfReach
-from fewlabels.labels.lists.groups import Groups
 from fewlabels.origin import IndexOrigin
 from fewlabels.pool.sampling.lookup import count_values
+from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import Floats, Ints
 from fewlabels.results import counted
 from fewlabels.snapshot.columns import shared_column

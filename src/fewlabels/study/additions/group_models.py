@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.lists.groups import Groups, as_lists
 from fewlabels.origin import ReadOptions
 from fewlabels.pool.roles.groups import checked_places, checked_ranks
 from fewlabels.pool.sources.opening import open_pool
+from fewlabels.questions.lists.groups import Groups, as_lists
 from fewlabels.records import Ints, ModelColumns
 from fewlabels.snapshot.columns import study_column
 from fewlabels.snapshot.members import pool_column, pool_rows, sizes_of, spots

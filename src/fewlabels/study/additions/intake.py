@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
-from fewlabels.labels.base import is_blank
-from fewlabels.labels.lists.codebook import content_of
-from fewlabels.labels.lists.items import ItemList, as_python
-from fewlabels.labels.lists.offsets import placed
-from fewlabels.labels.lists.spans import Spans
-from fewlabels.labels.renumbering import renumbering
 from fewlabels.pool.sources.tables import UserTable
+from fewlabels.questions.base import is_blank
+from fewlabels.questions.lists.codebook import content_of
+from fewlabels.questions.lists.items import ItemList, as_python
+from fewlabels.questions.lists.offsets import placed
+from fewlabels.questions.lists.spans import Spans
+from fewlabels.questions.renumbering import renumbering
 from fewlabels.results import counted
 from fewlabels.store.settings import write_settings
 from fewlabels.study.additions.joins import checked_ids, first_mismatch, places_of, witnesses

@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
-from fewlabels.labels.lists.groups import Groups
+from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import Bools, Ints
 from fewlabels.snapshot.members import pool_column, pool_rows, sizes_of
 from fewlabels.study.file import StudyFile

@@ -13,9 +13,9 @@ from typing import Any
 import pyarrow as pa
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
-from fewlabels.labels.base import CANT_TELL_MARK, LabelType
-from fewlabels.labels.lists.items import as_python
 from fewlabels.pool.sources.tables import UserTable
+from fewlabels.questions.base import CANT_TELL_MARK, LabelType
+from fewlabels.questions.lists.items import as_python
 from fewlabels.records import Label
 from fewlabels.values.columns import Column
 from fewlabels.values.nested import parse_nested

@@ -13,11 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import BadLabel
-from fewlabels.labels.lists.groups import Groups, as_lists
 from fewlabels.methods.base import trust_in_outside
 from fewlabels.pool.features.blocks import evenly
 from fewlabels.pool.roles.judges import read_verdicts
+from fewlabels.questions.base import BadLabel
+from fewlabels.questions.lists.groups import Groups, as_lists
 from fewlabels.records import Bools, Features, Floats, Ints, ModelColumns
 from fewlabels.results import counted
 from fewlabels.snapshot.snapshot import Snapshot

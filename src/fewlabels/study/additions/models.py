@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.lists.groups import Groups
 from fewlabels.origin import ReadOptions
 from fewlabels.pool.roles.outputs import describe_model
 from fewlabels.pool.sampling.pairs import by_class
 from fewlabels.pool.sources.addresses import public_name
+from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import Codes, Ints, ModelColumns, ScoreKind
 from fewlabels.snapshot.columns import study_column
 from fewlabels.snapshot.targets import targets

@@ -9,10 +9,10 @@ from typing import Any
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import LabelType, is_blank
 from fewlabels.origin import ReadOptions
 from fewlabels.pool.sources.opening import AS_FOUND
 from fewlabels.pool.sources.tables import UserTable, read_table
+from fewlabels.questions.base import LabelType, is_blank
 from fewlabels.records import Label
 from fewlabels.study.additions.label_layouts import (
     LABEL,

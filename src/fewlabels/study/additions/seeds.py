@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from fewlabels.analysis.renumbering import renumbering_notes
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError, OutOfReach
-from fewlabels.labels.base import same_code
-from fewlabels.labels.lists.groups import Groups
 from fewlabels.origin import IndexOrigin
 from fewlabels.pool.request import FoundRows
 from fewlabels.pool.sampling.conform import conform_rows
 from fewlabels.pool.sampling.lookup import find_rows
+from fewlabels.questions.base import same_code
+from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import CERTAIN, Frame, Ints, ModelColumns
 from fewlabels.results import Receipt, counted
 from fewlabels.store import designs, draws, rows

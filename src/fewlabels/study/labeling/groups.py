@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import cast
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
-from fewlabels.labels.base import CANT_TELL_MARK, same_code
-from fewlabels.labels.lists.groups import Groups, codes_in, group_code
+from fewlabels.questions.base import CANT_TELL_MARK, same_code
+from fewlabels.questions.lists.groups import Groups, codes_in, group_code
 from fewlabels.results import counted
 from fewlabels.store import drafts, draws, events
 from fewlabels.store.drafts import Draft

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
-from fewlabels.labels.base import same_code
+from fewlabels.questions.base import same_code
 from fewlabels.records import CANT_TELL
 from fewlabels.results import Receipt
 from fewlabels.store import draws, events

@@ -12,7 +12,7 @@ from fewlabels.analysis.estimates import estimate, readable_measure
 from fewlabels.analysis.forecast import checked_margin, is_within
 from fewlabels.analysis.gates import check
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import BadLabel
+from fewlabels.questions.base import BadLabel
 from fewlabels.results import Estimate
 from fewlabels.snapshot.members import spots
 from fewlabels.snapshot.quantity import Quantity

@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from fewlabels.labels.base import LabelType
+from fewlabels.questions.base import LabelType
 from fewlabels.store.events import Answer
 from fewlabels.store.standing import person
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from fewlabels.labels.lists.groups import Groups
+from fewlabels.questions.lists.groups import Groups
 from fewlabels.snapshot.members import pool_column, sizes_of
 from fewlabels.store.drafts import read_drafts
 from fewlabels.study.file import StudyFile

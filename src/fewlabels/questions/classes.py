@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
-from fewlabels.labels.base import (
+from fewlabels.questions.base import (
     CANT_TELL_MARK,
     MOST_INDICATORS,
     BadLabel,

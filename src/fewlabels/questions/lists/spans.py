@@ -14,10 +14,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabels.labels.base import BadLabel, is_blank, says_cant_tell
-from fewlabels.labels.lists.codebook import content_of
-from fewlabels.labels.lists.items import PLACE_BITS, Entry, Item, ItemList, as_python, items_of
-from fewlabels.labels.lists.offsets import (
+from fewlabels.questions.base import BadLabel, is_blank, says_cant_tell
+from fewlabels.questions.lists.codebook import content_of
+from fewlabels.questions.lists.items import PLACE_BITS, Entry, Item, ItemList, as_python, items_of
+from fewlabels.questions.lists.offsets import (
     CLASSES,
     ENDS,
     STARTS,

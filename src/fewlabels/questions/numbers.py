@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.labels.base import (
+from fewlabels.questions.base import (
     CANT_TELL_MARK,
     BadLabel,
     Control,

@@ -17,10 +17,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabels.labels.base import CANT_TELL_MARK, BadLabel, LabelType, Scanned
-from fewlabels.labels.classes import Classes
-from fewlabels.labels.lists.codebook import code_of, content_of
-from fewlabels.labels.scale import Scale
+from fewlabels.questions.base import CANT_TELL_MARK, BadLabel, LabelType, Scanned
+from fewlabels.questions.classes import Classes
+from fewlabels.questions.lists.codebook import code_of, content_of
+from fewlabels.questions.scale import Scale
 from fewlabels.records import CANT_TELL, Bools, Cells, Codes, Floats, Ints, Outputs
 from fewlabels.values.columns import Column
 from fewlabels.values.text import as_text, quoted

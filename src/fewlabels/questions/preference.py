@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
-from fewlabels.labels.base import CANT_TELL_MARK, BadLabel
-from fewlabels.labels.classes import Classes
+from fewlabels.questions.base import CANT_TELL_MARK, BadLabel
+from fewlabels.questions.classes import Classes
 from fewlabels.records import Label
 from fewlabels.values.text import as_text, fold, match_class, quoted
 

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import CANT_TELL_MARK, BadLabel
-from fewlabels.labels.numbers import LARGEST_VALUE, Numbers
+from fewlabels.questions.base import CANT_TELL_MARK, BadLabel
+from fewlabels.questions.numbers import LARGEST_VALUE, Numbers
 from fewlabels.records import Codes, Ints
 from fewlabels.values.arguments import as_list
 from fewlabels.values.columns import Column

@@ -1,14 +1,14 @@
 """The label types, by the names under which studies store them."""
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.labels.base import LabelType
-from fewlabels.labels.classes import Classes
-from fewlabels.labels.lists.groups import Groups
-from fewlabels.labels.lists.spans import Spans
-from fewlabels.labels.lists.tags import Tags
-from fewlabels.labels.numbers import Numbers
-from fewlabels.labels.preference import Preference
-from fewlabels.labels.scale import Scale
+from fewlabels.questions.base import LabelType
+from fewlabels.questions.classes import Classes
+from fewlabels.questions.lists.groups import Groups
+from fewlabels.questions.lists.spans import Spans
+from fewlabels.questions.lists.tags import Tags
+from fewlabels.questions.numbers import Numbers
+from fewlabels.questions.preference import Preference
+from fewlabels.questions.scale import Scale
 
 LABEL_TYPES: dict[str, type[LabelType]] = {
     kind.name: kind for kind in (Classes, Numbers, Scale, Preference, Tags, Spans, Groups)

@@ -16,9 +16,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabels.labels.base import MOST_INDICATORS, BadLabel, LabelType, Scanned, no_prediction
-from fewlabels.labels.classes import Classes
-from fewlabels.labels.lists.codebook import code_of, content_of
+from fewlabels.questions.base import MOST_INDICATORS, BadLabel, LabelType, Scanned, no_prediction
+from fewlabels.questions.classes import Classes
+from fewlabels.questions.lists.codebook import code_of, content_of
 from fewlabels.records import Bools, Codes, Floats, Ints, Items, Outputs
 from fewlabels.values.columns import CellError, Column, distinct, from_codes, is_list
 from fewlabels.values.nested import parse_nested

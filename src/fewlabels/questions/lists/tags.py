@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.labels.base import BadLabel
-from fewlabels.labels.lists.codebook import content_of
-from fewlabels.labels.lists.items import Entry, Item, ItemList, as_python
+from fewlabels.questions.base import BadLabel
+from fewlabels.questions.lists.codebook import content_of
+from fewlabels.questions.lists.items import Entry, Item, ItemList, as_python
 from fewlabels.records import Cells, Floats, Ints
 from fewlabels.values.text import as_text, is_text, match_class, quoted
 
