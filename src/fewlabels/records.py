@@ -1,7 +1,7 @@
 """Plain data that every layer shares.
 
 A study numbers its rows from 0, and arrays here have one entry for each of those rows unless
-they say otherwise. A label is coded as a number, in the way of its label type.
+they say otherwise. A label is coded in the way of its label type: see `Code`.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
-Codes = NDArray[Any]  # coded labels, of an integer or a floating type
+Codes = NDArray[Any]  # coded labels: integers, floats, or objects if any is a `Compound`
 Label = str | int | float | bool
 Cells = Callable[[str], Any]  # a row's value in a column
 ScoreKind = Literal["probability", "confidence", "margin"]
@@ -26,6 +26,28 @@ ScoreKind = Literal["probability", "confidence", "margin"]
 CANT_TELL = math.nan  # the code of that answer
 CERTAIN = -1  # the stratum of a row that stands for itself alone
 OUTSIDE = -2  # the stratum of a row that is not in the frame
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Compound:
+    """A label that is more than one number. Only its label type knows what the content means."""
+
+    content: Any  # immutable, and equal where the labels are
+
+
+Code = Any  # a coded label: a number, `CANT_TELL` or a `Compound`
+
+
+def is_cant_tell(codes: Code | Codes) -> Any:
+    return codes != codes  # as NaN alone is
+
+
+def codes_by_row(n_rows: int, *labels: Labels) -> Codes:
+    """`CANT_TELL` where a row has none. The last of the `labels` to have a row counts."""
+    codes = np.full(n_rows, CANT_TELL, np.result_type(float, *(some.values for some in labels)))
+    for some in labels:
+        codes[some.rows] = some.values
+    return codes
 
 
 @dataclass(frozen=True)
@@ -165,12 +187,12 @@ class Labels:
     """The rows that have an answer, in the order in which they got it."""
 
     rows: Ints
-    values: Floats  # codes
+    values: Codes
     is_seed: Bools
 
     def usable(self) -> Labels:
         """Without the "can't tell" answers."""
-        return self.where(~np.isnan(self.values))
+        return self.where(~is_cant_tell(self.values))
 
     def where(self, keep: Bools) -> Labels:
         return Labels(self.rows[keep], self.values[keep], self.is_seed[keep])
@@ -258,5 +280,5 @@ class Tally:
     @classmethod
     def of(cls, rows: Ints, labels: Codes, mass: Floats | float = 1.0) -> Tally:
         """One known label for each row. Rows marked "can't tell" add nothing to any total."""
-        keep = ~np.isnan(labels)
+        keep = ~is_cant_tell(labels)
         return cls(rows[keep], labels[None, keep], np.broadcast_to(mass, keep.shape)[None, keep])

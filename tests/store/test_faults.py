@@ -42,7 +42,10 @@ print(check(folder, log), fl.load_study(folder / "a.study").status().n_labels)
 def test_what_is_recalled_follows_a_change_a_rollback_and_another_connection(tmp_path):
     fl.create_study(tmp_path / "a.study", {"prediction": [0, 1]}).close()
     own, other = (Database.open(tmp_path / "a.study") for _ in range(2))
-    sql, add = "SELECT value FROM setting WHERE name = 'x'", "INSERT INTO setting VALUES ('x', ?)"
+    sql, add = (
+        "SELECT value FROM setting WHERE name = 'x'",
+        "INSERT INTO setting VALUES (0, 'x', ?)",
+    )
     with suppress(KeyError), own.writing():
         assert own.recall(sql) == ()
         own.query(add, "own")

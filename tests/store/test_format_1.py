@@ -104,7 +104,7 @@ def test_a_kill_during_the_migration_loses_nothing(tmp_path):
         "import os, sys, pathlib; from fewlabels.store.database import Database\n"
         "database = Database.open(pathlib.Path(sys.argv[1]))\n"
         "with database.writing():\n"
-        "    database.query('INSERT INTO label VALUES (0, hex(zeroblob(5000000)))')\n"
+        "    database.query('INSERT INTO blank VALUES (0, 0, hex(zeroblob(5000000)))')\n"
         "    os._exit(9)"
     )
     assert subprocess.run([sys.executable, "-c", code, path], check=False).returncode == 9
@@ -120,6 +120,6 @@ def test_a_kill_during_the_migration_loses_nothing(tmp_path):
 def test_a_setting_of_a_newer_version_is_refused(tmp_path):
     path = copied(tmp_path)
     with closing(sqlite3.connect(path)) as connection, connection:
-        connection.execute("INSERT INTO setting VALUES ('telepathy', 'true')")
+        connection.execute("INSERT INTO setting (name, value) VALUES ('telepathy', 'true')")
     with pytest.raises(fl.FewlabelsError, match=r"newer version.*telepathy"):
         fl.load_study(path)

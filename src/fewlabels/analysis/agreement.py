@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.inference.agreement import UNDEFINED, Figure, alpha, pair_distance, weighted_share
-from fewlabels.records import Floats, Ints
+from fewlabels.records import Code, Compound, Floats, Ints, is_cant_tell
 from fewlabels.results import Estimate, counted, figures, figures_of
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store.events import Event
@@ -99,7 +99,7 @@ class Shared(NamedTuple):
     rows: Ints
     weights: Floats
     answers: list[list[Event]]
-    votes: Floats  # (rows, labelers), with NaN where a row has fewer
+    votes: Floats  # (rows, labelers), as numbers, with NaN where a row has fewer
 
 
 def shared_rows(snapshot: Snapshot) -> Shared:
@@ -109,16 +109,21 @@ def shared_rows(snapshot: Snapshot) -> Shared:
     found = snapshot.replay.shared()
     if snapshot.settings.overlap and len(found) < NEARLY_ALL * len(snapshot.replay.standing):
         found = {draw.row: found[draw.row] for draw in snapshot.seconds if draw.row in found}
-    found = {row: [a for a in all_ if not math.isnan(a.value)] for row, all_ in found.items()}
+    found = {row: [a for a in all_ if not is_cant_tell(a.value)] for row, all_ in found.items()}
     mass = snapshot.before_review.evidence.answer_mass * snapshot.weight() if found else np.empty(0)
     rows = np.array([row for row in found if len(found[row]) > 1 and mass[row] > 0], np.intp)
     answers = [found[row] for row in rows.tolist()]
     fewest = min(map(len, answers), default=2)
     if all(len({a.value for a in group[:fewest]}) > 1 for group in answers if group[fewest:]):
         answers = [group[:fewest] for group in answers]
+    numbers: dict[Compound, int] = {}
+
+    def number(code: Code) -> Any:
+        return numbers.setdefault(code, len(numbers)) if isinstance(code, Compound) else code
+
     votes = np.full((len(rows), max(map(len, answers), default=2)), np.nan)
     for values, group in zip(votes, answers, strict=True):
-        values[: len(group)] = [answer.value for answer in group]
+        values[: len(group)] = [number(answer.value) for answer in group]
     return Shared(rows, mass[rows], answers, votes)
 
 
@@ -129,7 +134,7 @@ def is_handpicked(snapshot: Snapshot, shared: Shared) -> bool:
 
 
 def agreement(snapshot: Snapshot, level: float) -> Agreement:
-    shared, is_nominal = shared_rows(snapshot), bool(snapshot.label_type.classes)
+    shared, is_nominal = shared_rows(snapshot), not snapshot.label_type.is_amount
     share = reliability = UNDEFINED
     if n_rows := len(shared.rows):
         share = weighted_share(1 - pair_distance(shared.votes, True), shared.weights, level)
@@ -177,21 +182,23 @@ def _notes(snapshot: Snapshot, shared: Shared, reliability: Figure) -> list[str]
 
 
 def _records(snapshot: Snapshot, shared: Shared, level: float) -> pa.Table:
-    reviews = {r: a.value for r, a in snapshot.reviews.standing.items() if not math.isnan(a.value)}
+    reviews = {
+        r: a.value for r, a in snapshot.reviews.standing.items() if not is_cant_tell(a.value)
+    }
     given: dict[str | None, list[Event]] = {}
     for answers in snapshot.replay.answers.values():
         for who, answer in own_answers(answers).items():
             given.setdefault(who, []).append(answer)
     met: dict[str | None, list[tuple[float, float]]] = {}
-    for answers, votes, weight in zip(shared.answers, shared.votes, shared.weights, strict=True):
+    for answers, weight in zip(shared.answers, shared.weights, strict=True):
         for answer in answers:
-            backing = ((votes == answer.value).sum() - 1) / (len(answers) - 1)
+            backing = (sum(a.value == answer.value for a in answers) - 1) / (len(answers) - 1)
             met.setdefault(person(answer.labeler), []).append((backing, weight))
     records: list[dict[str, Any]] = []
     for who, answers in sorted(given.items(), key=lambda item: -len(item[1])):
         shares, weights = np.array(met.get(who, [])).reshape(-1, 2).T
         figure = weighted_share(shares, weights, level) if len(shares) else UNDEFINED
-        labels = [answer for answer in answers if not math.isnan(answer.value)]
+        labels = [answer for answer in answers if not is_cant_tell(answer.value)]
         upheld = [reviews[a.row] == a.value for a in labels if a.row in reviews]
         n_unsure = len(answers) - len(labels)
         values = (answers[0].labeler, len(answers), n_unsure, len(shares), *figure[:3])

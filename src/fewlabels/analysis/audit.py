@@ -74,7 +74,7 @@ def _weighted_labels(snapshot: Snapshot, evidence: Evidence, rows: Ints) -> pa.A
     answers = evidence.values[rows]
     labels = [np.nan_to_num(answers)[None]]
     labels += [np.broadcast_to(one.labels, one.mass.shape)[:, rows] for one in believed]
-    mass = [(evidence.answer_mass[rows] * ~np.isnan(answers))[None]]
+    mass: list[Floats] = [(evidence.answer_mass[rows] * ~np.isnan(answers))[None]]
     mass += [one.mass[:, rows] for one in believed]
     return _lists(snapshot, np.vstack(labels), np.vstack(mass), "rows")
 

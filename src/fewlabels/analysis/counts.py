@@ -10,7 +10,7 @@ import numpy as np
 from fewlabels.inference.uncertainty import critical_value
 from fewlabels.metrics.base import Words
 from fewlabels.metrics.measure import Measure
-from fewlabels.records import Floats, Frame
+from fewlabels.records import Floats, Frame, is_cant_tell
 from fewlabels.results import Estimate, count_figures, with_count_sentence
 from fewlabels.snapshot.snapshot import Snapshot
 
@@ -31,7 +31,7 @@ def with_count(result: Estimate, snapshot: Snapshot, measure: Measure, words: Wo
         return result
     n_rows, interval = count_figures(result)
     text = words.counted.format(count=n_rows, cls=f'"{result.pos_label}"') + interval
-    if rows[evidence.answered & np.isnan(evidence.values)].any():
+    if rows[evidence.answered & is_cant_tell(evidence.values)].any():
         text += ', if the "can\'t tell" rows are like the others'
     return with_count_sentence(result, f"{text}.")
 

@@ -14,7 +14,7 @@ from fewlabels.analysis.audit import as_beliefs
 from fewlabels.inference.totals import Evidence
 from fewlabels.questions.base import CANT_TELL_MARK
 from fewlabels.questions.lists.groups import Groups, codes_in
-from fewlabels.records import Floats, History
+from fewlabels.records import Floats, History, is_cant_tell
 from fewlabels.snapshot.members import pool_rows, sizes_of, spots
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store import events
@@ -151,8 +151,8 @@ def _every_answer(snapshot: Snapshot, row: int, member: int | None = None) -> li
     """Oldest first, and the expert's last. Only those that were undone are left out."""
 
     def text(code: float) -> str:
-        label: Any = CANT_TELL_MARK if math.isnan(code) else snapshot.label(code)
-        return as_text(label if member is None or math.isnan(code) else label[member])
+        label: Any = CANT_TELL_MARK if is_cant_tell(code) else snapshot.label(code)
+        return as_text(label if member is None or is_cant_tell(code) else label[member])
 
     return [
         {
@@ -175,7 +175,7 @@ def _label_column(labels: list[Any]) -> pa.Array:
 def _status(answer: events.Event | None) -> str:
     if answer is None:
         return "outstanding"
-    return "cant_tell" if math.isnan(answer.value) else "labeled"
+    return "cant_tell" if is_cant_tell(answer.value) else "labeled"
 
 
 def _round_weights(evidence: Evidence) -> dict[int, float]:

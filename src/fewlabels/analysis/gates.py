@@ -20,6 +20,7 @@ from fewlabels.inference.sequence import Bounds, Reach, sequential_bounds
 from fewlabels.inference.totals import Evidence
 from fewlabels.metrics.difference import SliceDifference
 from fewlabels.metrics.measure import Measure
+from fewlabels.records import is_cant_tell
 from fewlabels.results import Check, Note, Verdict, counted, notes_of, with_notes
 from fewlabels.snapshot.quantity import Quantity, subject
 from fewlabels.snapshot.snapshot import Snapshot
@@ -89,7 +90,7 @@ def gate_bounds(
     bounds = sequential_bounds(evidence, measure, 1 - level, leave_out_cant_tell)
     if not bounds.is_census or (len(bounds.unsure) and not leave_out_cant_tell):
         _refuse_unsound(measure)
-    usable = bounds.rows[~np.isnan(evidence.values[bounds.rows])]
+    usable = bounds.rows[~is_cant_tell(evidence.values[bounds.rows])]
     fewest = min(int(np.count_nonzero(part.weight[usable])) for part in measure.parts)
     reach, notes = bounds.reach, _answer_notes(snapshot, measure, bounds, leave_out_cant_tell)
     if not bounds.is_census:

@@ -15,7 +15,7 @@ from fewlabels.inference.interval import estimated_totals, estimated_value
 from fewlabels.inference.review.phases import labels_without_first_answers
 from fewlabels.metrics.measure import Measure
 from fewlabels.questions.base import same_code
-from fewlabels.records import Bools, Floats, Ints
+from fewlabels.records import Bools, Floats, Ints, is_cant_tell
 from fewlabels.results import Estimate, Note, counted, figures_of, notes_of, with_notes
 from fewlabels.snapshot.snapshot import Snapshot
 
@@ -97,7 +97,7 @@ def disputes(snapshot: Snapshot, measure: Measure) -> Disputes | None:
     owner = np.repeat(np.arange(len(n_answers)), n_answers)
     said = np.array([answer.value for answers in shared.answers for answer in answers])
     stands = np.array([standing[row].value for row in shared.rows.tolist()])[owner]
-    stands = np.where(np.isnan(stands), said, stands)
+    stands = np.where(is_cant_tell(stands), said, stands)
     firsts = np.array([answers[0].value for answers in shared.answers])
     candidates = np.stack([stands, firsts[owner], said])
     own, first, other = measure.contributions(shared.rows[owner], candidates, gradient)

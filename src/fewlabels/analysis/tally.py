@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from fewlabels.records import is_cant_tell
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store.events import Event
 from fewlabels.store.standing import own_answers, person
@@ -80,11 +80,11 @@ def tally(snapshot: Snapshot) -> AnswerTally:
         n_random_sample=n_random_sample,
         n_seed=len(seeds) - n_random_sample,
         n_outside=snapshot.n_outside_labels,
-        unsure=tuple(answer.row for answer in standing if math.isnan(answer.value)),
+        unsure=tuple(answer.row for answer in standing if is_cant_tell(answer.value)),
         outstanding=tuple(snapshot.outstanding),
         n_shared=len(replay.shared()),
         n_reviews=len(snapshot.reviews.standing),
-        n_unsure_reviews=sum(math.isnan(a.value) for a in snapshot.reviews.standing.values()),
+        n_unsure_reviews=sum(is_cant_tell(a.value) for a in snapshot.reviews.standing.values()),
         n_corrected=sum(answer.kind == "correction" for answer in standing),
         n_sighted=sum(not a.blind for a in standing if a.row not in seeds),
         people=_people(snapshot),

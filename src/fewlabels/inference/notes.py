@@ -10,7 +10,7 @@ from fewlabels.inference.surprises import surprising_error
 from fewlabels.inference.totals import Evidence
 from fewlabels.metrics import constants
 from fewlabels.metrics.measure import Measure
-from fewlabels.records import Codes, Floats, Ints, Tally
+from fewlabels.records import Codes, Floats, Ints, Tally, is_cant_tell
 from fewlabels.results import Note
 from fewlabels.values.text import listed
 
@@ -19,7 +19,7 @@ HEAVY_SHARE = 0.1  # of a loss, resting on one row
 
 def missing_answer_notes(evidence: Evidence, measure: Measure) -> list[Note | str]:
     notes: list[Note | str] = []
-    unsure = evidence.pool_rows[np.isnan(evidence.values[evidence.pool_rows])]
+    unsure = evidence.pool_rows[is_cant_tell(evidence.values[evidence.pool_rows])]
     if measure.weight[unsure].any():
         mass = evidence.answer_mass[unsure] @ measure.weight[unsure]
         share = min(float(mass / (evidence.d @ measure.weight or mass)), 1.0)

@@ -38,7 +38,7 @@ def surprise_paths(
     if has_erred and not (measure.is_bounded or measure.is_opaque or measure.is_paired):
         return [None, None]
     rows, beliefs = measure.telling_rows(), working_beliefs(evidence, measure)
-    if not (measure.needs_model or measure.label_type.has_classes or measure.label_type.is_list):
+    if measure.label_type.is_amount and not measure.needs_model:
         beliefs = _recentred(evidence, beliefs, measure.label_type.limits)
     unknown, leverage = (of_all[rows] for of_all in evidence.unlabeled)
     suspected = unknown if suspicion is None else unknown * suspicion[rows]

@@ -28,6 +28,8 @@ from fewlabels.records import (
     Labels,
     Round,
     Tally,
+    codes_by_row,
+    is_cant_tell,
 )
 
 
@@ -44,10 +46,10 @@ class Step:
     emphasis: float
     order: Floats | None  # along which the draw spread those rows
 
-    def residuals(self, measure: Measure, gradient: Floats, values: Floats) -> Floats:
+    def residuals(self, measure: Measure, gradient: Floats, values: Codes) -> Floats:
         """Each answer's linearised correction to T_t."""
         labels = values[self.rows]
-        usable = ~np.isnan(labels)
+        usable = ~is_cant_tell(labels)
         seen = np.zeros(len(labels))
         seen[usable] = measure.contributions(self.rows[usable], labels[None, usable], gradient)[0]
         candidates = measure.contributions(self.rows, self.beliefs.labels, gradient)
@@ -55,7 +57,7 @@ class Step:
         residuals: Floats = self.d * (seen - expected) / self.chance
         return residuals
 
-    def residual_totals(self, measure: Measure, values: Floats, mass: Floats) -> Floats:
+    def residual_totals(self, measure: Measure, values: Codes, mass: Floats) -> Floats:
         """Of the answers less the beliefs, with each row counting for its mass."""
         seen = measure.totals(Tally.of(self.rows, values[self.rows], mass))
         believed = Tally(self.rows, self.beliefs.labels, self.beliefs.probability * mass)
@@ -134,9 +136,8 @@ class Evidence:
         self.answered[labels.rows] = True
         self.seeds = np.zeros(n_rows, bool)
         self.seeds[labels.rows] = labels.is_seed
-        self.values = np.full(n_rows, np.nan)
-        self.values[withdrawn.rows] = withdrawn.values  # later rounds took these as known
-        self.values[labels.rows] = labels.values
+        # Later rounds took the withdrawn ones as known.
+        self.values = codes_by_row(n_rows, withdrawn, labels)
         in_pool = np.logical_or.reduce([frame.d > 0 for frame in history.frames])
         self.pool_rows = labels.rows[in_pool[labels.rows]]
         self.known = Tally.of(self.pool_rows, self.values[self.pool_rows])
@@ -213,7 +214,7 @@ class Evidence:
     def relabeled(self, rows: Ints, labels: Codes) -> Evidence:
         """With labels for these rows, whose answers were "can't tell". It shares all else."""
         other = copy.copy(self)
-        other.values = self.values.copy()
+        other.values = self.values.astype(np.result_type(self.values, labels))
         other.values[rows] = labels
         other.known = Tally.of(self.pool_rows, other.values[self.pool_rows])
         other.shares = [

@@ -9,7 +9,7 @@ import numpy as np
 from fewlabels.inference.totals import Evidence, Step
 from fewlabels.methods.base import Published
 from fewlabels.metrics.measure import Measure
-from fewlabels.records import Beliefs, Fit, Floats, Frame, Ints, Tally
+from fewlabels.records import Beliefs, Fit, Floats, Frame, Ints, Tally, is_cant_tell
 
 _SIZES = "survey_strata"
 
@@ -68,7 +68,7 @@ def _by_known_size(
 ) -> str:
     """Horvitz and Thompson's own form of a share, which may pass 1."""
     among = measure.denominator()
-    if among is None or math.isnan(value) or np.isnan(evidence.values[step.rows]).any():
+    if among is None or math.isnan(value) or is_cant_tell(evidence.values[step.rows]).any():
         return ""
     counted = among[step.rows] * step.d / step.chance
     shares = (value * counted + terms * counted.sum()) / (evidence.frame.d @ among)

@@ -1,6 +1,6 @@
 """What the rest of the project may ask of a label type.
 
-Inside a study every label is one number, its code, and "can't tell" is `CANT_TELL`.
+Inside a study a label is its code: a number or a `Compound`, and `CANT_TELL` for "can't tell".
 """
 
 from __future__ import annotations
@@ -16,7 +16,19 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
-from fewlabels.records import CANT_TELL, Bools, Cells, Codes, Floats, Ints, Label, Outputs
+from fewlabels.records import (
+    CANT_TELL,
+    Bools,
+    Cells,
+    Code,
+    Codes,
+    Compound,
+    Floats,
+    Ints,
+    Label,
+    Outputs,
+    is_cant_tell,
+)
 from fewlabels.values.columns import Column, ColumnOf
 from fewlabels.values.text import as_text, fold, listed, match_class, quoted
 from fewlabels.values.verdicts import readings
@@ -59,8 +71,8 @@ def says_cant_tell(label: Any) -> bool:
     return isinstance(label, str) and fold(label) in _CANT_TELL_WORDS
 
 
-def same_code(first: float, second: float) -> bool:
-    return first == second or (math.isnan(first) and math.isnan(second))
+def same_code(first: Code, second: Code) -> bool:
+    return bool(first == second or (is_cant_tell(first) and is_cant_tell(second)))
 
 
 @dataclass(frozen=True)
@@ -76,7 +88,8 @@ class LabelType(ABC):
     study_kind: ClassVar[str]  # as in "This study is a regression"
     control: ClassVar[Control]  # what a labeler answers with
     has_classes: ClassVar[bool]  # a label is one class, so a model may have a threshold
-    is_list: ClassVar[bool] = False  # a label holds several things; its code is in the codebook
+    is_list: ClassVar[bool] = False  # a label holds several things, so its code is a `Compound`
+    is_amount: ClassVar[bool] = False  # two labels are some distance apart, and not just unlike
     unit: ClassVar[str] = "row"  # what is drawn
     how_to_type: ClassVar[str] = ""  # for a labeler with a sheet, where that is not plain
     has_bounded_errors: ClassVar[bool]
@@ -114,7 +127,7 @@ class LabelType(ABC):
 
     # One label
 
-    def code(self, label: Any) -> float:
+    def code(self, label: Any) -> Code:
         """The code of a label as a user gave it. Raises `BadLabel`."""
         if is_blank(label):
             raise BadLabel(
@@ -128,7 +141,7 @@ class LabelType(ABC):
                 raise
             return code
 
-    def read(self, text: str) -> float | None:
+    def read(self, text: str) -> Code | None:
         """The code of the one label that a person's or a judge's text holds, if it holds one."""
         for group in readings(text):
             codes = set()
@@ -139,7 +152,7 @@ class LabelType(ABC):
                 return codes.pop() if len(codes) == 1 else None
         return None
 
-    def _plain_code(self, label: Any) -> float:
+    def _plain_code(self, label: Any) -> Code:
         try:
             return self._code(label := self.meant(label))
         except BadLabel:
@@ -181,29 +194,36 @@ class LabelType(ABC):
                 continue
             raise FewlabelsError(f"In synonyms= (--synonyms), {problem}.")
 
-    def code_on(self, label: Any, row: Cells) -> float:
+    def code_on(self, label: Any, row: Cells) -> Code:
         """As `code`, for a label that must also fit its row."""
         return self.code(label)
 
-    def code_at(self, label: Any, place: str) -> float:
+    def code_at(self, label: Any, place: str) -> Code:
         try:
             return self.code(label)
         except BadLabel as error:
             raise error.at(place) from None
 
-    def label(self, code: float | None) -> Label | None:
+    def label(self, code: Code) -> Label | None:
         """The label as the user knows it; None for "can't tell" and for no code."""
-        return None if code is None or math.isnan(code) else self._label(code)
+        return None if code is None or is_cant_tell(code) else self._label(code)
 
-    def words(self, code: float, row: Cells) -> str:
+    def words(self, code: Code, row: Cells) -> str:
         """The label as a person would write it."""
         return as_text(self._label(code))
 
     @abstractmethod
-    def _code(self, label: Any) -> float: ...
+    def _code(self, label: Any) -> Code: ...
 
     @abstractmethod
-    def _label(self, code: float) -> Label: ...
+    def _label(self, code: Code) -> Label: ...
+
+    def as_json(self, code: Compound) -> Any:
+        """As a study stores it."""
+        return code.content
+
+    def from_json(self, stored: Any) -> Compound:
+        return Compound(tuple(stored) if isinstance(stored, list) else stored)
 
     def with_class(self, name: Any) -> Self:
         """With one more class, unless it has it already."""
@@ -223,15 +243,16 @@ class LabelType(ABC):
         """The classes that a label may have."""
         return tuple(name for code, name in enumerate(self.classes) if code not in self.removed)
 
-    def is_unsure(self, codes: Floats) -> Bools:
+    def is_unsure(self, codes: Codes) -> Bools:
         """Which answers are "can't tell", wholly or in part."""
-        return np.isnan(codes)
+        unsure: Bools = is_cant_tell(codes)
+        return unsure
 
-    def completed(self, codes: Floats, candidates: Codes) -> Codes:
+    def completed(self, codes: Codes, candidates: Codes) -> Codes:
         """(candidates, rows): each candidate, with as much of its row's answer as is known."""
         return candidates
 
-    def as_votes(self, codes: Floats) -> Floats:
+    def as_votes(self, codes: Codes) -> Floats:
         """Several people's answers for one row, with those that back each other made equal."""
         return codes
 

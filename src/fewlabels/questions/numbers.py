@@ -30,6 +30,7 @@ class Numbers(LabelType):
     study_kind = "a regression"
     control: ClassVar[Control] = "number"
     has_classes = False
+    is_amount = True
     has_bounded_errors = False
     worst_case = "all as far off as the worst so far"
 

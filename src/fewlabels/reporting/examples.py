@@ -53,7 +53,7 @@ def _example(snapshot: Snapshot, outputs: Outputs, row: int, label: float) -> Ex
         elif text := _short(value):
             fields.append((name, text))
     id_ = as_text(snapshot.column(roles.id)[row])
-    names = (_short(_said(snapshot, row, float(code))) for code in (label, outputs.prediction[row]))
+    names = (_short(_said(snapshot, row, code)) for code in (label, outputs.prediction[row]))
     return Example(id_, next(names), next(names), fields, images, len(roles.show[MOST_FIELDS:]))
 
 

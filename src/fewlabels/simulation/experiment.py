@@ -23,7 +23,7 @@ from fewlabels.pool.sources.streams import read_once
 from fewlabels.questions.base import BadLabel, LabelType, says_cant_tell
 from fewlabels.questions.lists.groups import Groups, group_codes
 from fewlabels.questions.lists.items import ItemList
-from fewlabels.records import Floats, Tally
+from fewlabels.records import Code, Codes, Floats, Tally
 from fewlabels.snapshot.quantity import Quantity, measure_of
 from fewlabels.study.additions.seed_files import labels_from_table
 from fewlabels.study.create import Plan, build_study
@@ -82,18 +82,18 @@ class Experiment:
         self._sample: PoolSample | None = None
         self._derived: dict[Hashable, Any] = {}
 
-    def _coded_truth(self, everything: PoolSample, place: str) -> Floats:
+    def _coded_truth(self, everything: PoolSample, place: str) -> Codes:
         ids, label_type = texts(_pool_ids(everything)).to_pylist(), everything.label_type
         if lacking := [id_ for id_ in ids if id_ not in self._truth]:
             raise FewlabelsError(
                 f"{place} has no label for {len(lacking):,} of the pool's rows, such as id "
                 f"{quoted(lacking[0])}. A simulation needs them all."
             )
-        codes: dict[str, float] = {}
+        codes: dict[str, Code] = {}
         for id_ in ids:
             if repr(label := self._truth[id_]) not in codes:
                 codes[repr(label)] = label_type.of_pool_rows.code_at(label, f"{place}, id {id_}")
-        coded = np.array([codes[repr(self._truth[id_])] for id_ in ids], np.float64)
+        coded = np.array([codes[repr(self._truth[id_])] for id_ in ids])
         if not isinstance(label_type, Groups):
             return coded
         return group_codes(coded, pc.list_value_length(everything.table[label_type.ids]).to_numpy())

@@ -14,7 +14,19 @@ import pyarrow as pa
 from fewlabels.pool.roles.outputs import main_outputs, read_weight
 from fewlabels.questions.base import BadLabel, LabelType
 from fewlabels.questions.lists.groups import Groups
-from fewlabels.records import Bools, Cells, Features, Fit, Floats, Frame, Ints, Label, Outputs
+from fewlabels.records import (
+    Bools,
+    Cells,
+    Code,
+    Features,
+    Fit,
+    Floats,
+    Frame,
+    Ints,
+    Label,
+    Outputs,
+    is_cant_tell,
+)
 from fewlabels.store import corrections, designs, rows
 from fewlabels.store.database import Database
 from fewlabels.store.settings import Settings
@@ -149,13 +161,13 @@ class StudyRows(ABC):
             "outside", lambda: rows.read_positions(self._database)[: self.n_rows] < 0
         )
 
-    def label(self, code: float | None) -> Label | None:
+    def label(self, code: Code) -> Label | None:
         return self.label_type.label(code)
 
     def cells(self, row: int) -> Cells:
         return lambda name: self.column(name)[row].as_py()
 
-    def code(self, row: int, label: Any, place: str, member: int | None = None) -> float:
+    def code(self, row: int, label: Any, place: str, member: int | None = None) -> Code:
         """The code of a label that was given at that place for this row, or for a member of it."""
         label_type = self.label_type
         try:
@@ -165,9 +177,9 @@ class StudyRows(ABC):
             id_ = id_ if member is None else id_[member]
             raise error.at(place + f" (id {quoted(id_)})" * label_type.is_list) from None
 
-    def words(self, row: int, code: float, member: int | None = None) -> str:
+    def words(self, row: int, code: Code, member: int | None = None) -> str:
         label_type = self.label_type if member is None else self.label_type.of_pool_rows
-        return "can't tell" if np.isnan(code) else label_type.words(code, self.cells(row))
+        return "can't tell" if is_cant_tell(code) else label_type.words(code, self.cells(row))
 
     def outputs(self, model: int = 0) -> Outputs:
         roles, label_type = self.settings.roles, self.label_type

@@ -19,8 +19,8 @@ class Correction(NamedTuple):
 
 def read_corrections(database: Database) -> list[Correction]:
     """Oldest first. A round's last one holds."""
-    query = "SELECT number, round, last_event, n_answers FROM correction ORDER BY number"
-    return [Correction(*row) for row in database.query(query)]
+    query = "SELECT number, round, last_event, n_answers FROM correction WHERE question = ?"
+    return sorted(Correction(*row) for row in database.query(query, database.question))
 
 
 def read_beliefs(database: Database, number: int) -> Beliefs:
@@ -33,7 +33,12 @@ def write_correction(
 ) -> None:
     blob = pack_arrays(belief_arrays(beliefs), database.path is not None)
     database.query(
-        "INSERT INTO correction VALUES (NULL, ?, ?, ?, ?)", round_, last_event, n_answers, blob
+        "INSERT INTO correction VALUES (NULL, ?, ?, ?, ?, ?)",
+        database.question,
+        round_,
+        last_event,
+        n_answers,
+        blob,
     )
 
 
@@ -41,9 +46,10 @@ def open_rounds(database: Database, fewest: int) -> list[int]:
     """Drawn rounds that may yet get a correction: large ones, with none from all their answers."""
     rows = database.query(
         "SELECT number FROM (SELECT *, (SELECT max(position) + 1 FROM draw WHERE round = number) "
-        "AS size FROM round WHERE NOT vouched) AS drawn WHERE size >= ? AND 4 * size >= "
-        "last_event - (SELECT count(*) FROM event WHERE kind = 'seed') AND "
-        "NOT EXISTS (SELECT 1 FROM correction WHERE round = drawn.number AND n_answers = size)",
-        fewest,
+        "AS size FROM round WHERE NOT vouched) AS drawn WHERE size >= ?1 AND 4 * size >= "
+        "(SELECT count(*) FROM event WHERE kind != 'seed' AND question = ?2 AND event.number <= "
+        "last_event) AND NOT EXISTS (SELECT 1 FROM correction WHERE round = drawn.number AND "
+        "n_answers = size AND question = ?2)",
+        *(fewest, database.question),
     )
     return [number for (number,) in rows]

@@ -11,14 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.store.schema import (
-    APPLICATION_ID,
-    FORMAT_VERSION,
-    MIGRATION,
-    SCHEMA,
-    STAND_INS,
-    WITHOUT_STAND_INS,
-)
+from fewlabels.store import migration
+from fewlabels.store.schema import APPLICATION_ID, FORMAT_VERSION, SCHEMA
 from fewlabels.values.arguments import sqlite_uri
 from fewlabels.values.permissions import restrict
 
@@ -44,6 +38,8 @@ class Database:
     The rollback journal is kept, not WAL, so that a study at rest is one file.
     """
 
+    __slots__ = ("__dict__", "question")
+
     def __init__(self, path: Path | None, mode: str = "rw") -> None:
         self.path = path
         self.question = 0  # whose settings, answers and beliefs are read and written
@@ -64,6 +60,7 @@ class Database:
             )
             self._connection.executescript(
                 "PRAGMA trusted_schema = OFF; PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON;"
+                " PRAGMA temp_store = MEMORY;"
                 " PRAGMA fullfsync = ON;"  # without it, macOS leaves a commit in the disk's cache
             )
 
@@ -84,8 +81,8 @@ class Database:
                 f"{path} holds SQL triggers or views, which a study never has. Drop them first."
             )
         if version < FORMAT_VERSION:
-            for statement in ("PRAGMA temp_store = MEMORY", *STAND_INS):
-                database.query(statement)
+            with database.reading():
+                migration.add_stand_ins(database._connection)
             database._has_stand_ins = True
         return database
 
@@ -106,13 +103,22 @@ class Database:
                 restrict(scratch, source)
             database.name = database.name if path is None else str(path)
             with database._explained():
-                database._connection.executescript(f"BEGIN; {SCHEMA} COMMIT;")
+                database._connection.executescript(
+                    f"BEGIN; PRAGMA application_id = {APPLICATION_ID}; "
+                    f"PRAGMA user_version = {FORMAT_VERSION}; {SCHEMA} COMMIT;"
+                )
             with database.writing():
                 yield database
             if path and scratch:
                 database.close()
                 require_free(path)
                 scratch.rename(path)
+
+    def about(self, question: int) -> Database:
+        """The same connection in the same state, for another of the study's questions."""
+        view = object.__new__(Database)
+        view.__dict__, view.question = self.__dict__, question
+        return view
 
     def close(self) -> None:
         with self._lock:
@@ -157,8 +163,9 @@ class Database:
         is_old = self.value("PRAGMA user_version") < FORMAT_VERSION
         if is_old and not may_write:
             return False
-        for statement in (*WITHOUT_STAND_INS, *(MIGRATION if is_old else ())):
-            self._connection.execute(statement)
+        migration.drop_stand_ins(self._connection)
+        if is_old:
+            migration.migrate(self._connection)
         return True
 
     def reading(self) -> AbstractContextManager[None]:

@@ -15,7 +15,8 @@ from fewlabels.store.database import Database
 _STATE = "state."
 # The method's, the latest first. A random sample that the user brought has a fit for form's sake.
 _OWN_FITS = (
-    "FROM fit WHERE number NOT IN (SELECT fit FROM round WHERE vouched) ORDER BY number DESC"
+    "FROM fit WHERE question = 0 AND number NOT IN (SELECT fit FROM round WHERE vouched) "
+    "ORDER BY number DESC"
 )
 
 
@@ -56,8 +57,12 @@ def latest_fit(database: Database) -> FitHeader | None:
 
 
 def write_fit(database: Database, fit: Fit, frame: int, last_event: int) -> int:
-    """Rounds are drawn from the fit as read back, so the rounding here costs no exactness."""
-    number = int(database.value("SELECT coalesce(max(number) + 1, 0) FROM fit"))
+    """Rounds are drawn from the fit as read back, so the rounding here costs no exactness.
+
+    Write one for each of the study's questions, in one transaction: they share their number.
+    """
+    query = "SELECT coalesce(max(number) + 1, 0) FROM fit WHERE question = ?"
+    number = int(database.value(query, database.question))
     arrays: dict[str, NDArray[Any]] = {
         **belief_arrays(fit.beliefs),
         "weights": fit.weights.astype(np.float32),
@@ -67,7 +72,13 @@ def write_fit(database: Database, fit: Fit, frame: int, last_event: int) -> int:
         arrays["order"] = fit.order
     blob = pack_arrays(arrays, database.path is not None)
     database.query(
-        "INSERT INTO fit VALUES (?, ?, ?, ?, ?)", number, frame, last_event, fit.emphasis, blob
+        "INSERT INTO fit VALUES (?, ?, ?, ?, ?, ?)",
+        number,
+        database.question,
+        frame,
+        last_event,
+        fit.emphasis,
+        blob,
     )
     # Another process may be reading one of the last few.
     database.query(
@@ -78,7 +89,8 @@ def write_fit(database: Database, fit: Fit, frame: int, last_event: int) -> int:
 
 
 def read_fit(database: Database, number: int) -> Fit:
-    [(emphasis, blob)] = database.query("SELECT emphasis, arrays FROM fit WHERE number = ?", number)
+    query = "SELECT emphasis, arrays FROM fit WHERE number = ? AND question = ?"
+    [(emphasis, blob)] = database.query(query, number, database.question)
     arrays = unpack_arrays(blob)
     state = {name[len(_STATE) :]: v for name, v in arrays.items() if name.startswith(_STATE)}
     return Fit(beliefs_from(arrays), arrays["weights"], emphasis, state, arrays.get("order"))

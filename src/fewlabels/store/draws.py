@@ -11,7 +11,7 @@ import numpy as np
 from fewlabels.inference.drawing import Draw
 from fewlabels.records import Round
 from fewlabels.store.database import Database
-from fewlabels.store.events import Event, last_event, may_stand
+from fewlabels.store.events import Event, is_answered, last_event, may_stand
 from fewlabels.store.standing import Replay
 
 # A queued draw is "passed" when its row turns out to be out or answered already.
@@ -101,11 +101,14 @@ def random_sample_rows(database: Database) -> list[int]:
 
 def add_draws(database: Database, added: Sequence[DrawRecord]) -> None:
     for *values, pile in added:
+        values += [database.question] * (pile == "review")
         database.query(f"INSERT INTO {pile} VALUES ({', '.join('?' * len(values))})", *values)
 
 
 def _select(database: Database, pile: Pile, clause: str, *values: object) -> list[DrawRecord]:
-    rows = database.query(f"SELECT {_COLUMNS}, '{pile}' FROM {pile} {clause}", *values)
+    """Each question has reviews of its own. The other piles serve them all."""
+    own = f"(SELECT * FROM review WHERE question = {database.question}) AS " * (pile == "review")
+    rows = database.query(f"SELECT {_COLUMNS}, '{pile}' FROM {own}{pile} {clause}", *values)
     return [DrawRecord(*row) for row in rows]
 
 
@@ -119,10 +122,13 @@ def _in_phase(database: Database, review: bool, clause: str, *values: object) ->
             "AND other.holder = event.labeler)"
         )
         whose = is_second if pile == "second" else f"NOT {is_second}"
-        is_open = (
-            f"state = 'shown' AND NOT EXISTS (SELECT 1 FROM event WHERE event.row = {pile}.row "
-            f"AND {may_stand('event', review)} AND (event.purpose != 'vote' OR {whose}))"
-        )
+        is_done = is_answered(f"{pile}.row", f"(event.purpose != 'vote' OR {whose})")
+        if review:
+            is_done = (
+                "EXISTS (SELECT 1 FROM event WHERE event.row = review.row AND event.question = "
+                f"review.question AND {may_stand('event', review)})"
+            )
+        is_open = f"state = 'shown' AND NOT {is_done}"
         found += _select(database, pile, clause.format(is_open=is_open), *values)
     return found
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import time
-from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from fewlabels.questions.lists import codebook
-from fewlabels.records import CANT_TELL
+from fewlabels.records import CANT_TELL, Code, Compound
 from fewlabels.store.database import Database
+from fewlabels.store.settings import read_settings
 
 Kind = Literal["answer", "correction", "undo", "seed"]
 Purpose = Literal[
@@ -24,24 +24,26 @@ class Answer(NamedTuple):
     """As it was given, before it is recorded as an event."""
 
     row: int
-    value: float  # the label's code
+    value: Code  # the label's code
     place: str  # where the user gave it, for messages
     labeler: str | None = None
     purpose: Purpose = "label"  # in a study with overlap, all but a review are votes
     member: int | None = None  # set when it is for one of a group's rows alone
     saw_output: bool = False  # a tool showed its labeler the prediction
+    comment: str | None = None
 
 
 class Event(NamedTuple):
     number: int
     row: int
     kind: Kind
-    value: float  # the label's code; an undo has none, and so has `CANT_TELL`
+    value: Code  # the label's code; an undo has none, and so has `CANT_TELL`
     labeler: str | None
     time: float
     blind: bool
     purpose: Purpose = "label"
     undoes: int | None = None  # the event that an undo withdraws. None is all of the row's so far.
+    comment: str | None = None
 
 
 def may_stand(name: str, review: bool = False) -> str:
@@ -54,10 +56,21 @@ def may_stand(name: str, review: bool = False) -> str:
     )
 
 
+def is_answered(row: str, by: str = "1") -> str:
+    """SQL for: that row has an answer to every question, among the events that `by` picks."""
+    return (
+        f"(SELECT count(DISTINCT question) FROM event WHERE event.row = {row} AND {by} AND "
+        f"{may_stand('event')}) > (SELECT max(question) FROM setting)"
+    )
+
+
 def select_events(database: Database, clause: str, *values: object) -> list[Event]:
-    """SQLite stores NaN, which `CANT_TELL` is, as NULL."""
-    rows = database.query(f"SELECT {', '.join(Event._fields)} FROM event {clause}", *values)
-    _read_contents(database, (value for _, _, _, value, *_ in rows))
+    """Of the database's question. SQLite stores NaN, which `CANT_TELL` is, as NULL."""
+    query = f"SELECT {', '.join(Event._fields)} FROM event WHERE question = ? AND {clause}"
+    rows = database.query(query, database.question, *values)
+    if any(isinstance(row[3], str) for row in rows):
+        read = read_settings(database).label_type.from_json
+        rows = [(*r[:3], r[3] and read(json.loads(r[3])), *r[4:]) for r in rows]
     return [
         Event(number, row, kind, CANT_TELL if value is None else value, *rest)
         for number, row, kind, value, *rest in rows
@@ -69,42 +82,36 @@ def last_event(database: Database) -> int:
 
 
 def read_events(database: Database, review: bool = False) -> list[Event]:
-    return select_events(database, "WHERE (purpose = 'review') = ? ORDER BY number", review)
+    return select_events(database, "(purpose = 'review') = ? ORDER BY number", review)
 
 
 def events_of(database: Database, row: int, review: bool = False) -> list[Event]:
-    clause = "WHERE row = ? AND (purpose = 'review') = ? ORDER BY number"
+    clause = "row = ? AND (purpose = 'review') = ? ORDER BY number"
     return select_events(database, clause, row, review)
 
 
 def has_answer(database: Database, row: int) -> bool:
-    return bool(database.value(f"SELECT 1 FROM event WHERE row = ? AND {may_stand('event')}", row))
+    """To every question."""
+    return bool(database.value(f"SELECT {is_answered('?')}", row))
 
 
 def append_event(
     database: Database,
     row: int,
     kind: Kind,
-    value: float,
+    value: Code,
     labeler: str | None,
     blind: bool,
     purpose: Purpose = "label",
     undoes: int | None = None,
+    comment: str | None = None,
 ) -> None:
-    _write_content(database, value)
+    stored: Code | str = value
+    if isinstance(value, Compound):
+        stored = json.dumps(read_settings(database).label_type.as_json(value))
     database.query(
-        f"INSERT INTO event ({', '.join(Event._fields[1:])}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        *(row, kind, value, labeler, time.time(), blind, purpose, undoes),
+        f"INSERT INTO event (question, {', '.join(Event._fields[1:])}) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        *(database.question, row, kind, stored, labeler, time.time(), blind, purpose, undoes),
+        comment,
     )
-
-
-def _write_content(database: Database, code: float) -> None:
-    if (content := codebook.stored_form(code)) is not None:
-        database.query("INSERT OR IGNORE INTO label VALUES (?, ?)", int(code), content)
-
-
-def _read_contents(database: Database, codes: Iterable[float | None]) -> None:
-    """Bring into the codebook any of these that another process wrote."""
-    for code in (code for code in codes if code and codebook.may_lack(code)):
-        if content := database.value("SELECT content FROM label WHERE code = ?", code):
-            codebook.remember(code, content)

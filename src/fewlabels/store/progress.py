@@ -17,6 +17,7 @@ def _is_own(review: bool) -> str:
     """SQL for: it is a labeler's last word on its row, and nobody has overruled it."""
     return (
         "labeler = ? AND NOT EXISTS (SELECT 1 FROM event AS later WHERE later.row = event.row "
+        "AND later.question = event.question "
         f"AND later.number > event.number AND {may_stand('later', review)} AND (later.labeler = "
         "event.labeler OR (later.purpose != 'vote' AND later.value IS NOT event.value)))"
     )
@@ -36,7 +37,7 @@ def count_answers(database: Database, labeler: str, review: bool) -> tuple[int, 
     """Drawn rows that have an answer: from this labeler, standing or not, and from anyone."""
     given = _given(review)
     is_own = f"labeler = ? AND (purpose = 'opinion' OR (purpose != 'settled' AND {given}))"
-    count = "SELECT count(DISTINCT row) FROM event WHERE"
+    count = f"SELECT count(DISTINCT row) FROM event WHERE question = {database.question} AND"
     [(own, total)] = database.query(
         f"SELECT ({count} {_own(review) if review else is_own}), ({count} {given})", labeler
     )
@@ -47,13 +48,13 @@ def answers_of(
     database: Database, labeler: str, review: bool, limit: int, offset: int = 0
 ) -> list[Event]:
     """The answers that a labeler may still change, the latest first."""
-    clause = f"WHERE {_own(review)} ORDER BY number DESC LIMIT ? OFFSET ?"
+    clause = f"{_own(review)} ORDER BY number DESC LIMIT ? OFFSET ?"
     return select_events(database, clause, labeler, limit, offset)
 
 
 def answer_of(database: Database, labeler: str, review: bool, row: int) -> Event | None:
     """The one for this row."""
-    found = select_events(database, f"WHERE row = ? AND {_own(review)}", row, labeler)
+    found = select_events(database, f"row = ? AND {_own(review)}", row, labeler)
     return found[0] if found else None
 
 

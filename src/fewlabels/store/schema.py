@@ -1,12 +1,32 @@
-"""The study file's tables. docs/format.md describes them."""
+"""The study file's tables. docs/format.md describes them.
+
+A column's default is also its value in the rows of an older file: see `migration.py`.
+"""
 
 APPLICATION_ID = 0x66776C62  # "fwlb"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
-_FORMAT_1 = f"""
-PRAGMA application_id = {APPLICATION_ID};
+_QUESTION = "question INTEGER NOT NULL DEFAULT 0"
+_DRAW = """
+    round INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    row INTEGER NOT NULL,
+    probability REAL NOT NULL CHECK (probability > 0 AND probability <= 1),
+    key TEXT NOT NULL,
+    state TEXT NOT NULL CHECK (state IN ('queued', 'shown', 'passed')),
+    holder TEXT,
+    shown_at REAL,
+    expires_at REAL,
+    blind INTEGER NOT NULL DEFAULT 1
+"""
 
-CREATE TABLE setting (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+SCHEMA = f"""
+CREATE TABLE setting (
+    {_QUESTION},
+    name TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (question, name)
+);
 
 CREATE TABLE addition (
     first_row INTEGER PRIMARY KEY,
@@ -23,112 +43,73 @@ CREATE TABLE block (
 CREATE TABLE frame (number INTEGER PRIMARY KEY, sample INTEGER NOT NULL, arrays BLOB NOT NULL);
 
 CREATE TABLE fit (
-    number INTEGER PRIMARY KEY,
+    number INTEGER NOT NULL,
+    {_QUESTION},
     frame INTEGER NOT NULL REFERENCES frame,
     last_event INTEGER NOT NULL,
     emphasis REAL NOT NULL,
-    arrays BLOB NOT NULL
+    arrays BLOB NOT NULL,
+    PRIMARY KEY (number, question)
 );
 
 CREATE TABLE round (
     number INTEGER PRIMARY KEY,
     frame INTEGER NOT NULL REFERENCES frame,
-    fit INTEGER NOT NULL REFERENCES fit,
+    fit INTEGER NOT NULL,
     last_event INTEGER NOT NULL,
     scale REAL NOT NULL,
     vouched INTEGER NOT NULL,
     time REAL NOT NULL
 );
-
-CREATE TABLE draw (
-    round INTEGER NOT NULL REFERENCES round,
-    position INTEGER NOT NULL,
-    row INTEGER NOT NULL,
-    probability REAL NOT NULL CHECK (probability > 0 AND probability <= 1),
-    key TEXT NOT NULL,
-    state TEXT NOT NULL CHECK (state IN ('queued', 'shown', 'passed')),
-    holder TEXT,
-    shown_at REAL,
-    expires_at REAL,
-    blind INTEGER NOT NULL DEFAULT 1,
-    PRIMARY KEY (round, position)
+CREATE TABLE correction (
+    number INTEGER PRIMARY KEY,
+    {_QUESTION},
+    round INTEGER NOT NULL,
+    last_event INTEGER NOT NULL,
+    n_answers INTEGER NOT NULL,
+    arrays BLOB NOT NULL
 );
+
+CREATE TABLE draw ({_DRAW}, PRIMARY KEY (round, position));
 CREATE INDEX draw_by_row ON draw (row);
 CREATE INDEX draw_by_key ON draw (key);
 CREATE INDEX draw_queue ON draw (round, position) WHERE state = 'queued';
 CREATE INDEX draw_leases ON draw (expires_at) WHERE expires_at IS NOT NULL;
+CREATE TABLE second ({_DRAW}, PRIMARY KEY (row));
+CREATE TABLE blank (
+    round INTEGER NOT NULL,
+    row INTEGER NOT NULL,
+    mark TEXT NOT NULL,
+    PRIMARY KEY (round, row, mark)
+);
+
+CREATE TABLE review ({_DRAW}, {_QUESTION}, PRIMARY KEY (row, question));
+CREATE TABLE review_round (
+    number INTEGER PRIMARY KEY,
+    sample INTEGER NOT NULL,
+    time REAL NOT NULL,
+    arrays BLOB NOT NULL
+);
 
 CREATE TABLE event (
     number INTEGER PRIMARY KEY,
     row INTEGER NOT NULL,
+    {_QUESTION},
     kind TEXT NOT NULL CHECK (kind IN ('answer', 'correction', 'undo', 'seed')),
-    value REAL,
+    value,
+    comment TEXT,
     labeler TEXT,
     time REAL NOT NULL,
-    blind INTEGER NOT NULL
+    blind INTEGER NOT NULL,
+    purpose TEXT NOT NULL DEFAULT 'label',
+    undoes INTEGER
 );
 CREATE INDEX event_by_row ON event (row);
+CREATE TABLE draft (
+    number INTEGER PRIMARY KEY,
+    row INTEGER NOT NULL,
+    labels TEXT NOT NULL,
+    labeler TEXT,
+    time REAL NOT NULL
+);
 """
-
-
-# Format 2 only adds, so a file of format 1 can be read as if it had all this, empty or by default.
-_ADDED_COLUMNS = {  # by table and name: the type, and the value in older rows
-    "event": {"purpose": ("TEXT NOT NULL", "'label'"), "undoes": ("INTEGER", "NULL")},
-}
-_LATER_DRAW = """
-    round INTEGER NOT NULL,
-    position INTEGER NOT NULL,
-    row INTEGER PRIMARY KEY,
-    probability REAL NOT NULL CHECK (probability > 0 AND probability <= 1),
-    key TEXT NOT NULL,
-    state TEXT NOT NULL CHECK (state IN ('queued', 'shown')),
-    holder TEXT,
-    shown_at REAL,
-    expires_at REAL,
-    blind INTEGER NOT NULL DEFAULT 1
-"""
-_ADDED_TABLES = {
-    "second": _LATER_DRAW,
-    "review": _LATER_DRAW,
-    "review_round": (
-        "number INTEGER PRIMARY KEY, sample INTEGER NOT NULL, time REAL NOT NULL, "
-        "arrays BLOB NOT NULL"
-    ),
-    "blank": (
-        "round INTEGER NOT NULL, row INTEGER NOT NULL, mark TEXT NOT NULL, "
-        "PRIMARY KEY (round, row, mark)"
-    ),
-    "draft": (
-        "number INTEGER PRIMARY KEY, row INTEGER NOT NULL, labels TEXT NOT NULL, labeler TEXT, "
-        "time REAL NOT NULL"
-    ),
-    "correction": "number INTEGER PRIMARY KEY, round INTEGER NOT NULL, "
-    "last_event INTEGER NOT NULL, n_answers INTEGER NOT NULL, arrays BLOB NOT NULL",
-    "label": "code INTEGER PRIMARY KEY, content TEXT NOT NULL UNIQUE",
-}
-
-MIGRATION = (
-    *(
-        f"ALTER TABLE main.{table} ADD COLUMN {name} {kind} DEFAULT {value}"
-        for table, columns in _ADDED_COLUMNS.items()
-        for name, (kind, value) in columns.items()
-    ),
-    *(f"CREATE TABLE main.{table} ({columns})" for table, columns in _ADDED_TABLES.items()),
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-)
-SCHEMA = _FORMAT_1 + "".join(f"{statement};" for statement in MIGRATION)
-
-# These are the connection's own, and hide the file's tables of the same names.
-STAND_INS = (
-    *(
-        f"CREATE TEMP VIEW {table} AS SELECT *, "
-        + ", ".join(f"{value} AS {name}" for name, (_, value) in columns.items())
-        + f" FROM main.{table}"
-        for table, columns in _ADDED_COLUMNS.items()
-    ),
-    *(f"CREATE TEMP TABLE {table} ({columns})" for table, columns in _ADDED_TABLES.items()),
-)
-WITHOUT_STAND_INS = (
-    *(f"DROP VIEW temp.{table}" for table in _ADDED_COLUMNS),
-    *(f"DROP TABLE temp.{table}" for table in _ADDED_TABLES),
-)

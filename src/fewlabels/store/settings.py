@@ -74,15 +74,16 @@ def write_settings(database: Database, settings: Settings) -> None:
     for field in fields(settings):
         if getattr(settings, field.name) == field.default:
             del values[field.name]
-    database.query("DELETE FROM setting")
+    database.query("DELETE FROM setting WHERE question = ?", database.question)
     database.each(
-        "INSERT INTO setting VALUES (?, ?)",
-        [(name, json.dumps(value)) for name, value in values.items()],
+        "INSERT INTO setting VALUES (?, ?, ?)",
+        [(database.question, name, json.dumps(value)) for name, value in values.items()],
     )
 
 
 def read_settings(database: Database) -> Settings:
-    return _parsed(database.recall("SELECT name, value FROM setting"))
+    query = f"SELECT name, value FROM setting WHERE question = {database.question}"
+    return _parsed(database.recall(query))
 
 
 @lru_cache(16)

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from fewlabels.questions.base import same_code
-from fewlabels.records import Floats, Labels
+from fewlabels.records import Codes, Labels, is_cant_tell
 from fewlabels.store.events import Event
 from fewlabels.values.text import fold
 
-AsVotes = Callable[[Floats], Floats]  # see `LabelType.as_votes`
+AsVotes = Callable[[Codes], Codes]  # see `LabelType.as_votes`
 
 
 def person(name: str | None) -> str | None:
@@ -48,8 +47,10 @@ def standing_answer(answers: Sequence[Event], as_votes: AsVotes = np.asarray) ->
     votes = [answer for answer in answers if answer.purpose == "vote"]
     if votes := list({person(vote.labeler): vote for vote in votes}.values()):
         codes = as_votes(np.array([vote.value for vote in votes]))
-        support = [(sum(same_code(c, other) for other in codes), not math.isnan(c)) for c in codes]
-        code = float(codes[best := support.index(max(support))])
+        support = [
+            (sum(same_code(c, other) for other in codes), not is_cant_tell(c)) for c in codes
+        ]
+        code = codes.item(best := support.index(max(support)))
         return next(
             (v for v in votes if same_code(v.value, code)), votes[best]._replace(value=code)
         )
@@ -110,6 +111,6 @@ class Replay:
     def _as_labels(self, events: Sequence[Event]) -> Labels:
         return Labels(
             np.array([event.row for event in events], np.intp),
-            np.array([event.value for event in events], np.float64),
+            np.array([event.value for event in events]),
             np.array([event.row in self._seeds for event in events], bool),
         )

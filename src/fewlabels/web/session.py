@@ -6,13 +6,12 @@ on where it was. Every method returns only after its transaction is on disk.
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.questions.base import BadLabel, same_code
-from fewlabels.records import CANT_TELL
+from fewlabels.records import CANT_TELL, is_cant_tell
 from fewlabels.store import draws, events
 from fewlabels.store import progress as queries
 from fewlabels.store.events import Event, Purpose
@@ -199,7 +198,7 @@ class LabelingSession:
 
     def _text(self, answer: Event) -> Any:
         """A label that is a list stays one."""
-        if math.isnan(answer.value):
+        if is_cant_tell(answer.value):
             return None
         label = self.file.label(turned(self.file.settings, answer.row, answer.value))
         return label if isinstance(label, list | tuple) else as_text(label)

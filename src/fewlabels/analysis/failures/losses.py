@@ -14,7 +14,7 @@ from scipy import special
 
 from fewlabels.inference.totals import Evidence
 from fewlabels.metrics.row_means import RowMean
-from fewlabels.records import Floats
+from fewlabels.records import Floats, is_cant_tell
 
 TINY = 1e-100
 CONTINUITY = 0.25  # of an error. Half of one would come close to Fisher's test, which is wasteful.
@@ -126,7 +126,7 @@ def row_sums(evidence: Evidence, measure: RowMean) -> Floats:
     for step, share in zip(evidence.steps, evidence.weights, strict=True):
         weight, loss = (step.residuals(measure, g, evidence.values) for g in (of_weight, of_loss))
         add_products(step.rows, share**2 * (1 - step.chance[None]), weight, loss)
-    mass = measure.weight * evidence.answer_mass * ~np.isnan(evidence.values)
+    mass = measure.weight * evidence.answer_mass * ~is_cant_tell(evidence.values)
     sums.n_labels[:], sums.label_mass[:], sums.label_mass_squared[:] = mass > 0, mass, mass**2
     sums.size[:] = evidence.d * measure.weight
     return np.ascontiguousarray(columns.T)

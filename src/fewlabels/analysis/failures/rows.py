@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from fewlabels.metrics.registry import with_model
 from fewlabels.questions.lists.groups import Groups, member_codes
-from fewlabels.records import Codes, Ints
+from fewlabels.records import Codes, Ints, codes_by_row, is_cant_tell
 from fewlabels.snapshot.members import pool_rows
 from fewlabels.snapshot.quantity import Quantity, binding_of, model_index
 from fewlabels.snapshot.snapshot import Snapshot
@@ -38,9 +38,8 @@ def known_errors(snapshot: Snapshot, quantity: Quantity) -> tuple[Ints, Codes, s
     """The pool's rows with a label that is not the prediction, those labels, and their order."""
     outputs = with_model(binding_of(snapshot, quantity), "A list of errors").outputs
     first, reviewed = snapshot.before_review.evidence, snapshot.reviews.labels()
-    values = first.values.copy()
-    values[reviewed.rows] = reviewed.values
-    rows = first.pool_rows[~np.isnan(values[first.pool_rows])]
+    values = codes_by_row(snapshot.n_rows, first.history.labels, reviewed)
+    rows = first.pool_rows[~is_cant_tell(values[first.pool_rows])]
     labels = values[rows]
     is_wrong = (labels != outputs.prediction[rows]) & (outputs.members is None)
     if outputs.has_verdict is not None:
@@ -77,7 +76,7 @@ def _table(
     id_ = pool.column_names[0]
     columns = {
         id_: pool[id_],
-        "label": pa.array(labels, pa.string() if np.isnan(codes).all() else None),
+        "label": pa.array(labels, pa.string() if is_cant_tell(codes).all() else None),
         **own,
     }
     for name in pool.column_names[1:]:
@@ -85,4 +84,4 @@ def _table(
         while free in columns:
             free = f"pool_{free}"
         columns[free] = pool[name]
-    return pa.table(columns).filter(pa.array(~np.isnan(codes)))
+    return pa.table(columns).filter(pa.array(~is_cant_tell(codes)))

@@ -18,6 +18,11 @@ IMAGINED = (-1 - np.arange(N_IMAGINED, dtype=np.int16))[:, None]
 _STRIDES = 13 ** np.arange(8) % N_IMAGINED  # Korobov's lattice
 
 
+def are_imagined(labels: Codes) -> bool:
+    """An array has only imagined labels, or only real ones."""
+    return labels.dtype.kind != "O"
+
+
 class Imagination(ABC):
     """What a method needs in order to weigh the imagined labels."""
 

@@ -8,10 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from fewlabels.metrics.lists.imagined import IMAGINED, N_IMAGINED, Imagination, Lattice
+from fewlabels.metrics.lists.imagined import (
+    IMAGINED,
+    N_IMAGINED,
+    Imagination,
+    Lattice,
+    are_imagined,
+)
 from fewlabels.metrics.measure import ALL, Rows
-from fewlabels.questions.lists.codebook import code_of
-from fewlabels.questions.lists.items import CLASS_BITS, CLASS_MASK, ItemList, items_of, spread_out
+from fewlabels.questions.lists.items import (
+    CLASS_BITS,
+    CLASS_MASK,
+    ItemList,
+    codes_of,
+    items_of,
+    key_of,
+    spread_out,
+)
 from fewlabels.records import Bools, Codes, Floats, Ints, Items, Outputs
 from fewlabels.values.odds import logit
 
@@ -61,11 +74,9 @@ class ItemCounts(Imagination):
     @cached_property
     def all_misplaced(self) -> Codes:
         """For each text, a label with spans of the predicted classes, all in other places."""
-        classes = (self.predicted.keys & CLASS_MASK).tolist()
-        rows = zip(self._starts.tolist(), self.n_predicted.tolist(), strict=True)
-        kinds = [tuple(sorted(classes[start : start + size])) for start, size in rows]
-        codes = {k: code_of(tuple((at, at, c) for at, c in enumerate(k))) for k in set(kinds)}
-        return np.array([codes[kind] for kind in kinds])
+        rows, place = spread_out(self.n_predicted)
+        classes = np.sort(rows << CLASS_BITS | self.predicted.keys & CLASS_MASK) & CLASS_MASK
+        return codes_of(Items(rows, key_of((place, place, classes))), self.n_rows)
 
     def columns(self, block: int, classes: Ints) -> Ints:
         return 2 + block * self.n_classes + classes
@@ -122,7 +133,7 @@ class ItemCounts(Imagination):
     ) -> Iterator[tuple[Any, Any, Rows, Rows]]:
         """Some of the labels, a matrix of counts, its line for each of them, and its columns."""
         shape = (len(labels), len(rows))
-        if labels.size and labels.max() < 0:
+        if labels.size and are_imagined(labels):
             is_all = np.array_equal(labels, IMAGINED) and np.array_equal(rows, self._rows)
             lines = ALL if is_all else ((-1 - labels.astype(np.intp)) * self.n_rows + rows).ravel()
             if 20 * len(rows) <= self.n_rows:
@@ -133,11 +144,7 @@ class ItemCounts(Imagination):
                 yield ..., self._imagined, lines, ALL
             return
         labels, rows = np.broadcast_to(labels, shape), np.broadcast_to(rows, shape)
-        if (some := labels < 0).any():
-            lines = (-1 - labels[some].astype(int)) * self.n_rows + rows[some]
-            yield some, self._imagined, lines, ALL
-        if (real := ~some).any():
-            yield real, self._count(rows[real], items_of(labels[real]), wanted), ALL, ALL
+        yield ..., self._count(rows.ravel(), items_of(labels.ravel()), wanted), ALL, ALL
 
     def totals(self, rows: Ints, labels: Codes, mass: Floats, wanted: Bools) -> Floats:
         """Of the `wanted` columns; the others mean nothing."""

@@ -30,11 +30,10 @@ from fewlabels.metrics.lists.item_counts import (
     item_counts,
 )
 from fewlabels.metrics.measure import Array, Binding, Measure, Rows, ratio
-from fewlabels.questions.lists.codebook import code_of, content_of
-from fewlabels.questions.lists.items import CLASS_MASK, ItemList, items_of
+from fewlabels.questions.lists.items import CLASS_MASK, ItemList, code_of, items_of
 from fewlabels.questions.lists.spans import Spans
 from fewlabels.questions.lists.tags import Tags
-from fewlabels.records import Bools, Codes, Floats, Ints, Tally
+from fewlabels.records import Bools, Code, Codes, Floats, Ints, Tally
 from fewlabels.results import Note
 
 _COUNTLESS = 1e12  # misses in a row: nothing limits them
@@ -76,12 +75,12 @@ class ItemMeasure(Measure):
         most = max(1, labeled.max(), self.items.n_predicted.max())
         classes = label_type.offered_codes if self.positive is None else [self.positive]
 
-        def missed(turn: int, code: float) -> float:
+        def missed(turn: int, code: Code) -> Code:
             order = np.roll(classes, -turn * most).tolist()  # so that they fall on every class
             if label_type.has_places:
-                return code_of(tuple((at, at, order[at % len(order)]) for at in range(most)))
-            others = [(c,) for c in order if (c,) not in content_of(code)]
-            return code_of(tuple(sorted(others[:most])))
+                return code_of((at, at, order[at % len(order)]) for at in range(most))
+            others = [(c,) for c in order if (c,) not in label_type.as_json(code)]
+            return code_of(sorted(others[:most]))
 
         worst = np.array(list(map(missed, range(len(rows)), prediction.tolist())))
         return np.stack([prediction, self.wrong_labels()[rows], worst])
@@ -109,9 +108,9 @@ class ItemMeasure(Measure):
         distinct, which = np.unique(counts.astype(np.intp), return_inverse=True)
         ordered = np.sort(classes)
 
-        def missed(count: int) -> float:
+        def missed(count: int) -> Code:
             kinds = ordered[(2 * np.arange(count) + 1) * len(ordered) // max(2 * count, 1)].tolist()
-            return code_of(tuple((place, place, kind) for place, kind in enumerate(kinds)))
+            return code_of((place, place, kind) for place, kind in enumerate(kinds))
 
         more = np.array(list(map(missed, distinct.tolist())))[which]
         return np.vstack([labels, np.where(counts > sizes, more, self.items.all_misplaced)])

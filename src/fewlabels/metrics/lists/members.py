@@ -8,7 +8,7 @@ from typing import cast
 
 import numpy as np
 
-from fewlabels.metrics.lists.imagined import N_IMAGINED, Imagination, Lattice
+from fewlabels.metrics.lists.imagined import N_IMAGINED, Imagination, Lattice, are_imagined
 from fewlabels.metrics.measure import Binding, Measure
 from fewlabels.questions.lists.groups import Groups, member_codes
 from fewlabels.questions.lists.items import spread_out
@@ -39,13 +39,11 @@ class GroupMeasure(Measure, Imagination):
         """
         owners, within = spread_out(self.members.sizes[rows])
         members = self._starts[rows][owners] + within
-        codes = np.empty((len(labels), len(members)))
-        for line, own in zip(codes, np.broadcast_to(labels, (len(labels), len(rows))), strict=True):
-            if (is_imagined := own < 0).any():
-                some = is_imagined[owners]
-                line[some] = self._imagined[(-1 - own[owners[some]]).astype(int), members[some]]
-            if not is_imagined.all():
-                line[~is_imagined[owners]] = member_codes(own[~is_imagined])[0]
+        labels = np.broadcast_to(labels, (len(labels), len(rows)))
+        if are_imagined(labels):
+            codes = self._imagined[(-1 - labels).astype(int)[:, owners], members].astype(np.float64)
+        else:
+            codes = member_codes(labels.ravel())[0].reshape(len(labels), len(members))
         return members, owners, codes
 
     @property

@@ -14,7 +14,7 @@ import numpy as np
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.base import Metric, Words
-from fewlabels.metrics.lists.imagined import IMAGINED
+from fewlabels.metrics.lists.imagined import IMAGINED, are_imagined
 from fewlabels.metrics.lists.members import GroupMeasure
 from fewlabels.metrics.measure import Array, Binding, Measure, Rows, ratio
 from fewlabels.questions.lists.groups import Groups, group_codes
@@ -93,7 +93,7 @@ class Ranking(GroupMeasure):
         """(candidates, rows), with NaN for a group that is not scored."""
         if not labels.size or not len(rows):
             return np.zeros((len(labels), len(rows)))
-        if labels.max() >= 0:
+        if not are_imagined(labels):
             return self._scored(rows, labels)
         key = f"{self.name} {self.binding.options}"
         if key not in self.outputs.cache:

@@ -19,9 +19,19 @@ import pyarrow.compute as pc
 
 from fewlabels.questions.base import CANT_TELL_MARK, BadLabel, LabelType, Scanned
 from fewlabels.questions.classes import Classes
-from fewlabels.questions.lists.codebook import code_of, content_of
 from fewlabels.questions.scale import Scale
-from fewlabels.records import CANT_TELL, Bools, Cells, Codes, Floats, Ints, Outputs
+from fewlabels.records import (
+    CANT_TELL,
+    Bools,
+    Cells,
+    Code,
+    Codes,
+    Compound,
+    Floats,
+    Ints,
+    Outputs,
+    is_cant_tell,
+)
 from fewlabels.values.columns import Column
 from fewlabels.values.text import as_text, quoted
 
@@ -71,12 +81,12 @@ class Groups(LabelType):
 
     # One label
 
-    def _code(self, label: Any) -> float:
+    def _code(self, label: Any) -> Code:
         if not isinstance(label, list | tuple):
             raise BadLabel(f"{quoted(label)} is not a list.", "Give a label for each row.")
         return group_code([self.member.code(one) for one in label])
 
-    def code_on(self, label: Any, row: Cells) -> float:
+    def code_on(self, label: Any, row: Cells) -> Code:
         if isinstance(label, list | tuple) and len(label) != len(row(self.ids)):
             raise BadLabel(
                 f"the group has {len(row(self.ids)):,} rows, and there are {len(label):,} labels.",
@@ -84,28 +94,28 @@ class Groups(LabelType):
             )
         return self.code(label)
 
-    def _label(self, code: float) -> Any:
-        if code < len(self.classes):  # no group has so small a code
+    def _label(self, code: Code) -> Any:
+        if not isinstance(code, Compound):  # but a class's own
             return self.classes[int(code)]
-        return list(map(self.member_text, content_of(code)))
+        return list(map(self.member_text, code.content))
 
     def member_text(self, code: float | None) -> str:
         label = self.member.label(code)
         return CANT_TELL_MARK if label is None else as_text(label)
 
-    def words(self, code: float, row: Cells) -> str:
+    def words(self, code: Code, row: Cells) -> str:
         return ", ".join(self._label(code))
 
     def with_class(self, name: Any) -> Self:
         member = self.member.with_class(name)
         return replace(self, classes=member.classes, removed=member.removed)
 
-    def is_unsure(self, codes: Floats) -> Bools:
-        return np.array([math.isnan(c) or None in content_of(c) for c in codes.tolist()], bool)
+    def is_unsure(self, codes: Codes) -> Bools:
+        return np.array([is_cant_tell(c) or None in c.content for c in codes.tolist()], bool)
 
-    def completed(self, codes: Floats, candidates: Codes) -> Codes:
-        def merged(code: float, candidate: float) -> float:
-            others = content_of(candidate)
+    def completed(self, codes: Codes, candidates: Codes) -> Codes:
+        def merged(code: Code, candidate: Code) -> Code:
+            others = candidate.content
             pairs = zip(codes_in(code, len(others)), others, strict=True)
             return group_code([other if math.isnan(own) else own for own, other in pairs])
 
@@ -180,25 +190,25 @@ class Groups(LabelType):
         return ("ndcg", "mrr", "precision_at_k", *self.member.usual_metrics(has_positive))
 
 
-def group_code(members: Sequence[float]) -> float:
+def group_code(members: Sequence[float]) -> Code:
     """A group none of whose members can be labeled cannot be labeled either."""
     content = tuple(None if math.isnan(code) else float(code) + 0.0 for code in members)
-    return CANT_TELL if content.count(None) == len(content) else code_of(content)
+    return CANT_TELL if content.count(None) == len(content) else Compound(content)
 
 
-def group_codes(members: Codes, sizes: Ints) -> Floats:
+def group_codes(members: Codes, sizes: Ints) -> Codes:
     codes, ends = members.tolist(), np.cumsum(sizes).tolist()
     return np.array([group_code(codes[a:b]) for a, b in zip([0, *ends], ends, strict=False)])
 
 
-def codes_in(code: float, size: int) -> list[float]:
-    content = [None] * size if math.isnan(code) else content_of(code)
+def codes_in(code: Code, size: int) -> list[float]:
+    content = [None] * size if is_cant_tell(code) else code.content
     return [CANT_TELL if one is None else one for one in content]
 
 
 def member_codes(codes: Codes) -> tuple[Floats, Ints]:
     """Those of all these groups end to end, and how many each has."""
-    contents = list(map(content_of, codes.tolist()))
+    contents = [code.content for code in codes.tolist()]
     sizes = np.array(list(map(len, contents)), np.intp)
     return np.array(list(chain.from_iterable(contents)), np.float64), sizes
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from abc import abstractmethod
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from itertools import chain, pairwise
+from functools import cached_property
+from itertools import chain
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,8 +18,17 @@ import pyarrow.compute as pc
 
 from fewlabels.questions.base import MOST_INDICATORS, BadLabel, LabelType, Scanned, no_prediction
 from fewlabels.questions.classes import Classes
-from fewlabels.questions.lists.codebook import code_of, content_of
-from fewlabels.records import Bools, Codes, Floats, Ints, Items, Outputs
+from fewlabels.records import (
+    Bools,
+    Code,
+    Codes,
+    Compound,
+    Floats,
+    Ints,
+    Items,
+    Outputs,
+    is_cant_tell,
+)
 from fewlabels.values.columns import CellError, Column, distinct, from_codes, is_list
 from fewlabels.values.nested import parse_nested
 from fewlabels.values.text import as_text, fold, listed, match_class, quoted, text_list
@@ -95,13 +104,20 @@ class ItemList(LabelType):
     def _scored_items(self, entries: Sequence[Entry]) -> dict[Item, float]:
         return dict(sorted(((*at, self._class_of(name)), score) for at, name, score in entries))
 
-    def _code(self, label: Any) -> float:
-        return code_of(tuple(self._scored_items(self.entries(label))))
+    def _code(self, label: Any) -> Code:
+        return code_of(self._scored_items(self.entries(label)))
 
-    def _label(self, code: float) -> Any:
-        if code < len(self.classes):  # no list has so small a code
+    def _label(self, code: Code) -> Any:
+        if not isinstance(code, Compound):  # but a class's own
             return self.classes[int(code)]
-        return [self._as_given(item) for item in content_of(code)]
+        return [self._as_given(item) for item in self.as_json(code)]
+
+    def as_json(self, code: Compound) -> list[Item]:
+        fields = self._fields(np.frombuffer(code.content, np.int64))
+        return list(zip(*(field.tolist() for field in fields), strict=True))
+
+    def from_json(self, stored: Any) -> Compound:
+        return code_of(stored)
 
     def with_class(self, name: Any) -> Self:
         grown = Classes(self.classes, self.removed).with_class(name)
@@ -129,7 +145,7 @@ class ItemList(LabelType):
                 rows.append(self._scored_items(entries))
             except BadLabel as fault:
                 raise _in_predictions(fault, row, name) from None
-        keys = np.fromiter(map(_key, chain.from_iterable(rows)), np.int64)
+        keys = np.fromiter(map(key_of, chain.from_iterable(rows)), np.int64)
         scores = np.fromiter(chain.from_iterable(map(dict.values, rows)), np.float64)
         return Items(np.repeat(np.arange(len(rows)), list(map(len, rows))), keys), scores
 
@@ -143,7 +159,7 @@ class ItemList(LabelType):
         names, index = distinct(cells)
         codes = [self._by_name.get(name, -1) for name in text_list(names)]
         rows = spread_out(pc.list_value_length(column).to_numpy())[0]
-        keys = _key((*read[0], np.array(codes, np.int64)[index]))
+        keys = key_of((*read[0], np.array(codes, np.int64)[index]))
         order: Ints | slice = slice(None)
         if ((np.diff(rows) == 0) & (np.diff(keys) < 0)).any():
             order = np.lexsort((keys, rows))
@@ -175,13 +191,10 @@ class ItemList(LabelType):
         return found
 
     def code_predictions(self, column: Column, name: str, decimal: str | None = None) -> Codes:
-        rows, keys = self._predicted_items(column, name)[0]
-        items = tuple(zip(*(field.tolist() for field in self._fields(keys)), strict=True))
-        ends, code = np.searchsorted(rows, np.arange(len(column) + 1)).tolist(), cache(code_of)
-        return np.array([code(items[start:end]) for start, end in pairwise(ends)])
+        return codes_of(self._predicted_items(column, name)[0], len(column))
 
-    def code_guesses(self, column: Column) -> Floats:
-        codes = np.full(len(column), np.nan)
+    def code_guesses(self, column: Column) -> Codes:
+        codes = np.full(len(column), np.nan, object)
         for row, cell in enumerate(column.to_pylist()):
             with suppress(BadLabel):
                 codes[row] = self.code(cell)
@@ -203,7 +216,7 @@ class ItemList(LabelType):
     def could_be_labels(self, column: Column, predictions: Column) -> bool | None:
         """Another column of such lists is the truth or a model's output, and is hidden."""
         codes = self.code_guesses(column[:200])
-        known = codes[~np.isnan(codes)]
+        known = codes[~is_cant_tell(codes)]
         return True if 2 * len(known) > len(codes) and len(items_of(known).keys) else None
 
     # Labels beside predictions
@@ -227,7 +240,7 @@ class ItemList(LabelType):
 
     def rank_errors(self, labels: Codes, rows: Ints, outputs: Outputs) -> tuple[Floats, str]:
         pairs = zip(labels.tolist(), outputs.prediction[rows].tolist(), strict=True)
-        apart = [len({*content_of(label)} ^ {*content_of(guess)}) for label, guess in pairs]
+        apart = [len({*self.as_json(label)} ^ {*self.as_json(own)}) for label, own in pairs]
         return np.array(apart, np.float64), f"those with most {self.item_word}s wrong or missed"
 
     def indicators(self, prediction: Codes) -> Bools:
@@ -264,25 +277,31 @@ def as_python(value: Any) -> Any:
     return list(value) if isinstance(value, tuple | set | frozenset) else value
 
 
-def _key(item: tuple[Any, ...]) -> Any:
+def key_of(item: Sequence[Any]) -> Any:
     """Of one item, or of columns of items."""
     place = item[0] << PLACE_BITS | item[1] if len(item) > 1 else 0
     return place << CLASS_BITS | item[-1]
 
 
-@cache
-def _keys(code: float) -> bytes:
-    return array("q", map(_key, content_of(code))).tobytes()
+def code_of(items: Iterable[Item]) -> Compound:
+    """Its content is the items' keys, in order, as an array's bytes."""
+    return Compound(array("q", map(key_of, items)).tobytes())
+
+
+def codes_of(items: Items, n_rows: int) -> Codes:
+    ends = np.searchsorted(items.rows, np.arange(n_rows + 1)) * 8
+    buffers = [None, pa.py_buffer(ends), pa.py_buffer(np.ascontiguousarray(items.keys, np.int64))]
+    contents, which = distinct(pa.Array.from_buffers(pa.large_binary(), n_rows, buffers))
+    codes: Codes = np.fromiter(map(Compound, contents.to_pylist()), object, len(contents))[which]
+    return codes
 
 
 def items_of(codes: Codes) -> Items:
     """The items of these labels, whose positions are their `rows`."""
-    unique, which = distinct(pa.array(codes, pa.float64()))
-    contents = list(map(_keys, unique.to_numpy().tolist()))
+    contents = [code.content for code in codes.tolist()]
     sizes = np.fromiter(map(len, contents), np.int64, len(contents)) // 8
     keys = np.frombuffer(b"".join(contents), np.int64)
-    rows, within = spread_out(sizes[which])
-    return Items(rows, keys[(np.cumsum(sizes) - sizes)[which][rows] + within])
+    return Items(np.repeat(np.arange(len(sizes)), sizes), keys)
 
 
 def spread_out(counts: Ints) -> tuple[Ints, Ints]:

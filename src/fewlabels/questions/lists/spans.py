@@ -15,7 +15,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.questions.base import BadLabel, is_blank, says_cant_tell
-from fewlabels.questions.lists.codebook import content_of
 from fewlabels.questions.lists.items import PLACE_BITS, Entry, Item, ItemList, as_python, items_of
 from fewlabels.questions.lists.offsets import (
     CLASSES,
@@ -26,7 +25,7 @@ from fewlabels.questions.lists.offsets import (
     is_span,
     placed,
 )
-from fewlabels.records import Cells, Codes, Floats, Ints
+from fewlabels.records import Cells, Code, Codes, Floats, Ints, is_cant_tell
 from fewlabels.values.columns import CellError, Column, ColumnOf, is_number, to_numbers
 from fewlabels.values.text import as_text, is_text, match_class, parse_number, quoted
 
@@ -56,7 +55,7 @@ class Spans(ItemList):
             raise BadLabel(f"{quoted(value)} is not a list of spans.", _FORM)
         return [_entry(span) for span in value]
 
-    def code_on(self, label: Any, row: Cells) -> float:
+    def code_on(self, label: Any, row: Cells) -> Code:
         text = row(self.text) or ""
         is_typed = isinstance(label, str) and not label.lstrip().startswith("[")
         if is_typed and not (is_blank(label) or says_cant_tell(label) or self._says_none(label)):
@@ -66,7 +65,7 @@ class Spans(ItemList):
         except CellError as error:
             problem, _, remedy = error.problem.rpartition(" there. ")
             raise BadLabel(f"{problem} there.", remedy) from None
-        for start, end, _ in () if math.isnan(code) else content_of(code):
+        for start, end, _ in () if is_cant_tell(code) else self.as_json(code):
             if end > len(text):
                 raise self._outside(start, end, len(text))
         return code
@@ -159,9 +158,9 @@ class Spans(ItemList):
         is_plain = name is not None and is_text(items.type.field(name).type)
         return pc.struct_field(items, name) if is_plain else None
 
-    def words(self, code: float, row: Cells) -> str:
+    def words(self, code: Code, row: Cells) -> str:
         text = row(self.text) or ""
-        spans = (f"{self.classes[c]}: {text[start:end]}" for start, end, c in content_of(code))
+        spans = (f"{self.classes[c]}: {text[start:end]}" for start, end, c in self.as_json(code))
         return "; ".join(spans) or "no spans"
 
 

@@ -11,9 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.questions.base import BadLabel
-from fewlabels.questions.lists.codebook import content_of
 from fewlabels.questions.lists.items import Entry, Item, ItemList, as_python
-from fewlabels.records import Cells, Floats, Ints
+from fewlabels.records import Cells, Code, Floats, Ints
 from fewlabels.values.text import as_text, is_text, match_class, quoted
 
 
@@ -62,5 +61,5 @@ class Tags(ItemList):
     def _class_cells(self, items: pa.Array) -> pa.Array | None:
         return items if is_text(items.type) or pa.types.is_integer(items.type) else None
 
-    def words(self, code: float, row: Cells) -> str:
-        return "; ".join(as_text(self.classes[c]) for (c,) in content_of(code)) or "no tags"
+    def words(self, code: Code, row: Cells) -> str:
+        return "; ".join(as_text(self.classes[c]) for (c,) in self.as_json(code)) or "no tags"

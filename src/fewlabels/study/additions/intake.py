@@ -11,7 +11,6 @@ import numpy as np
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.pool.sources.tables import UserTable
 from fewlabels.questions.base import is_blank
-from fewlabels.questions.lists.codebook import content_of
 from fewlabels.questions.lists.items import ItemList, as_python
 from fewlabels.questions.lists.offsets import placed
 from fewlabels.questions.lists.spans import Spans
@@ -100,7 +99,7 @@ def _drop_untouched(
     last = given[len(given) - [*is_empty[::-1], False].index(False) :]
     prediction = file.outputs().prediction
     n_predicted = sum(
-        bool(content_of(prediction[row])) for index in last if (row := rows[index]) is not None
+        bool(prediction[row].content) for index in last if (row := rows[index]) is not None
     )
     if 2 * n_predicted <= len(last):  # the model sees nothing there either
         return []

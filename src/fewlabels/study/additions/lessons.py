@@ -18,7 +18,17 @@ from fewlabels.pool.features.blocks import evenly
 from fewlabels.pool.roles.judges import read_verdicts
 from fewlabels.questions.base import BadLabel
 from fewlabels.questions.lists.groups import Groups, as_lists
-from fewlabels.records import Bools, Features, Floats, Ints, ModelColumns
+from fewlabels.records import (
+    Bools,
+    Code,
+    Codes,
+    Features,
+    Floats,
+    Ints,
+    ModelColumns,
+    codes_by_row,
+    is_cant_tell,
+)
 from fewlabels.results import counted
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store import events, rows
@@ -46,7 +56,7 @@ def carry_labels(file: StudyFile, earlier: Earlier, pool_columns: Sequence[str])
     changed = changes(file, old, pool_columns)
     numbers, codes, n_contradicted = _remembered(old)
     codes = np.array([_recoded(file, old, code) for code in codes.tolist()])
-    fits = ~np.isnan(codes) & _has_known_predictions(file, old, numbers)
+    fits = ~is_cant_tell(codes) & _has_known_predictions(file, old, numbers)
     numbers, codes = numbers[fits][-MOST_CARRIED:], codes[fits][-MOST_CARRIED:]
     table = _as_new_rows(file, old, numbers) if len(numbers) else None
     added, lost = numbers[:0], list[str]()
@@ -69,12 +79,11 @@ def carry_labels(file: StudyFile, earlier: Earlier, pool_columns: Sequence[str])
     return notes
 
 
-def _remembered(old: Snapshot) -> tuple[Ints, Floats, int]:
+def _remembered(old: Snapshot) -> tuple[Ints, Codes, int]:
     """Its labeled rows and their codes, oldest first; and how many its own labels contradict."""
     labels, reviews = old.replay.labels(), old.reviews.labels()
-    values = np.full(old.n_rows, np.nan)
-    values[labels.rows], values[reviews.rows] = labels.values, reviews.values
-    numbers = labels.rows[~np.isnan(values[labels.rows])]
+    values = codes_by_row(old.n_rows, labels, reviews)
+    numbers = labels.rows[~is_cant_tell(values[labels.rows])]
     is_outside, history = old.is_outside()[numbers], old.history()
     older, own = numbers[is_outside], numbers[~is_outside]
     fit = None if history.latest_fit is None else history.fit(history.latest_fit)
@@ -82,7 +91,7 @@ def _remembered(old: Snapshot) -> tuple[Ints, Floats, int]:
     return kept, values[kept], len(numbers) - len(kept)
 
 
-def _recoded(file: StudyFile, old: Snapshot, code: float) -> float:
+def _recoded(file: StudyFile, old: Snapshot, code: Code) -> Code:
     """NaN for a label that the new study cannot take."""
     with suppress(BadLabel):
         return file.label_type.code(old.label(code))

@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from fewlabels.questions.base import LabelType
+from fewlabels.questions.base import LabelType, same_code
 from fewlabels.store.events import Answer
 from fewlabels.store.standing import person
 
@@ -32,12 +32,13 @@ def settle(
             if has_votes:  # then the study itself counts them
                 continue
         codes = label_type.as_votes(np.array([vote.value for vote in group]))
-        values, which, counts = np.unique(codes, return_inverse=True, return_counts=True)
-        if (counts == counts.max()).sum() > 1:
+        alike = np.array([[same_code(a, b) for b in codes] for a in codes])
+        best = int((support := alike.sum(1)).argmax())
+        if (support == support[best]).sum() > support[best]:
             ties.append(group)
             continue
-        backers = {vote.labeler for vote in compress(group, which == counts.argmax())}
+        backers = {vote.labeler for vote in compress(group, alike[best])}
         labeler = ", ".join(sorted(filter(None, backers))) or None
-        winner = group[0]._replace(value=float(values[counts.argmax()]), labeler=labeler)
+        winner = group[0]._replace(value=codes.item(best), labeler=labeler)
         winners.append(winner._replace(purpose="settled") if is_team else winner)
     return winners, ties
