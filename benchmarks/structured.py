@@ -1,4 +1,4 @@
-"""Print tables for docs/benchmarks.md: whole studies of tags, spans and search results.
+"""Print tables for docs/benchmarks.md: whole studies of tags, spans, rankings and texts.
 
     python -m benchmarks.structured POOLS [POOL ...] [--repeats 300] [--per-class 0] [--aim METRIC]
 
@@ -29,6 +29,8 @@ POOLS = {
     "goemotions_tags": (OF_LISTS, {}),
     "restaurant_entities": (OF_LISTS, {}),
     "dbpedia_search": (["ndcg", "mrr", "precision_at_k"], RANKED),
+    "asr_librispeech": (["wer", "cer", "accuracy"], {"prediction": ["prediction", "with_lm"]}),
+    "asr_librispeech alone": (["wer"], {"features": ["speaker"]}),
 }
 K = {"precision_at_k": 5}
 OUR_NAMES = {name: f"micro_{name}" for name in OF_CLASS}
@@ -104,7 +106,7 @@ def main():
     parser.add_argument("--aim")
     arguments = parser.parse_args()
     for name in arguments.names:
-        folder, (metrics, options) = arguments.pools / name, POOLS[name]
+        folder, (metrics, options) = arguments.pools / name.split()[0], POOLS[name]
         if arguments.aim:
             name, metrics = f"{name} aimed at {arguments.aim}", [arguments.aim]
         meta = json.loads((folder / "meta.json").read_text(encoding="utf-8"))

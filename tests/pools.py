@@ -3,6 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
+import fewlabels as fl
+
 
 def binary_pool(n=1500, seed=0, sharpness=2.5, offset=-1.0):
     """A calibrated model, apart from what it cannot see in x2. Returns the pool and its labels."""
@@ -77,3 +79,50 @@ def paired_pool(n=400, seed=0):
     )
     answers = {side: [f"{side} {i}" for i in range(n)] for side in ("left", "right")}
     return pa.table({"id": np.arange(n), **answers, "winner": winner}), truth
+
+
+def rubric_pool(n=400, seed=0):
+    """A judged class, a judged rating and an extracted text. The truth has a dict for each row."""
+    rng = np.random.default_rng(seed)
+    quality = rng.normal(size=n)
+    safe = np.where(quality + rng.normal(1, 0.5, n) > 0, "yes", "no")
+    helpful = np.clip(np.round(3 + quality + rng.normal(0, 0.5, n)), 1, 5)
+    total = np.array([f"{x:.2f}" for x in rng.uniform(1, 99, n)])
+    verdict = np.where(quality + rng.normal(1, 0.5, n) > 0, "yes", "no")
+    pool = {
+        "id": np.arange(n),
+        "response": [f"The answer number {i} says so" for i in range(n)],
+        "region": rng.choice(["north", "south"], n),
+        "judge": [{"safe": one, "why": "It seems so to me"} for one in verdict.tolist()],
+        "gpt_helpful": np.clip(np.round(3 + quality + rng.normal(0, 0.5, n)), 1, 5),
+        "invoice": [{"total": one} for one in np.where(rng.random(n) < 0.8, total, "0").tolist()],
+    }
+    rows = zip(safe.tolist(), helpful.tolist(), total.tolist(), strict=True)
+    return pa.table(pool), [
+        dict(zip(("safe", "helpful", "total"), row, strict=True)) for row in rows
+    ]
+
+
+def rubric():
+    return {
+        "safe": fl.Question(classes=["yes", "no"], judge="judge.safe", pos_label="yes"),
+        "helpful": fl.Question(scale=(1, 5), judge=["gpt_helpful"], passes=3),
+        "total": fl.Question(label_type="text", prediction="invoice.total", metric="accuracy"),
+    }
+
+
+def transcript_pool(n=400, seed=0):
+    """Two models that share some errors, and the true texts."""
+    rng = np.random.default_rng(seed)
+    words = ["one", "Two", "three,", "four", "five.", "six", "sept", "\u516b"]
+
+    def garbled(text, rate):
+        heard = ([w] if rng.random() > rate else rng.choice(words, rng.integers(3)) for w in text)
+        return [word for some in heard for word in some]
+
+    truth = [rng.choice(words, rng.integers(12)).tolist() for _ in range(n)]
+    better = [garbled(text, 0.05) for text in truth]
+    worse = [garbled(text, rng.choice([0, 0.3])) for text in better]
+    texts = [np.array([" ".join(text) for text in some], object) for some in (worse, better, truth)]
+    pool = {"id": np.arange(n), "prediction": texts[0], "better": texts[1]}
+    return pa.table(pool | {"speaker": rng.choice(["ann", "bo"], n)}), texts[2]

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from fewlabels.results import Receipt as Receipt
     from fewlabels.simulation.simulate import simulate as simulate
     from fewlabels.study.create import create_study as create_study
+    from fewlabels.study.rubric import Question as Question
     from fewlabels.study.study import Study as Study
     from fewlabels.study.study import load_study as load_study
     from fewlabels.web.server import label as label
@@ -41,6 +42,7 @@ _MODULES = {
     "Estimate": "results",
     "Study": "study.study",
     "create_study": "study.create",
+    "Question": "study.rubric",
     "load_study": "study.study",
     "simulate": "simulation.simulate",
     "ask": "exchange.sheets",

@@ -1,6 +1,7 @@
 """Errors that a user can mend. Each message names the place, the cause and the remedy."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 NOTHING_RECORDED = "Nothing was recorded."
 
@@ -21,3 +22,14 @@ class UnclearContent(FewlabelsError):
     ) -> None:
         super().__init__(message)
         self.sure, self.unclear = sure, unclear or {}  # the latter with a cell of each
+
+
+@contextmanager
+def about_question(name: str | None) -> Iterator[None]:
+    """Names the question in an error, if it has a name."""
+    try:
+        yield
+    except FewlabelsError as error:
+        if name is not None:
+            error.args = (f'Question "{name}": {error}',)
+        raise

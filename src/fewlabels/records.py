@@ -84,11 +84,6 @@ class Roles:
         """The columns in which nothing is taken for a credential."""
         return {self.id, self.hint or self.id, *(model.prediction for model in self.models)}
 
-    @property
-    def revealed(self) -> list[str]:
-        """What a labeler who is not blind sees too."""
-        return [name for main in self.models[:1] for name in (main.prediction, main.score) if name]
-
 
 @dataclass(frozen=True)
 class Outputs:

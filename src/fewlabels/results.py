@@ -141,6 +141,7 @@ class Result(Plain):
     k: int | None = None
     at_precision: float | None = None
     slice: str | None = None
+    question: str | None = None
     # "model" or "judge"; None for a metric of the labels themselves.
     _of: str | None = field(default="model", repr=False, compare=False)
     # The metric's name, meaning and sentence, where the study's label type has its own.
@@ -219,7 +220,7 @@ class Check(Result):
         bounds = f"{100 * self.confidence_level:g}% bounds {self.low:.4f} and {self.high:.4f}"
         if not self.low < self.high:
             bounds = "exact" if self.low == self.high else "no bounds"
-        name = title(self.metric, self.pos_label, options_of(self), self.slice, self.model)
+        name = title_of(self)
         headline = (
             f"{self.verdict}: {name} must be {limits_of(self)}, "
             f"and is {value}  ({bounds})  from {counted(self.n_labels, 'label')}"
@@ -243,9 +244,7 @@ class Forecast(Result):
         if self.n_more:
             need = f"{'roughly' if self.is_rough else 'about'} {counted(self.n_more, 'more label')}"
         goal = f"to within {self.margin:g} at {100 * self.confidence_level:g}%"
-        headline = (
-            f"{title(self.metric, None, options_of(self), self.slice, self.model)} {goal}: {need}"
-        )
+        headline = f"{title_of(replace(self, pos_label=None))} {goal}: {need}"
         return "\n  ".join([f"{headline}  ({self.n_labels:,} so far)", *self.notes])
 
 
@@ -257,6 +256,14 @@ class Receipt(Plain):
     corrected: int = 0
     unchanged: int = 0
     notes: tuple[str, ...] = ()
+
+    def __add__(self, other: Receipt) -> Receipt:
+        return Receipt(
+            self.new + other.new,
+            self.corrected + other.corrected,
+            self.unchanged + other.unchanged,
+            tuple(dict.fromkeys([*self.notes, *other.notes])),
+        )
 
     def __str__(self) -> str:
         counts = f"{self.new:,} new, {self.corrected:,} corrected, {self.unchanged:,} unchanged."
@@ -350,8 +357,9 @@ def number_of(result: Estimate, kind: str) -> float | None:
     return next((note.number for note in result._notes if note.kind == kind), None)
 
 
-def title_of(result: Estimate) -> str:
-    return title(result.metric, result.pos_label, options_of(result), result.slice, result.model)
+def title_of(result: Result) -> str:
+    name = title(result.metric, result.pos_label, options_of(result), result.slice, result.model)
+    return name if result.question is None else f"{result.question}: {name}"
 
 
 def figures_of(result: Estimate) -> tuple[str, str]:

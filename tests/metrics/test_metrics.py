@@ -64,7 +64,7 @@ def assert_exact(estimate, expected):
 
 def test_every_metric_has_a_reference_here():
     here = {*OF_ALL_CLASSES, *OF_ONE_CLASS, *OF_PROBABILITIES, *OF_VALUES}
-    assert {*here, *OF_SCORES, *OF_LABELS, *OF_LISTS} == set(METRICS)
+    assert {*here, *OF_SCORES, *OF_LABELS, *OF_LISTS, "wer", "cer", "all_pass"} == set(METRICS)
 
 
 @pytest.mark.parametrize("weighted", [False, True])

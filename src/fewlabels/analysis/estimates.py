@@ -67,7 +67,7 @@ def estimate(
             for part in measure.parts
             for text in renumbering_notes(snapshot, part.outputs)
         ),
-        *difference_notes(measure),
+        *reading_notes(measure),
         *judge_notes(snapshot, measure, judges),
     ]
     # A saving would count the reviews, and forget the first answers.
@@ -122,13 +122,14 @@ def estimate_by(
     return found
 
 
-def difference_notes(measure: Measure) -> list[Note]:
+def reading_notes(measure: Measure) -> list[Note]:
+    """How to read the figure."""
     first, *others = measure.parts
     if not (others and first.direction) or others[0].outputs.name == first.outputs.name:
-        return []
+        return first.readings()
     side = "Above" if first.direction > 0 else "Below"
     text = f"{side} 0, {first.outputs.name} is better than {others[0].outputs.name}."
-    return [Note(text, "reading")]
+    return [Note(text, "reading"), *first.readings()]
 
 
 def _published(snapshot: Snapshot, measure: Measure, level: float) -> Estimate:

@@ -77,6 +77,7 @@ def export_table(snapshot: Snapshot) -> pa.Table:
             "answer_weight": _answer_weights(evidence, rows),
             "order": drawn(_orders(history, reached), pa.float64()),
             "belief": _beliefs(snapshot, history, reached, n_seeds),
+            "comment": pa.array(map(snapshot.comment, rows), pa.string()),
         }
     )
     return _by_member(snapshot, table, rows) if isinstance(snapshot.label_type, Groups) else table

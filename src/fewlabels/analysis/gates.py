@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewlabels.analysis.estimates import checked_level, difference_notes, readable_measure
+from fewlabels.analysis.estimates import checked_level, readable_measure, reading_notes
 from fewlabels.analysis.judges import judge_figures, judge_notes
 from fewlabels.analysis.labeler_notes import REVIEW, disputes, first_blanks, sighted_notes
 from fewlabels.errors import FewlabelsError
@@ -66,7 +66,7 @@ def check(
     notes = notes_beside(result.verdict, notes)
     judges = judge_figures(snapshot, measure, value, reach.low, reach.high)
     return with_notes(
-        result, [*difference_notes(measure), *judge_notes(snapshot, measure, judges), *notes]
+        result, [*reading_notes(measure), *judge_notes(snapshot, measure, judges), *notes]
     )
 
 
@@ -121,7 +121,7 @@ def gate_bounds(
 
 def _refuse_unsound(measure: Measure) -> None:
     """Rows that were not drawn could move these metrics by more than any sample can show."""
-    if not np.isfinite(measure.limits).all():
+    if not all(part.can_be_gated for part in measure.parts):
         raise FewlabelsError(
             f"{measure.name} has no upper limit, so one row that was not drawn could change it by "
             "any amount, and a check could not keep its error rate. If you know the most that "

@@ -16,6 +16,7 @@ from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import Label, ModelColumns
 from fewlabels.results import Plain
 from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.store.settings import Settings
 from fewlabels.values.text import listed
 
 
@@ -119,6 +120,7 @@ def _describe_columns(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
     ]
     low, high = snapshot.label_type.of_pool_rows.limits
     lines = [
+        ("question", settings.question),
         ("id", "the row's position, from 0" if snapshot.ids_are_positions else settings.pool_id),
         ("group", isinstance(settings.label_type, Groups) and roles.id),
         ("rank", ", ".join(model.rank for model in models if model.rank)),
@@ -141,7 +143,19 @@ def _describe_columns(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
         ("label type", _list_type(settings.label_type)),
         ("aimed at", ", ".join(settings.metrics) + of_difference + by_slice),
     ]
+    others = (one for one in snapshot.all_settings if one.question != settings.question)
+    lines += [("other question", _describe_question(one)) for one in others]
     return tuple((name, str(text)) for name, text in lines if text)
+
+
+def _describe_question(settings: Settings) -> str:
+    label_type, (low, high) = settings.label_type, settings.label_type.limits
+    labels = f"{low:g} to {high:g}" if np.isfinite(low) else listed(label_type.offered)
+    models = listed([model.prediction for model in settings.roles.models])
+    return (
+        f"{settings.question} ({labels or label_type.name}), aimed at {listed(settings.metrics)}"
+        + f", with {models}" * bool(models)
+    )
 
 
 def _describe_score(snapshot: Snapshot, model: ModelColumns) -> str:

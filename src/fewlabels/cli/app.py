@@ -48,6 +48,7 @@ for command in (
     setup.add_labels,
     setup.set_classes,
     setup.set_score_kind,
+    setup.set_passes,
     sheets.ask,
     sheets.tell,
     label.label,

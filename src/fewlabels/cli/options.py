@@ -32,6 +32,10 @@ AtPrecision = Annotated[
 Ceiling = Annotated[
     float | None, Option(help="The largest error or loss that one row can have, if known.")
 ]
+Ignore = Annotated[
+    list[str] | None, Option(help="For texts: case, punctuation or both. Default: the study's.")
+]
+Question = Annotated[str | None, Option(help="Which one, in a study with several questions.")]
 LeaveOutCantTell = Annotated[
     bool,
     Option(
@@ -89,7 +93,9 @@ Pair = Annotated[
 ]
 LabelType = Annotated[
     str | None,
-    Option(help="classes, numbers, tags, spans, scale, preference or groups. Default: inferred."),
+    Option(
+        help="classes, numbers, tags, spans, text, scale, preference or groups. Default: inferred."
+    ),
 ]
 Group = Annotated[
     str | None, Option(help="A column that rows share when they are drawn and labeled together.")

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from fewlabels.cli.output import print_columns, print_table, say
 from fewlabels.reporting.footnotes import Footnotes, footnotes, table_notes
-from fewlabels.results import Estimate, figures, notes_of, options_of, title
+from fewlabels.results import Estimate, figures, notes_of, title_of
 
 MOST_IN_A_GRID = 12
 LONGEST_HEADING = 12  # longer names of classes are numbered
@@ -52,7 +53,7 @@ def print_side_by_side(
     for index, column in enumerate(columns):
         first, own = column[0], cells[index * len(names) : (index + 1) * len(names)]
         pos_label = first.pos_label if first.slice is not None else None
-        table.append([title(first.metric, pos_label, options_of(first), first.model), *own])
+        table.append([title_of(replace(first, pos_label=pos_label, slice=None)), *own])
         table += _judge_columns(column)
     print_columns([*table, ["labels", *(f"{n:,}" for n in n_labels)]], right={len(table)})
     level = f"In brackets: {100 * estimates[0].confidence_level:g}% intervals."

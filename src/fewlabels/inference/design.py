@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from fewlabels.metrics.measure import ALL, Measure, Rows
-from fewlabels.records import Beliefs, Floats, Ints, Tally
+from fewlabels.records import Beliefs, Fit, Floats, Ints, Tally
 
 MOST_CANDIDATES = 10
 OTHER_CANDIDATES = 7  # beside the prediction, where there are more classes than that
@@ -87,6 +88,22 @@ def with_floor(priority: Floats, d: Floats, floor: float) -> Floats:
     if not 0 < total < np.inf:
         return uniform
     return (1 - floor) * d * priority / total + floor * uniform
+
+
+def for_one_draw(fits: list[Fit]) -> list[Fit]:
+    """Each question's fit, with the weights and the order of a draw that serves them all.
+
+    The root of the mean square makes the sum of the questions' relative variances least.
+    """
+    if len(fits) == 1:
+        return fits
+    weights = np.sqrt(sum(np.square(fit.weights / fit.weights.sum()) for fit in fits))
+    order = None
+    if orders := [fit.order for fit in fits if fit.order is not None]:
+        ranks = np.array([np.searchsorted(np.sort(one), one) for one in orders], np.float64)
+        ranks -= ranks.mean(1, keepdims=True)
+        order = (np.linalg.eigh(ranks @ ranks.T)[1][:, -1] @ ranks).astype(np.float32)
+    return [replace(fit, weights=weights / weights.max(), order=order) for fit in fits]
 
 
 def learning_emphasis(n_labels: int) -> float:

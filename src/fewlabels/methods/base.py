@@ -34,6 +34,7 @@ class Task:
     # For what is derived from the rows alone, never from labels or `rng`: studies share it.
     cache: dict[str, Any] = field(default_factory=dict)
     wanted: Ints | None = None  # if given, beliefs about other unlabeled rows will not be read
+    other_questions: Callable[[], list[tuple[LabelType, list[Outputs]]]] = list  # and their models
 
     @property
     def outputs(self) -> Outputs:

@@ -31,6 +31,7 @@ class Metric(ABC):
     needs_positive: bool = False
     takes_positive: bool = False  # it can do with one or without
     needs: tuple[str, ...] = ()  # of the `OPTIONS`
+    may_take: tuple[str, ...] = ()  # and those that it can do without
     variant: Metric | None = None  # what it becomes when given all that the variant needs
     options: Options = field(default_factory=dict, compare=False)  # those that it was given
 

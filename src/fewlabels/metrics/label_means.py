@@ -7,11 +7,25 @@ import numpy as np
 from fewlabels.metrics.base import Words
 from fewlabels.metrics.row_means import MeanMetric
 from fewlabels.questions.numbers import Numbers
+from fewlabels.questions.passing import Passing
 from fewlabels.questions.preference import Preference
 
 _WINS_OF_A = np.array([1.0, 0.0, 0.5])  # for a, b and tie
 
+ALL_PASS = MeanMetric(
+    "all_pass",
+    Words(
+        "pass rate", "Share of rows that pass every question", "{share} of rows pass every question"
+    ),
+    lambda m, rows, y: y == 1,
+    highest=1.0,
+    direction=1,
+    needs_model=False,
+    is_share=True,
+    label_types=(Passing,),
+)
 LABEL_METRICS = (
+    ALL_PASS,
     MeanMetric(
         "prevalence",
         Words(

@@ -89,6 +89,11 @@ class Measure(ABC):
         return self.label_type.has_bounded_errors or bool(np.isfinite(self.limits).all())
 
     @property
+    def can_be_gated(self) -> bool:
+        """Whether `surprises` and `possible_labels` span all that a row can do."""
+        return bool(np.isfinite(self.limits).all())
+
+    @property
     def tail_power(self) -> int:
         """The power of a very large error that its effect goes with."""
         return self.error_power
@@ -163,6 +168,10 @@ class Measure(ABC):
 
     def assumptions(self, known: Floats) -> list[Note]:
         return []
+
+    def readings(self) -> list[Note]:
+        """What a reader must know to understand the figure."""
+        return [Note(text, "reading") for text in self.label_type.reading_notes()]
 
     def caveats(self, totals: Floats) -> list[str]:
         return []

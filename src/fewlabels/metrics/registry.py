@@ -19,6 +19,7 @@ from fewlabels.metrics.options import OPTIONS, Options, flag, options_in
 from fewlabels.metrics.row_means import MEAN_METRICS, MeanMetric
 from fewlabels.metrics.scores.areas import AREA_METRICS
 from fewlabels.metrics.scores.cutoffs import CUTOFF_METRICS
+from fewlabels.metrics.texts import TEXT_METRICS
 from fewlabels.questions.base import LabelType
 from fewlabels.questions.lists.groups import Groups
 from fewlabels.questions.registry import find_label_type
@@ -39,7 +40,7 @@ _OF_MEMBERS = (ConfusionMetric, Kappa, MeanMetric)  # smooth in sums over rows, 
 _NAMESAKES: list[Metric] = []  # what one of those names means for other label types
 
 
-for _of_lists in (*ITEM_METRICS, *RANKING_METRICS):
+for _of_lists in (*ITEM_METRICS, *RANKING_METRICS, *TEXT_METRICS):
     if METRICS.setdefault(_of_lists.name, _of_lists) is not _of_lists:
         _NAMESAKES.append(_of_lists)
 _BUILT_IN = frozenset(METRICS)
@@ -110,7 +111,7 @@ def bind(metric: Metric, binding: Binding) -> Measure:
                 f"{metric.name} needs {flag(name)}, {option.wanted}.{option.advice}"
             )
     positive = positive if metric.needs_positive or metric.takes_positive else None
-    needed = {name: options[name] for name in metric.needs}
+    needed = {name: options[name] for name in (*metric.needs, *metric.may_take) if name in options}
     return metric.measure(replace(binding, positive=positive, options=needed))
 
 

@@ -66,6 +66,8 @@ class PoolRequest:
     usual_encoding: str | None = None
     progress: bool = False
     rereads_index: bool = False  # the method reads an index again as it learns: small frames
+    question: str | None = None  # its name. A question's outputs are never found by a usual name.
+    other_questions: Sequence[PoolRequest] = ()  # which share the frame that is made for this one
 
     @property
     def read_options(self) -> ReadOptions:
@@ -99,6 +101,7 @@ class PoolSample:
     origin: Origin
     notes: tuple[str, ...] = ()  # what the user should hear about the pool
     pool_columns: tuple[str, ...] = ()
+    other_questions: tuple[PoolSample, ...] = ()  # read their roles, label type and positive class
 
     @property
     def classes(self) -> tuple[Label, ...]:

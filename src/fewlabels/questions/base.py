@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
@@ -38,7 +38,7 @@ _CANT_TELL_WORDS = (CANT_TELL_MARK, "can't tell", "can\u2019t tell", "cant tell"
 _LONGEST = 200  # characters of a label within a text
 MOST_INDICATORS = 32  # see `LabelType.indicators`
 
-Control = Literal["choice", "number", "scale", "tags", "spans", "group"]
+Control = Literal["choice", "number", "scale", "tags", "spans", "group", "text"]
 
 
 class BadLabel(Exception):
@@ -90,6 +90,7 @@ class LabelType(ABC):
     has_classes: ClassVar[bool]  # a label is one class, so a model may have a threshold
     is_list: ClassVar[bool] = False  # a label holds several things, so its code is a `Compound`
     is_amount: ClassVar[bool] = False  # two labels are some distance apart, and not just unlike
+    default_metric: ClassVar[str] = "accuracy"  # of a model
     unit: ClassVar[str] = "row"  # what is drawn
     how_to_type: ClassVar[str] = ""  # for a labeler with a sheet, where that is not plain
     has_bounded_errors: ClassVar[bool]
@@ -127,9 +128,12 @@ class LabelType(ABC):
 
     # One label
 
+    def is_missing(self, label: Any) -> bool:
+        return is_blank(label)
+
     def code(self, label: Any) -> Code:
         """The code of a label as a user gave it. Raises `BadLabel`."""
-        if is_blank(label):
+        if self.is_missing(label):
             raise BadLabel(
                 "the label is missing.",
                 f'Leave the row out, or answer "{CANT_TELL_MARK}" for "can\'t tell".',
@@ -256,6 +260,18 @@ class LabelType(ABC):
         """Several people's answers for one row, with those that back each other made equal."""
         return codes
 
+    def differences(self, label: Code, prediction: Code) -> list[tuple[str, str]]:
+        """The two in matching pieces, where labels are texts."""
+        return []
+
+    def passing(self, labels: Codes, passes: Sequence[float]) -> Bools:
+        """Which labels pass, given the codes of the user's `passes=`."""
+        return labels >= passes[0] if self.is_amount else np.isin(labels, passes)
+
+    def reading_notes(self) -> list[str]:
+        """What a reader must know to understand a figure about such labels."""
+        return []
+
     # Columns. A bad cell raises `CellError`.
 
     def without_unit(self, column: Column) -> Column:
@@ -294,9 +310,13 @@ class LabelType(ABC):
         """Of each row's text, where labels mark places in it."""
         return None
 
-    @abstractmethod
-    def code_guesses(self, column: Column) -> Floats:
-        """Codes, with NaN for whatever is no label."""
+    def code_guesses(self, column: Column) -> Codes:
+        """Codes, with `CANT_TELL` for whatever is no label."""
+        codes = np.full(len(column), CANT_TELL, object)
+        for row, cell in enumerate(column.to_pylist()):
+            with suppress(BadLabel):
+                codes[row] = self.code(cell)
+        return codes
 
     @abstractmethod
     def column_of(self, codes: Codes) -> pa.Array: ...

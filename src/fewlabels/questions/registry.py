@@ -9,9 +9,10 @@ from fewlabels.questions.lists.tags import Tags
 from fewlabels.questions.numbers import Numbers
 from fewlabels.questions.preference import Preference
 from fewlabels.questions.scale import Scale
+from fewlabels.questions.text import Text
 
 LABEL_TYPES: dict[str, type[LabelType]] = {
-    kind.name: kind for kind in (Classes, Numbers, Scale, Preference, Tags, Spans, Groups)
+    kind.name: kind for kind in (Classes, Numbers, Scale, Preference, Tags, Spans, Groups, Text)
 }
 
 

@@ -22,11 +22,13 @@ def commands(
 
     def line(command: str, *taken: str, **options: Any) -> str:
         options = {name: asked.get(name) for name in taken} | options
+        options |= {"question": contents["settings"].question}
         words = ["fewlabels", command, file]
         for name, value in (
             options | {"confidence_level": None if level == 0.95 else level}
         ).items():
-            words += [] if value is None else [f"--{name.replace('_', '-')}", str(value)]
+            text = ",".join(value) if isinstance(value, tuple) else str(value)
+            words += [] if value is None else [f"--{name.replace('_', '-')}", text]
         return shell_words(*words)
 
     yield line("estimate", *OF_A_METRIC)

@@ -110,7 +110,9 @@ def metric_of(snapshot: Snapshot, quantity: Quantity) -> Metric:
     usual = {
         name: value
         for name, value in snapshot.settings.metric_options.items()
-        if name in found.needs or any(name in (one.variant or one).needs for one in alike)
+        if name in found.needs
+        or OPTIONS[name].choices
+        or any(name in (one.variant or one).needs for one in alike)
     }
     return found.given(options_in({**usual, **quantity.options}))
 
@@ -203,6 +205,7 @@ def subject(snapshot: Snapshot, measure: Measure) -> dict[str, Any]:
     kind = measure.outputs.kind if measure.needs_model else None
     words = namesake_words(snapshot.label_type, measure.name)
     return {
+        "question": snapshot.settings.question,
         "pos_label": snapshot.label(measure.positive),
         "model": subject_name(snapshot, measure),
         **subject_fields(kind, words, measure.binding.counted_in),

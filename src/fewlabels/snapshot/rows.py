@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.pool.roles.outputs import main_outputs, read_weight
+from fewlabels.pool.roles.outputs import main_outputs, read_outputs, read_weight
 from fewlabels.questions.base import BadLabel, LabelType
 from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import (
@@ -29,7 +29,7 @@ from fewlabels.records import (
 )
 from fewlabels.store import corrections, designs, rows
 from fewlabels.store.database import Database
-from fewlabels.store.settings import Settings
+from fewlabels.store.settings import Settings, read_all_settings
 from fewlabels.values.credentials import masked
 from fewlabels.values.paths import split_path, typed_fields
 from fewlabels.values.text import as_text, parse_label, quoted, texts
@@ -86,6 +86,16 @@ class StudyRows(ABC):
     @property
     def label_type(self) -> LabelType:
         return self.settings.label_type
+
+    @property
+    def all_settings(self) -> list[Settings]:
+        """Those of each of the study's questions, of which `settings` are one's."""
+        return read_all_settings(self._database)
+
+    @property
+    def question_names(self) -> list[str]:
+        """Empty for a study that was not given questions."""
+        return [one.question for one in self.all_settings if one.question]
 
     @property
     def model_names(self) -> list[str]:
@@ -187,7 +197,9 @@ class StudyRows(ABC):
 
         def read() -> Outputs:
             outputs = main_outputs(self.column, roles, label_type)
-            if not model:
+            if not (
+                roles.models and (model or self._database.question)
+            ):  # the frame is drawn by it
                 return outputs
             counts = roles.models[0].counts
             most = np.full(
@@ -196,7 +208,18 @@ class StudyRows(ABC):
             most[: len(counts)] = counts[: len(most)]
             return replace(outputs, most_predicted=most)
 
-        return self._from_rows(("outputs", model), read, label_type, roles.models)
+        return self._from_rows(
+            ("outputs", self.settings.question, model), read, label_type, roles.models
+        )
+
+    def other_outputs(self) -> list[tuple[LabelType, list[Outputs]]]:
+        """What the models and judges of each other question have said."""
+        others = (one for one in self.all_settings if one.question != self.settings.question)
+        return [
+            (one.label_type, [read_outputs(self.column, m, one.label_type) for m in models])
+            for one in others
+            if (models := one.roles.models)
+        ]
 
     def weight(self) -> Floats:
         name = self.settings.roles.weight
@@ -211,7 +234,7 @@ class StudyRows(ABC):
         if name is None:
             return None
         return self._from_rows(
-            "hint", lambda: label_type.code_guesses(self.column(name)), label_type
+            ("hint", name), lambda: label_type.code_guesses(self.column(name)), label_type
         )
 
     def feature_maker(self) -> FittedFeatures:
@@ -248,7 +271,9 @@ class StudyRows(ABC):
 
     def method_cache(self) -> dict[str, Any]:
         settings, n_frames = self.settings, self.n_frames
-        return self._from_rows("method", dict, settings.roles, settings.label_type, n_frames)
+        return self._from_rows(
+            ("method", settings.question), dict, settings.roles, settings.label_type, n_frames
+        )
 
     def frame(self, number: int | None = None) -> Frame:
         """A frame by its number, or the current one."""

@@ -15,7 +15,7 @@ from fewlabels.snapshot.rows import Kept, StudyRows
 from fewlabels.store import blanks, corrections, designs, drafts, draws, events, reviews, rows
 from fewlabels.store.database import Database
 from fewlabels.store.settings import Settings, read_settings
-from fewlabels.store.standing import Replay, own_answers
+from fewlabels.store.standing import Replay, own_answers, person
 
 
 class Snapshot(StudyRows):
@@ -74,6 +74,12 @@ class Snapshot(StudyRows):
     @cached_property
     def reviews(self) -> Replay:
         return Replay(self._reviews)
+
+    def comment(self, row: int) -> str | None:
+        """What its labelers, and then its reviewers, last said beside their answers."""
+        answers = [a for one in (self.replay, self.reviews) for a in one.answers.get(row, ())]
+        said = {person(answer.labeler): answer.comment for answer in answers if answer.comment}
+        return "\n".join(dict.fromkeys(said.values())) or None
 
     @cached_property
     def pool_labels(self) -> Labels:

@@ -49,4 +49,5 @@ def study_task(snapshot: Snapshot) -> Task:
         snapshot.features,
         snapshot.hint(),
         snapshot.method_cache(),
+        other_questions=snapshot.other_outputs,
     )

@@ -228,20 +228,22 @@ def as_rounds(
         while applied < len(events) and events[applied].number <= record.last_event:
             replay.apply(events[applied])
             applied += 1
-        queue = queues[record.number]
+        before = {} if record.vouched else replay.standing
+        # A row may have been drawn again for the sake of another question.
+        queue = [draw for draw in queues[record.number] if draw.row not in before]
         rounds.append(
             Round(
                 record.frame,
                 record.fit,
-                answered_before=np.fromiter(() if record.vouched else replay.standing, np.intp),
+                answered_before=np.fromiter(before, np.intp),
                 scale=record.scale,
-                rows=np.array([draw.row for draw in queue]),
+                rows=np.array([draw.row for draw in queue], np.intp),
                 probability=np.array([draw.probability for draw in queue]),
                 reached=sum(draw.state != "queued" for draw in queue),
                 shown=np.array(
-                    [d.state == "shown" and last_round[d.row] == d.round for d in queue]
+                    [d.state == "shown" and last_round[d.row] == d.round for d in queue], bool
                 ),
-                at_random=np.array([(draw.round, draw.row) in at_random for draw in queue]),
+                at_random=np.array([(draw.round, draw.row) in at_random for draw in queue], bool),
             )
         )
     return tuple(rounds)

@@ -95,6 +95,13 @@ def has_answer(database: Database, row: int) -> bool:
     return bool(database.value(f"SELECT {is_answered('?')}", row))
 
 
+def answered_rows(database: Database) -> list[int]:
+    query = (
+        f"SELECT row FROM (SELECT DISTINCT row FROM event) AS met WHERE {is_answered('met.row')}"
+    )
+    return [row for (row,) in database.query(query)]
+
+
 def append_event(
     database: Database,
     row: int,

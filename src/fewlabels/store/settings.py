@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -49,6 +49,10 @@ class Settings:
     is_masked: bool = False  # its rows were stored without credentials
     n_declared_classes: int = 0  # the first of the classes, which the user said are all there are
     declared_scores: tuple[str, ...] = ()  # the columns whose score_kind the user gave
+    question: str | None = None  # its name, in a study that was given questions
+    guidelines: str = ""
+    passes: tuple[float, ...] = ()  # see `LabelType.passing`
+    ignore: tuple[str, ...] | None = None
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -65,6 +69,16 @@ class Settings:
 
 
 def write_settings(database: Database, settings: Settings) -> None:
+    """For the database's question. The others get what all of them share."""
+    for number, other in enumerate(read_all_settings(database)):
+        if number != database.question:
+            roles = replace(other.roles, show=settings.roles.show, keep=settings.roles.keep)
+            shared = replace(other, roles=roles, origin=settings.origin, shown_by=settings.shown_by)
+            _write(database.about(number), shared)
+    _write(database, settings)
+
+
+def _write(database: Database, settings: Settings) -> None:
     values = asdict(settings)
     values["label_type"]["name"] = settings.label_type.name
     if not settings.label_type.synonyms:
@@ -86,7 +100,13 @@ def read_settings(database: Database) -> Settings:
     return _parsed(database.recall(query))
 
 
-@lru_cache(16)
+def read_all_settings(database: Database) -> list[Settings]:
+    """For each question."""
+    numbers = database.recall("SELECT DISTINCT question FROM setting ORDER BY question")
+    return [read_settings(database.about(number)) for (number,) in numbers]
+
+
+@lru_cache(256)
 def _parsed(rows: tuple[tuple[str, str], ...]) -> Settings:
     values = {name: json.loads(value) for name, value in rows}
     roles, classes = values["roles"], values.pop("classes")

@@ -50,7 +50,7 @@ def choose_aim(
         label_type, usual = Numbers(), "mean" if has_judge and not has_model else "mae"
     elif kind not in (None, Groups.name):
         label_type = find_label_type(kind)()
-        usual = "accuracy" if label_type.is_list else usual
+        usual = label_type.default_metric if label_type.is_list else usual
     usual = "ndcg" if has_rank and (scale is not None or not has_model) else usual
     metrics = (usual,) if metric is None else tuple(as_list(metric))
     if any(map(callable, metrics)) or not metrics:

@@ -24,6 +24,11 @@ GROWTH = 1.5  # of an unfinished round's answers, from one correction to the nex
 
 def correct_large_rounds(file: StudyFile) -> None:
     """Call this after answers are recorded, outside any transaction."""
+    for question in file.questions():
+        _correct(question)
+
+
+def _correct(file: StudyFile) -> None:
     if not (numbers := corrections.open_rounds(file.database, FEWEST_ANSWERS)):
         return
     snapshot = file.snapshot()

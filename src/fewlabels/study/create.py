@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from fewlabels.errors import FewlabelsError
+from fewlabels.errors import FewlabelsError, about_question
 from fewlabels.methods.registry import method_for
 from fewlabels.metrics.options import OPTIONS, options_in
 from fewlabels.metrics.registry import find_metric, require_taken
@@ -31,12 +31,14 @@ from fewlabels.store.database import Database, require_free
 from fewlabels.store.settings import Settings, write_settings
 from fewlabels.study.additions.lessons import carry_labels
 from fewlabels.study.additions.seed_files import GivenLabels, labels_from_table
-from fewlabels.study.additions.seeds import add_seed_labels
+from fewlabels.study.additions.seeds import add_seeds
 from fewlabels.study.aims import check_groups, choose_aim, is_ranking, with_headline_class
+from fewlabels.study.declaring import set_passes
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.keys import new_code
 from fewlabels.study.like import Earlier, earlier_study
 from fewlabels.study.pool_access import allow
+from fewlabels.study.rubric import Question, arguments_by_question
 from fewlabels.study.study import Study
 from fewlabels.values.arguments import (
     ONE_COLUMN,
@@ -66,7 +68,10 @@ class Plan:
     aim_at_difference: bool
     overlap: float
     guessed: Collection[str]  # arguments that are an earlier study's guesses, not the user's word
+    guidelines: str = ""
+    passes: Any = None
     seeds: GivenLabels | None = None
+    other_questions: tuple[Plan, ...] = ()
 
     def with_seeds_as(self, label_type: LabelType) -> Plan:
         """With the seed labels read as labels of this type."""
@@ -74,7 +79,9 @@ class Plan:
             return self
         request = self.request
         reading = replace(request.read_options, columns=None, query=None, id=None, rows=None)
-        seeds = labels_from_table(self.seed_source, request.id or "id", label_type, reading)
+        seeds = labels_from_table(
+            self.seed_source, request.id or "id", label_type, reading, request.question
+        )
         request = replace(request, seed_ids=[id_ for id_ in seeds.ids if id_ is not None])
         return replace(self, request=request, seeds=seeds)
 
@@ -84,6 +91,7 @@ def create_study(
     pool: Any,
     *,
     like: Study | str | os.PathLike[str] | None = None,
+    questions: Mapping[str, Question] | str | os.PathLike[str] | None = None,
     id: str | None = None,
     prediction: str | Sequence[str] | None = None,
     score: str | None = None,
@@ -107,6 +115,7 @@ def create_study(
     beta: float | None = None,
     k: int | None = None,
     at_precision: float | None = None,
+    ignore: str | Sequence[str] | None = None,
     aim_by: str | None = None,
     aim_at_difference: bool = False,
     overlap: float | None = None,
@@ -133,6 +142,8 @@ def create_study(
             Hugging Face dataset; or an Arrow stream. A column may be named by a dotted path.
         like: An earlier study, or its file. Its set-up stands in for the arguments left out, and
             its labels help to choose rows and to correct the estimate, but never count.
+        questions: Several questions about each row: a `Question` for each name, or a TOML file
+            with a table for each. The arguments about labels and models then go in those.
         id: The column that names each row. Default: "id", or else the row's position.
         prediction: The model's predictions. Default: "prediction". Several name several models.
         score: The first model's score. Default: "score", if there is one.
@@ -151,8 +162,8 @@ def create_study(
         scale: The lowest and the highest rating, where a label is one.
         pair: Two columns of answers. A label is then "a", "b" or "tie".
         label_type: "classes", "numbers", "tags" (a list of classes), "spans" (a list of {start,
-            end, label} in a text), or with their arguments "scale", "preference" and "groups".
-            Default: inferred from those arguments, the metric and the predictions.
+            end, label} in a text), "text", or with their arguments "scale", "preference" and
+            "groups". Default: inferred from those arguments, the metric and the predictions.
         group: A column that rows share when they are labeled together, such as a query's id.
             Groups are then drawn whole, and budgets count them.
         rank: Each row's rank in its group, lowest first. Several name several rankers.
@@ -164,6 +175,7 @@ def create_study(
         beta: For "fbeta".
         k: As in `Study.estimate`.
         at_precision: Likewise.
+        ignore: Likewise.
         aim_by: Spend labels so that every slice of this column gets enough.
         aim_at_difference: Spend labels on the difference between the models.
         overlap: The share of rows, from 0 to 1, that go to a second labeler. Answers are then
@@ -200,15 +212,31 @@ def create_study(
 def _create(
     location: Path | None, pool: Any, options: dict[str, Any], earlier: Earlier | None = None
 ) -> Study:
-    plan, pool = make_plan(**options), read_once(pool)
-    sample = sample_pool(pool, plan.request)
-    if plan.seeds is not None and isinstance(sample.label_type, ItemList):
-        first, plan = plan, plan.with_seeds_as(sample.label_type)  # [] is then no blank
-        if plan.request.seed_ids != first.request.seed_ids:
-            sample = sample_pool(pool, plan.request)
+    plans, pool = [], read_once(pool)
+    options["labels"] = None if options["labels"] is None else read_once(options["labels"])
+    for name, arguments in arguments_by_question(options).items():
+        with about_question(name):
+            plans.append(make_plan(**arguments))
+    request = _one_request(plans)
+    sample = sample_pool(pool, request)
+    plans = [  # [] is no blank, once the labels turn out to be lists
+        plan.with_seeds_as(one.label_type) if isinstance(one.label_type, ItemList) else plan
+        for plan, one in zip(plans, [sample, *sample.other_questions], strict=True)
+    ]
+    if _one_request(plans).seed_ids != request.seed_ids:
+        sample = sample_pool(pool, _one_request(plans))
+    plan = replace(plans[0], other_questions=tuple(plans[1:]))
     if earlier is not None and earlier.aims_at_difference(len(sample.roles.models)):
         plan = replace(plan, aim_at_difference=True)
     return build_study(location, sample, plan, pool=pool, earlier=earlier)
+
+
+def _one_request(plans: Sequence[Plan]) -> PoolRequest:
+    first, *others = (plan.request for plan in plans)
+    if others and plans[0].method not in ("auto", "random"):
+        raise FewlabelsError('Several questions need the method "auto" or "random". Choose one.')
+    ids = [id_ for plan in plans for id_ in plan.request.seed_ids]
+    return replace(first, other_questions=others, seed_ids=ids)
 
 
 def make_plan(
@@ -235,11 +263,14 @@ def make_plan(
     rng: int | None = None,
     columns: Sequence[str] | None = None,
     guessed: Collection[str] = (),
+    guidelines: str = "",
+    passes: Any = None,
     **pool_options: Any,
 ) -> Plan:
     """Refuse what can be refused before the pool is read."""
     judges, sides = column_names(judge, "judge"), column_names(pair, "pair")
     sources = (prediction, pool_options.get("threshold"), pool_options.get("model"))
+    is_named = pool_options.get("question") is not None
     has_model = any(source is not None for source in sources)
     metrics, kind = choose_aim(
         metric,
@@ -247,7 +278,7 @@ def make_plan(
         sides,
         label_type,
         has_model=has_model,
-        has_judge=bool(judges),
+        has_judge=bool(judges) or is_named,
         has_rank=rank is not None,
         has_group=pool_options.get("group") is not None,
     )
@@ -273,7 +304,7 @@ def make_plan(
         predictions=column_names(prediction, "prediction"),
         judges=judges,
         model_metric=next((m for m in of_rows if find_metric(m).needs_model and not judges), None),
-        finds_model=not judges and not sides and scale is None,
+        finds_model=not (judges or sides or is_named) and scale is None,
         pair=sides,
         ranks=ranks,
         features=None if features is None else column_names(features, "features"),
@@ -307,6 +338,8 @@ def make_plan(
         bool(aim_at_difference),
         overlap,
         guessed,
+        str(guidelines),
+        passes,
     )
     return plan.with_seeds_as(request.label_type)
 
@@ -322,12 +355,53 @@ def build_study(
     # The origin has a path in a form that does not hang on the working directory, but no password.
     is_path = isinstance(pool, str | os.PathLike) and not scheme_of(pool)
     at_hand = (sample.origin.source if is_path else pool), plan.request.model
+    plans, code = [plan, *plan.other_questions], new_code()
+    samples = [sample, *sample.other_questions]
+    with Database.draft(path, sample.origin.source) as database:
+        for question, (one, own) in enumerate(zip(samples, plans, strict=True)):
+            settings = _settings(replace(one, origin=sample.origin), own, code)
+            write_settings(database.about(question), settings)
+        rows.append_rows(database, sample.table, sample.positions)
+        designs.write_frame(database, sample.frame)
+        file = StudyFile(database, derived)
+        file.pool, file.model = at_hand
+        for view, own in zip(file.questions(), plans, strict=True):
+            with about_question(own.request.question):
+                _set_going(view, own)
+        if earlier is not None:
+            _note(file, carry_labels(file, earlier, sample.pool_columns), first=True)
+        if plan.seeds is not None:
+            seeds = [one.seeds for one in plans]
+            receipt = add_seeds(file, seeds, random=plan.seeds_are_random, scanned=True)
+            _note(file, receipt.notes)
+    allow(sample.origin)
+    if path is not None:
+        file = StudyFile(Database.open(path))
+        file.pool, file.model = at_hand
+    return Study(file)
+
+
+def _set_going(file: StudyFile, plan: Plan) -> None:
+    targets(file.snapshot())  # refuses a metric that does not fit this pool
+    if "win_rate" in plan.metrics and (problem := mixed_sides(file)):
+        _note(file, [problem])
+    if plan.passes is not None:
+        set_passes(file, plan.passes)
+
+
+def _note(file: StudyFile, notes: Sequence[str], first: bool = False) -> None:
+    own = file.settings.notes
+    every = (*notes, *own) if first else (*own, *notes)
+    write_settings(file.database, replace(file.settings, notes=every))
+
+
+def _settings(sample: PoolSample, plan: Plan, code: str) -> Settings:
     method_for(sample.label_type, plan.method, plan.method_options)  # the type may be inferred
     has_classes = plan.request.classes is not None and "classes" not in plan.guessed
     has_kind = plan.request.score_kind is not None and "score_kind" not in plan.guessed
     scores = [model.score for model in sample.roles.models[:1] if model.score]
     settings = Settings(
-        code=new_code(),
+        code=code,
         roles=sample.roles,
         label_type=sample.label_type,
         positive=sample.positive,
@@ -347,26 +421,7 @@ def build_study(
         is_masked=True,
         n_declared_classes=len(sample.classes) * has_classes,
         declared_scores=tuple(scores) * has_kind,
+        question=plan.request.question,
+        guidelines=plan.guidelines,
     )
-    settings = with_headline_class(replace(settings, **plan.metric_options))
-    with Database.draft(path, sample.origin.source) as database:
-        write_settings(database, settings)
-        rows.append_rows(database, sample.table, sample.positions)
-        designs.write_frame(database, sample.frame)
-        file = StudyFile(database, derived)
-        file.pool, file.model = at_hand
-        targets(file.snapshot())  # refuses a metric that does not fit this pool
-        if "win_rate" in settings.metrics and (problem := mixed_sides(file)):
-            settings = replace(settings, notes=(*settings.notes, problem))
-            write_settings(database, settings)
-        if earlier is not None:
-            notes = carry_labels(file, earlier, sample.pool_columns)
-            write_settings(database, settings := replace(settings, notes=(*notes, *settings.notes)))
-        if plan.seeds is not None:
-            receipt = add_seed_labels(file, plan.seeds, random=plan.seeds_are_random, scanned=True)
-            write_settings(database, replace(settings, notes=(*settings.notes, *receipt.notes)))
-    allow(sample.origin)
-    if path is not None:
-        file = StudyFile(Database.open(path))
-        file.pool, file.model = at_hand
-    return Study(file)
+    return with_headline_class(replace(settings, **plan.metric_options))

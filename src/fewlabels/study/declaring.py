@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import get_args
+from typing import Any, get_args
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.roles.scores import describe_score
-from fewlabels.records import Label, ScoreKind
+from fewlabels.records import Label, ScoreKind, is_cant_tell
 from fewlabels.snapshot.quantity import model_index
 from fewlabels.store.settings import write_settings
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.classes import add_classes, remove_class
+from fewlabels.values.arguments import as_list
 from fewlabels.values.columns import to_numbers
 from fewlabels.values.text import match_class
 
@@ -53,3 +54,13 @@ def set_score_kind(file: StudyFile, kind: ScoreKind, model: str | None) -> None:
         roles = replace(settings.roles, models=tuple(models))
         declared = tuple({*settings.declared_scores, score})
         write_settings(file.database, replace(settings, roles=roles, declared_scores=declared))
+
+
+def set_passes(file: StudyFile, passes: Any) -> None:
+    label_type, given = file.label_type, as_list(passes)
+    label_type.refuse_lists("passes", "Such an answer passes where the prediction is right.")
+    codes = tuple(label_type.code_at(one, "passes") for one in given)
+    if not codes or any(map(is_cant_tell, codes)) or (label_type.is_amount and codes[1:]):
+        raise FewlabelsError("passes takes the classes that pass, or the lowest rating that does.")
+    with file.database.writing():
+        write_settings(file.database, replace(file.settings, passes=codes))

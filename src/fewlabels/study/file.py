@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from fewlabels.errors import FewlabelsError
+from fewlabels.metrics.label_means import ALL_PASS
+from fewlabels.snapshot.passing import AllQuestions
 from fewlabels.snapshot.rows import Cache, Kept, StudyRows
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store import blanks, corrections, designs, drafts, draws, events, reviews, rows
@@ -13,6 +16,7 @@ from fewlabels.store.database import Database
 from fewlabels.store.progress import labeler_names
 from fewlabels.store.settings import Settings, read_settings
 from fewlabels.store.standing import Replay, person
+from fewlabels.values.text import find_name, listed, quoted
 
 
 class StudyFile(StudyRows):
@@ -25,6 +29,39 @@ class StudyFile(StudyRows):
         self.model: Any = None  # likewise, as a study stores no code
         self.reads_pool: bool | None = None  # at its stored address; None until that is asked
         self._last: tuple[Any, Snapshot] | None = None
+        self._others: dict[int, StudyFile] = {}
+
+    def questions(self) -> list[StudyFile]:
+        """The same file as each question sees it, which is like a study of that one alone."""
+        views = []
+        for number in range(len(self.all_settings)):
+            if number != self.database.question and number not in self._others:
+                self._others[number] = StudyFile(self.database.about(number), self._kept.from_rows)
+            view = self._others.get(number, self)
+            view.pool, view.reads_pool = self.pool, self.reads_pool
+            views.append(view)
+        return views
+
+    def about(self, question: str | None, needed_for: str = "") -> StudyFile:
+        """For one question. Left out, it is the first, unless it is `needed_for` something."""
+        if question is None and not (needed_for and self.all_settings[1:]):
+            return self
+        names = self.question_names
+        if (found := question and find_name(str(question), names)) in names:
+            return self.questions()[names.index(found)]
+        if not names:
+            raise FewlabelsError("This study was not given questions. Leave out question=.")
+        problem = f"{quoted(question)} is not a question of this study"
+        if question is None:
+            problem = f"{needed_for} is for one question"
+        raise FewlabelsError(f"{problem}. Name one with question= (--question): {listed(names)}.")
+
+    def snapshot_for(self, question: str | None, metric: Any, needed_for: str = "") -> Snapshot:
+        """Of one question, or of all together if the metric is about that."""
+        if metric != ALL_PASS.name or question is not None or not self.question_names:
+            return self.about(question, needed_for).snapshot()
+        with self.database.reading():
+            return AllQuestions([view.snapshot() for view in self.questions()])
 
     @property
     def settings(self) -> Settings:
@@ -78,5 +115,7 @@ class StudyFile(StudyRows):
             with self.database.writing():
                 yield
         except BaseException:
-            self._kept = Kept(self.database)
+            for view in (self, *self._others.values()):
+                view._kept.from_rows.clear()
+                view._kept = Kept(view.database, view._kept.from_rows)
             raise

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fewlabels.inference.design import for_one_draw
 from fewlabels.methods.threads import one_blas_thread
 from fewlabels.records import Fit, Frame
 from fewlabels.snapshot.targets import study_method, study_task
@@ -26,23 +27,29 @@ def refit(file: StudyFile, learned: Fit | None = None) -> None:
         latest = designs.latest_fit(database)
         if latest and (latest.frame, latest.last_event) == (frame, last):
             return
-        snapshot = file.snapshot()
-        previous = learned or (None if latest is None else file.fit(latest.number))
-    method, task, labels = study_method(snapshot), study_task(snapshot), snapshot.replay.labels()
-    rng = np.random.default_rng([snapshot.settings.rng, FIT_STREAM, frame, last])
-    with one_blas_thread():
-        fit = _checked(method.fit(task, labels, previous, rng), task.frame)
-    plan = None if learned else method.next_frame(task, labels, previous, fit)
+        views = file.questions()
+        snapshots = [view.snapshot() for view in views]
+        previous = [learned or (latest and view.fit(latest.number)) for view in views]
+    fits = []
+    for snapshot, before in zip(snapshots, previous, strict=True):
+        method, task = study_method(snapshot), study_task(snapshot)
+        labels = snapshot.replay.labels()
+        rng = np.random.default_rng([snapshot.settings.rng, FIT_STREAM, frame, last])
+        with one_blas_thread():
+            fits.append(_checked(method.fit(task, labels, before, rng), task.frame))
+    # A method that wants new frames is not offered to a study with several questions.
+    plan = None if learned else method.next_frame(task, labels, before, fits[-1])
     fresh = None if plan is None else read_fresh_frame(file, plan, task, labels, rng)
     with file.adding():
         if designs.latest_fit(database) != latest:
             return
         if fresh is None:
-            designs.write_fit(database, fit, frame, last)
+            for view, fit in zip(views, for_one_draw(fits), strict=True):
+                designs.write_fit(view.database, fit, frame, last)
             return
         if file.n_frames - 1 == frame:
             store_fresh_frame(file, fresh)
-    refit(file, fit)
+    refit(file, fits[-1])
 
 
 def _checked(fit: Fit, frame: Frame) -> Fit:

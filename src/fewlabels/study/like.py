@@ -12,9 +12,9 @@ from typing import Any
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.options import OPTIONS
 from fewlabels.questions.lists.groups import Groups
-from fewlabels.questions.lists.items import ItemList
 from fewlabels.questions.scale import Scale
 from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.study.rubric import OWN_WORDS, Question
 from fewlabels.study.shown import chosen, shows_outputs
 from fewlabels.study.study import Study, opened
 from fewlabels.values.arguments import column_names
@@ -38,11 +38,17 @@ _OUTPUTS = ("id", "prediction", "score", "judge", "hint", "rank", "weight")
 class Earlier:
     name: str
     snapshot: Snapshot
+    other_questions: tuple[Snapshot, ...] = ()
 
     def arguments(self, given: dict[str, Any], pool: Any) -> dict[str, Any]:
         """`create_study`'s, with this study's own for those that the user left out."""
         own = {n: v for n, v in given.items() if v is not None}
-        found = self._set_up() | self._reading(pool)
+        found = _set_up(self.snapshot) | self._reading(pool)
+        if self.snapshot.settings.question or "questions" in own:
+            found = {name: value for name, value in found.items() if name not in OWN_WORDS}
+        if self.snapshot.settings.question:
+            every = (self.snapshot, *self.other_questions)
+            found["questions"] = {one.settings.question: _question(one) for one in every}
         if self.snapshot.settings.origin.model_was_run and not {"model", "prediction"} & {*own}:
             raise FewlabelsError(
                 f"{self.name} ran its model on the pool, and a study stores no code. Give the "
@@ -75,8 +81,12 @@ class Earlier:
 
     def _guessed(self, found: dict[str, Any]) -> Iterator[str]:
         settings = self.snapshot.settings
-        offered = settings.label_type.of_pool_rows.offered_codes if found.get("classes") else ()
-        if settings.n_declared_classes <= max(offered, default=-1):
+        every = [one.settings for one in (self.snapshot, *self.other_questions)]
+        if any(
+            (one.label_type.of_pool_rows.offered_codes >= one.n_declared_classes).any()
+            for one in every
+            if not one.roles.pair
+        ):
             yield "classes"
         if found.get("score") not in settings.declared_scores:
             yield "score_kind"
@@ -85,42 +95,6 @@ class Earlier:
 
     def aims_at_difference(self, n_models: int) -> bool:
         return self.snapshot.settings.aim_at_difference and n_models > 1
-
-    def _set_up(self) -> dict[str, Any]:
-        snapshot, settings = self.snapshot, self.snapshot.settings
-        roles, kind = settings.roles, settings.label_type.of_pool_rows
-        models = [model for model in roles.models if not model.is_judge]
-        predicting = [model for model in models if model.prediction != model.rank]
-        judges = [model for model in roles.models if model.is_judge]
-        found: dict[str, Any] = {
-            "id": None if snapshot.ids_are_positions else settings.pool_id,
-            "group": roles.id if isinstance(settings.label_type, Groups) else None,
-            "rank": [model.rank for model in models if model.rank] or None,
-            "prediction": [model.prediction for model in predicting] or None,
-            "judge": [judge.prediction for judge in judges] or None,
-            "features": list(roles.features),
-            "show": list(roles.show),
-            "keep": list(roles.keep),
-            "pair": roles.pair or None,
-            "weight": roles.weight,
-            "hint": roles.hint,
-            "scale": kind.limits if isinstance(kind, Scale) else None,
-            "label_type": kind.name if isinstance(kind, ItemList) else None,
-            "classes": None if roles.pair else kind.offered or None,
-            "pos_label": None if settings.aim_per_class else kind.label(settings.positive),
-            "metric": settings.metrics,
-            "synonyms": kind.synonyms or None,
-        }
-        names = ("aim_by", "overlap", "frame_size", "method", "method_options")
-        found |= {name: getattr(settings, name) for name in names} | settings.metric_options
-        if kind.shown_columns:  # the first of those shown is taken for the text
-            found["show"] = list(dict.fromkeys([*kind.shown_columns, *roles.show]))
-        for main in (predicting or judges)[:1]:
-            found |= {"score": main.score, "score_kind": main.score_kind}
-            if main.threshold is not None:
-                found["threshold"] = main.threshold
-                found["prediction"] = found["prediction"] if predicting[1:] else None
-        return {name: value for name, value in found.items() if value is not None}
 
     def _reading(self, pool: Any) -> dict[str, Any]:
         """For a file of the same kind. Never the query, which may name the earlier dates."""
@@ -157,4 +131,50 @@ def earlier_study(like: Any) -> Iterator[Earlier]:
         )
     with opened(like) as file:
         path = file.database.path
-        yield Earlier(path.name if path else "the earlier study", file.snapshot())
+        first, *others = (view.snapshot() for view in file.questions())
+        yield Earlier(path.name if path else "the earlier study", first, tuple(others))
+
+
+def _set_up(snapshot: Snapshot) -> dict[str, Any]:
+    settings = snapshot.settings
+    roles, kind = settings.roles, settings.label_type.of_pool_rows
+    models = [model for model in roles.models if not model.is_judge]
+    predicting = [model for model in models if model.prediction != model.rank]
+    judges = [model for model in roles.models if model.is_judge]
+    found: dict[str, Any] = {
+        "id": None if snapshot.ids_are_positions else settings.pool_id,
+        "group": roles.id if isinstance(settings.label_type, Groups) else None,
+        "rank": [model.rank for model in models if model.rank] or None,
+        "prediction": [model.prediction for model in predicting] or None,
+        "judge": [judge.prediction for judge in judges] or None,
+        "features": list(roles.features),
+        "show": list(roles.show),
+        "keep": list(roles.keep),
+        "pair": roles.pair or None,
+        "weight": roles.weight,
+        "hint": roles.hint,
+        "scale": kind.limits if isinstance(kind, Scale) else None,
+        "label_type": kind.name if kind.is_list else None,
+        "classes": None if roles.pair else kind.offered or None,
+        "pos_label": None if settings.aim_per_class else kind.label(settings.positive),
+        "metric": settings.metrics,
+        "synonyms": kind.synonyms or None,
+    }
+    names = ("aim_by", "overlap", "frame_size", "method", "method_options")
+    found |= {name: getattr(settings, name) for name in names} | settings.metric_options
+    if kind.shown_columns:  # the first of those shown is taken for the text
+        found["show"] = list(dict.fromkeys([*kind.shown_columns, *roles.show]))
+    for main in (predicting or judges)[:1]:
+        found |= {"score": main.score, "score_kind": main.score_kind}
+        if main.threshold is not None:
+            found["threshold"] = main.threshold
+            found["prediction"] = found["prediction"] if predicting[1:] else None
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def _question(snapshot: Snapshot) -> Question:
+    settings, found = snapshot.settings, _set_up(snapshot)
+    own = {name: value for name, value in found.items() if name in OWN_WORDS}
+    passes = list(map(snapshot.label, settings.passes)) or None
+    own |= {"guidelines": settings.guidelines, "passes": passes}
+    return Question(**own)

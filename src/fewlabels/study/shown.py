@@ -14,7 +14,6 @@ from fewlabels.pool.features.blocks import evenly
 from fewlabels.pool.roles.records import add_fields
 from fewlabels.pool.roles.visible import SAMPLE_ROWS, Choice, Rule
 from fewlabels.questions.lists.groups import Groups
-from fewlabels.records import Roles
 from fewlabels.snapshot.columns import study_column
 from fewlabels.snapshot.members import pool_column, pool_rows, sizes_of
 from fewlabels.snapshot.rows import StudyRows
@@ -33,7 +32,7 @@ _log = logging.getLogger("fewlabels")
 def as_shown(study: StudyRows, rows: Sequence[int], blind: bool = True) -> pa.Table:
     """The id and what a labeler sees; the model's prediction and score only if not `blind`."""
     roles = study.settings.roles
-    table = pool_rows(study, rows, [*roles.show, *([] if blind else roles.revealed)])
+    table = pool_rows(study, rows, [*roles.show, *([] if blind else revealed(study))])
     for index, name in enumerate(table.column_names):
         kind = table[name].type
         if (is_nested(kind) or is_text(kind)) and name not in study.label_type.shown_columns:
@@ -42,6 +41,12 @@ def as_shown(study: StudyRows, rows: Sequence[int], blind: bool = True) -> pa.Ta
             if any(one is not cell for one, cell in zip(bare, cells, strict=True)):
                 table = table.set_column(index, name, _like(bare, kind))
     return table
+
+
+def revealed(study: StudyRows) -> list[str]:
+    """What a labeler who is not blind sees too."""
+    mains = (model for one in study.all_settings for model in one.roles.models[:1])
+    return [name for main in mains for name in (main.prediction, main.score) if name]
 
 
 def _like(cells: list[Any], kind: pa.DataType) -> pa.Array:
@@ -53,8 +58,7 @@ def _like(cells: list[Any], kind: pa.DataType) -> pa.Array:
 
 def shows_outputs(study: StudyRows) -> bool:
     """Whether the owner has listed a model's output among the columns to show."""
-    roles = study.settings.roles
-    return not set(_outputs(roles)).isdisjoint(roles.show)
+    return not set(_outputs(study)).isdisjoint(study.settings.roles.show)
 
 
 def hides_id(study: StudyRows) -> bool:
@@ -87,7 +91,7 @@ def show(file: StudyFile, columns: str | Sequence[str] | None) -> pa.Table:
     """Sets what labelers see, unless `columns` is None, and gives one row as they will see it."""
     if columns is not None:
         roles, stored = file.settings.roles, file.column_names
-        names = [*file.label_type.shown_columns]
+        names = [name for one in file.all_settings for name in one.label_type.shown_columns]
         for name in column_names(columns, "columns"):
             # A study may have only the fields of a record.
             fields = [one for one in stored if one.startswith(f"{name}.") and name not in stored]
@@ -129,15 +133,17 @@ def _write(file: StudyFile, show: tuple[str, ...]) -> None:
     write_settings(file.database, replace(settings, roles=replace(settings.roles, show=show)))
 
 
-def _outputs(roles: Roles) -> list[str]:
-    first = (name for model in roles.models for name in (model.prediction, model.rank, model.score))
-    proba = (name for model in roles.models for name in model.proba)
-    return list(dict.fromkeys(filter(None, [*first, roles.hint, *proba])))
+def _outputs(study: StudyRows) -> list[str]:
+    roles = [one.roles for one in study.all_settings]
+    models = [model for one in roles for model in one.models]
+    first = (name for model in models for name in (model.prediction, model.rank, model.score))
+    proba = (name for model in models for name in model.proba)
+    return list(dict.fromkeys(filter(None, [*first, *(one.hint for one in roles), *proba])))
 
 
 def _rule(study: StudyRows, shown: Sequence[str], more_outputs: Sequence[str] = ()) -> Rule:
     settings, inside = study.settings, np.flatnonzero(~study.is_outside())
-    roles, outputs = settings.roles, [*more_outputs, *_outputs(settings.roles)]
+    roles, outputs = settings.roles, [*more_outputs, *_outputs(study)]
     rows = inside[evenly(len(inside), SAMPLE_ROWS)].tolist()
     sizes = sizes_of(study, rows)
     n_whole = int(np.searchsorted(np.cumsum(sizes), SAMPLE_ROWS)) + 1
@@ -150,7 +156,7 @@ def _rule(study: StudyRows, shown: Sequence[str], more_outputs: Sequence[str] = 
         study.label_type.of_pool_rows,
         settings.pool_id,
         outputs,
-        has_judge=any(model.is_judge for model in roles.models),
+        has_judge=any(m.is_judge for one in study.all_settings for m in one.roles.models),
         pair=roles.pair,
         aim_by=settings.aim_by,
         ranks=[model.rank for model in roles.models if model.rank],

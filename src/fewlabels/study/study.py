@@ -44,6 +44,11 @@ class Study:
     def __init__(self, file: StudyFile) -> None:
         self._file = file
 
+    @property
+    def questions(self) -> list[str]:
+        """The names of its questions. Empty if it was not given any."""
+        return self._file.question_names
+
     def add_labels(
         self,
         ids: Any,
@@ -59,6 +64,7 @@ class Study:
         encoding: str | None = None,
         rows: str | None = None,
         synonyms: Mapping[Any, Label | None] | None = None,
+        question: str | None = None,
     ) -> Receipt:
         """Add seed labels: labels that you already have, however their rows were chosen.
 
@@ -80,17 +86,12 @@ class Study:
             encoding: That of text files which are not in UTF-8, such as "cp1251" or "shift_jis".
             rows: For a JSON file: the path of the list that holds the rows.
             synonyms: What other values mean, as in {"Y": "yes"}. The study keeps them.
+            question: The one that they answer. Default: a file has a column for each question.
         """
-        settings = self._file.settings
-        if labels is None:
-            label_type = settings.label_type.of_pool_rows.with_synonyms(synonyms)
-            reading = ReadOptions(decimal, encoding, rows=rows)
-            given = seed_files.labels_from_table(ids, settings.pool_id, label_type, reading)
-        else:
-            given = seed_files.labels_from_lists(ids, labels)
-        return seeds.add_seed_labels(
+        reading = ReadOptions(decimal, encoding, rows=rows)
+        return seeds.add_seeds(
             self._file,
-            given,
+            seed_files.labels_by_question(self._file, ids, labels, question, synonyms, reading),
             random=random,
             design=Design.of(self._file, probability, stratum, pool),
             pool=pool,
@@ -101,16 +102,25 @@ class Study:
         )
 
     def ask(
-        self, n: int = 1, *, labeler: str | None = None, blind: bool = True, review: bool = False
+        self,
+        n: int = 1,
+        *,
+        labeler: str | None = None,
+        blind: bool = True,
+        review: bool = False,
+        question: str | None = None,
     ) -> pa.Table:
         """Draw `n` rows to label, or all that remain: the id and what a labeler sees.
 
         Label them in the order given, and stop wherever you like. `blind=False` adds the model's
         prediction and score, which tends to inflate the measured accuracy. `review=True` draws
-        among the labeled rows, for an expert who does not see their answers.
+        among the labeled rows, for an expert who does not see their answers; with several
+        questions, for one `question`.
         """
         hand_out = hand_out_reviews if review else queue.hand_out
-        handed = hand_out(self._file, n, labeler=labeler, blind=blind)
+        handed = hand_out(
+            self._file.about(question, "A review" * review), n, labeler=labeler, blind=blind
+        )
         if not review:
             queue.advise_on_batch(self._file, len(handed))
         return queue.visible_rows(self._file, [draw.row for draw in handed], blind)
@@ -119,9 +129,9 @@ class Study:
         """Give one row as labelers see it. With `columns`, they see those from now on."""
         return shown.show(self._file, columns)
 
-    def outstanding(self, *, review: bool = False) -> pa.Table:
+    def outstanding(self, *, review: bool = False, question: str | None = None) -> pa.Table:
         """The rows that were asked for and have no answer yet, or with `review` no review."""
-        out = left_rows.outstanding(self._file, review)
+        out = left_rows.outstanding(self._file.about(question), review)
         return queue.visible_rows(self._file, [draw.row for draw in out])
 
     def tell(
@@ -133,6 +143,8 @@ class Study:
         new_classes: Any = (),
         review: bool = False,
         blanks_are_random: bool = False,
+        comments: Any = None,
+        question: str | None = None,
     ) -> Receipt:
         """Record labels for rows that `ask` gave: all of them, or on any error none.
 
@@ -140,15 +152,27 @@ class Study:
         study with `overlap` a vote. With `review`, the labels are an expert's, and estimates then
         describe those. `blanks_are_random` says that chance alone left the rows that are still
         out unanswered, so that the interval need not allow for the worst.
+
+        With several questions a label is a dict by question, which may leave some out; or name one
+        `question`. `comments` has a text or None for each row.
         """
         pairs = answers.paired(ids, labels)
-        receipt = answers.tell(self._file, pairs, labeler, new_classes, review, blanks_are_random)
+        receipt = answers.tell(
+            self._file, pairs, labeler, new_classes, review, blanks_are_random, comments, question
+        )
         correct_large_rounds(self._file)
         return receipt
 
-    def cant_tell(self, ids: Any, *, labeler: str | None = None, review: bool = False) -> Receipt:
+    def cant_tell(
+        self,
+        ids: Any,
+        *,
+        labeler: str | None = None,
+        review: bool = False,
+        question: str | None = None,
+    ) -> Receipt:
         """Record that these rows cannot be labeled. Metrics then describe the rows that can."""
-        receipt = answers.cant_tell(self._file, as_list(ids), labeler, review)
+        receipt = answers.cant_tell(self._file, as_list(ids), labeler, review, question)
         correct_large_rounds(self._file)
         return receipt
 
@@ -181,15 +205,21 @@ class Study:
         goal = running.Goal(margin, at_least, at_most, baseline, leave_out_cant_tell)
         return running.run(self._file, labeler, budget, batch_size, progress, goal)
 
-    def set_classes(self, classes: Sequence[Label]) -> None:
+    def set_classes(self, classes: Sequence[Label], *, question: str | None = None) -> None:
         """Declare every class that a label can have. Those that the study lacks are added, and
         any other is removed, if no label or prediction has it.
         """
-        declaring.set_classes(self._file, as_list(classes))
+        declaring.set_classes(self._file.about(question, "A class"), as_list(classes))
 
-    def set_score_kind(self, score_kind: ScoreKind, *, model: str | None = None) -> None:
+    def set_passes(self, passes: Label | Sequence[Label], *, question: str | None = None) -> None:
+        """Say which classes pass a question, or the lowest rating that does, for "all_pass"."""
+        declaring.set_passes(self._file.about(question, "passes"), passes)
+
+    def set_score_kind(
+        self, score_kind: ScoreKind, *, model: str | None = None, question: str | None = None
+    ) -> None:
         """Say what a model's score is, where the study could only guess. See `create_study`."""
-        declaring.set_score_kind(self._file, score_kind, model)
+        declaring.set_score_kind(self._file.about(question, "A score"), score_kind, model)
 
     def estimate(
         self,
@@ -200,9 +230,11 @@ class Study:
         k: int | None = None,
         at_precision: float | None = None,
         ceiling: float | None = None,
+        ignore: str | Sequence[str] | None = None,
         model: str | None = None,
         confidence_level: float = 0.95,
         estimator: Literal["default", "published"] = "default",
+        question: str | None = None,
     ) -> Estimate:
         """A metric on the whole pool, with its interval.
 
@@ -219,9 +251,13 @@ class Study:
             confidence_level: How often such an interval holds the true value.
             estimator: "published" gives the formula of the method's paper instead or, where all
                 labels are one sample with probabilities or strata, the survey textbook's.
+            ignore: For texts: "case", "punctuation" or both. Default: the study's, or neither.
+            question: In a study with several. Default: the first; for "all_pass", all of them.
         """
         quantity = Quantity.of(locals())
-        return estimates.estimate(self._file.snapshot(), quantity, confidence_level, estimator)
+        return estimates.estimate(
+            self._file.snapshot_for(question, metric), quantity, confidence_level, estimator
+        )
 
     def estimate_by(
         self,
@@ -234,10 +270,12 @@ class Study:
         k: int | None = None,
         at_precision: float | None = None,
         ceiling: float | None = None,
+        ignore: str | Sequence[str] | None = None,
         model: str | None = None,
         baseline: str | None = None,
         confidence_level: float = 0.95,
         worst_first: bool = False,
+        question: str | None = None,
     ) -> list[Estimate]:
         """A metric on each slice of a column: at most 50, and one for missing values.
 
@@ -256,10 +294,17 @@ class Study:
             baseline: Give the model's difference from this one instead, as in `compare`.
             confidence_level: For each slice by itself.
             worst_first: Sort them by their estimates. `weak_slices` allows for chance.
+            ignore: As in `estimate`.
+            question: Which one, in a study with several.
         """
         quantity = Quantity.of(locals())
         return estimates.estimate_by(
-            self._file.snapshot(), quantity, column, bins, confidence_level, worst_first
+            self._file.snapshot_for(question, metric),
+            quantity,
+            column,
+            bins,
+            confidence_level,
+            worst_first,
         )
 
     def estimate_per_class(
@@ -271,20 +316,25 @@ class Study:
         at_precision: float | None = None,
         model: str | None = None,
         confidence_level: float = 0.95,
+        question: str | None = None,
     ) -> list[Estimate]:
         """Precision, recall, F1 or the like for each class against the rest."""
         quantity = Quantity.of(locals())
-        return classes.per_class(self._file.snapshot(), quantity, confidence_level)
+        return classes.per_class(self._file.about(question).snapshot(), quantity, confidence_level)
 
     def confusion_matrix(
-        self, *, model: str | None = None, confidence_level: float = 0.95
+        self,
+        *,
+        model: str | None = None,
+        confidence_level: float = 0.95,
+        question: str | None = None,
     ) -> pa.Table:
         """The estimated `share` of the pool for each `label` and `prediction`, with intervals.
 
         With more than 12 classes, it has only the 144 cells that most labels fell in.
         """
         return classes.confusion_matrix(
-            self._file.snapshot(), Quantity(model=model), confidence_level
+            self._file.about(question).snapshot(), Quantity(model=model), confidence_level
         )
 
     def add_model(
@@ -303,6 +353,7 @@ class Study:
         columns: Sequence[str] | None = None,
         query: str | None = None,
         rows: str | None = None,
+        question: str | None = None,
     ) -> str:
         """Add a model, to be evaluated on the labels that the study has. Returns its name.
 
@@ -322,10 +373,11 @@ class Study:
             columns: The names of the columns, for a text file with no header.
             query: For a database: a table's name, or a SELECT. Default: its only table.
             rows: For a JSON file: the path of the list that holds the rows.
+            question: Which one it answers, in a study with several.
         """
         names = column_names(columns, "columns") or None
         return models.add_model(
-            self._file,
+            self._file.about(question, "A model"),
             source,
             prediction=prediction,
             name=name,
@@ -348,11 +400,13 @@ class Study:
         k: int | None = None,
         at_precision: float | None = None,
         ceiling: float | None = None,
+        ignore: str | Sequence[str] | None = None,
         by: str | None = None,
         slices: Any = None,
         bins: int | Sequence[float] | None = None,
         worst_first: bool = False,
         confidence_level: float = 0.95,
+        question: str | None = None,
     ) -> Estimate | Any:
         """The metric of `model` minus that of `baseline`, with the interval of that difference.
 
@@ -361,7 +415,7 @@ class Study:
         the column. With `by="system", slices=("new", "old")` it is one slice's metric minus the
         other's instead. The other arguments are as in `estimate_by`.
         """
-        snapshot = self._file.snapshot()
+        snapshot = self._file.snapshot_for(question, metric)
         quantity = Quantity.of(locals())
         if by is not None and slices is None:
             pair = as_difference(snapshot, quantity)
@@ -383,6 +437,7 @@ class Study:
         pos_label: Label | None = None,
         model: str | None = None,
         confidence_level: float = 0.95,
+        question: str | None = None,
     ) -> pa.Table:
         """Precision, recall and F1 if the positive class were predicted from each score up.
 
@@ -390,7 +445,9 @@ class Study:
         The default is 0.05, 0.1 and so on to 0.95, or for margins some of their deciles.
         """
         quantity = Quantity.of(locals())
-        return threshold_table(self._file.snapshot(), quantity, thresholds, confidence_level)
+        return threshold_table(
+            self._file.about(question).snapshot(), quantity, thresholds, confidence_level
+        )
 
     def curves(
         self,
@@ -399,6 +456,7 @@ class Study:
         pos_label: Label | None = None,
         model: str | None = None,
         confidence_level: float = 0.95,
+        question: str | None = None,
     ) -> pa.Table:
         """Points of the ROC and precision-recall curves, each with its own intervals.
 
@@ -406,7 +464,9 @@ class Study:
         default is about 25 of the model's scores. `fl.plot(study, kind="curves")` draws them.
         """
         quantity = Quantity.of(locals())
-        return curve_table(self._file.snapshot(), quantity, thresholds, confidence_level)
+        return curve_table(
+            self._file.about(question).snapshot(), quantity, thresholds, confidence_level
+        )
 
     def calibration(
         self,
@@ -415,6 +475,7 @@ class Study:
         pos_label: Label | None = None,
         model: str | None = None,
         confidence_level: float = 0.95,
+        question: str | None = None,
     ) -> pa.Table:
         """For even bins of the model's probability, its mean (`predicted`) and how often it comes
         true (`observed`, from `low` to `high`).
@@ -423,7 +484,9 @@ class Study:
         `fl.plot(study, kind="calibration")` draws it.
         """
         quantity = Quantity.of(locals())
-        return calibration_table(self._file.snapshot(), quantity, bins, confidence_level)
+        return calibration_table(
+            self._file.about(question).snapshot(), quantity, bins, confidence_level
+        )
 
     def weak_slices(
         self,
@@ -434,6 +497,7 @@ class Study:
         k: int | None = None,
         model: str | None = None,
         confidence_level: float = 0.95,
+        question: str | None = None,
     ) -> list[Estimate]:
         """Search the columns, and pairs of them, for slices where the model is worse than on the
         other rows. The clearest comes first. An empty list does not show that there are none.
@@ -446,27 +510,28 @@ class Study:
             k: As in `estimate`.
             model: As in `estimate`.
             confidence_level: At 0.95, at most 5% of studies report a slice that is not weak.
+            question: Which one, in a study with several.
         """
         from fewlabels.analysis.failures.weak_slices import weak_slices
 
         quantity = Quantity.of(locals())
         names = None if columns is None else as_list(columns)
-        return weak_slices(self._file.snapshot(), quantity, names, confidence_level)
+        return weak_slices(self._file.about(question).snapshot(), quantity, names, confidence_level)
 
-    def errors(self, *, model: str | None = None) -> pa.Table:
+    def errors(self, *, model: str | None = None, question: str | None = None) -> pa.Table:
         """The labeled rows that the model got wrong: its most confident errors, or its largest,
         first. They are not a fair sample of its errors.
         """
-        return error_rows(self._file.snapshot(), Quantity(model=model))
+        return error_rows(self._file.about(question).snapshot(), Quantity(model=model))
 
-    def labels(self) -> pa.Table:
+    def labels(self, *, question: str | None = None) -> pa.Table:
         """The labeled rows, with their `label`, their columns, and a `weight` that makes them
         stand for the pool.
 
         Rows are not drawn uniformly, so without that weight they are no test set: give it to
         scikit-learn as `sample_weight`. "Can't tell" rows are left out.
         """
-        return labeled_rows(self._file.snapshot())
+        return labeled_rows(self._file.about(question).snapshot())
 
     def check(
         self,
@@ -479,12 +544,14 @@ class Study:
         k: int | None = None,
         at_precision: float | None = None,
         ceiling: float | None = None,
+        ignore: str | Sequence[str] | None = None,
         model: str | None = None,
         baseline: str | None = None,
         by: str | None = None,
         slices: Any = None,
         leave_out_cant_tell: bool = False,
         confidence_level: float = 0.95,
+        question: str | None = None,
     ) -> Check:
         """A release gate, whose `verdict` is "pass", "fail" or "undecided". Check at any time.
 
@@ -506,8 +573,10 @@ class Study:
                 "can't tell" counts at its worst.
             confidence_level: At 0.95, a model that misses a limit is ever passed in at most 5% of
                 studies, however often you check, and one that meets it is ever failed as rarely.
+            ignore: As in `estimate`.
+            question: Which one, in a study with several.
         """
-        snapshot = self._file.snapshot()
+        snapshot = self._file.snapshot_for(question, metric, "A gate")
         quantity = within(snapshot, Quantity.of(locals()), by, slices)
         return check(snapshot, quantity, at_least, at_most, confidence_level, leave_out_cant_tell)
 
@@ -521,40 +590,48 @@ class Study:
         k: int | None = None,
         at_precision: float | None = None,
         ceiling: float | None = None,
+        ignore: str | Sequence[str] | None = None,
         model: str | None = None,
         baseline: str | None = None,
         by: str | None = None,
         slices: Any = None,
         confidence_level: float = 0.95,
+        question: str | None = None,
     ) -> Forecast:
         """How many more labels (`n_more`) will bring half the interval's width down to `margin`.
 
         `baseline`, `by` and `slices` are as in `check`, and the other arguments as in `estimate`.
         """
-        snapshot = self._file.snapshot()
+        snapshot = self._file.snapshot_for(question, metric)
         quantity = within(snapshot, Quantity.of(locals()), by, slices)
         return forecast(snapshot, quantity, margin, confidence_level)
 
-    def agreement(self, *, confidence_level: float = 0.95) -> Agreement:
+    def agreement(
+        self, *, confidence_level: float = 0.95, question: str | None = None
+    ) -> Agreement:
         """How far labelers agree over the pool, each one's record, and what they confuse."""
-        return agreement(self._file.snapshot(), estimates.checked_level(confidence_level))
+        return agreement(
+            self._file.about(question).snapshot(), estimates.checked_level(confidence_level)
+        )
 
-    def strata(self) -> pa.Table:
+    def strata(self, *, question: str | None = None) -> pa.Table:
         """A stratified method's strata: size, labels, accuracy, and what sets each apart."""
         from fewlabels.analysis.strata import describe_strata
 
-        return describe_strata(self._file.snapshot())
+        return describe_strata(self._file.about(question).snapshot())
 
-    def status(self) -> Status:
+    def status(self, *, question: str | None = None) -> Status:
         """What the study understood of its pool, and how far the labeling has come."""
-        return status(self._file.snapshot())
+        return status(self._file.about(question).snapshot())
 
-    def export(self, *, frame: bool = False) -> pa.Table:
+    def export(self, *, frame: bool = False, question: str | None = None) -> pa.Table:
         """Each seed label, and each draw with its round, probability, answer, labeler and time.
 
         With `frame`, each row of the frame instead, with the weighted labels that it counts as.
         """
-        return (audit.frame_table if frame else export.export_table)(self._file.snapshot())
+        return (audit.frame_table if frame else export.export_table)(
+            self._file.about(question).snapshot()
+        )
 
     def close(self) -> None:
         """Let go of the file. Nothing is lost without it."""
@@ -606,8 +683,8 @@ def file_of(study: Study) -> StudyFile:
     return study._file
 
 
-def snapshot_of(study: Study) -> Snapshot:
-    return study._file.snapshot()
+def snapshot_of(study: Study, question: str | None = None) -> Snapshot:
+    return study._file.about(question).snapshot()
 
 
 @contextmanager

@@ -54,15 +54,26 @@ def error_rows(snapshot: Snapshot, quantity: Quantity) -> pa.Table:
         snapshot.label_type.refuse_lists("A list of errors", "`labels` gives every labeled row.")
     rows, labels, _ = known_errors(snapshot, quantity)
     roles = snapshot.settings.roles
-    model = roles.models[model_index(snapshot, quantity.model)]
+    model = roles.models[number := model_index(snapshot, quantity.model)]
     names = filter(None, [model.prediction, model.score, *roles.show, *roles.keep])
-    return _table(snapshot, rows, labels, {}, names)
+    own = {}
+    pairs = zip(labels.tolist(), snapshot.outputs(number).prediction[rows].tolist(), strict=True)
+    if any(marked := [_marked(snapshot.label_type.differences(*pair)) for pair in pairs]):
+        own["differences"] = pa.array(marked)
+    return _table(snapshot, rows, labels, own, names)
+
+
+def _marked(pieces: list[tuple[str, str]]) -> str:
+    """As in "the [cat -> hat] sat [down -> ]", from the label to the prediction."""
+    return " ".join(said if said == heard else f"[{said} -> {heard}]" for said, heard in pieces)
 
 
 def _table(
     snapshot: Snapshot, rows: Ints, codes: Codes, own: dict[str, pa.Array], names: Iterable[str]
 ) -> pa.Table:
     """A pool's column that has the name of one of ours becomes "pool_<name>"."""
+    if any(comments := list(map(snapshot.comment, rows.tolist()))):
+        own = {**own, "comment": pa.array(comments, pa.string())}
     if isinstance(snapshot.label_type, Groups):  # a line for each of their rows that has a label
         codes, sizes = member_codes(codes)
         own = {

@@ -22,12 +22,16 @@ def init(
         Path | None,
         Option(metavar="STUDY", help="Start from this earlier study's set-up and labels."),
     ] = None,
+    questions: Annotated[
+        Path | None, Option(metavar="FILE", help="A TOML file with a table for each question.")
+    ] = None,
     metric: options.Aims = None,
     pos_label: options.PosLabel = None,
     classes: options.Classes = None,
     beta: options.Beta = None,
     k: options.K = None,
     at_precision: options.AtPrecision = None,
+    ignore: options.Ignore = None,
     id: options.Id = None,
     prediction: options.Prediction = None,
     score: options.Score = None,
@@ -110,34 +114,54 @@ def add_labels(
     encoding: options.Encoding = None,
     rows: options.Rows = None,
     synonyms: options.Synonyms = None,
+    question: options.Question = None,
 ) -> None:
     """Add labels that you already have, however they were chosen."""
     say(options.call(fl.load_study(study).add_labels, locals(), ids=file))
 
 
-def status(study: options.StudyFile, json: options.Json = False) -> None:
+def status(
+    study: options.StudyFile, json: options.Json = False, question: options.Question = None
+) -> None:
     """Show a study's set-up and progress."""
-    print_result(fl.load_study(study).status(), json)
+    print_result(fl.load_study(study).status(question=question), json)
 
 
 def set_classes(
     study: options.StudyFile,
     classes: Annotated[list[str], Argument(metavar="CLASS...", help="Every possible label.")],
+    question: options.Question = None,
 ) -> None:
     """Declare all the classes. Missing ones are added, and unused others removed."""
     from fewlabels.values.text import listed
 
     with fl.load_study(study) as opened:
-        opened.set_classes(classes if classes[1:] else options.listed(classes) or ())
-        say(f"The classes are: {listed(opened.status().classes)}.")
+        opened.set_classes(
+            classes if classes[1:] else options.listed(classes) or (), question=question
+        )
+        say(f"The classes are: {listed(opened.status(question=question).classes)}.")
 
 
 def set_score_kind(
     study: options.StudyFile,
     score_kind: Annotated[str, Argument(metavar="KIND", help="probability, confidence or margin.")],
     model: options.Model = None,
+    question: options.Question = None,
 ) -> None:
     """Say what a model's score is."""
     with fl.load_study(study) as opened:
-        opened.set_score_kind(cast(Any, score_kind), model=model)
+        opened.set_score_kind(cast(Any, score_kind), model=model, question=question)
     say(f"The score is read as a {score_kind}.")
+
+
+def set_passes(
+    study: options.StudyFile,
+    passes: Annotated[
+        list[str], Argument(metavar="ANSWER...", help="The classes, or the lowest rating.")
+    ],
+    question: options.Question = None,
+) -> None:
+    """Say which answers pass a question, for the metric all_pass."""
+    with fl.load_study(study) as opened:
+        opened.set_passes(passes, question=question)
+    say("Recorded. `fewlabels estimate --metric all_pass` gives the share that passes.")

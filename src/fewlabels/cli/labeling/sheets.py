@@ -116,11 +116,12 @@ def export(
             "--frame", help="List each row of the frame instead, with the labels that it counts as."
         ),
     ] = False,
+    question: options.Question = None,
 ) -> None:
     """List every draw with its round, probability, answer, labeler and time."""
     from fewlabels.exchange.sheets import write_export
 
-    table = fl.load_study(study).export(frame=frame)
+    table = fl.load_study(study).export(frame=frame, question=question)
     if output is None:
         print_csv(table)
     else:

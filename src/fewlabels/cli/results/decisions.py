@@ -60,6 +60,7 @@ def check(
     k: options.K = None,
     at_precision: options.AtPrecision = None,
     ceiling: options.Ceiling = None,
+    ignore: options.Ignore = None,
     model: options.Model = None,
     baseline: Baseline = None,
     by: SlicesOf = None,
@@ -69,6 +70,7 @@ def check(
         float, Option(help="At 0.95, at most 5% of studies pass wrongly, and 5% fail wrongly.")
     ] = 0.95,
     json: options.Json = False,
+    question: options.Question = None,
 ) -> None:
     """Say whether the model meets a limit. Safe to run after every batch.
 
@@ -105,6 +107,7 @@ def add_model(
     query: options.Query = None,
     rows: options.Rows = None,
     json: options.Json = False,
+    question: options.Question = None,
 ) -> None:
     """Add a model, to be evaluated on the labels that the study already has."""
     added = options.call(fl.load_study(study).add_model, locals())
@@ -135,15 +138,17 @@ def compare(
     k: options.K = None,
     at_precision: options.AtPrecision = None,
     ceiling: options.Ceiling = None,
+    ignore: options.Ignore = None,
     confidence_level: options.ConfidenceLevel = 0.95,
     worst_first: WorstFirst = False,
     json: options.Json = False,
+    question: options.Question = None,
 ) -> None:
     """Give one model's or slice's metric minus another's, with the interval of that difference."""
     from fewlabels.metrics.registry import by_metric
 
     opened, edges = fl.load_study(study), parse_bins(bins, by, worst_first)
-    names = options.listed(metric) or opened.status().metrics
+    names = options.listed(metric) or opened.status(question=question).metrics
     found: list[Any] = [
         options.call(opened.compare, flags, bins=edges) for flags in by_metric(names, locals())
     ]
@@ -162,12 +167,14 @@ def forecast(
     k: options.K = None,
     at_precision: options.AtPrecision = None,
     ceiling: options.Ceiling = None,
+    ignore: options.Ignore = None,
     model: options.Model = None,
     baseline: Baseline = None,
     by: SlicesOf = None,
     slices: Slices = None,
     confidence_level: options.ConfidenceLevel = 0.95,
     json: options.Json = False,
+    question: options.Question = None,
 ) -> None:
     """Say how many more labels a narrower interval will take."""
     result = options.call(fl.load_study(study).forecast, locals())

@@ -40,6 +40,7 @@ def weak_slices(
         float, Option(help="At 0.95, at most 5% of studies report a slice that is not weak.")
     ] = 0.95,
     json: options.Json = False,
+    question: options.Question = None,
 ) -> None:
     """Search the columns, and pairs of them, for slices where the model is worse."""
     found = options.call(fl.load_study(study).weak_slices, locals())
@@ -56,11 +57,12 @@ def errors(
     output: Output = None,
     model: options.Model = None,
     json: options.Json = False,
+    question: options.Question = None,
 ) -> None:
     """List the labeled rows that the model got wrong, the worst first."""
     from fewlabels.values.display import as_json, column_values
 
-    table = fl.load_study(study).errors(model=model)
+    table = fl.load_study(study).errors(model=model, question=question)
     if output is not None:
         _write(table, output)
         return
@@ -76,12 +78,14 @@ def errors(
         say(f"\nShown: {len(rows):,} of {table.num_rows:,}. -o FILE writes them all, in full.")
 
 
-def labels(study: options.StudyFile, output: Output = None) -> None:
+def labels(
+    study: options.StudyFile, output: Output = None, question: options.Question = None
+) -> None:
     """Give the labeled rows, with a weight that makes them stand for the pool.
 
     Without that weight they are no test set. Prints CSV unless -o names a file.
     """
-    table = fl.load_study(study).labels()
+    table = fl.load_study(study).labels(question=question)
     if output is None:
         print_csv(table)
     else:
@@ -107,22 +111,25 @@ def agreement(
     study: options.StudyFile,
     confidence_level: options.ConfidenceLevel = 0.95,
     json: options.Json = False,
+    question: options.Question = None,
 ) -> None:
     """Show how far labelers agree, each one's record, and what they confuse."""
     from fewlabels.analysis.agreement import agreement_data
 
     with fl.load_study(study) as opened:
-        result = opened.agreement(confidence_level=confidence_level)
+        result = opened.agreement(confidence_level=confidence_level, question=question)
     if json:
         print_json(agreement_data(result))
     else:
         say(result)
 
 
-def strata(study: options.StudyFile, json: options.Json = False) -> None:
+def strata(
+    study: options.StudyFile, json: options.Json = False, question: options.Question = None
+) -> None:
     """Show a stratified method's strata, and what sets each apart."""
     with fl.load_study(study) as opened:
-        rows = opened.strata().to_pylist()
+        rows = opened.strata(question=question).to_pylist()
     if json:
         print_json(rows)
     else:

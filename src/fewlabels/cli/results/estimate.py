@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -12,8 +12,8 @@ from fewlabels.cli.options import call
 from fewlabels.cli.output import print_estimates, print_json
 from fewlabels.cli.results.decisions import Bins, WorstFirst, parse_bins, print_slices
 
-if TYPE_CHECKING:
-    from fewlabels.snapshot.snapshot import Snapshot
+Flags = dict[str, Any]
+_FOR_ONE_QUESTION = ("question", "metric", "model", "pos_label")
 
 
 def estimate(
@@ -35,59 +35,93 @@ def estimate(
     k: options.K = None,
     at_precision: options.AtPrecision = None,
     ceiling: options.Ceiling = None,
+    ignore: options.Ignore = None,
     model: options.Model = None,
     confidence_level: options.ConfidenceLevel = 0.95,
     estimator: Annotated[
         str, Option(help="\"published\" uses the paper's or the survey textbook's formula.")
     ] = "default",
     json: options.Json = False,
+    question: options.Question = None,
 ) -> None:
     """Say how good the model is, with intervals."""
-    from fewlabels.analysis.estimates import usual_class_metrics, usual_metrics
-    from fewlabels.cli import tables
-    from fewlabels.metrics.registry import by_metric
-    from fewlabels.study.study import snapshot_of
-
-    opened, metrics = fl.load_study(study), options.listed(metric)
+    flags = dict(locals())
     if (by is not None) + per_class + confusion_matrix + (estimator != "default") > 1:
         raise fl.FewlabelsError(
             "Give only one of --by, --per-class, --confusion-matrix and --estimator."
         )
-    edges, snapshot = parse_bins(bins, by, worst_first), snapshot_of(opened)
-    settings = snapshot.settings
-    if confusion_matrix:
-        cells = opened.confusion_matrix(model=model, confidence_level=confidence_level).to_pylist()
-        if json:
-            print_json(cells)
-        else:
-            tables.print_confusion(cells, len(snapshot.label_type.offered), confidence_level)
-        return
-    usual = usual_class_metrics if per_class else usual_metrics
     if ceiling is not None and per_class:
         raise fl.FewlabelsError("--per-class takes no --ceiling. Leave it out.")
-    names = metrics or (settings.metrics if by or ceiling else usual(snapshot))
-    asked = by_metric(names, locals())
-    if per_class:
-        _print_classes(snapshot, [call(opened.estimate_per_class, flags) for flags in asked], json)
-    elif by is not None:
-        found = [call(opened.estimate_by, flags, column=by, bins=edges) for flags in asked]
+    flags |= {"metric": options.listed(metric), "bins": parse_bins(bins, by, worst_first)}
+    opened = fl.load_study(study)
+    if confusion_matrix or per_class:
+        (_print_confusion if confusion_matrix else _print_classes)(opened, flags)
+        return
+    asked = _asked(opened, flags)
+    if by is not None:
+        found = [call(opened.estimate_by, one, column=by, bins=flags["bins"]) for one in asked]
         print_slices(by, found, json)
     else:
-        is_plain = pos_label is None and ceiling is None and estimator == "default"
-        results = []
-        for flags in asked:
-            if settings.aim_per_class and is_plain and flags["metric"] == settings.metrics[0]:
-                results += call(opened.estimate_per_class, flags)
-            else:
-                results.append(call(opened.estimate, flags))
-        print_estimates(results, json)
+        print_estimates([result for one in asked for result in _estimates(opened, one)], json)
 
 
-def _print_classes(snapshot: Snapshot, columns: list[list[fl.Estimate]], as_json: bool) -> None:
+def _asked(study: fl.Study, flags: Flags) -> list[Flags]:
+    """The flags for each metric. Unless they say otherwise, each question's own are wanted."""
+    from fewlabels.analysis.estimates import usual_metrics
+    from fewlabels.metrics.registry import by_metric
+    from fewlabels.snapshot.passing import can_pass
+    from fewlabels.study.study import snapshot_of
+
+    if study.questions[1:] and not any(flags[name] for name in _FOR_ONE_QUESTION):
+        snapshots = [snapshot_of(study, name) for name in study.questions]
+        each = [
+            by_metric(s.settings.metrics, flags | {"question": s.settings.question})
+            for s in snapshots
+        ]
+        together = by_metric(["all_pass"], flags) * can_pass(snapshots)
+        return [*(one for some in each for one in some), *together]
+    snapshot = snapshot_of(study, flags["question"])
+    usual = (
+        snapshot.settings.metrics if flags["by"] or flags["ceiling"] else usual_metrics(snapshot)
+    )
+    return by_metric(flags["metric"] or usual, flags)
+
+
+def _estimates(study: fl.Study, flags: Flags) -> list[fl.Estimate]:
+    from fewlabels.study.study import snapshot_of
+
+    settings = snapshot_of(study, flags["question"]).settings
+    is_plain = (flags["pos_label"], flags.get("ceiling"), flags["estimator"]) == (
+        None,
+        None,
+        "default",
+    )
+    if settings.aim_per_class and is_plain and flags["metric"] == settings.metrics[0]:
+        return call(study.estimate_per_class, flags)
+    return [call(study.estimate, flags)]
+
+
+def _print_confusion(study: fl.Study, flags: Flags) -> None:
+    from fewlabels.cli.tables import print_confusion
+
+    cells = call(study.confusion_matrix, flags).to_pylist()
+    if flags["json"]:
+        print_json(cells)
+    else:
+        print_confusion(cells, len(call(study.status, flags).classes), flags["confidence_level"])
+
+
+def _print_classes(study: fl.Study, flags: Flags) -> None:
     from fewlabels.analysis.classes import labels_by_class
+    from fewlabels.analysis.estimates import usual_class_metrics
     from fewlabels.cli.tables import print_side_by_side
+    from fewlabels.metrics.registry import by_metric
+    from fewlabels.study.study import snapshot_of
 
-    if as_json:
+    snapshot = snapshot_of(study, flags["question"])
+    asked = by_metric(flags["metric"] or usual_class_metrics(snapshot), flags)
+    columns = [call(study.estimate_per_class, one) for one in asked]
+    if flags["json"]:
         print_json([one for column in columns for one in column])
     else:
         names = list(map(str, snapshot.label_type.offered))

@@ -28,6 +28,7 @@ def thresholds(
     model: options.Model = None,
     confidence_level: options.ConfidenceLevel = 0.95,
     json: options.Json = False,
+    question: options.Question = None,
 ) -> None:
     """Give precision, recall and F1 at other thresholds on the score."""
     _give("thresholds", locals(), _threshold_row)
@@ -41,6 +42,7 @@ def curves(
     model: options.Model = None,
     confidence_level: options.ConfidenceLevel = 0.95,
     json: options.Json = False,
+    question: options.Question = None,
 ) -> None:
     """Give the ROC and precision-recall curves, with intervals."""
     _give("curves", locals(), _curve_row)
@@ -54,6 +56,7 @@ def calibration(
     model: options.Model = None,
     confidence_level: options.ConfidenceLevel = 0.95,
     json: options.Json = False,
+    question: options.Question = None,
 ) -> None:
     """Say how often the model's probabilities come true."""
     _give("calibration", locals(), _calibration_row)

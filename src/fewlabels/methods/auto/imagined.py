@@ -18,7 +18,7 @@ from fewlabels.metrics.lists.imagined import IMAGINED
 from fewlabels.metrics.measure import ALL
 from fewlabels.records import Beliefs, Floats, Ints
 
-MOST_LABELS = 2000
+MOST_LABELS, MOST_MODELS = 2000, 6
 FEWEST_TO_LEARN = 15
 SHAPE, SLOPE, LEARNER = Prior(0, 0.35), Prior(0, 0.12), Prior(0, 0.5, never_negative=True)
 N_SHAPES, MARK = 8, Prior(0, 1.0)
@@ -34,7 +34,8 @@ class _Imagined:
         traits = self.imagination.traits(np.arange(task.n_rows), IMAGINED)
         self.usual, self.spread = traits.mean(1), np.sqrt(traits.var(1).mean(1))[:, None] + 1e-9
         self.shapes = self.shapes_of(traits, np.arange(task.n_rows))
-        predictors = np.array([*self.imagination.predictors(), *self.usual], np.float32)
+        others = task.models[1:MOST_MODELS]
+        predictors = np.array([*self.imagination.predictors(others), *self.usual], np.float32)
         predictors -= predictors.mean(1, keepdims=True)
         self.predictors = np.clip(predictors / (predictors.std(1)[:, None] + 1e-6), -3, 3)
         self.points = coordinates(task)

@@ -49,6 +49,7 @@ class Leniency:
             groups = [_group(said, CONSENSUS), _group(np.transpose(ratings), JUDGE)]
             groups.append(_group(np.hstack([_votes(task, judge) for judge in judges]), JUDGE))
         groups += [_group(column, JUDGE) for column in _side_columns(task, judges)]
+        groups += [_group(column, JUDGE) for column in _other_questions(task)]
         self._groups = groups + _feature_groups(task, said)
         sample = np.random.default_rng(0).permutation(task.n_rows)[:SAMPLE_ROWS]
         blocks = [group.at(sample) for group in self._groups]
@@ -141,6 +142,20 @@ def _side_columns(task: Task, judges: list[Outputs]) -> list[Floats]:
         columns.append((task.hint[:, None] == np.arange(min(task.n_classes, 32))).astype("f4"))
     elif task.hint is not None:
         columns.append(_standard(task.hint)[:, None])
+    return columns
+
+
+def _other_questions(task: Task) -> list[Floats]:
+    """What each one's judges say together: a row that is bad in one way is often bad in another."""
+    columns: list[Floats] = []
+    for label_type, judges in task.other_questions()[:MOST_JUDGES]:
+        said = [
+            _standard(one.prediction, one.has_verdict)[:, None]
+            if label_type.is_amount
+            else label_type.indicators(one.prediction)[:, :1]
+            for one in judges
+        ]
+        columns.append(np.array(said, np.float32).mean(0))
     return columns
 
 

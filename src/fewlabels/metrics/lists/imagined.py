@@ -8,10 +8,11 @@ As with any beliefs, poor ones cost precision and cannot bias an estimate.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 
-from fewlabels.records import Bools, Codes, Floats, Ints
+from fewlabels.records import Bools, Codes, Floats, Ints, Outputs
 
 N_IMAGINED = 32
 IMAGINED = (-1 - np.arange(N_IMAGINED, dtype=np.int16))[:, None]
@@ -31,8 +32,8 @@ class Imagination(ABC):
         """Two amounts that sum a label up, each 0 or more and about 1: (2, candidates, rows)."""
 
     @abstractmethod
-    def predictors(self) -> list[Floats]:
-        """What the outputs say of each row that may go with those amounts."""
+    def predictors(self, others: Sequence[Outputs]) -> list[Floats]:
+        """What the outputs, and other models', say of each row that may go with those amounts."""
 
     def marks(self, rows: Ints, traits: Floats) -> list[Bools]:
         """Kinds of label that a pool may have far more or fewer of than was imagined."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -183,7 +183,7 @@ class ItemCounts(Imagination):
         length = self.n_predicted[rows] + surplus
         return [length == 0, length == 1, surplus == 0]
 
-    def predictors(self) -> list[Floats]:
+    def predictors(self, others: Sequence[Outputs]) -> list[Floats]:
         guess, sizes = self._guess, self.n_predicted
         doubt = np.bincount(guess.items.rows, -logit(guess.chance, 1e-5), self.n_rows)
         return [sizes == 0, np.log1p(sizes), doubt / np.maximum(sizes, 1), np.log(guess.misses)]

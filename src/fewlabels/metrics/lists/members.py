@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import cast
 
@@ -77,7 +78,7 @@ class GroupMeasure(Measure, Imagination):
         level = self.by_group(rows, np.nan_to_num(amounts)) / self.members.sizes[rows]
         return np.array([self.own_trait(rows, labels), level])
 
-    def predictors(self) -> list[Floats]:
+    def predictors(self, others: Sequence[Outputs]) -> list[Floats]:
         sizes, every = self.members.sizes, self.numbers(slice(None))
         found: list[Floats] = [np.log(sizes)]
         if (score := cast(Members, self._first.members).outputs.score) is not None:

@@ -14,7 +14,7 @@ from fewlabels.pool.index.sources import FIRST_SAMPLE, SMALL_FRAME_ROWS, IndexSo
 from fewlabels.pool.request import PoolRequest, PoolSample, default_frame_size
 from fewlabels.pool.sampling.gather import Rows, joined
 from fewlabels.pool.sampling.strata import allocate
-from fewlabels.records import CERTAIN, Frame
+from fewlabels.records import CERTAIN, Frame, Roles
 from fewlabels.values.columns import to_codes
 from fewlabels.values.text import listed, texts
 
@@ -55,10 +55,13 @@ def sample_index(
     )
     notes = (*sample.notes, *_notes(sample, frame))
     # The scan counted only the rows that were read.
-    roles = replace(sample.roles, models=tuple(replace(m, counts=()) for m in sample.roles.models))
-    return replace(
-        sample, roles=roles, positions=rows.positions, frame=frame, origin=origin, notes=notes
-    )
+    others = tuple(replace(one, roles=_uncounted(one.roles)) for one in sample.other_questions)
+    sample = replace(sample, roles=_uncounted(sample.roles), other_questions=others)
+    return replace(sample, positions=rows.positions, frame=frame, origin=origin, notes=notes)
+
+
+def _uncounted(roles: Roles) -> Roles:
+    return replace(roles, models=tuple(replace(model, counts=()) for model in roles.models))
 
 
 def _frame_size(index: IndexSource, request: PoolRequest) -> int:

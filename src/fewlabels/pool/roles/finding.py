@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import PoolRequest
@@ -39,6 +39,8 @@ class Columns:
     judge_scores: tuple[str | None, ...] = ()  # one for each judge
     pair: tuple[str, ...] = ()
     spare: tuple[str, ...] = ()  # others that are read though `features` and `show` are given
+    foreign: tuple[str, ...] = ()  # the outputs for the study's other questions
+    has_foreign_judge: bool = False
 
     @property
     def stored_predictions(self) -> tuple[str, ...]:
@@ -48,7 +50,7 @@ class Columns:
     def outputs(self) -> list[str]:
         """All that a model or a judge has said."""
         names = [*self.predictions, *self.judges, self.score, *self.judge_scores, self.hint]
-        return [name for name in (*names, *self.proba) if name is not None]
+        return [name for name in (*names, *self.proba, *self.foreign) if name is not None]
 
     def to_read(self) -> list[str]:
         single = [self.id, *self.stored_predictions, self.score, self.weight, self.hint]
@@ -114,6 +116,7 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
     score = one(request.score, "score")
     judge_scores = find_judge_scores(pool, judges, score, predictions, request)
     proba = tuple(name for name in pool.schema.names if name.lower().startswith(PROBA))
+    proba = () if request.question else proba
     stale: set[str | None] = set()
     if not predictions:
         score, proba = None, ()
@@ -123,7 +126,7 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
         score = score or need("score", "score")
     elif score is None and request.label_type.has_classes:
         claimed = [*predictions, *(request.features or ()), request.weight or ""]
-        score = None if "score" in map(fold, claimed) else pool.find("score")
+        score = None if "score" in map(fold, claimed) or request.question else pool.find("score")
         score = score_beside(pool, predictions[0]) or score
     score = score and score_within(pool, score, request.pos_label)
     if not request.label_type.names_classes:
@@ -161,10 +164,29 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
     )
 
 
+def sharing_a_pool(questions: Sequence[Columns]) -> list[Columns]:
+    """So that each question takes the others' outputs for outputs."""
+    outputs = tuple(dict.fromkeys(name for one in questions for name in one.outputs))
+    return [
+        replace(
+            one,
+            others=tuple(name for name in one.others if name not in outputs),
+            foreign=tuple(name for name in outputs if name not in one.outputs),
+            has_foreign_judge=any(other.judges for other in questions if other is not one),
+        )
+        for one in questions
+    ]
+
+
 def _check_options(request: PoolRequest) -> None:
     check_score_kind(request.score_kind)
     if request.threshold is not None and not math.isfinite(request.threshold):
         raise FewlabelsError(f"threshold is {request.threshold}. Give a finite number.")
+    if request.label_type.is_list and (request.judges or request.hint):
+        raise FewlabelsError(
+            f"This is {request.label_type.study_kind}, which takes no judge= (--judge) and no "
+            "hint= (--hint). Name that column as a further prediction."
+        )
     if not request.label_type.names_classes and (request.threshold is not None or request.classes):
         raise FewlabelsError(
             f"This study is {request.label_type.study_kind}, which has no threshold and no "

@@ -61,7 +61,9 @@ def find_judge_scores(
         )
     scores: list[str | None] = [named] if named is not None and not models else []
     for judge in judges[len(scores) :]:
-        names = _score_names(judge) + ["confidence", "score"] * (len(judges) == 1 and not models)
+        names = _score_names(judge) + ["confidence", "score"] * (
+            len(judges) == 1 and not (models or request.question)
+        )
         taken = {None, *judges, *models, *scores, named, request.weight, *(request.features or ())}
         scores.append(next((name for name in map(pool.find, names) if name not in taken), None))
     return tuple(scores)

@@ -30,7 +30,7 @@ def with_list_type(pool: Pool, request: PoolRequest) -> PoolRequest:
     label_type = request.label_type
     if not (request.infers_label_type or label_type.is_list):
         return request
-    name = pool.find(next(iter(request.predictions), "prediction"))
+    name = pool.find(next(iter(request.predictions), "" if request.question else "prediction"))
     stored = name is not None and request.model is None
     cells = pool.first_cells(name) if name and stored else pa.nulls(0)
     values = [as_python(cell) for cell in cells.to_pylist()]
@@ -106,8 +106,6 @@ def _refuse_unfit(label_type: ItemList, request: PoolRequest) -> None:
     options = {
         "score": (request.score, f"It reads {own}, and any other number as a feature."),
         "threshold": (request.threshold, f"Give each row's {label_type.item_word}s as a list."),
-        "hint": (request.hint, "Name that column as a second prediction."),
-        "judge": (request.judges or None, "Name that column as a prediction."),
     }
     for option, (value, remedy) in options.items():
         if value is not None:

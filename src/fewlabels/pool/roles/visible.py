@@ -47,6 +47,7 @@ _PLAIN = re.compile(
     r"|user|system|assistant|model|generated|actual|retrieved|retrieval|gold|ground|truth|tool|call)s?(_[0-9]+(?=_))?_?)+"
 )
 _LIKE_AN_OUTPUT = "named like a model's explanation or output"
+_HOLDS_LABELS = "holds labels"
 _SYSTEM = re.compile(r"(system|model)(_name|_id)?")
 _COMPONENT = re.compile(r"(pca?|svd|emb|embedding|dim|vec|vector|component|umap|latent)_?[0-9]+")
 _SURELY_AN_EMBEDDING = 32  # numbered columns, whatever their name
@@ -195,6 +196,8 @@ class Rule:
                 _EXPLANATION.fullmatch(words) for words in (words_in(name), self._words(name))
             ):
                 hidden[name] = _LIKE_AN_OUTPUT
+            elif self.outputs and self.label_type.is_list and self._holds(name):
+                hidden[name] = _HOLDS_LABELS
         return hidden
 
     def _beside_a_model(
@@ -273,9 +276,9 @@ class Rule:
             column = pa.array([str(said_and_done(cell)) for cell in python_values(column)])
         if self._follows_rank(column):
             return "would tell the rank"
-        holds = self._holds(name) if is_short or self.label_type.is_list else None
+        holds = self._holds(name) if is_short else None
         if self.outputs and (holds or (holds is False and column.type == pa.string())):
-            return "holds labels"
+            return _HOLDS_LABELS
         limit = GIVES_AWAY if has_content else CATEGORY_GIVES_AWAY
         if not has_content and self._is_measurement(name):
             limit = MEASUREMENT_GIVES_AWAY
@@ -307,6 +310,8 @@ class Rule:
 
     def _may_be_the_row(self, name: str, why_hidden: str) -> bool:
         """As a court's "judgment" is, or beside a judge the "prediction" that it has graded."""
+        if why_hidden == _HOLDS_LABELS:  # or a source text, which the model has corrected
+            return _is_plain(name) and self._kind(name) == "text"
         if why_hidden != _LIKE_AN_OUTPUT or self._tells(name, True):
             return False
         return self._is_graded(name) if self.has_judge else self._is_content(name)

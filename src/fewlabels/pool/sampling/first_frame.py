@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.errors import FewlabelsError
+from fewlabels.errors import FewlabelsError, about_question
 from fewlabels.origin import KeyColumns, ScanOrigin
 from fewlabels.pool.request import PoolRequest, PoolSample, default_frame_size
-from fewlabels.pool.roles.finding import Columns, find_columns, header_needs
+from fewlabels.pool.roles.finding import Columns, find_columns, header_needs, sharing_a_pool
 from fewlabels.pool.roles.lists import with_list_type
 from fewlabels.pool.sampling.frame_table import make_frame_table, number_columns
 from fewlabels.pool.sampling.gather import Gatherer, chance_for, smallest_hashes
@@ -21,6 +21,7 @@ from fewlabels.pool.sampling.group_frame import as_groups, with_group_columns
 from fewlabels.pool.sampling.groups import GroupScan
 from fewlabels.pool.sampling.origin import file_marks
 from fewlabels.pool.sampling.pairs import rare_pairs
+from fewlabels.pool.sampling.questions import with_questions
 from fewlabels.pool.sampling.strata import allocate, choose_strata, lowest_of_top
 from fewlabels.pool.sampling.survey import Keys, Survey, Surveyor, integers_among
 from fewlabels.pool.sources.addresses import absolute_name
@@ -40,24 +41,29 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
     With the strata's sizes known, the second step holds little more than the frame itself.
     """
     pool = open_pool(source, header_needs(request), request.read_options)
-    pool_columns, given = tuple(pool.schema.names), request.label_type.synonyms
-    request = request.without({name for name in request.optional if not pool.find(name)})
-    request = with_group_columns(pool, with_list_type(pool, request))
-    columns = find_columns(pool, request)
-    pool = with_class_numbers(pool, [*columns.predictions, *columns.judges], request.classes or ())
-    request = _with_synonyms(request, pool, columns)
-    pool = pool.with_paths(columns.to_read())
-    schema = in_pool_order(pool, columns.to_read())
+    pool_columns, asked = tuple(pool.schema.names), [request, *request.other_questions]
+    requests, found = [], []
+    for one in asked:
+        with about_question(one.question):
+            pool, one, columns = _with_roles(pool, one)
+        requests.append(one)
+        found.append(columns)
+    questions = list(zip(requests, sharing_a_pool(found), strict=True))
+    (request, columns), *others = questions
+    to_read = [name for _, one in questions for name in one.to_read()]
+    pool = pool.with_paths(to_read)
+    schema = in_pool_order(pool, to_read)
     key_columns = _key_columns(columns, request)
     keys = Keys.of(key_columns, request.label_type)
     sought = texts(request.seed_ids).to_pylist()
     frame_size = request.frame_size or default_frame_size(
-        pool.row_bytes(schema), request.label_type.is_list
+        pool.row_bytes(schema), any(one.label_type.is_list for one in requests)
     )
     with open_scanner(request.scheduler, request.progress) as scanner:
         surveyor = Surveyor(keys, sought, columns.predictions[1:], columns.weight)
         pool, survey, signatures = surveyor.survey(pool, scanner)
         survey = _with_telling_rows_apart(surveyor, survey, pool, scanner, frame_size)
+        surveys = [survey, *(_survey_for(*one, pool, scanner) for one in others)]
         certain = positions_of(sought, keys, survey)
         strata, sizes = None, np.array([survey.n_rows - len(certain)])
         if request.group is not None:  # the rows of the chosen groups are then all that is read
@@ -72,13 +78,17 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
         spare = len(counted)
         chance = chance_for(allocate(sizes, frame_size + spare) + spare, sizes)
         lookup = strata.lookup() if strata else None
-        numbers = number_columns(columns, request.label_type)
+        numbers = tuple({n for r, one in questions for n in number_columns(one, r.label_type)})
         gatherer = Gatherer(keys, lookup, chance, certain, request.rng, numbers)
         rows = gatherer.gather(pool, schema, scanner)
     sizes -= np.bincount(rows.stratum[np.isin(rows.positions, counted)], minlength=len(sizes))
     rows = smallest_hashes(rows, allocate(sizes, frame_size), certain, request.rng)
-    made = make_frame_table(rows.table, rows.positions, pool, columns, survey, request)
-    replace(made.label_type, synonyms=given).check_synonyms()
+    tables = []
+    for given, (one, own), counted_ in zip(asked, questions, surveys, strict=True):
+        with about_question(one.question):
+            tables.append(make_frame_table(rows.table, rows.positions, pool, own, counted_, one))
+            replace(tables[-1].label_type, synonyms=given.label_type.synonyms).check_synonyms()
+    made = tables[0]
     stratum = np.where(np.isin(rows.positions, certain), CERTAIN, rows.stratum).astype(np.int32)
     origin = ScanOrigin(
         source=absolute_name(source) if isinstance(source, str | os.PathLike) else None,
@@ -101,8 +111,23 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
         pool_columns=pool_columns,
     )
     if request.group is None:
-        return sample
+        return with_questions(sample, tables[1:], surveys[1:])
     return as_groups(sample, request, n_groups, np.isin(rows.positions, groups.certain), pool.place)
+
+
+def _with_roles(pool: Pool, request: PoolRequest) -> tuple[Pool, PoolRequest, Columns]:
+    request = request.without({name for name in request.optional if not pool.find(name)})
+    request = with_group_columns(pool, with_list_type(pool, request))
+    columns = find_columns(pool, request)
+    pool = with_class_numbers(pool, [*columns.predictions, *columns.judges], request.classes or ())
+    return pool, _with_synonyms(request, pool, columns), columns
+
+
+def _survey_for(request: PoolRequest, columns: Columns, pool: Pool, scanner: Scanner) -> Survey:
+    """For a later question: it checks the predictions of every row, and finds their classes."""
+    keys = Keys.of(_key_columns(columns, request), request.label_type)
+    with about_question(request.question):
+        return Surveyor(keys, (), columns.predictions[1:]).survey(pool, scanner)[1]
 
 
 def _with_synonyms(request: PoolRequest, pool: Pool, columns: Columns) -> PoolRequest:

@@ -60,7 +60,7 @@ class FrameTable:
 
 def number_columns(columns: Columns, label_type: LabelType) -> tuple[str, ...]:
     """The columns in which anything but a number is an error."""
-    amounts = () if label_type.names_classes else columns.stored_predictions
+    amounts = columns.stored_predictions if label_type.is_amount else ()
     return tuple(filter(None, [*amounts, columns.score, *columns.proba, columns.weight]))
 
 

@@ -116,7 +116,7 @@ def _rule(
         label_type,
         columns.id or "id",
         [name for name in dict.fromkeys(outputs) if name in arrays],
-        has_judge=bool(columns.judges),
+        has_judge=bool(columns.judges) or columns.has_foreign_judge,
         pair=columns.pair,
         aim_by=request.aim_by and find_name(request.aim_by, table.column_names),
         ranks=request.ranks,

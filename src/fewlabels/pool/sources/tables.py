@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -30,6 +30,7 @@ class UserTable:
     decimal: str | None = None
     has_nameless_cells: bool = False  # filled ones under no heading, which `table` leaves out
     class_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # stored as numbers
+    is_typed: bool = True  # so an empty text cannot be told from no value
 
     def find(self, name: str) -> str | None:
         """The column that `name` means, whatever its letter case."""
@@ -39,6 +40,16 @@ class UserTable:
         """A column's cells as text. Those of a column that is not there are empty."""
         column = self.find(name)
         return text_list(self.table[column]) if column else [""] * self.table.num_rows
+
+    def without(self, names: Iterable[str]) -> UserTable:
+        found = list(filter(None, map(self.find, names)))
+        return replace(self, table=self.table.drop_columns(found))
+
+    def renamed(self, name: str, new: str) -> UserTable:
+        """In place of any column that had the new name."""
+        if name == new or not (found := self.find(name)):
+            return self
+        return replace(self, table=self.without([new]).table.rename_columns({found: new}))
 
     def rows(self, kept: Sequence[int]) -> UserTable:
         table = self.table.take(pa.array(kept, pa.int64()))
@@ -81,7 +92,14 @@ def _read_pool(pool: Pool, options: ReadOptions) -> UserTable:
     pool = pool.counted([table.num_rows for table in tables])
     decimal = options.decimal or pool.parts[0].decimal
     table = pa.concat_tables(tables)
-    return UserTable(table, pool.name, pool.place, decimal, class_names=pool.class_names)
+    return UserTable(
+        table,
+        pool.name,
+        pool.place,
+        decimal,
+        class_names=pool.class_names,
+        is_typed=bool(pool.untyped),
+    )
 
 
 def _unpacked_size(file: DataFile) -> int:

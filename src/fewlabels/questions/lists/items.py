@@ -6,7 +6,6 @@ import re
 from abc import abstractmethod
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -192,13 +191,6 @@ class ItemList(LabelType):
 
     def code_predictions(self, column: Column, name: str, decimal: str | None = None) -> Codes:
         return codes_of(self._predicted_items(column, name)[0], len(column))
-
-    def code_guesses(self, column: Column) -> Codes:
-        codes = np.full(len(column), np.nan, object)
-        for row, cell in enumerate(column.to_pylist()):
-            with suppress(BadLabel):
-                codes[row] = self.code(cell)
-        return codes
 
     def tidy_predictions(self, column: Column, name: str) -> pa.Array:
         """In the one form that a study stores."""

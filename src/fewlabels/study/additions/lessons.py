@@ -48,6 +48,8 @@ BRIDGE_ROWS = 3000
 def carry_labels(file: StudyFile, earlier: Earlier, pool_columns: Sequence[str]) -> list[str]:
     """Call in the transaction that makes the study. Gives what the user should hear."""
     old, name = earlier.snapshot, earlier.name
+    if old.settings.question or file.settings.question:
+        return [f"Set up like {name}. Labels are not passed on where there are questions."]
     kinds = old.label_type.study_kind, file.label_type.study_kind
     if kinds[0] != kinds[1]:
         raise FewlabelsError(

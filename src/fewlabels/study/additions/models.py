@@ -16,7 +16,7 @@ from fewlabels.pool.roles.outputs import describe_model
 from fewlabels.pool.sampling.pairs import by_class
 from fewlabels.pool.sources.addresses import public_name
 from fewlabels.questions.lists.groups import Groups
-from fewlabels.records import Codes, Ints, ModelColumns, ScoreKind
+from fewlabels.records import Codes, Ints, ModelColumns, ScoreKind, is_cant_tell
 from fewlabels.snapshot.columns import study_column
 from fewlabels.snapshot.targets import targets
 from fewlabels.store import rows
@@ -111,7 +111,7 @@ def _coded(file: StudyFile, given: ModelRows, inside: Ints) -> Codes:
 def _holds(file: StudyFile, name: str, inside: Ints, coded: Codes) -> bool:
     """Whether this column of the study is those predictions, with one for every other row too."""
     stored = file.label_type.code_guesses(file.column(name))
-    return bool(np.isfinite(stored).all() and np.array_equal(stored[inside], coded))
+    return bool(not is_cant_tell(stored).any() and np.array_equal(stored[inside], coded))
 
 
 def _default_name(

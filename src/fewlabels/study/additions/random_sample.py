@@ -75,6 +75,7 @@ def _require_apart(given: GivenLabels, sample: Ints, earlier: Ints, expected: fl
 
 def _write(file: StudyFile, fit: Fit, draw: Draw) -> None:
     database, frame = file.database, file.n_frames - 1
-    number = designs.write_fit(database, fit, frame, events.last_event(database))
+    for view in file.questions():
+        number = designs.write_fit(view.database, fit, frame, events.last_event(database))
     keys = [row_key(file.settings.code, row) for row in draw.rows.tolist()]
     draws.write_round(database, frame, number, draw, keys, is_random_sample=True)

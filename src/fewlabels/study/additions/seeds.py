@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.analysis.renumbering import renumbering_notes
-from fewlabels.errors import NOTHING_RECORDED, FewlabelsError, OutOfReach
+from fewlabels.errors import NOTHING_RECORDED, FewlabelsError, OutOfReach, about_question
 from fewlabels.origin import IndexOrigin
 from fewlabels.pool.request import FoundRows
 from fewlabels.pool.sampling.conform import conform_rows
@@ -25,7 +27,7 @@ from fewlabels.study.additions.intake import add_synonyms, screened
 from fewlabels.study.additions.joins import ID_LIKE
 from fewlabels.study.additions.label_layouts import ANNOTATOR
 from fewlabels.study.additions.random_sample import count_as_round, count_as_survey
-from fewlabels.study.additions.seed_files import GivenLabels
+from fewlabels.study.additions.seed_files import GivenLabels, is_none
 from fewlabels.study.file import StudyFile
 from fewlabels.study.fitting import refit
 from fewlabels.study.labeling.classes import add_classes
@@ -38,7 +40,24 @@ from fewlabels.values.paths import column_at
 from fewlabels.values.text import as_text, listed, quoted, texts
 
 
-def add_seed_labels(
+def add_seeds(file: StudyFile, given: Sequence[GivenLabels | None], **options: Any) -> Receipt:
+    """For each of the study's questions, or None: all of them, or on any error none."""
+    if (options.get("random") or options.get("design")) and None in given:
+        raise FewlabelsError(
+            f"A random sample needs an answer to every question. {NOTHING_RECORDED}\nGive a file "
+            "with a column for each, or add these labels as seed labels."
+        )
+    receipt = Receipt()
+    with file.adding() if given[1:] else nullcontext():  # a look-up in the pool may take long
+        for view, own in zip(file.questions(), given, strict=True):
+            with about_question(view.settings.question):
+                receipt += Receipt() if own is None else _add_to_question(view, own, **options)
+    if receipt.new or receipt.corrected:
+        refit(file)  # now, since the guess from seed labels needs a fit and `estimate` makes none
+    return receipt
+
+
+def _add_to_question(
     file: StudyFile,
     given: GivenLabels,
     *,
@@ -78,8 +97,6 @@ def add_seed_labels(
         receipt = _record(
             file, given, answers, random, design, overwrite, keep_corrections and not of_groups
         )
-    if receipt.new or receipt.corrected:
-        refit(file)  # now, since the guess from seed labels needs a fit and `estimate` makes none
     return replace(receipt, notes=(*renumbering_notes(file.snapshot()), *receipt.notes, *notes))
 
 
@@ -92,7 +109,7 @@ def _screened(file: StudyFile, given: GivenLabels) -> tuple[GivenLabels, list[st
     ids, labels, notes = screened(
         file, given.found, given.ids, labels, may_be_outside=may_be_outside
     )
-    return replace(given, ids=ids, labels=labels).without_blanks(), notes
+    return replace(given, ids=ids, labels=labels).without_blanks(is_none), notes
 
 
 def _row_answers(file: StudyFile, given: GivenLabels) -> list[Answer]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
+from fewlabels.errors import NOTHING_RECORDED, FewlabelsError, about_question
+from fewlabels.questions.base import is_blank, says_cant_tell
 from fewlabels.records import CANT_TELL
 from fewlabels.results import Receipt
 from fewlabels.store import draws
@@ -16,7 +17,9 @@ from fewlabels.study.labeling.classes import add_classes
 from fewlabels.study.labeling.left_rows import declare_random
 from fewlabels.study.labeling.recording import record
 from fewlabels.values.arguments import as_list
-from fewlabels.values.text import as_text, quoted
+from fewlabels.values.text import as_text, find_name, listed, quoted
+
+LONGEST_COMMENT = 10_000
 
 
 def paired(ids: Any, labels: Any) -> list[tuple[Any, Any]]:
@@ -61,32 +64,90 @@ def locate(file: StudyFile, id_: Any, place: str) -> tuple[int, int | None]:
     return found
 
 
+def comments_for(comments: Any, n: int) -> list[str | None]:
+    given = [None] * n if comments is None else as_list(comments)
+    if len(given) != n:
+        raise FewlabelsError(
+            f"There are {n:,} ids and {len(given):,} comments. Give one for each id, or None where "
+            f"there is none. {NOTHING_RECORDED}"
+        )
+    return [checked_comment(text, f"Item {index}") for index, text in enumerate(given)]
+
+
+def checked_comment(text: Any, place: str) -> str | None:
+    comment = "" if is_blank(text) else as_text(text).strip()
+    if len(comment) > LONGEST_COMMENT:
+        raise FewlabelsError(
+            f"{place}: the comment has {len(comment):,} characters, and {LONGEST_COMMENT:,} are "
+            f"the most. Shorten it. {NOTHING_RECORDED}"
+        )
+    return comment or None
+
+
+def by_question(file: StudyFile, label: Any, place: str) -> dict[int, Any]:
+    """A row's answers, by the number of their question. "?" is "can't tell" for all of them."""
+    names = file.question_names
+    if len(names) < 2 and not (names and isinstance(label, Mapping)):
+        return {0: label}
+    if says_cant_tell(label):
+        return dict.fromkeys(range(len(names)), label)
+    if not isinstance(label, Mapping):
+        raise FewlabelsError(
+            f"{place}: {quoted(label)} does not say which question it answers. {NOTHING_RECORDED}\n"
+            f'Give a dict such as {{"{names[0]}": ...}}, or name the question with question=.'
+        )
+    if unknown := [name for name in label if not find_name(str(name), names)]:
+        raise FewlabelsError(
+            f"{place}: {quoted(unknown[0])} is not a question of this study ({listed(names)}). "
+            f"{NOTHING_RECORDED}"
+        )
+    types = [one.label_type for one in file.all_settings]
+    given = {names.index(str(find_name(str(name), names))): one for name, one in label.items()}
+    return {number: one for number, one in given.items() if not types[number].is_missing(one)}
+
+
 def tell(
     file: StudyFile,
     pairs: Sequence[tuple[Any, Any]],
     labeler: str | None,
-    new_classes: Any,
+    new_classes: Any = (),
     review: bool = False,
     blanks_are_random: bool = False,
+    comments: Any = None,
+    question: str | None = None,
 ) -> Receipt:
     file.rows_by_id()  # slow the first time, so not while the file is locked
+    said, views = comments_for(comments, len(pairs)), file.questions()
+    needed_for = "A review" if review else "A new class" * bool(as_list(new_classes or ()))
+    own = file.about(question, needed_for)
     with file.database.writing():
-        add_classes(file, new_classes)
-        answers = []
-        for index, (id_, label) in enumerate(pairs):
-            place = f"Item {index}"
-            row, member = locate(file, id_, place)
-            answers.append(Answer(row, file.code(row, label, place, member), place, member=member))
-        receipt = record(file, attributed(file, answers, labeler, review))
+        add_classes(own, new_classes)
+        answers: dict[int, list[Answer]] = {}
+        for index, ((id_, label), comment) in enumerate(zip(pairs, said, strict=True)):
+            row, member = locate(file, id_, place := f"Item {index}")
+            is_named = question is not None and not isinstance(label, Mapping)
+            given = {own.database.question: label} if is_named else by_question(file, label, place)
+            for number, one in given.items():
+                with about_question(views[number].settings.question):
+                    code = views[number].code(row, one, place, member)
+                answer = Answer(row, code, place, member=member, comment=comment)
+                answers.setdefault(number, []).append(answer)
+        receipt = Receipt()
+        for number, some in answers.items():
+            receipt += record(views[number], attributed(views[number], some, labeler, review))
         if blanks_are_random:
             declare_random(file)
     return receipt
 
 
-def cant_tell(file: StudyFile, ids: Sequence[Any], labeler: str | None, review: bool) -> Receipt:
+def cant_tell(
+    file: StudyFile, ids: Sequence[Any], labeler: str | None, review: bool, question: str | None
+) -> Receipt:
     found = {f"Item {index}": locate(file, id_, f"Item {index}") for index, id_ in enumerate(ids)}
     answers = [Answer(row, CANT_TELL, at, member=member) for at, (row, member) in found.items()]
-    return record(file, attributed(file, answers, labeler, review))
+    views = [file.about(question, "A review")] if question or review else file.questions()
+    with file.database.writing():
+        return sum((record(v, attributed(v, answers, labeler, review)) for v in views), Receipt())
 
 
 def attributed(file: StudyFile, answers: list[Answer], labeler: Any, review: bool) -> list[Answer]:

@@ -51,7 +51,7 @@ def take_back_gaps(file: StudyFile, labeler: str | None) -> None:
     database, left = file.database, LeftBatches(file, labeler, has_moved_on=True)
     if not any(draw in left for draw in _first_out(file)):
         return
-    gaps = set(file.snapshot().evidence.gaps.tolist())
+    gaps = _gaps(file)
     with database.writing():
         offered = blanks.marked(database, "offered again")
         due = [
@@ -72,8 +72,12 @@ def declare_random(file: StudyFile) -> None:
 def outstanding(file: StudyFile, review: bool) -> list[DrawRecord]:
     """Those that widen the interval come first."""
     out = draws.outstanding(file.database, review)
-    gaps = set(file.snapshot().evidence.gaps.tolist()) if out and not review else set()
+    gaps = _gaps(file) if out and not review else set()
     return sorted(out, key=lambda draw: draw.row not in gaps)
+
+
+def _gaps(file: StudyFile) -> set[int]:
+    return {row for view in file.questions() for row in view.snapshot().evidence.gaps.tolist()}
 
 
 def _first_out(file: StudyFile) -> list[DrawRecord]:

@@ -120,8 +120,9 @@ def _waiting(
 
 
 def _unanswered(file: StudyFile) -> Bools:
+    """Frame rows that lack an answer to any question."""
     available = file.frame().d > 0
-    available[file.replay().labels().rows] = False
+    available[events.answered_rows(file.database)] = False
     return available
 
 

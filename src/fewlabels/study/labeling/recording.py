@@ -135,7 +135,10 @@ class _Recorder:
         kind: Kind = "seed" if self.seed else "answer"
         if before and same_code(before.value, value):
             outcome = "unchanged"
-            if not (self.keep_repeats or self._is_news(answer, own, is_seed, bool(shown))):
+            has_comment = answer.comment and not any(_comments(e, answer) for e in answers)
+            if not (
+                has_comment or self.keep_repeats or self._is_news(answer, own, is_seed, bool(shown))
+            ):
                 self.counts[outcome] += purpose != "opinion"
                 return
         elif self.keep_corrections and any(_repeats(answer, event) for event in past):
@@ -150,7 +153,9 @@ class _Recorder:
             outcome, kind = ("corrected", "correction") if before else ("new", kind)
         draw = self._draw_of(answer, shown)
         blind = bool(draw and draw.blind and self.may_be_blind and not answer.saw_output)
-        events.append_event(database, row, kind, value, labeler, blind, purpose)
+        events.append_event(
+            database, row, kind, value, labeler, blind, purpose, None, answer.comment
+        )
         if purpose == "opinion":
             return
         self.counts[outcome] += 1
@@ -221,7 +226,8 @@ class _Recorder:
         )
 
     def _about(self, answer: Answer) -> str:
-        return f"{answer.place}: id {self._id(answer.row)}"
+        question = self.file.settings.question
+        return f"{answer.place}: {f'{question} of ' * bool(question)}id {self._id(answer.row)}"
 
     def _id(self, row: int) -> str:
         return f'"{self.file.column(self.file.settings.roles.id)[row].as_py()}"'
@@ -232,6 +238,11 @@ class _Recorder:
             self.file.label(answer.value) if is_plain else self.file.words(answer.row, answer.value)
         )
         return f'"{said}"'
+
+
+def _comments(event: Event, answer: Answer) -> bool:
+    """Whether the event has this answer's comment already."""
+    return event.comment == answer.comment and _repeats(answer, event)
 
 
 def _repeats(answer: Answer, event: Event) -> bool:

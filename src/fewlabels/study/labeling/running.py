@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,7 @@ from fewlabels.snapshot.quantity import Quantity
 from fewlabels.store.events import Answer
 from fewlabels.study.correcting import correct_large_rounds
 from fewlabels.study.file import StudyFile
-from fewlabels.study.labeling.answers import paired
+from fewlabels.study.labeling.answers import by_question, paired
 from fewlabels.study.labeling.queue import hand_out, hold, queue_length, visible_rows
 from fewlabels.study.labeling.recording import record
 from fewlabels.values.arguments import whole_number
@@ -92,30 +92,52 @@ def _label_batch(file: StudyFile, labeler: Labeler, n: int) -> int:
     rows = [draw.row for draw in handed]
     if not rows:
         return 0
-    answers, faults, failed = [], [], set[int]()
+    views, answered = file.questions(), set[int]()
     try:
-        table, label_type = visible_rows(file, rows), file.label_type.of_pool_rows
+        table = visible_rows(file, rows)
         asked, given = spots(file, rows), paired(table.column(0), labeler(table))
-        for (row, member), (id_, label) in zip(asked, given, strict=True):
-            place = f'The labeler\'s answer for id "{id_}"'
-            try:
-                code = label_type.code_on(label, file.cells(row))
-                answers.append(Answer(row, code, place, name, member=member))
-            except BadLabel as fault:
-                failed.add(row)
-                faults.append(f"{place}: {fault.problem}")
         try:
-            record(file, answers)  # a bad label must not cost the good ones beside it
+            answered = set(rows)
+            faults = _record(views, asked, given, name)
+            answered -= faults.keys()
         except BaseException as error:
             error.add_note(f"Give `tell` the labeler's last answers, as (id, label): {given!r}")
             raise
     finally:
-        answered = {answer.row for answer in answers} - failed
         for draw in handed:
             if draw.row not in answered:
                 hold(file, draw, lease=0)
     if faults:
         raise FewlabelsError(
-            f"{faults[0]} The batch's other answers were recorded. Mend it and run again."
+            f"{next(iter(faults.values()))} The batch's other answers were recorded. Mend it and "
+            "run again."
         )
     return len(rows)
+
+
+def _record(
+    views: Sequence[StudyFile],
+    asked: Sequence[tuple[int, int | None]],
+    given: Sequence[tuple[Any, Any]],
+    name: str | None,
+) -> dict[int, str]:
+    """Gives what is wrong with some rows. A bad label must not cost the good ones beside it."""
+    faults: dict[int, str] = {}
+    answers: list[list[Answer]] = [[] for _ in views]
+    with views[0].database.writing():
+        settings = views[0].all_settings
+        for (row, member), (id_, label) in zip(asked, given, strict=True):
+            place = f'The labeler\'s answer for id "{id_}"'
+            labels = by_question(views[0], label, place)
+            for number, own in enumerate(settings):
+                try:
+                    code = own.label_type.of_pool_rows.code_on(
+                        labels.get(number), views[0].cells(row)
+                    )
+                    answers[number].append(Answer(row, code, place, name, member=member))
+                except BadLabel as fault:
+                    about = f" to {own.question}" * bool(own.question)
+                    faults.setdefault(row, f"{place}{about}: {fault.problem}")
+        for view, some in zip(views, answers, strict=True):
+            record(view, some)
+    return faults

@@ -12,6 +12,7 @@ from fewlabels.snapshot.members import pool_column, sizes_of
 from fewlabels.store.drafts import read_drafts
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.pairs import is_swapped, verdict_as_shown
+from fewlabels.study.shown import revealed
 from fewlabels.values.conversation import Part, Turn, read_conversation
 from fewlabels.values.message_parts import THINKING
 from fewlabels.values.spelled import SHORT, cell_value, spelled_out, unpacked
@@ -47,7 +48,7 @@ class RowViews:
         view = {"id": self._id(row), "fields": fields or [self._id_field(row)]}
         if blind:
             return view
-        return view | {"model": [self._field(name, row) for name in roles.revealed]}
+        return view | {"model": [self._field(name, row) for name in revealed(self.file)]}
 
     def _sides(self, row: int) -> list[Json]:
         """A pair's two answers, in one style: the look of one must not win it the vote."""
@@ -72,7 +73,9 @@ class RowViews:
         members = [
             {
                 "fields": [self._field(name, row, member) for name in own],
-                "model": [self._field(name, row, member) for name in roles.revealed if not blind],
+                "model": [
+                    self._field(name, row, member) for name in revealed(self.file) if not blind
+                ],
                 "draft": groups.member_text(draft[member]) if member in draft else None,
             }
             for member in range(sizes_of(self.file, [row])[0])

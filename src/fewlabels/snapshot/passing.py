@@ -1,0 +1,122 @@
+"""Whether a row passes every question: a question that nobody is asked, made from the others."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.metrics.label_means import ALL_PASS
+from fewlabels.metrics.measure import Measure
+from fewlabels.metrics.registry import bind
+from fewlabels.metrics.row_means import ACCURACY
+from fewlabels.questions.passing import Passing
+from fewlabels.records import CANT_TELL, Beliefs, Fit, History, is_cant_tell
+from fewlabels.snapshot.quantity import Quantity, binding_of
+from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.store.events import Event
+from fewlabels.store.standing import Replay
+from fewlabels.values.text import as_text
+
+_VALUE = np.array([0.0, 1.0])  # the gradient that picks a mean's value out of its totals
+
+
+class AllQuestions(Snapshot):
+    def __init__(self, questions: Sequence[Snapshot]) -> None:
+        first, self._questions = questions[0], questions
+        super().__init__(first._database, first._kept)
+        self._measures, rules = zip(*map(_rule, questions), strict=True)
+        self._settings = replace(
+            first.settings,
+            question=None,
+            roles=replace(first.settings.roles, models=(), hint=None),
+            label_type=Passing(rule=" and ".join(rules)),
+            positive=1,
+            metrics=(ALL_PASS.name,),
+            aim_per_class=False,
+            aim_at_difference=False,
+        )
+        self.events, self.corrections = list(self._joined_events()), []
+        self._reviews, self.review_draws = [], []
+
+    def _joined_events(self) -> Iterator[Event]:
+        """A row has an answer while every question has one. One failure outweighs "can't tell"."""
+        replays = [Replay((), one.label_type.as_votes) for one in self._questions]
+        passes = [_passes(measure) for measure in self._measures]
+        every = ((e, q) for q, one in enumerate(self._questions) for e in one.events)
+        is_whole = set()
+        for event, question in sorted(every, key=lambda pair: pair[0].number):
+            replays[question].apply(event)
+            answers = [answer for one in replays if (answer := one.standing.get(event.row))]
+            if len(answers) == len(replays):
+                results = [p(a) for p, a in zip(passes, answers, strict=True)]
+                is_whole.add(event.row)
+                yield event._replace(
+                    kind="seed" if any(a.kind == "seed" for a in answers) else "answer",
+                    value=0.0 if 0 in results else float(np.min(results)),
+                    labeler=None,
+                    blind=all(answer.blind for answer in answers),
+                    purpose="label",
+                )
+            elif event.row in is_whole:
+                is_whole.remove(event.row)
+                yield event._replace(kind="undo", purpose="label", undoes=None)
+
+    def history(self, last_event: int | None = None) -> History:
+        histories, measures = [one.history() for one in self._questions], self._measures
+
+        @cache
+        def fit(number: int) -> Fit:
+            fits = [history.fit(number) for history in histories]
+            if not all(len(one.beliefs.labels) for one in fits):
+                return replace(fits[0], beliefs=Beliefs.none(len(fits[0].weights)))
+            pairs = zip(measures, fits, strict=True)
+            each = np.clip([m.moments(one.beliefs, _VALUE)[0] for m, one in pairs], 0, 1)
+            chance = (each.prod(0) + each.min(0)) / 2  # between independent and wholly alike
+            beliefs = Beliefs(np.array([[0], [1]]), np.array([1 - chance, chance], np.float32))
+            return replace(fits[0], beliefs=beliefs)
+
+        return replace(super().history(last_event), fit=fit)
+
+
+def can_pass(questions: Sequence[Snapshot]) -> bool:
+    """Whether it is known of each what passes."""
+    with suppress(FewlabelsError):
+        return all(map(_rule, questions))
+    return False
+
+
+def _passes(measure: Measure) -> Callable[[Event], float]:
+    """1, 0 or NaN for an answer to this question."""
+
+    def passes(answer: Event) -> float:
+        if is_cant_tell(answer.value):
+            return CANT_TELL
+        row, label = np.array([answer.row]), np.array([[answer.value]])
+        return float(measure.contributions(row, label, _VALUE).item())
+
+    return passes
+
+
+def _rule(snapshot: Snapshot) -> tuple[Measure, str]:
+    """The share of rows that pass this question, and what that takes in words."""
+    settings, label_type = snapshot.settings, snapshot.label_type
+    binding = replace(binding_of(snapshot, Quantity()), weight=np.ones(snapshot.n_rows))
+    name, codes = settings.question, settings.passes
+    if not codes and binding.outputs.kind == "model":
+        right = ACCURACY.measure(binding) if label_type.is_amount else bind(ACCURACY, binding)
+        return right, f"{name} is predicted rightly"
+    if not (codes or settings.aim_per_class or settings.positive is None):
+        codes = (settings.positive,)
+    if not codes:
+        raise FewlabelsError(
+            f'{ALL_PASS.name} needs to know which answers to "{name}" pass. Say so with set-passes '
+            "(set_passes)."
+        )
+    metric = replace(ALL_PASS, row_value=lambda m, rows, y: label_type.passing(y, codes))
+    labels = " or ".join(as_text(label_type.label(code)) for code in codes)
+    return metric.measure(binding), f"{name} is {labels}{' or more' * label_type.is_amount}"
