@@ -17,6 +17,7 @@ from tests.exchange.sheet_tools import (
     write_rows,
 )
 from tests.list_pools import WORDS, search_pool, span_pool, tag_pool
+from tests.pools import rubric, rubric_pool
 
 load = importlib.import_module if os.environ.get("CI") else pytest.importorskip
 LabelInterface = load("label_studio_sdk.label_interface").LabelInterface
@@ -320,3 +321,50 @@ def test_the_key_of_a_tag_or_a_span_that_is_a_digit_is_that_digit(tmp_path, item
     fl.ask(fl.create_study(None, pool, method="random"), tmp_path / "t.json", 2)
     keys = re.findall(r'hotkey="(.)" value="(.*?)"', (tmp_path / "t.config.xml").read_text())
     assert keys == [("0", "0"), ("1", "1"), ("c", "can't tell")]
+
+
+@every_export
+def test_a_rubric_has_a_control_for_each_question(tmp_path, kind):
+    questions = rubric() | {"très bien": fl.Question(classes=["yes", "no"])}
+    pool = rubric_pool(20)[0].append_column("audio", [[b"RIFF....WAVEfmt "] * 20])
+    study = fl.create_study(None, pool, questions=questions)
+    ids = fl.ask(study, tmp_path / "rubric.json", 2)["id"].to_pylist()
+    config = (tmp_path / "rubric.config.xml").read_text(encoding="utf-8")
+    tasks, interface = json.loads((tmp_path / "rubric.json").read_bytes()), LabelInterface(config)
+    interface.validate()
+    keys = re.findall('hotkey="(.)"', config)
+    assert len(set(keys)) == len(keys) == 8
+    assert "<Audio" in config
+    given = [
+        {"safe": "no", "helpful": "4", "total": "1.50", "label_4": "yes", "comment": "hm"},
+        {"helpful_cant_tell": "can't tell"},
+    ]
+    for number, (task, values) in enumerate(zip(tasks, given, strict=True), 1):
+        result = []
+        for name, value in values.items():
+            control = interface.get_control(name)
+            result.append(
+                {
+                    "from_name": name,
+                    "to_name": control.to_name[0],
+                    "type": control.tag.lower(),
+                    "value": {"choices" if control.tag == "Choices" else "text": [value]},
+                }
+            )
+        assert interface.validate_annotation({"result": result})
+        task |= {
+            "id": number,
+            "annotations": [{"id": number, "result": result, "completed_by": 1, "lead_time": 1}],
+        }
+    project = Project.__new__(Project)
+    project.folder, project.config = tmp_path, config
+    assert fl.tell(study, project.convert(kind, tasks)).new == 5
+    exports = [study.export(question=name).sort_by("position").to_pydict() for name in questions]
+    assert exports[0]["id"] == ids
+    assert [one["label"][0] for one in exports] == ["no", 4, "1.50", "yes"]
+    assert [one["status"][1] for one in exports] == [
+        "outstanding",
+        "cant_tell",
+        *["outstanding"] * 2,
+    ]
+    assert exports[0]["comment"] == ["hm", None]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -19,12 +19,14 @@ from fewlabels.values.images import data_uri
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 
 
-def table_bytes(table: pa.Table, suffix: str, label_type: LabelType | None = None) -> bytes:
-    """A label type makes it a sheet to fill in."""
+def table_bytes(
+    table: pa.Table, suffix: str, answers: Mapping[str, LabelType] | None = None
+) -> bytes:
+    """`answers` are the columns that make it a sheet to fill in."""
     if suffix == ".xlsx":
         from fewlabels.exchange.workbook import workbook_bytes
 
-        return workbook_bytes(table, label_type)
+        return workbook_bytes(table, answers or {})
     if suffix == ".parquet":
         columns = list(map(_for_parquet, table.columns))
         pq.write_table(pa.table(columns, table.column_names), content := io.BytesIO())
@@ -35,7 +37,7 @@ def table_bytes(table: pa.Table, suffix: str, label_type: LabelType | None = Non
         return "".join(f"{json.dumps(one, ensure_ascii=False)}\n" for one in objects).encode()
     text = csv_text(table, "\t" if suffix == ".tsv" else ",")
     # Excel needs a byte-order mark to read and keep UTF-8. Scripts do better without one.
-    is_ascii = text.isascii() and str(label_type and label_type.classes).isascii()
+    is_ascii = text.isascii() and all(one.is_typed_in_ascii for one in (answers or {}).values())
     return text.encode("ascii" if is_ascii else "utf-8-sig")
 
 

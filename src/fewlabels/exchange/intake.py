@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from fewlabels.analysis.renumbering import renumbering_notes
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.exchange.cells import KEY, LABEL, OF_AN_EXPORT
+from fewlabels.exchange.layout import Layout
 from fewlabels.exchange.matching import Matcher, looks_like_key
 from fewlabels.exchange.returned import Entry, Returned
 from fewlabels.questions.base import is_blank
@@ -43,7 +44,7 @@ def take_in(
     matcher, label_type = Matcher(file), file.label_type.of_pool_rows
     given, rows, phases = [], set(), {}
     entries, notes = _screened(file, returned, matcher)
-    for key, id_, label, place, annotator, saw_output in entries:
+    for key, id_, label, place, annotator, saw_output, comment in entries:
         if is_blank(label) and not looks_like_key(key):
             continue
         row, member = matcher.locate(key, id_, place)
@@ -62,6 +63,7 @@ def take_in(
                     labeler or annotator or holder,
                     member=member,
                     saw_output=saw_output,
+                    comment=comment,
                 )
             )
     if (review := review or True in phases) and False in phases:
@@ -80,6 +82,8 @@ def take_in(
             f"On {counted(n_shown, 'row')} the tool showed a prediction, or copied it into the "
             "answer. Those answers are not blind, and tend to flatter the model."
         )
+    if not file.settings.question and any(e.comment and is_blank(e.label) for e in entries):
+        notes.append("A comment is recorded only with an answer, and some stand beside none.")
     ties: list[list[Answer]] = []
     if returned.is_annotations:
         given, ties = settle(given, label_type, bool(file.settings.overlap))
@@ -111,8 +115,8 @@ def _screened(
 
 
 def _unread_columns(file: StudyFile, returned: Returned) -> list[str]:
-    """Someone may have put comments or a second opinion there, and believe that they are kept."""
-    found, own = returned.found, {KEY, LABEL, "id", *HEADINGS}
+    """Someone may have put a second opinion there, and believe that it is kept."""
+    found, own = returned.found, {KEY, LABEL, "id", Layout.of(file).comment, *HEADINGS}
     is_sheet = any(looks_like_key(entry.key) for entry in returned.entries)
     if not is_sheet or returned.is_annotations or all(map(found.find, OF_AN_EXPORT)):
         return []
@@ -170,9 +174,13 @@ def intake_notes(file: StudyFile, intake: Intake, name: str) -> list[str]:
             "Add or change one, and export again."
         )
     n_blank = len(intake.rows - standing.keys() - {votes[0].row for votes in intake.ties})
-    if not intake.answers and not intake.ties:
+    question = file.settings.question
+    if not (intake.answers or intake.ties or question):
         notes.append(f'{name} holds no labels. Put them under "label", and save the file.')
     elif n_blank:
-        units = f"{len(intake.rows):,} {file.label_type.unit}s"
-        notes.append(f"Not answered yet: {n_blank:,} of the {units} in {name}.")
+        units, what = (
+            f"{len(intake.rows):,} {file.label_type.unit}s",
+            f" ({question})" * bool(question),
+        )
+        notes.append(f"Not answered yet{what}: {n_blank:,} of the {units} in {name}.")
     return notes

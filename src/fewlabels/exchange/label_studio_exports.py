@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL
+from fewlabels.exchange.layout import COMMENT
 from fewlabels.pool.sources.tables import UserTable
 from fewlabels.questions.base import CANT_TELL_MARK
 from fewlabels.study.additions.label_layouts import SAW_OUTPUT
@@ -20,11 +21,32 @@ from fewlabels.values.nested import parse_nested
 from fewlabels.values.text import as_text, parse_label, quoted
 
 UNSURE = "cant_tell"  # the control beside a regression's number
+FIELDS, ANCHOR = "fields", "row"
+# What the config names, and what an export adds to a task's data.
+RESERVED = (
+    *(KEY, UNSURE, FIELDS, ANCHOR, ANNOTATION),
+    *("id", "annotator", "created_at", "updated_at", "lead_time", "agreement", "history"),
+    *("ground_truth", "accept"),
+)
 _OF_A_TASK = ("data", "annotations", "drafts", "predictions")
 _GROUND_TRUTH, _TIMES = "ground_truth", ("updated_at", "created_at")
 
 
-def one_row_an_annotation(found: UserTable) -> UserTable:
+def control_names(answers: Iterable[str]) -> list[str]:
+    """For each of a sheet's columns of answers. Label Studio's names are ASCII, with no spaces."""
+    return [
+        name
+        if re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name) and name not in RESERVED
+        else f"{LABEL}_{n}"
+        for n, name in enumerate(answers, 1)
+    ]
+
+
+def unsure_name(control: str) -> str:
+    return UNSURE if control == LABEL else f"{control}_{UNSURE}"
+
+
+def one_row_an_annotation(found: UserTable, controls: Sequence[str]) -> UserTable:
     """Where the rows are Label Studio's tasks, each with its annotations within."""
     if (
         found.find(ANNOTATION)
@@ -33,7 +55,7 @@ def one_row_an_annotation(found: UserTable) -> UserTable:
     ):
         ids = found.texts("id")
         return replace(found, place=lambda row: f"{found.name}, task {ids[row]}")
-    if found.find(KEY) or found.find(LABEL) or not found.find("data"):
+    if any(map(found.find, (KEY, LABEL, *controls))) or not found.find("data"):
         return found
     rows: list[dict[str, Any]] = []
     places: list[str] = []
@@ -44,7 +66,7 @@ def one_row_an_annotation(found: UserTable) -> UserTable:
     ):
         task, place = dict(zip(cells, values, strict=True)), f"{found.name}, item {number}"
         try:
-            rows += _task_rows(task, place)
+            rows += _task_rows(task, place, controls)
             people |= _people(task)
         except (AttributeError, KeyError, TypeError) as error:
             raise FewlabelsError(
@@ -64,10 +86,13 @@ def _text(value: Any) -> str:
     return text.encode(errors="replace").decode()  # JSON can spell half a character
 
 
-def _task_rows(task: dict[str, Any], place: str) -> Iterator[dict[str, Any]]:
+def _task_rows(
+    task: dict[str, Any], place: str, controls: Sequence[str]
+) -> Iterator[dict[str, Any]]:
     """An empty row, so that a task without annotations is seen too, then one for each."""
     blank = {KEY: task["data"].get(KEY), ANNOTATION: None, "lead_time": None}
     yield blank
+    names = [*controls, *map(unsure_name, controls), COMMENT, f"labeler_{COMMENT}"]
     for annotation in task.get("annotations") or ():
         if annotation.get("was_cancelled") or annotation.get("skipped"):
             continue
@@ -80,10 +105,14 @@ def _task_rows(task: dict[str, Any], place: str) -> Iterator[dict[str, Any]]:
             task.get("predictions") or annotation.get("parent_prediction")
         ) or any(origin.startswith("prediction") for origin in origins)
         values = {one.get("from_name"): one.get("value") for one in annotation.get("result") or ()}
-        ours = {name: values[name] for name in (LABEL, UNSURE) if name in values}
-        if isinstance(ours.get(LABEL), dict) and "labels" in ours[LABEL]:  # a result for each span
-            results = annotation["result"]
-            ours[LABEL] = [one["value"] for one in results if one.get("from_name") == LABEL]
+        ours = {name: values[name] for name in names if name in values}
+        for name in controls:
+            if (
+                isinstance(ours.get(name), dict) and "labels" in ours[name]
+            ):  # a result for each span
+                ours[name] = [
+                    one["value"] for one in annotation["result"] if one.get("from_name") == name
+                ]
         others = [
             name
             for name, value in values.items()
@@ -91,7 +120,7 @@ def _task_rows(task: dict[str, Any], place: str) -> Iterator[dict[str, Any]]:
         ]
         if others and not ours:
             raise FewlabelsError(
-                f'{place}: the answer is under {quoted(others[0])}, not "{LABEL}". '
+                f'{place}: the answer is under {quoted(others[0])}, not "{controls[0]}". '
                 f"{NOTHING_RECORDED}\nRename it in the export, and in the labeling config."
             )
         yield row | ours
@@ -115,10 +144,12 @@ def _name(person: dict[str, Any]) -> str:
     return as_text(person.get("email") or person.get("username") or full)
 
 
-def with_empty_lists(found: UserTable) -> UserTable:
+def with_empty(found: UserTable, empty: str) -> UserTable:
     """Where labels are lists, an annotation that was submitted with nothing in it is one."""
+    if not empty:
+        return found
     cells = zip(found.texts(ANNOTATION), annotation_labels(found), found.texts(LABEL), strict=True)
-    labels = ["[]" if number and not label else cell for number, label, cell in cells]
+    labels = [empty if number and not label else cell for number, label, cell in cells]
     table = found.table.drop_columns([name] if (name := found.find(LABEL)) else [])
     return replace(found, table=table.append_column(LABEL, pa.array(labels, pa.string())))
 
@@ -145,6 +176,10 @@ def annotation_labels(found: UserTable) -> list[Any]:
         CANT_TELL_MARK if _unwrapped(ticked) else _unwrapped(label)
         for label, ticked in zip(labels, unsure, strict=True)
     ]
+
+
+def annotation_texts(found: UserTable, name: str) -> list[str]:
+    return list(map(_unwrapped, found.texts(name)))
 
 
 def _unwrapped(cell: Any) -> str:

@@ -10,23 +10,27 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import pyarrow as pa
 
-from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL, free_names
-from fewlabels.exchange.label_studio_exports import UNSURE
+from fewlabels.exchange.cells import KEY, LABEL, free_names
+from fewlabels.exchange.label_studio_exports import (
+    ANCHOR,
+    FIELDS,
+    RESERVED,
+    control_names,
+    unsure_name,
+)
+from fewlabels.exchange.layout import Layout
 from fewlabels.questions.base import CANT_TELL_MARK, LabelType
 from fewlabels.values.conversation import Part, Turn, read_conversation
 from fewlabels.values.display import as_json, as_words, column_values
-from fewlabels.values.images import image_uri
+from fewlabels.values.images import SOUND_SUFFIX, media_uri
 from fewlabels.values.nested import is_nested
 from fewlabels.values.text import as_text, is_text, match_class, meaning_of
 
-FIELDS, ANCHOR = "fields", "row"
 MOST_INLINE_CHOICES = 12
 _LETTERS, _UNSURE_KEY = "qwetasdfgzxvbyiopjklnm", "c"  # those that Label Studio leaves free
-# What the config names, and what an export adds to a task's data.
-_RESERVED = (
-    *(KEY, LABEL, UNSURE, FIELDS, ANCHOR, ANNOTATION),
-    *("id", "annotator", "created_at", "updated_at", "lead_time", "agreement", "history"),
-    *("ground_truth", "accept"),
+_ONE_TEXT = {"rows": "1", "maxSubmissions": "1", "editable": "true"}
+_SOUND_ADDRESS = re.compile(
+    rf"data:audio/.*|((https?|s3|gs|azure-blob)://|/data/)\S+{SOUND_SUFFIX}(\?\S*)?$", re.IGNORECASE
 )
 _IMAGE_ADDRESS = re.compile(
     r"data:image/(png|jpeg|gif|webp);.*"
@@ -35,10 +39,15 @@ _IMAGE_ADDRESS = re.compile(
 )
 
 
-def holds_images(column: pa.ChunkedArray) -> bool:
+def holds_media(column: pa.ChunkedArray) -> bool:
     """Give it the frame's whole column, so that every batch gets the same config."""
     values = column_values(column.slice(0, 1000).drop_null().slice(0, 20))
-    return any(image_uri(v) or (isinstance(v, str) and _IMAGE_ADDRESS.fullmatch(v)) for v in values)
+    return any(map(media_uri, values)) or any(
+        pattern.fullmatch(v)
+        for pattern in (_IMAGE_ADDRESS, _SOUND_ADDRESS)
+        for v in values
+        if isinstance(v, str)
+    )
 
 
 def holds_conversations(column: pa.ChunkedArray) -> bool:
@@ -48,24 +57,26 @@ def holds_conversations(column: pa.ChunkedArray) -> bool:
 
 def tasks_and_config(
     sheet: pa.Table,
-    label_type: LabelType,
+    layout: Layout,
     image_positions: Collection[int],
     sides: Collection[int] = (),
     chat_positions: Collection[int] = (),
 ) -> tuple[bytes, bytes]:
-    """The positions, and a pair's `sides`, count from the column after the label."""
-    rows = sheet.drop_columns([KEY, LABEL])
-    # A config refers to data as $name, where the name is ASCII and has no spaces or dots.
-    names = free_names(
-        [re.sub(r"\W", "_", n, flags=re.ASCII) for n in rows.column_names], _RESERVED
+    """The positions, and a pair's `sides`, count from the column after the blank ones."""
+    rows, controls = sheet.drop_columns([KEY, *layout.blank]), control_names(layout.answers)
+    reserved = [*RESERVED, *layout.reserved, *controls, *map(unsure_name, controls)]
+    texts = free_names(
+        [n for one in layout.answers.values() for n in one.shown_columns], layout.reserved
     )
+    # A config refers to data as $name, where the name is ASCII and has no spaces or dots.
+    names = free_names([re.sub(r"\W", "_", n, flags=re.ASCII) for n in rows.column_names], reserved)
     data: dict[str, list[Any]] = {KEY: sheet[KEY].to_pylist()}
     fields: dict[str, list[str]] = {}
     marked = ANCHOR
     view, pair = Element("View"), Element("View", style="display: flex; gap: 2em")
     for position, (title, name) in enumerate(zip(rows.column_names, names, strict=True)):
         values, is_image = column_values(rows[title]), position in image_positions
-        words = [(is_image and image_uri(value)) or as_words(value) for value in values]
+        words = [(is_image and media_uri(value)) or as_words(value) for value in values]
         if position == 0:
             data[name] = words
         is_chat = position in chat_positions and not is_image
@@ -79,7 +90,7 @@ def tasks_and_config(
             continue
         place = SubElement(pair, "View", style="flex: 1") if position in sides else view
         SubElement(place, "Header", value=_literal(title), size="5")
-        if title in free_names(label_type.shown_columns):
+        if title in texts:
             # Letter for letter, but for the one that Label Studio would not count.
             data[name], marked = [(text or "").replace("\r", " ") for text in values], name
             SubElement(place, "Text", name=name, value=f"${name}")
@@ -89,7 +100,14 @@ def tasks_and_config(
             SubElement(place, "Paragraphs", name=turns, value=f"${turns}", layout="dialogue")
         else:
             data[name] = words
-            SubElement(place, "Image" if is_image else "Text", name=name, value=f"${name}")
+            tag = (
+                "Text"
+                if not is_image
+                else "Audio"
+                if any(map(_SOUND_ADDRESS.match, words))
+                else "Image"
+            )
+            SubElement(place, tag, name=name, value=f"${name}")
     if fields:
         data[FIELDS] = _records(fields)
         SubElement(view, "Table", name=FIELDS, value=f"${FIELDS}")
@@ -97,7 +115,15 @@ def tasks_and_config(
         view.append(pair)
     small = SubElement(view, "View", style="font-size: 0.8em; opacity: 0.6")
     SubElement(small, "Text", name=ANCHOR, value=f"${KEY}")
-    _add_controls(view, label_type, marked)
+    taken: set[str | None] = set()
+    for (title, label_type), name in zip(layout.answers.items(), controls, strict=True):
+        if title != LABEL:
+            SubElement(view, "Header", value=title, size="4")
+        _add_controls(view, label_type, name, marked, taken)
+    if layout.offers_comment:
+        SubElement(
+            view, "TextArea", _ONE_TEXT, name=layout.comment, toName=ANCHOR, placeholder="Comment"
+        )
     indent(view)
     tasks = [{"data": one} for one in _records(data)]
     config = tostring(view, encoding="unicode")
@@ -122,11 +148,14 @@ def _records(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def _add_controls(view: Element, label_type: LabelType, target: str) -> None:
-    """`target` names the text that is labeled."""
+def _add_controls(
+    view: Element, label_type: LabelType, own: str, target: str, taken: set[str | None]
+) -> None:
+    """`target` names the text that is labeled. `taken` are the keys of earlier questions."""
     classes, is_choice = list(map(as_text, label_type.offered)), label_type.control == "choice"
     unsure = "can't tell" if match_class("can't tell", classes) is None else CANT_TELL_MARK
-    keys = _hotkeys(list(dict.fromkeys([*classes, unsure])))
+    keys = _hotkeys(list(dict.fromkeys([*classes, unsure])), taken)
+    taken.update(keys.values())
 
     def control(tag: str, name: str, options: list[str], **attributes: str) -> None:
         parent = SubElement(view, tag, {"name": name, "toName": target, **attributes})
@@ -138,20 +167,21 @@ def _add_controls(view: Element, label_type: LabelType, target: str) -> None:
 
     if is_choice:
         layout = "inline" if len(classes) <= MOST_INLINE_CHOICES else "select"
-        control("Choices", LABEL, list(keys), choice="single", required="true", layout=layout)
+        required = str(own == LABEL).lower()
+        control("Choices", own, list(keys), choice="single", required=required, layout=layout)
         return
     if label_type.control == "spans":
-        control("Labels", LABEL, classes)
+        control("Labels", own, classes)
     elif label_type.control == "tags":
-        control("Choices", LABEL, classes, choice="multiple", showInline="true")
+        control("Choices", own, classes, choice="multiple", showInline="true")
     else:
         # Its Number box changes what is being typed, so that 1.05 ends up as 15.
-        one_line = {"rows": "1", "maxSubmissions": "1", "editable": "true"}
-        SubElement(view, "TextArea", one_line, name=LABEL, toName=target, placeholder="A number")
-    control("Choices", UNSURE, [unsure], choice="single")
+        hint = label_type.how_to_type or "A number"
+        SubElement(view, "TextArea", _ONE_TEXT, name=own, toName=target, placeholder=hint)
+    control("Choices", unsure_name(own), [unsure], choice="single")
 
 
-def _hotkeys(names: list[str]) -> dict[str, str | None]:
+def _hotkeys(names: list[str], taken: Collection[str | None]) -> dict[str, str | None]:
     """Left alone, they go by position, so that with classes 0 and 1 the key 1 would record 0.
 
     A digit is its own key. Beside numbers, other classes get letters, so that 2 never means 10.
@@ -159,12 +189,12 @@ def _hotkeys(names: list[str]) -> dict[str, str | None]:
     *classes, unsure = names
     meanings = [meaning_of(name) for name in classes]
     has_numbers = not all(isinstance(meaning, str) for meaning in meanings)
-    free = iter(_LETTERS if has_numbers else f"1234567890{_LETTERS}")
+    free = (key for key in "1234567890" * (not has_numbers) + _LETTERS if key not in taken)
     keys: dict[str, str | None] = {}
     for name, meaning in zip(classes, meanings, strict=True):
-        is_digit = meaning in range(10) and str(int(meaning)) not in keys.values()
+        is_digit = meaning in range(10) and str(int(meaning)) not in (*taken, *keys.values())
         keys[name] = str(int(meaning)) if is_digit else next(free, None)
-    return keys | {unsure: _UNSURE_KEY}
+    return keys | {unsure: next(free, None) if _UNSURE_KEY in taken else _UNSURE_KEY}
 
 
 def _literal(text: str) -> str:

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.exchange.cells import KEY, LABEL, free_names
+from fewlabels.exchange.cells import KEY, free_names
+from fewlabels.exchange.layout import Layout
 from fewlabels.exchange.matching import keyed
 from fewlabels.store import draws
 from fewlabels.store.draws import DrawRecord
@@ -41,10 +42,12 @@ def draw_sheet(
         )
         if not review:
             advise_on_batch(file, len(handed))
-    return sheet_of(file, handed, blind)
+    return sheet_of(file, handed, blind, review)
 
 
-def sheet_of(file: StudyFile, handed: Sequence[DrawRecord], blind: bool) -> pa.Table:
+def sheet_of(
+    file: StudyFile, handed: Sequence[DrawRecord], blind: bool, review: bool = False
+) -> pa.Table:
     rows = queue.visible_rows(file, [draw.row for draw in handed], blind)
     if file.settings.roles.pair:
         rows = _with_pair_as_shown(file, rows, [draw.row for draw in handed])
@@ -52,8 +55,11 @@ def sheet_of(file: StudyFile, handed: Sequence[DrawRecord], blind: bool) -> pa.T
     ids, *shown = rows.columns
     if not pa.types.is_integer(ids.type):
         ids = texts(ids)
-    columns = [keys, pa.nulls(len(keys), pa.string()), ids, *shown]
-    return pa.table(columns, [KEY, LABEL, *free_names(rows.column_names)])
+    blank = Layout.of(file, review).blank
+    columns = [keys, *[pa.nulls(len(keys), pa.string())] * len(blank), ids, *shown]
+    return pa.table(
+        columns, [KEY, *blank, *free_names(rows.column_names, Layout.of(file).reserved)]
+    )
 
 
 def preview(file: StudyFile) -> pa.Table:
@@ -64,9 +70,13 @@ def preview(file: StudyFile) -> pa.Table:
     return rows.remove_column(0) if hides_id(file) else rows
 
 
+def id_column(file: StudyFile) -> str:
+    return free_names([file.settings.pool_id], Layout.of(file).reserved)[0]
+
+
 def as_sent(file: StudyFile, sheet: pa.Table) -> pa.Table:
     """Without the ids, if those would tell an output. The keys name the rows."""
-    return sheet.remove_column(2) if hides_id(file) else sheet
+    return sheet.drop_columns(id_column(file)) if hides_id(file) else sheet
 
 
 def _with_pair_as_shown(file: StudyFile, table: pa.Table, rows: list[int]) -> pa.Table:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
-from fewlabels.exchange.cells import KEY
-from fewlabels.exchange.intake import take_in
+from fewlabels.exchange.cells import KEY, LABEL
+from fewlabels.exchange.intake import Intake, take_in
+from fewlabels.exchange.layout import Layout
 from fewlabels.exchange.outgoing import sheet_of
-from fewlabels.exchange.returned import read_returned
+from fewlabels.exchange.returned import Returned, read_returned
 from fewlabels.pool.sources.tables import read_table
 from fewlabels.store import events
 from fewlabels.store.standing import person
@@ -33,11 +34,23 @@ def _reason_to_keep(file: StudyFile, path: Path) -> str | None:
     if any(path.with_name(n).exists() for n in (f"~${path.name}", f".~lock.{path.name}#")):
         return "is open in a spreadsheet, which may hold unsaved labels. Save, close and tell it"
     try:
-        returned = read_returned(path, file.settings)
-        intake = take_in(file, returned)
+        parts = [(view, one, take_in(view, one)) for view, one in read_returned(path, file).items()]
     except FewlabelsError as error:
         cause = str(error).split("\n")[0].removesuffix(f" {NOTHING_RECORDED}").rstrip(".")
         return f"exists, and may hold labels not yet told ({cause}). Move it away"
+    if not parts:
+        return "exists, and is not a sheet of this study. Move it away"
+    if reason := next(filter(None, (_holds_more(*part) for part in parts)), None):
+        return reason
+    said = {entry.comment for entry in parts[0][1].entries} - {None}
+    told = (events.read_events(view.database, intake.review) for view, _, intake in parts)
+    if said and said - {event.comment for some in told for event in some}:
+        return "holds comments not yet told, or beside no answer. Tell it, or move it away"
+    return None
+
+
+def _holds_more(file: StudyFile, returned: Returned, intake: Intake) -> str | None:
+    """Than the study has, for one question."""
     columns = set(map(fold, returned.columns))
     if returned.entries and (KEY not in columns or not intake.rows):
         return "exists, and is not a sheet of this study. Move it away"
@@ -53,7 +66,7 @@ def _reason_to_keep(file: StudyFile, path: Path) -> str | None:
         untold += person(answer.labeler) not in names if is_vote else not names
     if untold or intake.ties:
         return f"holds labels not yet told ({untold + len(intake.ties):,}). Tell it first"
-    own = sheet_of(file, [], blind=False).column_names
+    own = [*sheet_of(file, [], blind=False).column_names, LABEL, Layout.of(file).comment]
     read = {find_name(name, returned.columns) for name in own}
     added = [name for name in returned.columns if name not in read]
     if returned.is_annotations or not added:

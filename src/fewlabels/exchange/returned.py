@@ -7,15 +7,19 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
+from fewlabels.errors import NOTHING_RECORDED, FewlabelsError, about_question
 from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL, free_names, unguarded
 from fewlabels.exchange.label_studio_exports import (
     UNSURE,
     annotation_labels,
+    annotation_texts,
+    control_names,
     one_row_an_annotation,
     standing_annotations,
-    with_empty_lists,
+    unsure_name,
+    with_empty,
 )
+from fewlabels.exchange.layout import Layout
 from fewlabels.exchange.matching import looks_like_key
 from fewlabels.origin import ReadOptions
 from fewlabels.pool.sources.opening import AS_FOUND
@@ -33,6 +37,8 @@ from fewlabels.study.additions.label_layouts import (
     with_plain_labels,
 )
 from fewlabels.study.additions.seed_files import label_cells
+from fewlabels.study.file import StudyFile
+from fewlabels.study.labeling.answers import checked_comment
 from fewlabels.values.text import (
     EITHER_MARK,
     as_text,
@@ -53,6 +59,7 @@ class Entry(NamedTuple):
     place: str
     annotator: str = ""
     saw_output: bool = False  # the tool showed a model's answer
+    comment: str | None = None
 
 
 @dataclass(frozen=True)
@@ -64,20 +71,55 @@ class Returned:
     found: UserTable  # with a row for each entry
 
 
-def read_returned(source: Any, settings: Settings, options: ReadOptions = AS_FOUND) -> Returned:
-    """From a sheet, a plain file of ids and labels, or an export of Label Studio."""
+def read_returned(
+    source: Any,
+    file: StudyFile,
+    options: ReadOptions = AS_FOUND,
+    question: str | None = None,
+    synonyms: Any = None,
+) -> dict[StudyFile, Returned]:
+    """From a sheet, a plain file of ids and labels, or an export of Label Studio: what it holds
+    for each question that it has a column for, or for the one that is named.
+    """
+    layout, views = Layout.of(file), file.questions()
+    controls = control_names(layout.answers)
+    found = _read(
+        source, file.settings, options, [*layout.answers, *[LABEL] * bool(question)], controls
+    )
+    own = [*layout.answers, *controls, *map(unsure_name, controls)]
+    returned = {}
+    for view, name, control in zip(views, layout.answers, controls, strict=True):
+        if question is not None and view is not file.about(question):
+            continue
+        names = {name: LABEL, control: LABEL, unsure_name(control): UNSURE}
+        is_asked = any(map(found.find, names)) or (
+            found.find(ANNOTATION) and view.label_type.empty_label
+        )
+        if is_asked or question or not views[1:]:
+            table = found.without(other for other in own if other not in names)
+            for old, new in names.items():
+                table = table.renamed(old, new)
+            settings = replace(view.settings, label_type=view.label_type.with_synonyms(synonyms))
+            with about_question(settings.question):
+                returned[view] = _entries(table, settings, layout, options)
+    return returned
+
+
+def _entries(
+    found: UserTable, settings: Settings, layout: Layout, options: ReadOptions
+) -> Returned:
     if isinstance(groups := settings.label_type, Groups):  # a file has the groups' rows
         roles = replace(
             settings.roles, id=groups.ids, show=(settings.roles.id, *settings.roles.show)
         )
         settings = replace(settings, label_type=groups.member, roles=roles)
-    found = _without_repeated_headers(_read(source, settings, options))
+    found = _without_repeated_headers(found, settings.question or LABEL)
     shows_answer = bool(find_name("answer", settings.roles.show))
     id_names = [KEY, *_id_names(settings.roles)]
     found = with_plain_labels(found, settings.label_type, id_names, shows_answer)
     has_keys = any(looks_like_key(as_text(key)) for key in _cells(found, KEY))
     is_annotations = bool(found.find(ANNOTATION) and (has_keys or found.find("lead_time")))
-    found = with_empty_lists(found) if is_annotations and settings.label_type.is_list else found
+    found = with_empty(found, settings.label_type.empty_label) if is_annotations else found
     found = standing_annotations(found) if is_annotations else found
     keys, blanks = list(map(as_text, _cells(found, KEY))), [""] * found.table.num_rows
     ids, labels, annotators = (
@@ -94,7 +136,7 @@ def read_returned(source: Any, settings: Settings, options: ReadOptions = AS_FOU
             )
         labels, annotators = annotation_labels(found), _cells(found, "annotator")
     elif has_keys:
-        ids = _ids_beside_keys(found, settings.roles)
+        ids = _ids_beside_keys(found, settings.roles, layout)
     elif id_name := next(filter(found.find, _id_names(settings.roles)), None):
         keys, ids = blanks, _cells(found, id_name)  # any "key" is the pool's own
     labels = [_meant(label, settings.classes) for label in labels]
@@ -103,19 +145,30 @@ def read_returned(source: Any, settings: Settings, options: ReadOptions = AS_FOU
     places = list(map(found.place, range(len(keys))))
     labels = settled(unsettled(found, labels), settings.classes, places)
     saw_output = [cell not in ("", "False") for cell in found.texts(SAW_OUTPUT)]
-    entries = list(map(Entry, keys, ids, labels, places, map(as_text, annotators), saw_output))
+    said = (
+        annotation_texts(found, layout.comment) if is_annotations else found.texts(layout.comment)
+    )
+    comments = map(checked_comment, map(unguarded, said), places)
+    who = map(as_text, annotators)
+    entries = list(map(Entry, keys, ids, labels, places, who, saw_output, comments))
     columns = (*found.table.column_names, *[""] * found.has_nameless_cells)
     is_annotations |= bool(found.find(ANNOTATOR))
     return Returned(found.name, entries, columns, is_annotations, found)
 
 
-def _read(source: Any, settings: Settings, options: ReadOptions) -> UserTable:
-    needed = [[name, LABEL] for name in dict.fromkeys([KEY, *_id_names(settings.roles)])]
-    if settings.label_type.control != "choice":
+def _read(
+    source: Any, settings: Settings, options: ReadOptions, answers: list[str], controls: list[str]
+) -> UserTable:
+    ids = dict.fromkeys([KEY, *_id_names(replace(settings.roles, id=settings.pool_id))])
+    needed = [[name, answer] for name in ids for answer in answers]
+    if settings.label_type.of_pool_rows.control != "choice" and not settings.question:
         needed.append([KEY, UNSURE])  # an export has no "label" until there is a number
     # Label Studio's tasks, an export with no answer yet, and tools that keep the id in a record.
     others = [["data"], [KEY, ANNOTATION], [LABEL, "meta"], [LABEL, "metadata"], *TOOLS_COLUMNS]
-    return one_row_an_annotation(read_table(source, needed, options, others))
+    found = read_table(
+        source, needed, options, [["data"], [KEY, ANNOTATION]] if settings.question else others
+    )
+    return one_row_an_annotation(found, controls)
 
 
 def _id_names(roles: Roles) -> list[str]:
@@ -123,8 +176,8 @@ def _id_names(roles: Roles) -> list[str]:
     return [name for name in names if fold(name) != LABEL]
 
 
-def _ids_beside_keys(found: UserTable, roles: Roles) -> list[Any]:
-    name, *shown = free_names([roles.id, *roles.show])
+def _ids_beside_keys(found: UserTable, roles: Roles, layout: Layout) -> list[Any]:
+    name, *shown = free_names([roles.id, *roles.show], layout.reserved)
     # In an export of Label Studio that someone has tidied, "id" is the task's.
     is_export = name == "id" and found.find("pool_id") and not find_name("pool_id", shown)
     return _cells(found, "pool_id" if is_export else name)
@@ -135,13 +188,13 @@ def _cells(found: UserTable, name: str) -> list[Any]:
     return found.table[column].to_pylist() if column else [None] * found.table.num_rows
 
 
-def _without_repeated_headers(found: UserTable) -> UserTable:
+def _without_repeated_headers(found: UserTable, heading: str) -> UserTable:
     """Sheets that were joined end to end have one for each."""
     pairs = enumerate(zip(_cells(found, KEY), _cells(found, LABEL), strict=True))
     kept = [
         index
         for index, (key, label) in pairs
-        if (fold(as_text(key).lstrip("\ufeff")), fold(as_text(label))) != (KEY, LABEL)
+        if (fold(as_text(key).lstrip("\ufeff")), fold(as_text(label))) != (KEY, fold(heading))
     ]
     return found.rows(kept)
 

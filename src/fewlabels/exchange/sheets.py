@@ -5,22 +5,22 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from fewlabels.errors import FewlabelsError
+from fewlabels.errors import FewlabelsError, about_question
 from fewlabels.exchange import formats
 from fewlabels.exchange.cells import KEY
 from fewlabels.exchange.intake import intake_notes, take_in
 from fewlabels.exchange.label_studio_tasks import (
     holds_conversations,
-    holds_images,
+    holds_media,
     tasks_and_config,
 )
-from fewlabels.exchange.outgoing import as_sent, draw_sheet
+from fewlabels.exchange.layout import Layout
+from fewlabels.exchange.outgoing import as_sent, draw_sheet, id_column
 from fewlabels.exchange.overwriting import require_old_export, require_spent
 from fewlabels.exchange.returned import read_returned
 from fewlabels.origin import ReadOptions
@@ -37,6 +37,7 @@ from fewlabels.study.labeling.left_rows import declare_random
 from fewlabels.study.labeling.recording import record
 from fewlabels.study.shown import hides_id
 from fewlabels.study.study import Study, opened
+from fewlabels.values.arguments import as_list
 
 TASKS = ".json"
 
@@ -50,6 +51,7 @@ def ask(
     labeler: str | None = None,
     blind: bool = True,
     review: bool = False,
+    question: str | None = None,
 ) -> pa.Table:
     """Draw rows to label and write them to a sheet, which `tell` reads back.
 
@@ -64,20 +66,22 @@ def ask(
         blind: False adds the model's prediction and score as columns, which tends to inflate the
             measured accuracy.
         review: Draw among the labeled rows, for an expert who does not see their answers.
+        question: The one to review, in a study with several.
 
     Returns:
-        The sheet: `key`, an empty `label`, the id, and what a labeler sees. The file lacks the
-        ids if they would tell an output or a rank.
+        The sheet: `key`, an empty `label` or a column for each question, the id, and what a
+        labeler sees. The file lacks the ids if they would tell an output or a rank.
     """
     path = output_path(path, (*formats.SUFFIXES, TASKS))
     if path.suffix.lower() == TASKS:
         require_writable(config_path(path))
-    with opened(study) as file:
+    with opened(study) as whole:
+        file = whole.about(question, "A review" * review)
         require_spent(file, path)
         sheet = draw_sheet(file, n, outstanding, labeler, blind, review)
         try:
             require_spent(file, path)  # it may have been saved during a long fit
-            _write_sheet(file, sheet, path)
+            _write_sheet(file, sheet, path, Layout.of(file, review))
         except FewlabelsError as error:
             raise FewlabelsError(
                 f"{error}\nThe rows are drawn: --outstanding (outstanding=True) gives them again."
@@ -98,11 +102,12 @@ def tell(
     synonyms: Mapping[Any, Label | None] | None = None,
     review: bool = False,
     blanks_are_random: bool = False,
+    question: str | None = None,
 ) -> Receipt:
     """Record the labels in a file: all of them, or on any error none.
 
     An empty label is not answered yet, and "?" is "can't tell". Telling a file again changes
-    nothing.
+    nothing. A column "comment" is recorded with the answers.
 
     Args:
         study: The study that the rows came from, or its file.
@@ -118,23 +123,31 @@ def tell(
         review: The labels are an expert's review. A sheet's keys say so by themselves.
         blanks_are_random: The rows that are still unanswered were skipped at random, as
             with Label Studio's uniform sampling. The interval then need not allow for the worst.
+        question: Read the answers to this one alone, from its column or from "label".
 
     Returns:
         How many answers were `new`, `corrected` and `unchanged`, with `notes` on the exceptions.
     """
     with opened(study) as file:
-        settings = replace(file.settings, label_type=file.label_type.with_synonyms(synonyms))
-        returned = read_returned(path, settings, ReadOptions(decimal, encoding, rows=rows))
+        reading, receipt = ReadOptions(decimal, encoding, rows=rows), Receipt()
+        own = file.about(
+            question, "A class or a synonym" * bool(as_list(new_classes or ()) or synonyms)
+        )
+        returned = read_returned(path, file, reading, question, synonyms)
         with file.database.writing():
-            add_classes(file, new_classes)
-            add_synonyms(file, synonyms)
-            intake = take_in(file, returned, labeler, review)
-            receipt = record(file, intake.answers, keep_corrections=not overwrite)
+            add_classes(own, new_classes)
+            add_synonyms(own, synonyms)
+            intakes = {}
+            for view, part in returned.items():
+                with about_question(view.settings.question):
+                    intakes[view] = intake = take_in(view, part, labeler, review)
+                    receipt += record(view, intake.answers, keep_corrections=not overwrite)
             if blanks_are_random:
                 declare_random(file)
-            notes = intake_notes(file, intake, returned.name)
+            for view, intake in intakes.items():
+                receipt += Receipt(notes=tuple(intake_notes(view, intake, returned[view].name)))
         correct_large_rounds(file)
-    return replace(receipt, notes=(*receipt.notes, *notes))
+    return receipt
 
 
 def write_export(table: pa.Table, name: str | os.PathLike[str]) -> None:
@@ -157,25 +170,24 @@ def config_path(tasks: Path) -> Path:
     return tasks.with_suffix(".config.xml")
 
 
-def _write_sheet(file: StudyFile, sheet: pa.Table, path: Path) -> None:
-    suffix, label_type = path.suffix.lower(), file.label_type.of_pool_rows
-    if suffix != TASKS:
-        write_whole(path, formats.table_bytes(as_sent(file, sheet), suffix, label_type))
+def _write_sheet(file: StudyFile, sheet: pa.Table, path: Path, layout: Layout) -> None:
+    if (suffix := path.suffix.lower()) != TASKS:
+        write_whole(path, formats.table_bytes(as_sent(file, sheet), suffix, layout.answers))
         return
     if hides_id(file):
-        sheet = sheet.set_column(2, sheet.column_names[2], sheet[KEY])
+        sheet = sheet.set_column(1 + len(layout.blank), id_column(file), sheet[KEY])
     pair = file.settings.roles.pair
     names = [name for name in queue.visible_rows(file, []).column_names if name not in pair]
-    images = [index for index, name in enumerate(names) if holds_images(pool_column(file, name))]
-    sides = range(sheet.num_columns - 2)[-2:] if pair else range(0)
-    if pair and holds_images(file.column(pair[0])):
+    images = [index for index, name in enumerate(names) if holds_media(pool_column(file, name))]
+    sides = range(sheet.num_columns - 1 - len(layout.blank))[-2:] if pair else range(0)
+    if pair and holds_media(file.column(pair[0])):
         images += sides
     chats = [
         index for index, name in enumerate(names) if holds_conversations(pool_column(file, name))
     ]
     if pair and holds_conversations(file.column(pair[0])):
         chats += sides
-    tasks, config = tasks_and_config(sheet, label_type, images, sides, chats)
+    tasks, config = tasks_and_config(sheet, layout, images, sides, chats)
     _write_config(config_path(path), config)
     write_whole(path, tasks)
 

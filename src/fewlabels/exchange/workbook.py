@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
 import xlsxwriter
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.exchange.cells import LABEL, cell
+from fewlabels.exchange.cells import cell
 from fewlabels.questions.base import CANT_TELL_MARK, LabelType
 from fewlabels.values.display import Scalar, column_values
 from fewlabels.values.text import as_text
@@ -19,8 +20,8 @@ LINE_HEIGHT, TALLEST_ROW = 15, 405  # in points; Excel allows 409
 EXACT_INTEGERS = 10**11  # Excel shows longer ones as 1.23E+11, and rounds them from 16 digits
 
 
-def workbook_bytes(table: pa.Table, label_type: LabelType | None) -> bytes:
-    """With a label type, the label column is marked and checks what is typed into it."""
+def workbook_bytes(table: pa.Table, answers: Mapping[str, LabelType]) -> bytes:
+    """The columns of the `answers` are marked, and check what is typed into them."""
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         sheet = book.add_worksheet("rows")
@@ -45,11 +46,10 @@ def workbook_bytes(table: pa.Table, label_type: LabelType | None) -> bytes:
             if count > 1:  # LibreOffice does not fit a row to its text by itself
                 sheet.set_row(row, min(count * LINE_HEIGHT, TALLEST_ROW))
         sheet.autofilter(0, 0, table.num_rows, table.num_columns - 1)
-        sheet.freeze_panes(1, 0 if label_type is None else 2)
-        if label_type is not None and table.num_rows:
-            _prepare_labels(
-                book, sheet, table.column_names.index(LABEL), table.num_rows, label_type
-            )
+        sheet.freeze_panes(1, 2 * (len(answers) == 1))
+        for name, label_type in answers.items() if table.num_rows else ():
+            _prepare_labels(book, sheet, table.column_names.index(name), table.num_rows, label_type)
+        sheet.set_selection(1, 1, 1, 1)
     return content.getvalue()
 
 
@@ -69,7 +69,7 @@ def _write(sheet: Any, row: int, column: int, value: Scalar, style: Any) -> None
 
 
 def _prepare_labels(book: Any, sheet: Any, column: int, n_rows: int, label_type: LabelType) -> None:
-    is_choice, is_text = label_type.control == "choice", label_type.names_classes
+    is_choice, is_text = label_type.control == "choice", not label_type.is_amount
     names = [*map(as_text, label_type.offered), CANT_TELL_MARK]
     # Text cells, so that a class such as 007, 1-2 or +1 stays as it is typed.
     style = book.add_format(
@@ -79,21 +79,22 @@ def _prepare_labels(book: Any, sheet: Any, column: int, n_rows: int, label_type:
     sheet.set_column(column, column, min(max(least, *(len(name) + 3 for name in names)), 40))
     for row in range(1, n_rows + 1):
         sheet.write_blank(row, column, None, style)
-    sheet.set_selection(1, column, 1, column)
+    title = "classes" + str(column) * (column > 1)
     if label_type.is_list:
-        listing = book.add_worksheet("classes")
-        for row, name in enumerate(names[:-1]):
-            _write(listing, row, 0, name, None)
-        hint = f"{label_type.how_to_type}. The sheet classes has the names."
+        hint = f"{label_type.how_to_type}."
+        if label_type.classes:
+            listing, hint = book.add_worksheet(title), f"{hint} The sheet {title} has the names."
+            for row, name in enumerate(names[:-1]):
+                _write(listing, row, 0, name, None)
         sheet.data_validation(0, column, n_rows, column, {"validate": "any", "input_message": hint})
         return
     if is_choice:
         # A list given inline could hold no commas, and only 255 characters.
-        listing = book.add_worksheet("classes")
+        listing = book.add_worksheet(title)
         for row, name in enumerate(names):
             _write(listing, row, 0, name, style)
         listing.hide()
-        rule = {"validate": "list", "source": f"=classes!$A$1:$A${len(names)}"}
+        rule = {"validate": "list", "source": f"={title}!$A$1:$A${len(names)}"}
     else:
         first = xlsxwriter.utility.xl_rowcol_to_cell(1, column)
         rule = {"validate": "custom", "value": f'=OR(ISNUMBER({first}),{first}="{CANT_TELL_MARK}")'}

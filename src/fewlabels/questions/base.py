@@ -90,6 +90,7 @@ class LabelType(ABC):
     has_classes: ClassVar[bool]  # a label is one class, so a model may have a threshold
     is_list: ClassVar[bool] = False  # a label holds several things, so its code is a `Compound`
     is_amount: ClassVar[bool] = False  # two labels are some distance apart, and not just unlike
+    empty_label: ClassVar[str] = ""  # what an annotation with nothing in it says, if anything
     default_metric: ClassVar[str] = "accuracy"  # of a model
     unit: ClassVar[str] = "row"  # what is drawn
     how_to_type: ClassVar[str] = ""  # for a labeler with a sheet, where that is not plain
@@ -105,6 +106,10 @@ class LabelType(ABC):
     def names_classes(self) -> bool:
         """Whether labels are made of classes, be it one or several."""
         return self.has_classes
+
+    @property
+    def is_typed_in_ascii(self) -> bool:
+        return str(self.classes).isascii()
 
     @property
     def of_pool_rows(self) -> LabelType:

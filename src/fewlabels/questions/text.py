@@ -32,6 +32,7 @@ class Text(LabelType):
     has_bounded_errors = True
     worst_case = "all wrong"
     how_to_type = f"Write the text itself, or {EMPTY} if there is none"
+    is_typed_in_ascii = False
     default_metric = "wer"
 
     def is_missing(self, label: Any) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabels.values.images import image_type
+from fewlabels.values.images import media_type
 from fewlabels.values.nested import is_time, python_values
 
 Scalar = str | int | float | bool | None
@@ -34,7 +34,7 @@ def column_values(column: pa.ChunkedArray) -> list[Any]:
 
 
 def describe_bytes(content: bytes) -> str:
-    return f"[{image_type(content) or 'binary'}, {len(content):,} bytes]"
+    return f"[{media_type(content) or 'binary'}, {len(content):,} bytes]"
 
 
 def as_json(value: Any, binary: Callable[[bytes], str] = describe_bytes) -> Any:

@@ -35,6 +35,7 @@ def ask(
     review: Annotated[
         bool, Option("--review", help="Draw among the labeled rows, for an expert to check.")
     ] = False,
+    question: Annotated[str | None, Option(help="The question to review.")] = None,
 ) -> None:
     """Draw rows to label, as a sheet or as Label Studio's tasks."""
     from fewlabels.exchange.outgoing import USUAL_ROWS, as_sent, draw_sheet
@@ -43,16 +44,13 @@ def ask(
     from fewlabels.study.study import file_of
 
     opened = fl.load_study(study)
-    n_earlier = 0 if outstanding else opened.outstanding(review=review).num_rows
+    file = file_of(opened).about(question, "A review" * review)
+    n_earlier = 0 if outstanding else opened.outstanding(review=review, question=question).num_rows
     if output is None:
-        sheet = draw_sheet(file_of(opened), n, outstanding, labeler, blind, review)
-        print_csv(
-            as_sent(file_of(opened), sheet), "The rows are drawn: --outstanding gives them again."
-        )
+        sheet = draw_sheet(file, n, outstanding, labeler, blind, review)
+        print_csv(as_sent(file, sheet), "The rows are drawn: --outstanding gives them again.")
     else:
-        sheet = fl.ask(
-            opened, output, n, outstanding=outstanding, labeler=labeler, blind=blind, review=review
-        )
+        sheet = options.call(fl.ask, locals(), study=opened, path=output)
         say_written(sheet.num_rows, output)
     notes = sys.stdout if output else sys.stderr
     if not outstanding and sheet.num_rows < (USUAL_ROWS if n is None else n):
@@ -71,11 +69,20 @@ def ask(
         )
         return
     if output.suffix.lower() in (".csv", ".tsv", ".xlsx") and _has_images(sheet):
-        say("A sheet cannot show images: `fewlabels label` and Label Studio (-o tasks.json) can.")
-    if how := file_of(opened).label_type.how_to_type:
-        say(f"{how}.")
+        say(
+            "A sheet cannot show images or play sounds: `fewlabels label` and Label Studio "
+            "(-o tasks.json) can."
+        )
+    asked = {
+        one.question or "label": one.label_type
+        for one in ([file.settings] if review else file.all_settings)
+    }
+    for name, label_type in asked.items():
+        if label_type.how_to_type:
+            say(f"{name}: " * (len(asked) > 1) + f"{label_type.how_to_type}.")
+    names = ", ".join(f'"{name}"' for name in asked)
     say(
-        'Fill in "label" from the top, with ? for "can\'t tell". Stop wherever you like.\n'
+        f'Fill in {names} from the top, with ? for "can\'t tell". Stop wherever you like.\n'
         f"Then: {_tell_command(study, output)}"
     )
 
@@ -99,6 +106,7 @@ def tell(
     blanks_are_random: Annotated[
         bool, Option("--blanks-are-random", help="The unanswered rows were skipped at random.")
     ] = False,
+    question: options.Question = None,
 ) -> None:
     """Record the labels in a sheet: all of them, or on any error none."""
     receipt = options.call(fl.tell, locals(), path=file)
@@ -138,9 +146,9 @@ def print_csv(table: pa.Table, remedy: str = "") -> None:
 
 def _has_images(sheet: pa.Table) -> bool:
     from fewlabels.values.display import column_values
-    from fewlabels.values.images import image_uri
+    from fewlabels.values.images import media_uri
 
-    return any(image_uri(column_values(column[:1])[0]) for column in sheet.columns)
+    return any(media_uri(column_values(column[:1])[0]) for column in sheet.columns)
 
 
 def _tell_command(study: Path, file: Path | str) -> str:

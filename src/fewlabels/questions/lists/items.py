@@ -48,6 +48,7 @@ class ItemList(LabelType):
     has_places: ClassVar[bool]
 
     is_list = True
+    empty_label = "[]"
     has_classes = False
     has_bounded_errors = True
     worst_case = "all wrong"

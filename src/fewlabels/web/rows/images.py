@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageOps, ImageSequence
 
-from fewlabels.values.images import data_uri, image_type
+from fewlabels.values.images import data_uri, media_type
 from fewlabels.values.limits import MAX_CELL_BYTES
 
 THUMBNAIL_SIZE = (96, 96)
@@ -112,7 +112,7 @@ def _inside(folder: Path, address: str) -> Path | None:
 
 
 def _decoded(data: bytes) -> Picture:
-    if image_type(data) is not None:
+    if media_type(data) is not None:
         return Picture(source=data_uri(data), data=data)
     try:
         pages = _tiff_pages(data)
