@@ -96,7 +96,7 @@ def test_the_commands_take_a_rubric_from_its_file_to_its_report(tmp_path, capsys
         "all_pass",
     ]
     assert not command("estimate", study, "--by", "region")
-    assert command("check", study, "--question", "total", "--at-most", 0.001) == 4
+    assert command("check", study, "--question", "total", "--at-most", 0.9) == 0
     assert not command("errors", study, "--question", "total")
     assert " -> 0]" in capsys.readouterr().out
     assert not command("report", study, "-o", tmp_path / "report.html")

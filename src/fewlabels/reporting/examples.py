@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 
 from fewlabels.analysis.failures.rows import known_errors
-from fewlabels.records import Outputs
+from fewlabels.records import Code, Outputs
 from fewlabels.snapshot.quantity import Quantity, model_index
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.values.display import as_words, column_values
@@ -26,6 +26,8 @@ class Example:
     fields: list[tuple[str, str]]
     images: list[str]
     n_more_fields: int
+    differences: list[tuple[str, str]]
+    comment: str | None
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def error_examples(snapshot: Snapshot, quantity: Quantity, most: int) -> Example
     return Examples([_example(snapshot, outputs, *one) for one in chosen], len(rows), order)
 
 
-def _example(snapshot: Snapshot, outputs: Outputs, row: int, label: float) -> Example:
+def _example(snapshot: Snapshot, outputs: Outputs, row: int, label: Code) -> Example:
     roles, fields, images = snapshot.settings.roles, [], []
     for name in roles.show[:MOST_FIELDS]:
         (value,) = column_values(snapshot.column(name).slice(row, 1))
@@ -54,10 +56,28 @@ def _example(snapshot: Snapshot, outputs: Outputs, row: int, label: float) -> Ex
             fields.append((name, text))
     id_ = as_text(snapshot.column(roles.id)[row])
     names = (_short(_said(snapshot, row, code)) for code in (label, outputs.prediction[row]))
-    return Example(id_, next(names), next(names), fields, images, len(roles.show[MOST_FIELDS:]))
+    differences = snapshot.label_type.differences(label, outputs.prediction[row])
+    n_more = len(roles.show[MOST_FIELDS:])
+    return Example(
+        id_, next(names), next(names), fields, images, n_more, differences, snapshot.comment(row)
+    )
 
 
-def _said(snapshot: Snapshot, row: int, code: float) -> object:
+def comments(snapshot: Snapshot, most: int) -> list[tuple[str, str, str]]:
+    """The id, the answer and the comment of the rows that were last commented on."""
+    standing, ids = snapshot.replay.standing, snapshot.column(snapshot.settings.roles.id)
+    rows = [row for row in reversed(standing) if snapshot.comment(row)][:most]
+    return [
+        (
+            as_text(ids[row]),
+            _short(snapshot.words(row, standing[row].value)),
+            _short(snapshot.comment(row)),
+        )
+        for row in rows
+    ]
+
+
+def _said(snapshot: Snapshot, row: int, code: Code) -> object:
     return snapshot.words(row, code) if snapshot.label_type.is_list else snapshot.label(code)
 
 

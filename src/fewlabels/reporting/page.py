@@ -8,6 +8,7 @@ import math
 import re
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -41,7 +42,8 @@ _FUNCTIONS = (
 )
 
 
-def render(template: str, /, **contents: Any) -> str:
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("fewlabels.reporting"),
         autoescape=True,
@@ -57,15 +59,23 @@ def render(template: str, /, **contents: Any) -> str:
         "metric_name": wording.metric_name,
     }
     environment.globals |= {function.__name__: function for function in _FUNCTIONS}
-    html = environment.get_template(template).render(
-        **contents,
-        words=wording,
-        plots=drawing,
-        axis=_axis,
-        shade=_shade,
-        zip=zip,
-        isfinite=math.isfinite,
-        most_cells=CELLS_WITH_INTERVALS,
+    return environment
+
+
+def render(template: str, /, **contents: Any) -> str:
+    html = (
+        _environment()
+        .get_template(template)
+        .render(
+            **contents,
+            words=wording,
+            plots=drawing,
+            axis=_axis,
+            shade=_shade,
+            zip=zip,
+            isfinite=math.isfinite,
+            most_cells=CELLS_WITH_INTERVALS,
+        )
     )
     head, start, body = html.partition("<main>")
     return head + start + re.sub(r"(?<!<pre)>[^<]+", _with_breaks, body)

@@ -7,23 +7,28 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from fewlabels.analysis.agreement import team_agreement
 from fewlabels.analysis.convergence import convergence
-from fewlabels.analysis.estimates import checked_level
+from fewlabels.analysis.estimates import checked_level, estimate
 from fewlabels.analysis.forecast import forecast
 from fewlabels.analysis.status import status
 from fewlabels.analysis.tally import tally
 from fewlabels.records import Label
 from fewlabels.reporting.commands import commands
-from fewlabels.reporting.examples import error_examples
+from fewlabels.reporting.examples import comments, error_examples
 from fewlabels.reporting.findings import Findings
 from fewlabels.reporting.page import render
+from fewlabels.snapshot.passing import AllQuestions, can_pass
 from fewlabels.snapshot.quantity import Quantity
+from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store.output_files import report_path, write_whole
 from fewlabels.study.study import Study, opened
 from fewlabels.values.arguments import as_list, whole_number
+
+_FOR_ONE_QUESTION = ("question", "metric", "pos_label", "model", "at_least", "at_most", "margin")
 
 
 def report(
@@ -36,6 +41,7 @@ def report(
     k: int | None = None,
     at_precision: float | None = None,
     ceiling: float | None = None,
+    ignore: str | Sequence[str] | None = None,
     model: str | None = None,
     by: str | Sequence[str] = (),
     at_least: float | None = None,
@@ -45,6 +51,7 @@ def report(
     examples: int = 8,
     title: str | None = None,
     confidence_level: float = 0.95,
+    question: str | None = None,
 ) -> None:
     """Write what a study has found as one HTML file, which needs nothing else and prints well.
 
@@ -58,6 +65,7 @@ def report(
         k: As in `Study.estimate`.
         at_precision: Likewise.
         ceiling: Likewise.
+        ignore: Likewise.
         model: The one that the details are about. Default: the first, unless another is clearly
             better, or passes a gate that the first does not.
         by: Columns to slice by, beside the one that the study is aimed at. Default: those kept.
@@ -68,33 +76,53 @@ def report(
         examples: How many errors to show. With 0, the report names and shows no row of the pool.
         title: Default: the study's file name.
         confidence_level: Of every interval.
+        question: The one to report on, in a study with several. Default: each in turn.
     """
     path, level = report_path(path), checked_level(confidence_level)
     examples = whole_number(examples, "The number of examples")
-    with opened(study) as opened_file:
-        file, snapshot = opened_file.database.path, opened_file.snapshot()
-        metric = metric or snapshot.settings.metrics[0]
-        quantity = Quantity.of(locals())
-        findings = Findings(snapshot, quantity, level)
-        gates = findings.gates(at_least, at_most, leave_out_cant_tell)
-        if model is None:
-            quantity = replace(quantity, model=findings.favoured(gates))
-            findings = replace(findings, quantity=quantity)
-        contents = {
-            "gates": gates,
-            "leave_out_cant_tell": leave_out_cant_tell,
-            "forecast": None if margin is None else forecast(snapshot, quantity, margin, level),
-            **_contents(findings, as_list(by or ()), examples),
-        }
-        page = render(
-            "report.html",
-            title=title or (file.stem if file else "Evaluation"),
-            file=file.name if file else None,
-            commands=list(commands(file.name, quantity, level, contents)) if file else [],
-            shows_rows=examples > 0,
-            **contents,
-        )
+    arguments = dict(locals())
+    with opened(study) as whole:
+        file, overview = whole.database.path, []
+        arguments["title"] = title = title or (file.stem if file else "Evaluation")
+        is_for_one = any(arguments[name] is not None for name in _FOR_ONE_QUESTION)
+        if whole.question_names[1:] and not is_for_one:
+            snapshots = [view.snapshot() for view in whole.questions()]
+            together = [AllQuestions(snapshots)] if can_pass(snapshots) else []
+            overview = [
+                estimate(one, Quantity.of(arguments), level) for one in snapshots + together
+            ]
+        else:
+            snapshots = [whole.snapshot_for(question, metric, "A report with these options")]
+        parts = [_part(one, file, arguments, one is snapshots[-1]) for one in snapshots]
+    now = datetime.now(UTC)
+    page = render("report.html", title=title, now=now, overview=overview, findings=parts)
     write_whole(path, page.encode(errors="replace"))
+
+
+def _part(snapshot: Snapshot, file: Path | None, asked: dict[str, Any], is_last: bool) -> str:
+    """The findings on one question, from `report`'s arguments."""
+    level, margin, leave_out = asked["level"], asked["margin"], asked["leave_out_cant_tell"]
+    quantity = Quantity.of(asked | {"metric": asked["metric"] or snapshot.settings.metrics[0]})
+    findings = Findings(snapshot, quantity, level)
+    gates = findings.gates(asked["at_least"], asked["at_most"], leave_out)
+    if quantity.model is None:
+        quantity = replace(quantity, model=findings.favoured(gates))
+        findings = replace(findings, quantity=quantity)
+    contents = {
+        "gates": gates,
+        "leave_out_cant_tell": leave_out,
+        "forecast": None if margin is None else forecast(snapshot, quantity, margin, level),
+        **_contents(findings, as_list(asked["by"] or ()), asked["examples"]),
+    }
+    return render(
+        "findings.html",
+        heading=": ".join(filter(None, [asked["title"], snapshot.settings.question])),
+        file=file.name if file else None,
+        commands=list(commands(file.name, quantity, level, contents)) if file else [],
+        shows_rows=asked["examples"] > 0,
+        has_basis=is_last,
+        **contents,
+    )
 
 
 def _contents(findings: Findings, by: Sequence[str], n_examples: int) -> dict[str, Any]:
@@ -115,6 +143,7 @@ def _contents(findings: Findings, by: Sequence[str], n_examples: int) -> dict[st
         **findings.of_the_score(),
         "weak_slices": findings.weak_slices() if n_examples else [],
         "examples": error_examples(snapshot, quantity, n_examples),
+        "comments": comments(snapshot, n_examples),
         "agreement": team_agreement(snapshot, findings.confidence_level),
         "tally": tally(snapshot),
         "is_measured": is_measured,

@@ -58,6 +58,12 @@ def answer_of(database: Database, labeler: str, review: bool, row: int) -> Event
     return found[0] if found else None
 
 
+def last_event_of(database: Database, row: int, review: bool) -> int:
+    """For any question; 0 if it has none."""
+    query = "SELECT coalesce(max(number), 0) FROM event WHERE row = ? AND (purpose = 'review') = ?"
+    return int(database.value(query, row, review))
+
+
 def first_round_time(database: Database) -> float | None:
     time: float | None = database.value("SELECT time FROM round WHERE number = 0")
     return time

@@ -12,6 +12,7 @@ from typing import Any
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.sources.addresses import locate
 from fewlabels.pool.sources.files import DataFile, reading
+from fewlabels.store.settings import Settings
 from fewlabels.values.text import as_text
 from fewlabels.web.session import LabelingSession
 
@@ -23,26 +24,31 @@ class About:
         self, session: LabelingSession, name: str, guidelines: Path | None, goal: int | None
     ) -> None:
         self._session, self._path, self._goal = session, guidelines, goal
-        self.name, self._code = name, session.file.settings.code
+        settings = session.file.settings
+        # Each question's review is a task of its own too.
+        own = f" {settings.question}" if settings.question and len(session.questions) == 1 else ""
+        self.name, self._code = name + own.replace(" ", ": ", 1), settings.code
+        self._code += f"{session.file.database.question}" * bool(own)
         # A review is another task than the first labeling, with unsent answers of its own.
         self.identity = self._code + ":review" * session.review
         self._read: tuple[Any, str] = None, read_guidelines(guidelines) if guidelines else ""
 
     def __call__(self) -> dict[str, Any]:
-        session, label_type = self._session, self._session.file.label_type
-        options = asdict(label_type)
-        del options["classes"], options["removed"]
-        changing = {
-            "classes": [as_text(label) for label in label_type.offered],
-            "control": label_type.control,
-            "label_type": options,
-            "guidelines": self._guidelines(),
+        session = self._session
+        first, *others = asked = [_described(file.settings) for file in session.questions]
+        own = "" if others else first["guidelines"]
+        changing = (first | {"control": "rubric", "questions": asked} if others else first) | {
+            "guidelines": "\n\n".join(filter(None, [own, self._guidelines()])),
             "goal": self._goal,
             "lease": session.lease,
         }
         version = hashlib.sha256(json.dumps(changing).encode()).hexdigest()[:16]
-        fixed = {"name": self.name, "code": self._code}
-        return fixed | changing | {"review": session.review, "version": version}
+        return changing | {
+            "name": self.name,
+            "code": self._code,
+            "review": session.review,
+            "version": version,
+        }
 
     def _guidelines(self) -> str:
         """The last that could be read: an editor may be halfway through saving them."""
@@ -52,6 +58,18 @@ class About:
                 if (stamp := (status.st_mtime_ns, status.st_size)) != self._read[0]:
                     self._read = stamp, read_guidelines(self._path)
         return self._read[1]
+
+
+def _described(settings: Settings) -> dict[str, Any]:
+    options = asdict(settings.label_type)
+    del options["classes"], options["removed"]
+    return {
+        "name": settings.question,
+        "classes": [as_text(label) for label in settings.label_type.offered],
+        "control": settings.label_type.control,
+        "label_type": options,
+        "guidelines": settings.guidelines,
+    }
 
 
 def read_guidelines(path: Path) -> str:

@@ -52,8 +52,8 @@ class Access:
         return {
             "content-security-policy": (
                 "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
-                f"img-src {images}; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-                "require-trusted-types-for 'script'"
+                f"img-src {images}; media-src {images}; base-uri 'none'; form-action 'none'; "
+                "frame-ancestors 'none'; require-trusted-types-for 'script'"
             ),
             "cache-control": "no-store",
             "cross-origin-resource-policy": "same-origin",

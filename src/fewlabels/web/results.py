@@ -12,6 +12,7 @@ from fewlabels.analysis.convergence import Point, convergence
 from fewlabels.analysis.estimates import applies, estimate, usual_metrics
 from fewlabels.analysis.tally import tally
 from fewlabels.errors import FewlabelsError
+from fewlabels.metrics.label_means import ALL_PASS
 from fewlabels.reporting.footnotes import footnotes, table_notes
 from fewlabels.reporting.wording import meaning
 from fewlabels.results import (
@@ -24,6 +25,7 @@ from fewlabels.results import (
     options_of,
     title,
 )
+from fewlabels.snapshot.passing import AllQuestions, can_pass
 from fewlabels.snapshot.quantity import Quantity
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.study.file import StudyFile
@@ -35,16 +37,25 @@ CURVE_GROWTH = 1.1
 
 
 class Results:
+    """Of one question at a time, or of all together, which goes by the name of that metric."""
+
     def __init__(self, file: StudyFile) -> None:
         self._source = file
+        self._question: str | None = None
         self._course: tuple[int, list[Point]] = (0, [])
-        self._figures: tuple[Snapshot | None, dict[str, Any]] = (None, {})
+        self._figures: tuple[Any, dict[str, Any]] = (None, {})
 
-    def __call__(self) -> dict[str, Any]:
-        snapshot = self._source.snapshot()
-        if snapshot is not self._figures[0]:
-            self._figures = snapshot, self._work_out(snapshot)
-        return self._figures[1] | _counts(snapshot)
+    def __call__(self, question: str | None = None) -> dict[str, Any]:
+        file, names = self._source, self._source.question_names
+        every = [view.snapshot() for view in file.questions()]
+        names += [ALL_PASS.name] * bool(names[1:] and can_pass(every))
+        place = names.index(question) if question in names else 0
+        snapshot = every[place] if place < len(every) else AllQuestions(every)
+        if (place, every) != self._figures[0]:
+            self._course = self._course if question == self._question else (0, [])
+            self._figures, self._question = ((place, every), self._work_out(snapshot)), question
+        classes = [as_text(label) for label in snapshot.label_type.offered if snapshot in every]
+        return self._figures[1] | _counts(snapshot) | {"question_names": names, "classes": classes}
 
     def _work_out(self, snapshot: Snapshot) -> dict[str, Any]:
         found, refusals = _estimates(snapshot)

@@ -43,7 +43,7 @@ def make_app(
     session: LabelingSession,
     about: About,
     on_answer: Callable[[], None],
-    results: Callable[[], Json],
+    results: Callable[[str | None], Json],
 ) -> FastAPI:
     async def same_study(fewlabels_study: Annotated[str | None, Header()] = None) -> None:
         if fewlabels_study not in (None, about.identity):
@@ -87,13 +87,14 @@ def _add_labeling(
     def answer(
         labeler: Text,
         ticket: Text,
-        label: Annotated[str | list[Any] | None, Body()] = None,
+        label: Annotated[str | list[Any] | dict[str, Any] | None, Body()] = None,
         cant_tell: Flag = False,
         delayed: Flag = False,
+        comment: OptionalText = None,
     ) -> Json:
         if (label is None) != cant_tell:
             raise FewlabelsError("Give either a label or cant_tell. Nothing was recorded.")
-        turn = session.answer(named(labeler), ticket, label, delayed)
+        turn = session.answer(named(labeler), ticket, label, delayed, comment)
         on_answer()
         return versioned(turn)
 
@@ -110,22 +111,25 @@ def _add_labeling(
         return session.history(named(labeler), offset)
 
 
-def _add_owners(app: FastAPI, file: StudyFile, about: About, results: Callable[[], Json]) -> None:
+def _add_owners(
+    app: FastAPI, file: StudyFile, about: About, results: Callable[[str | None], Json]
+) -> None:
     @app.get("/api/results")
-    def owner_results() -> Json:
-        return about() | results()
+    def owner_results(question: str | None = None) -> Json:
+        return about() | results(question)
 
     @app.post("/api/classes")
-    def new_class(name: Text) -> Json:
+    def new_class(name: Text, question: OptionalText = None) -> Json:
+        own = file.about(question, "A class")
         with file.database.writing():
-            before = file.label_type
-            add_classes(file, [name.strip()])
-            is_new = file.label_type != before
+            before = own.label_type
+            add_classes(own, [name.strip()])
+            is_new = own.label_type != before
         return about() | {"added": is_new}
 
     @app.post("/api/classes/remove")
-    def old_class(name: Text) -> Json:
-        remove_class(file, name)
+    def old_class(name: Text, question: OptionalText = None) -> Json:
+        remove_class(file.about(question, "A class"), name)
         return about()
 
 

@@ -58,6 +58,7 @@ def label(
     image_urls: bool = False,
     blind: bool = True,
     review: bool = False,
+    question: str | None = None,
     token: str | None = None,
     allow_host: str | Sequence[str] = (),
     browser: bool = True,
@@ -70,11 +71,12 @@ def label(
         host: The address to listen on. "0.0.0.0" lets other machines in, with a token.
         guidelines: A text file that labelers see beside each row. Edits reach open pages.
         goal: How many answers the progress bar counts up to. Labeling can go on past it.
-        images: The folder that the pool's image paths may be read from. Default: none.
-        image_urls: Let labelers' browsers load the pool's image URLs.
+        images: The folder that the pool's images and sounds may be read from. Default: none.
+        image_urls: Let labelers' browsers load the pool's URLs of images and sounds.
         blind: False shows the model's prediction and score, which tends to inflate the measured
             accuracy. Such answers are recorded as not blind.
         review: Show an expert rows that already have an answer, without that answer.
+        question: The one to review, in a study with several.
         token: The secret in the labelers' link, to keep the link good over a restart. Default:
             a new one, or none when only this machine can connect.
         allow_host: Further names by which the server is reached, as through a proxy.
@@ -103,6 +105,7 @@ def serving(
     image_urls: bool = False,
     blind: bool = True,
     review: bool = False,
+    question: str | None = None,
     token: str | None = None,
     allow_host: str | Sequence[str] = (),
     lease: float = LEASE_SECONDS,
@@ -120,6 +123,7 @@ def serving(
         file = StudyFile(Database.open(path))
         stack.callback(file.database.close)
         if review:
+            file = file.about(question, "A review")
             require_labels(file)
         screen(file)  # the history shows rows before any is handed out
         views = RowViews(file, Images(folder, image_urls))

@@ -10,24 +10,22 @@ from dataclasses import dataclass
 from typing import Any
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.questions.base import BadLabel, same_code
-from fewlabels.records import CANT_TELL, is_cant_tell
-from fewlabels.store import draws, events
+from fewlabels.questions.base import same_code
+from fewlabels.records import Code
+from fewlabels.store import draws
 from fewlabels.store import progress as queries
-from fewlabels.store.events import Event, Purpose
-from fewlabels.store.standing import in_force, own_answers, person, standing_answer
+from fewlabels.store.events import Event
+from fewlabels.store.standing import in_force
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling import queue, recording
-from fewlabels.study.labeling.pairs import turned
+from fewlabels.study.labeling.answers import checked_comment
 from fewlabels.study.labeling.review import hand_out_reviews
-from fewlabels.values.text import as_text
+from fewlabels.web.answers import ANSWERED_SINCE, Answers
 from fewlabels.web.rows.views import Json, RowViews
 from fewlabels.web.tickets import NotYours, Tickets
 
 LEASE_SECONDS = 150.0  # a browser wakes a hidden tab only once a minute
 HISTORY_PAGE = 30
-_TAKEN_OVER = "Someone else has changed this answer since, and theirs stands. Nothing was recorded."
-_ANSWERED_SINCE = "Not saved: you have changed this row since, in another tab or on another device."
 _CHANGED_SINCE = "This answer has changed since. Nothing was undone."
 
 
@@ -49,12 +47,19 @@ class LabelingSession:
         """A row from the labeler's history."""
         with self.file.database.writing():
             row = self._tickets.redeem(labeler, ticket).row
-            if self._changeable(labeler, row) is None:
+            if not any(one.changeable() for one in self._answers(labeler, row)):
                 raise NotYours("This answer has since been undone, or changed by someone else.")
             self._note_unblinding(labeler, row)
         return self._turn(labeler, row)
 
-    def answer(self, labeler: str, ticket: str, label: Any, delayed: bool = False) -> Json:
+    def answer(
+        self,
+        labeler: str,
+        ticket: str,
+        label: Any,
+        delayed: bool = False,
+        comment: str | None = None,
+    ) -> Json:
         """Record an answer, however late or often it comes, and move on.
 
         The reply's `saved` is read back from the file. A `delayed` answer was given some time
@@ -62,17 +67,11 @@ class LabelingSession:
         """
         with self.file.database.writing():
             row, seen = self._tickets.redeem(labeler, ticket)
-            value, past = self._coded(row, label), self._events(row)
-            since = [e for e in past if e.number > seen and e.labeler == labeler]
-            if not any(e.kind != "undo" and same_code(e.value, value) for e in since):
-                if self._own(labeler, row):
-                    if self._changeable(labeler, row) is None:
-                        raise NotYours(_TAKEN_OVER)
-                    if since:
-                        raise NotYours(_ANSWERED_SINCE)
-                is_overtaken = delayed and any(e.number > seen for e in in_force(past))
-                self._record(labeler, row, value, is_overtaken)
-            outcome = self._outcome(labeler, row, value)
+            asked, comment = self._answers(labeler, row), checked_comment(comment, "Your answer")
+            values = [one.coded(own) for one, own in zip(asked, self._parts(label), strict=True)]
+            for one, value in zip(asked, values, strict=True):
+                one.give(value, comment, seen, delayed)
+            outcome = self._outcome(asked, values)
             following = self._take(labeler)
         return self._turn(labeler, following) | outcome
 
@@ -81,11 +80,14 @@ class LabelingSession:
         database = self.file.database
         with database.writing():
             row, seen = self._tickets.redeem(labeler, ticket)
-            since = [e.kind for e in self._events(row) if e.number > seen and e.labeler == labeler]
+            asked = self._answers(labeler, row)
+            since = max(([e.kind for e in one.since(seen)] for one in asked), key=len)
             if since[:1] != ["undo"]:
-                if since or (answer := self._changeable(labeler, row)) is None:
+                own = [(one.file, answer) for one in asked if (answer := one.changeable())]
+                if since or not own:
                     raise NotYours(_CHANGED_SINCE)
-                recording.undo(self.file, answer)
+                for file, answer in own:
+                    recording.undo(file, answer)
                 for draw in draws.open_draws(database, row, self.review):
                     if draw.expires_at == 0:
                         queue.give(self.file, [draw], labeler, self.lease, self.blind)
@@ -115,36 +117,43 @@ class LabelingSession:
     def _tickets(self) -> Tickets:
         return Tickets(self.file.database, self.review)
 
-    def _events(self, row: int) -> list[Event]:
-        return events.events_of(self.file.database, row, self.review)
+    @property
+    def questions(self) -> list[StudyFile]:
+        """Those that are asked. A review is of one."""
+        return [self.file] if self.review else self.file.questions()
 
-    def _own(self, labeler: str, row: int) -> Event | None:
-        return own_answers(in_force(self._events(row))).get(person(labeler))
+    def _answers(self, labeler: str, row: int) -> list[Answers]:
+        return [Answers(file, self.review, labeler, row) for file in self.questions]
 
-    def _changeable(self, labeler: str, row: int) -> Event | None:
-        return queries.answer_of(self.file.database, labeler, self.review, row)
+    def _parts(self, label: Any) -> list[Any]:
+        """For each question. With several, a label has them by their names."""
+        names = [file.settings.question for file in self.questions]
+        if label is None or not names[1:]:
+            return [label] * len(names)
+        if not isinstance(label, dict) or label.keys() != set(names):
+            raise FewlabelsError("Give an answer to each question. Nothing was recorded.")
+        return [label[name] for name in names]
 
-    def _standing(self, row: int) -> Event | None:
-        """Unless it is a vote: no labeler learns anything of another's."""
-        standing = standing_answer(in_force(self._events(row)))
-        return None if standing is None or standing.purpose == "vote" else standing
+    def _described(self, asked: list[Answers], own: list[Event | None]) -> Json:
+        given = [(one, event) for one, event in zip(asked, own, strict=True) if event]
+        label = {one.file.settings.question: one.text(event) for one, event in given}
+        comment = next((event.comment for _, event in given if event.comment), None)
+        said = {"comment": comment} if comment else {}
+        return {"label": label if asked[1:] else label.popitem()[1], **said}
 
-    def _record(self, labeler: str, row: int, value: float, is_overtaken: bool) -> None:
-        purpose: Purpose = "review" if self.review else "opinion" if is_overtaken else "label"
-        if self.review and is_overtaken:
-            raise NotYours(_TAKEN_OVER)
-        answer = events.Answer(row, value, "Your answer", labeler, purpose)
-        recording.record(self.file, [answer], keep_repeats=True)
-
-    def _outcome(self, labeler: str, row: int, value: float) -> Json:
-        own, standing = self._own(labeler, row), self._standing(row)
-        if own is None:
-            return {"saved": None, "superseded": _ANSWERED_SINCE}
-        others = {answer.labeler for answer in in_force(self._events(row))} - {labeler}
+    def _outcome(self, asked: list[Answers], values: list[Code]) -> Json:
+        own = [event for one in asked if (event := one.own())]
+        if len(own) < len(asked):
+            return {"saved": None, "superseded": ANSWERED_SINCE}
+        standing = [
+            (e, mine) for one, mine in zip(asked, own, strict=True) if (e := one.standing())
+        ]
+        names = {answer.labeler for one in asked for answer in in_force(one.events())}
+        is_saved = all(map(same_code, (event.value for event in own), values))
         return {
-            "saved": {"label": self._text(own), "shared": bool(standing and others)},
-            "overruled": standing is not None and not same_code(standing.value, own.value),
-            "superseded": None if same_code(own.value, value) else _ANSWERED_SINCE,
+            "saved": self._described(asked, [*own]) | {"shared": bool(standing and len(names) > 1)},
+            "overruled": not all(same_code(event.value, mine.value) for event, mine in standing),
+            "superseded": None if is_saved else ANSWERED_SINCE,
         }
 
     def _take(self, labeler: str) -> int | None:
@@ -181,11 +190,12 @@ class LabelingSession:
             }
             if row is None:
                 return {"row": None, **turn}
-            own = self._changeable(labeler, row)
+            asked = self._answers(labeler, row)
+            own = [one.changeable() for one in asked]
             state = {
                 "ticket": self._tickets.issue(labeler, row),
-                "own": own and {"label": self._text(own)},
-                "answered": bool(own or self._standing(row)),
+                "own": self._described(asked, own) if any(own) else None,
+                "answered": all(e or one.standing() for one, e in zip(asked, own, strict=True)),
             }
         return {"row": state | self.views.full(row, self.blind), **turn}
 
@@ -194,22 +204,6 @@ class LabelingSession:
         return {"own": own, "total": total, "n_classes": len(self.file.label_type.offered)}
 
     def _entry(self, event: Event, labeler: str) -> Json:
-        return {"ticket": self._tickets.issue(labeler, event.row), "label": self._text(event)}
-
-    def _text(self, answer: Event) -> Any:
-        """A label that is a list stays one."""
-        if is_cant_tell(answer.value):
-            return None
-        label = self.file.label(turned(self.file.settings, answer.row, answer.value))
-        return label if isinstance(label, list | tuple) else as_text(label)
-
-    def _coded(self, row: int, label: Any) -> float:
-        try:
-            code = (
-                CANT_TELL
-                if label is None
-                else self.file.label_type.code_on(label, self.file.cells(row))
-            )
-        except BadLabel as error:
-            raise FewlabelsError(error.for_labeler) from None
-        return turned(self.file.settings, row, code)
+        asked = self._answers(labeler, event.row)
+        own = self._described(asked, [event, *(one.changeable() for one in asked[1:])])
+        return {"ticket": self._tickets.issue(labeler, event.row), **own}

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.store import events
 from fewlabels.store import progress as queries
 from fewlabels.store.database import Database
 from fewlabels.values.text import fold
@@ -33,8 +32,8 @@ class Tickets:
     review: bool
 
     def issue(self, labeler: str, row: int) -> str:
-        past = events.events_of(self.database, row, self.review)
-        return self._signed(fold(labeler), Ticket(row, past[-1].number if past else 0))
+        seen = queries.last_event_of(self.database, row, self.review)
+        return self._signed(fold(labeler), Ticket(row, seen))
 
     def redeem(self, labeler: str, text: str) -> Ticket:
         if parts := re.fullmatch(r"([0-9]{1,15})-([0-9]{1,15})-[0-9a-f]+", text):

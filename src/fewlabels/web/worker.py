@@ -43,13 +43,13 @@ class Worker:
         self._turn, self._lifetime = threading.Lock(), threading.Lock()
         self._closed = False
 
-    def __call__(self) -> Any:
+    def __call__(self, *arguments: str | None) -> Any:
         with self._turn:
             process = self._running()
             assert process.stdin
             assert process.stdout
             try:
-                process.stdin.write(b"\n")
+                process.stdin.write(f"{json.dumps(arguments)}\n".encode())
                 process.stdin.flush()
                 reply = json.loads(process.stdout.readline())
             except (OSError, ValueError):
@@ -102,10 +102,10 @@ def _serve(job: str, path: Path, reads_pool: bool) -> None:
     os.dup2(2, 1)  # what a library prints must not land among the replies
     file = StudyFile(Database.open(path))
     file.reads_pool = reads_pool
-    run: Callable[[], Any] = Results(file) if job == "results" else lambda: _refit_and_draw(file)
-    for _ in sys.stdin:
+    run: Callable[..., Any] = Results(file) if job == "results" else lambda: _refit_and_draw(file)
+    for line in sys.stdin:
         try:
-            reply = {"result": run()}
+            reply = {"result": run(*json.loads(line))}
         except FewlabelsError as error:
             reply = {"error": str(error)}
         except Exception as error:

@@ -37,6 +37,7 @@ def label(
         list[str] | None, Option(help="Another name by which the server is reached.")
     ] = None,
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
+    question: Annotated[str | None, Option(help="The question to review.")] = None,
 ) -> None:
     """Label rows in the browser, alone or as a team."""
     options.call(fl.label, locals())

@@ -34,8 +34,10 @@ def report(
     k: options.K = None,
     at_precision: options.AtPrecision = None,
     ceiling: options.Ceiling = None,
+    ignore: options.Ignore = None,
     model: options.Model = None,
     confidence_level: options.ConfidenceLevel = 0.95,
+    question: options.Question = None,
 ) -> None:
     """Write the findings as one HTML file, to hand on or to print."""
     options.call(fl.report, locals(), path=output)

@@ -42,7 +42,7 @@ class UserTable:
         return text_list(self.table[column]) if column else [""] * self.table.num_rows
 
     def without(self, names: Iterable[str]) -> UserTable:
-        found = list(filter(None, map(self.find, names)))
+        found = list({*filter(None, map(self.find, names))})
         return replace(self, table=self.table.drop_columns(found))
 
     def renamed(self, name: str, new: str) -> UserTable:

@@ -1,4 +1,4 @@
-"""Images in a pool: as bytes, as paths inside a folder that the owner allowed, or as URLs.
+"""Images and sounds in a pool: as bytes, as paths inside an allowed folder, or as URLs.
 
 A study may be someone else's. So unless the owner says so, no file is read and no URL is passed
 to a browser to load. The server itself never fetches a URL.
@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageOps, ImageSequence
 
-from fewlabels.values.images import data_uri, media_type
+from fewlabels.values.images import SOUND_SUFFIX, data_uri, media_type
 from fewlabels.values.limits import MAX_CELL_BYTES
 
 THUMBNAIL_SIZE = (96, 96)
@@ -25,10 +25,14 @@ MOST_TIFF_PIXELS = 100_000_000
 
 _DAMAGED = (OSError, ValueError, SyntaxError, TypeError, Image.DecompressionBombError)
 _SUFFIX = r"\.(png|jpe?g|gif|webp|bmp|avif|tiff?|hei[cf]|svg)"
+_SUFFIX = f"(?:{_SUFFIX}|{SOUND_SUFFIX})"
+_SOUND = re.compile(rf"^data:audio/|{SOUND_SUFFIX}([?#].*)?$", re.IGNORECASE)
 _PATH = re.compile(rf"[^\n\0]{{1,1000}}{_SUFFIX}", re.IGNORECASE)
 URL = re.compile(r"https?://\S+", re.IGNORECASE)
 _URL_SUFFIX = re.compile(rf"{_SUFFIX}([?#]|$)", re.IGNORECASE)
-_DATA = re.compile(r"data:image/(png|jpeg|gif|webp|bmp|avif);base64,", re.IGNORECASE)
+_DATA = re.compile(
+    r"data:(image/(png|jpeg|gif|webp|bmp|avif)|audio/[\w.+-]+);base64,", re.IGNORECASE
+)
 _IMAGE_COLUMN = re.compile(r"image|img|photo|picture|thumbnail", re.IGNORECASE)
 
 
@@ -39,6 +43,7 @@ class Picture(NamedTuple):
     problem: str | None = None  # why there is no source
     remedy: str | None = None  # a command for the study's owner
     data: bytes | None = None
+    is_sound: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,9 +52,15 @@ class Images:
     urls: bool = False
 
     def find(self, column: str, value: Any) -> Picture | None:
-        """The picture that a cell holds or points at, or None if it is no picture."""
+        """The picture or sound that a cell holds or points at, if it does."""
         if isinstance(value, dict) and set(value) == {"bytes", "path"}:  # Hugging Face's layout
             value = value["bytes"] or value["path"]
+        if (found := self._find(column, value)) is None:
+            return None
+        names = (text[:1100].strip() for text in (value, found.source) if isinstance(text, str))
+        return found._replace(is_sound=any(map(_SOUND.search, names)))
+
+    def _find(self, column: str, value: Any) -> Picture | None:
         if isinstance(value, bytes):
             picture = _decoded(value)
             return picture if picture.source or _IMAGE_COLUMN.search(column) else None
@@ -70,7 +81,7 @@ class Images:
     def _from_url(self, url: str) -> Picture:
         if self.urls:
             return Picture(source=url)
-        return _not_allowed("images from the web", "--image-urls")
+        return _not_allowed("files from the web", "--image-urls")
 
     def _from_file(self, address: str) -> Picture:
         if self.folder is None:
@@ -119,7 +130,9 @@ def _decoded(data: bytes) -> Picture:
     except Image.DecompressionBombError:
         return Picture(problem="It has too many pixels.")
     except _DAMAGED:
-        return Picture(problem="It is not a PNG, JPEG, GIF, WebP, BMP, AVIF or TIFF image.")
+        return Picture(
+            problem="It is not a PNG, JPEG, GIF, WebP, BMP, AVIF or TIFF image, or a usual sound."
+        )
     return Picture(source=data_uri(pages), data=pages)
 
 
@@ -151,6 +164,8 @@ def _in_8_bits(page: Image.Image) -> Image.Image:
 
 
 def thumbnail(picture: Picture) -> str | None:
+    if picture.is_sound:
+        return None
     if picture.data is None:
         return picture.source
     buffer = io.BytesIO()

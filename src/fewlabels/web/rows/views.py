@@ -130,7 +130,9 @@ class RowViews:
 
     def _field(self, name: str, row: int, member: int | None = None) -> Json:
         value = verdict_as_shown(self.file.settings, row, name, self._cell(name, row, member))
-        if name in self.file.label_type.shown_columns:  # letter for letter
+        if any(
+            name in one.label_type.shown_columns for one in self.file.all_settings
+        ):  # letter for letter
             return {"name": name, "text": value or "", "long": True}
         if pictures := self._pictures(name, value):
             return {"name": name, "images": [_image(picture) for picture in pictures]}
@@ -172,4 +174,5 @@ class RowViews:
 
 
 def _image(picture: Picture) -> Json:
-    return {"source": picture.source, "problem": picture.problem, "remedy": picture.remedy}
+    shown = {"source": picture.source, "problem": picture.problem, "remedy": picture.remedy}
+    return shown | {"sound": True} if picture.is_sound else shown

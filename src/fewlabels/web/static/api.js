@@ -59,7 +59,7 @@ export async function attempt(route, body) {
         ...(studyIdentity && { "Fewlabels-Study": studyIdentity }),
       },
       body: body && JSON.stringify(body),
-      signal: AbortSignal.timeout(route === "results" ? 30 * TIMEOUT_MS : TIMEOUT_MS),
+      signal: AbortSignal.timeout(route.startsWith("results") ? 30 * TIMEOUT_MS : TIMEOUT_MS),
     });
     reply = await response.json();
   } catch {

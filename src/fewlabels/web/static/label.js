@@ -1,10 +1,12 @@
 // The labeling page: it shows a sitting, and turns keys and clicks into its moves.
 import { keepTokenIn, openStorage } from "./api.js";
 import { makeControl } from "./controls/index.js";
+import { setText } from "./controls/entry.js";
 import { byId, count, element } from "./dom.js";
 import { openHistory } from "./history.js";
 import { Gate, KeyReader, dropSecondClicks, stop } from "./intent.js";
 import { renderFields } from "./row/fields.js";
+import { goBack, play, playOrPause } from "./row/sounds.js";
 import { Sitting } from "./sitting.js";
 import { Work } from "./work.js";
 
@@ -67,19 +69,27 @@ function showStudy(study) {
     byId("show-guidelines").hidden = !study.guidelines;
     showGuidelines(Boolean(study.guidelines));
   }
-  const labels = ({ classes, label_type }) => JSON.stringify([classes, label_type]);
+  const labels = ({ classes, label_type, questions }) => JSON.stringify([classes, label_type, questions]);
   if (labels(study) !== labels(shown)) {
     control = makeControl(study, work);
     reader?.cancel();
     reader = new KeyReader(control.keys);
     byId("choices").replaceChildren(control.node);
-    for (const hint of document.querySelectorAll("[data-key]")) {
-      hint.textContent = (needsAlt(hint.dataset.key) ? "Alt+" : "") + hint.dataset.key;
-    }
+    showKeys();
     if (sitting.turn?.row) showRow(sitting.turn.row);
   }
   shown = study;
 }
+
+function showKeys() {
+  for (const hint of document.querySelectorAll("[data-key]")) {
+    hint.textContent = (needsAlt(hint.dataset.key) ? "Alt+" : "") + hint.dataset.key;
+  }
+}
+
+const startFrom = (row, { label, comment = "" }) => ({ ...control.start(row, label ?? undefined), comment });
+const focusAnswer = () => (control.input ?? byId("fields")).focus({ preventScroll: true });
+const isCommenting = () => document.activeElement === byId("comment");
 
 function showProgress({ own, total }) {
   const { goal, review } = sitting.study;
@@ -104,11 +114,13 @@ function showRow(row) {
   reader.cancel();
   gate.hold();
   const name = JSON.stringify([sitting.identity, sitting.labeler.toUpperCase(), row.id]);
-  work.open(name, row.own, control.start(row, row.own?.label ?? undefined));
+  byId("comment").blur();
+  work.open(name, row.own, startFrom(row, row.own ?? {}));
+  play();
   if (row.own) control.input?.select();
   // Someone who tabs to a class's button wants to stay there for the next row.
   const isOnButton = document.activeElement.matches(".choice:focus-visible");
-  if (!isOnButton) (control.input ?? byId("fields")).focus({ preventScroll: true });
+  if (!isOnButton) focusAnswer();
 }
 
 function showReadiness() {
@@ -153,10 +165,11 @@ const view = {
     const others = overruled ? ". Someone else has answered since, and theirs counts." : ". Someone else answered it too.";
     setStatus("saved", "Saved ", stressed(saved.label), saved.shared ? others : "");
   },
-  undone(label, row) {
+  undone({ label, comment }, row) {
     setStatus("undone", "Undid ", stressed(label));
     // A list took many picks, and usually just one of them was wrong.
-    if (!row.answered && Array.isArray(label)) work.reset(control.start(row, label));
+    const isKept = Array.isArray(label) || control.isLaborious;
+    if (!row.answered && label !== null && (isKept || comment)) work.reset(startFrom(row, { label: isKept ? label : undefined, comment }));
   },
   refused(message, isBadLabel) {
     setStatus("refused", message);
@@ -170,13 +183,16 @@ const gate = new Gate(showReadiness);
 const work = new Work({ isReady, answer, hold: () => gate.hold(), draw }, storage);
 
 function draw(draft) {
-  control.draw(draft);
+  setText(byId("comment"), draft.comment);
+  byId("comment").hidden = !draft.comment && !isCommenting();
+  if (!isCommenting()) control.draw(draft); // which may move the focus
+  showKeys();
   showReadiness();
 }
 
 /** After "can't tell" the draft is kept, so that Undo brings it back. */
 function answer(label) {
-  return isReady() && sitting.answer(label, label === null ? undefined : work.forgetter());
+  return isReady() && sitting.answer(label, work.draft.comment.trim(), label === null ? undefined : work.forgetter());
 }
 
 const cantTell = () => (control.cantTell ? control.cantTell() : answer(null));
@@ -214,6 +230,9 @@ const shortcuts = {
   H: () => sitting.look(() => openHistory(sitting.labeler, said, (ticket) => sitting.open(ticket))),
   G: () => sitting.study.guidelines && showGuidelines(byId("guidelines").hidden),
   S: toggleSource,
+  C: () => sitting.state === "showing" && Object.assign(byId("comment"), { hidden: false }).focus(),
+  P: playOrPause,
+  B: goBack,
 };
 
 /** By position too: digits need Shift on some layouts, and Alt changes letters on a Mac. */
@@ -229,8 +248,16 @@ function commandFor(event, key) {
   if (/^Page(Up|Down)$/.test(event.key)) return () => scrollRow(event.key === "PageUp" ? -1 : 1);
 }
 
+function onCommentKey(event) {
+  if (event.key !== "Escape" && (event.key !== "Enter" || event.shiftKey)) return;
+  event.preventDefault();
+  focusAnswer();
+  work.redraw();
+}
+
 function onKey(event) {
   if (!sitting.labeler || document.querySelector("dialog[open]") || event.isComposing || event.key === "Shift") return;
+  if (isCommenting() && !event.altKey) return onCommentKey(event);
   const key = keyOf(event);
   const command = commandFor(event, key);
   const act = (action) => {
@@ -251,7 +278,7 @@ function onKey(event) {
   if (isForRow && !isReady()) turnAway(event);
   else if (control.onKey?.(event)) event.preventDefault();
   else if (event.key === "Escape" && sitting.turn.row.answered) act(keepAnswer);
-  else if (isLetter && key === "?" && (control.cantTell || !control.input?.value)) act(cantTell);
+  else if (isLetter && key === "?" && ((control.cantTell && !control.isLaborious) || !control.input?.value)) act(cantTell);
   else if (isPlain && reader.takes(key)) act(() => reader.press(key));
   else if (isLetter && event.key !== " ") control.input?.focus();
 }
@@ -287,6 +314,10 @@ byId("undo").onclick = undo;
 byId("show-history").onclick = shortcuts.H;
 byId("show-guidelines").onclick = shortcuts.G;
 byId("show-source").onclick = shortcuts.S;
+byId("show-comment").onclick = shortcuts.C;
+byId("play").onclick = playOrPause;
+byId("back").onclick = goBack;
+byId("comment").oninput = () => work.type("comment", { comment: byId("comment").value });
 byId("resume").onclick = () => sitting.open();
 byId("keep").onclick = keepAnswer;
 byId("who").onclick = () => {

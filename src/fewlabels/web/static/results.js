@@ -54,6 +54,7 @@ function showCounts({ counts, labelers }) {
 }
 
 function showClasses({ classes }) {
+  byId("new-class").hidden = !classes.length;
   const rest = classes.length - MOST_LISTED;
   const names = classes.slice(0, MOST_LISTED).flatMap((name) => [", ", element("bdi", {}, name)]);
   byId("classes").replaceChildren(...names.slice(1), rest > 0 ? ` and ${count(rest)} more` : "");
@@ -63,10 +64,19 @@ function showRefusal(error) {
   Object.assign(byId("waiting"), { hidden: !(error instanceof Refused), textContent: error.message });
 }
 
-let shown = "";
+function showQuestions({ question_names: names }) {
+  const { value } = byId("question");
+  byId("question").hidden = names.length < 2;
+  byId("question").replaceChildren(...names.map((name) => new Option(name === "all_pass" ? "All questions together" : name, name, false, name === value)));
+}
+
+let [shown, timer] = ["", null];
 
 async function refresh() {
-  const results = document.hidden ? null : await request("results").catch(showRefusal);
+  const question = byId("question").value;
+  const route = question ? `results?${new URLSearchParams({ question })}` : "results";
+  const results = document.hidden ? null : await request(route).catch(showRefusal);
+  if (question !== byId("question").value) return; // another has been asked for since
   if (results) byId("waiting").hidden = true;
   const version = results && JSON.stringify([results, innerWidth]);
   if (results && version !== shown) {
@@ -74,9 +84,10 @@ async function refresh() {
     document.title = `Results · ${results.name}`;
     byId("study").textContent = results.name;
     byId("results").hidden = false;
-    for (const show of [showHeadline, showMetrics, showCounts, showAgreement, showMatrix, showClasses]) show(results);
+    for (const show of [showHeadline, showMetrics, showCounts, showAgreement, showMatrix, showClasses, showQuestions]) show(results);
   }
-  setTimeout(refresh, REFRESH_MS);
+  clearTimeout(timer);
+  timer = setTimeout(refresh, REFRESH_MS);
 }
 
 /** One try: the owner is there to press again, and is told so. */
@@ -84,8 +95,8 @@ async function changeClasses(route, done) {
   const name = byId("class-name").value.trim();
   byId("class-status").textContent = ""; // it spoke of the last change, not of this one
   try {
-    const study = await attempt(route, { name });
-    showClasses(study);
+    const study = await attempt(route, { name, question: byId("question").value || undefined });
+    showClasses(study.questions?.find((one) => one.name === byId("question").value) ?? study);
     byId("class-name").value = "";
     byId("class-status").textContent = study.added === false ? `The study has "${name}" already.` : done;
   } catch (error) {
@@ -98,6 +109,8 @@ byId("new-class").onsubmit = (event) => {
   if (event.submitter === byId("remove-class")) changeClasses("classes/remove", "It is removed.");
   else changeClasses("classes", "Labelers can choose it now.");
 };
+
+byId("question").onchange = refresh;
 
 // For this tab only, so that a labeler who uses the same browser later is not the owner.
 keepTokenIn(openStorage("sessionStorage"));

@@ -48,8 +48,8 @@ export class Sitting {
   }
 
   /** `label` is null for "can't tell". */
-  answer(label, onSaved) {
-    const given = label === null ? { cant_tell: true } : { label };
+  answer(label, comment, onSaved) {
+    const given = { ...(label === null ? { cant_tell: true } : { label }), ...(comment && { comment }) };
     return this.#move("answer", async () => {
       if (await this.#save({ labeler: this.labeler, ticket: this.turn.row.ticket, ...given })) onSaved?.();
     });
@@ -61,10 +61,10 @@ export class Sitting {
 
   undo() {
     if (!this.canUndo) return false;
-    const { ticket, label } = this.turn.last;
+    const { ticket, ...undone } = this.turn.last;
     return this.#move("undo", async () => {
       const turn = await this.#change("undo", { ticket });
-      if (turn) this.view.undone(label, turn.row);
+      if (turn) this.view.undone(undone, turn.row);
     });
   }
 

@@ -65,6 +65,10 @@ export class Work {
     return this.page.answer(label);
   }
 
+  redraw() {
+    this.page.draw(this.draft);
+  }
+
   /** Takes no input for a moment, so that what was just said can be read. */
   hold() {
     this.page.hold();

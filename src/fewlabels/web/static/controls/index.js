@@ -12,13 +12,16 @@
 //   onKey(event)        sees the other keys, and says whether it has dealt with one
 //   input               the field that is typed in
 //   cantTell()          where "can't tell" is said of a part of the row
+//   isLaborious         an answer takes long to give, so Undo brings it back to be changed
 import { classButtons } from "./buttons.js";
 import { group } from "./group.js";
 import { numberField } from "./number.js";
+import { rubric } from "./rubric.js";
 import { scale } from "./scale.js";
 import { classSearch } from "./search.js";
 import { spans } from "./spans.js";
 import { tags } from "./tags.js";
+import { text } from "./text.js";
 
 const MOST_BUTTONS = 10;
 
@@ -29,6 +32,8 @@ const CONTROLS = {
   tags,
   spans,
   group,
+  text,
+  rubric: (study, work) => rubric(study, work, makeControl),
 };
 
 const DEFAULTS = { keys: new Map(), words: String, start: () => ({}), show() {}, draw() {} };

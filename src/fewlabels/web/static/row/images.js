@@ -1,5 +1,6 @@
 // A row's images, and one of them enlarged over the whole window.
 import { byId, element } from "../dom.js";
+import { player } from "./sounds.js";
 
 const SMALLEST_IMAGE = 220;
 // Dragging an image, or its menu, would show its address, which may name its class.
@@ -8,16 +9,17 @@ export const noAddress = { draggable: false, oncontextmenu: () => false };
 export const shelf = (images, name) =>
   element("div", { className: "shelf" }, ...images.map((one) => picture(one, name)));
 
-function picture({ source, problem, remedy }, name) {
+function picture({ source, problem, remedy, sound }, name) {
   const missing = (reason) =>
     element(
       "p",
       { className: "missing" },
-      element("strong", {}, "Image not shown"),
+      element("strong", {}, sound ? "Sound not played" : "Image not shown"),
       reason,
       remedy ? element("code", {}, remedy) : "",
     );
   if (!source) return missing(problem);
+  if (sound) return player(source, name, missing);
   const image = element("img", { alt: name, referrerPolicy: "no-referrer", src: source, tabIndex: 0, ...noAddress });
   image.onerror = () => image.replaceWith(missing("It could not be loaded."));
   image.onload = () => {
