@@ -78,6 +78,9 @@ class Roles:
     weight: str | None = None
     hint: str | None = None
     pair: tuple[str, ...] = ()  # the columns of the two answers that a label chooses between
+    system: tuple[str, ...] = ()  # names who made the row, or each of its two answers
+    item: str | None = None  # names the input that several systems have answered
+    output: tuple[str, ...] = ()  # an item's rows that are alike in these share one label
 
     @property
     def kept_as_given(self) -> set[str]:
@@ -137,6 +140,21 @@ class Members:
     sizes: Ints  # of each group
     outputs: Outputs  # for each member
     places: Ints | None  # of each in its group's ranking, from 0
+
+
+@dataclass(frozen=True)
+class Systems:
+    """Who made each row of a study that compares systems."""
+
+    names: tuple[str, ...]
+    sides: Ints  # (1, rows), or in battles (2, rows): an index into `names`, or -1
+    item: Ints  # the first row of the same item
+    original: Ints  # the first row of the same item that has the same output
+
+    @cached_property
+    def is_repeat(self) -> Bools:
+        repeats: Bools = self.original != np.arange(len(self.original))
+        return repeats
 
 
 class Items(NamedTuple):

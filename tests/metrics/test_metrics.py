@@ -64,7 +64,8 @@ def assert_exact(estimate, expected):
 
 def test_every_metric_has_a_reference_here():
     here = {*OF_ALL_CLASSES, *OF_ONE_CLASS, *OF_PROBABILITIES, *OF_VALUES}
-    assert {*here, *OF_SCORES, *OF_LABELS, *OF_LISTS, "wer", "cer", "all_pass"} == set(METRICS)
+    elsewhere = {"wer", "cer", "all_pass", "bradley_terry"}
+    assert {*here, *OF_SCORES, *OF_LABELS, *OF_LISTS, *elsewhere} == set(METRICS)
 
 
 @pytest.mark.parametrize("weighted", [False, True])

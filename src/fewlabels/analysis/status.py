@@ -111,6 +111,9 @@ def _describe_columns(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
     roles = settings.roles
     of_difference = ", as the models' difference" if settings.aim_at_difference else ""
     by_slice = f", in each slice of {settings.aim_by}" if settings.aim_by else ""
+    of_best = ", the lowest being best" * bool(settings.lower_is_better)
+    if settings.best_within is not None:
+        of_best += f", to name the best to within {settings.best_within:g}"
     models = [model for model in roles.models if not model.is_judge]
     main = next(iter(models), ModelColumns(""))
     judges = [
@@ -132,6 +135,8 @@ def _describe_columns(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
         ("score", models and (_describe_score(snapshot, main) if main.score else "none")),
         ("judge", ", ".join(judges)),
         ("pair", roles.pair and "a is {}, b is {}".format(*roles.pair)),
+        ("system", ", ".join(roles.system)),
+        ("item", roles.item),
         ("probabilities", main.proba and _listed([name for name in main.proba if name])),
         ("features", _listed(roles.features)),
         ("shown", listed(roles.show, 200) or "nothing but the id"),
@@ -141,7 +146,7 @@ def _describe_columns(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
         ("overlap", settings.overlap and f"{100 * settings.overlap:g}% get a second labeler"),
         ("scale", np.isfinite(low) and f"{low:g} to {high:g}"),
         ("label type", _list_type(settings.label_type)),
-        ("aimed at", ", ".join(settings.metrics) + of_difference + by_slice),
+        ("aimed at", ", ".join(settings.metrics) + of_difference + by_slice + of_best),
     ]
     others = (one for one in snapshot.all_settings if one.question != settings.question)
     lines += [("other question", _describe_question(one)) for one in others]

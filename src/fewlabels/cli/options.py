@@ -70,7 +70,8 @@ Scheduler = Annotated[str | None, Option(help="A Dask scheduler's address. Defau
 # What a pool's columns are for, and what to aim at.
 Id = Annotated[str | None, Option(help='The id column. Default: "id", or the row\'s position.')]
 Prediction = Annotated[
-    list[str] | None, Option(help='The predictions; repeat for more models. Default: "prediction".')
+    list[str] | None,
+    Option(help='The predictions; repeat for more, or give "ckpt_*". Default: "prediction".'),
 ]
 Score = Annotated[str | None, Option(help='The first model\'s score. Default: "score".')]
 ScoreKind = Annotated[
@@ -90,6 +91,16 @@ Scale = Annotated[
 ]
 Pair = Annotated[
     list[str] | None, Option(metavar="A,B", help="Two columns of answers, to choose between.")
+]
+System = Annotated[
+    list[str] | None, Option(help="The column that names each row's system; with --pair, two.")
+]
+Item = Annotated[str | None, Option(help="The column that names the input that systems share.")]
+BestWithin = Annotated[
+    float | None, Option(help="Spend labels on naming the best, to within this much.")
+]
+LowerIsBetter = Annotated[
+    bool | None, Option("--lower-is-better/--higher-is-better", help="Which mean is the best.")
 ]
 LabelType = Annotated[
     str | None,

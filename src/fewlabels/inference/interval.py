@@ -43,7 +43,7 @@ class Interval:
     ) -> Interval:
         """With its value held within the limits. `assume` allows the assumption about a tail."""
         known, unbiased = measure.totals(evidence.known), measure.sum(evidence.tallies)
-        totals, tangent, plain = _readings(evidence, measure, known, unbiased)
+        totals, tangent, plain = readings(evidence, measure, known, unbiased)
         tangent, plain = np.clip([tangent, plain], *limits).tolist()
         tail = Tail.of(measure, evidence.d) if assume else None
         if tail is not None and not tail.is_borne_out(evidence):
@@ -119,11 +119,11 @@ def estimated_totals(evidence: Evidence, measure: Measure) -> Floats:
 
 def estimated_value(evidence: Evidence, measure: Measure) -> float:
     known, unbiased = measure.totals(evidence.known), measure.sum(evidence.tallies)
-    _, tangent, plain = _readings(evidence, measure, known, unbiased)
+    _, tangent, plain = readings(evidence, measure, known, unbiased)
     return tangent if len(evidence.beliefs.labels) else plain
 
 
-def _readings(
+def readings(
     evidence: Evidence, measure: Measure, known: Floats, unbiased: Floats
 ) -> tuple[Floats, float, float]:
     """Where to linearise, and the value by the tangent there and by the formula."""

@@ -10,7 +10,7 @@ from fewlabels.questions.numbers import Numbers
 from fewlabels.questions.passing import Passing
 from fewlabels.questions.preference import Preference
 
-_WINS_OF_A = np.array([1.0, 0.0, 0.5])  # for a, b and tie
+WINS_OF_A = np.array([1.0, 0.0, 0.5])  # for a, b and tie
 
 ALL_PASS = MeanMetric(
     "all_pass",
@@ -23,6 +23,19 @@ ALL_PASS = MeanMetric(
     needs_model=False,
     is_share=True,
     label_types=(Passing,),
+)
+WIN_RATE = MeanMetric(
+    "win_rate",
+    Words(
+        "win rate",
+        "Share of pairs in which a is better, with a tie as half",
+        "The first of the pair wins {share} of the time, with a tie as half",
+    ),
+    lambda m, rows, y: WINS_OF_A[y.astype(np.intp)],
+    highest=1.0,
+    direction=0,
+    needs_model=False,
+    label_types=(Preference,),
 )
 LABEL_METRICS = (
     ALL_PASS,
@@ -50,17 +63,5 @@ LABEL_METRICS = (
         needs_model=False,
         label_types=(Numbers,),
     ),
-    MeanMetric(
-        "win_rate",
-        Words(
-            "win rate",
-            "Share of pairs in which a is better, with a tie as half",
-            "The first of the pair wins {share} of the time, with a tie as half",
-        ),
-        lambda m, rows, y: _WINS_OF_A[y.astype(np.intp)],
-        highest=1.0,
-        direction=0,
-        needs_model=False,
-        label_types=(Preference,),
-    ),
+    WIN_RATE,
 )

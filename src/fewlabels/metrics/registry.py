@@ -9,6 +9,7 @@ from typing import Any
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.agreement import AGREEMENT_METRICS, Kappa
 from fewlabels.metrics.base import Metric
+from fewlabels.metrics.battles import BRADLEY_TERRY
 from fewlabels.metrics.confusion import CONFUSION_METRICS, ConfusionMetric
 from fewlabels.metrics.label_means import LABEL_METRICS
 from fewlabels.metrics.lists.clustered import OfMembers
@@ -33,6 +34,7 @@ METRICS: dict[str, Metric] = {
         *AREA_METRICS,
         *CUTOFF_METRICS,
         *LABEL_METRICS,
+        BRADLEY_TERRY,
         *AGREEMENT_METRICS,
     )
 }

@@ -36,6 +36,8 @@ class PoolRequest:
     group: str | None = None
     ranks: Sequence[str] = ()
     pair: Sequence[str] = ()
+    system: Sequence[str] = ()
+    item: str | None = None
     score: str | None = None
     score_kind: ScoreKind | None = None
     threshold: float | None = None

@@ -19,6 +19,7 @@ from fewlabels.metrics.user_function import UserFunction, user_metric
 from fewlabels.records import Bools, Label, Tally
 from fewlabels.results import Result, subject_fields
 from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.snapshot.systems import folded
 from fewlabels.values.text import find_name, listed, match_class
 
 MetricArgument = str | UserFunction | None
@@ -123,7 +124,7 @@ def binding_of(snapshot: Snapshot, quantity: Quantity) -> Binding:
     return Binding(
         snapshot.label_type,
         snapshot.outputs(number),
-        weight if quantity.slice is None else weight * quantity.slice.rows,
+        folded(snapshot, weight if quantity.slice is None else weight * quantity.slice.rows),
         _positive_class(snapshot, quantity.pos_label),
         d=snapshot.frame().d,
         weightless_classes=_weightless_classes(snapshot, quantity),

@@ -30,6 +30,8 @@ def mixed_sides(study: StudyRows, rows: Bools | None = None) -> str | None:
     roles = study.settings.roles
     if not roles.pair or study.label_type.member_columns:
         return None
+    if roles.system and rows is None:
+        return f"{_NO_SYSTEM}. For each system's win rate, use `leaderboard`."
     among = ~study.is_outside() & (True if rows is None else rows)
     remedy = "make the study from a pool in which one system is always the first of the pair."
     for (first, second), values, codes in study.remembered("sides", lambda: _sides(study)):

@@ -53,6 +53,8 @@ class Settings:
     guidelines: str = ""
     passes: tuple[float, ...] = ()  # see `LabelType.passing`
     ignore: tuple[str, ...] | None = None
+    best_within: float | None = None  # labels go to naming the best, to within this
+    lower_is_better: bool | None = None  # of the first metric; None leaves it to the metric
 
     @property
     def classes(self) -> tuple[Label, ...]:

@@ -16,7 +16,7 @@ from fewlabels.questions.registry import find_label_type
 from fewlabels.questions.scale import Scale
 from fewlabels.store.settings import Settings
 from fewlabels.values.arguments import as_list
-from fewlabels.values.text import as_text, fold, quoted
+from fewlabels.values.text import as_text, fold, listed, quoted
 
 _GOOD = ("pass", "passed", "yes", "correct", "good", "true")
 _MADE_BY = {Scale: "scale", Preference: "pair", Groups: "group"}  # the argument that each needs
@@ -107,6 +107,28 @@ def check_groups(request: PoolRequest, overlap: float) -> None:
         )
 
 
+def check_contest(request: PoolRequest, within: Any, method: str, has_other_aim: bool) -> None:
+    n_columns, problem = len(set(request.system)), ""
+    if request.system and not n_columns == len(request.system) == (2 if request.pair else 1):
+        problem = (
+            "system= (--system) names one column or, with pair= (--pair), two: who made each "
+            'answer, as in system=("model_a", "model_b").'
+        )
+    elif request.item is not None and not (request.system and isinstance(request.item, str)):
+        problem = "item= (--item) names one column, and needs system= (--system) too."
+    elif request.system and request.group is not None:
+        problem = "A study of groups takes no system= (--system). Give each a rank column instead."
+    elif within is not None and has_other_aim:
+        problem = (
+            "best_within= (--best-within) says where labels go, and so do aim_by= and "
+            "aim_at_difference= (--aim-by, --aim-at-difference). Give one of them."
+        )
+    elif (within is not None or request.system) and method not in ("auto", "random"):
+        problem = f'The method {method} is for one model. To find the best, use "auto" or "random".'
+    if problem:
+        raise FewlabelsError(problem)
+
+
 def is_ranking(metric: str) -> bool:
     return Groups in find_metric(metric).label_types
 
@@ -119,6 +141,11 @@ def with_headline_class(settings: Settings) -> Settings:
     if not classes:
         return settings
     good = [code for code, label in enumerate(classes) if fold(as_text(label)) in _GOOD]
+    if not good and settings.best_within is not None:
+        raise FewlabelsError(
+            f"The best has the most rows of which class? Name one of {listed(classes)} with "
+            "pos_label= (--pos-label)."
+        )
     positive = (good or [0])[0]
     note = (
         f"No pos_label was given, so labels are spent on the {metric.name} of every class. Where "

@@ -24,6 +24,8 @@ from fewlabels.questions.base import LabelType
 from fewlabels.questions.classes import Classes
 from fewlabels.questions.lists.items import ItemList
 from fewlabels.records import Label, ScoreKind
+from fewlabels.snapshot.candidates import candidates_of, checked_tolerance, has_battles
+from fewlabels.snapshot.quantity import Quantity
 from fewlabels.snapshot.sides import mixed_sides
 from fewlabels.snapshot.targets import targets
 from fewlabels.store import designs, rows
@@ -32,7 +34,13 @@ from fewlabels.store.settings import Settings, write_settings
 from fewlabels.study.additions.lessons import carry_labels
 from fewlabels.study.additions.seed_files import GivenLabels, labels_from_table
 from fewlabels.study.additions.seeds import add_seeds
-from fewlabels.study.aims import check_groups, choose_aim, is_ranking, with_headline_class
+from fewlabels.study.aims import (
+    check_contest,
+    check_groups,
+    choose_aim,
+    is_ranking,
+    with_headline_class,
+)
 from fewlabels.study.declaring import set_passes
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.keys import new_code
@@ -70,6 +78,8 @@ class Plan:
     guessed: Collection[str]  # arguments that are an earlier study's guesses, not the user's word
     guidelines: str = ""
     passes: Any = None
+    best_within: float | None = None
+    lower_is_better: bool | None = None
     seeds: GivenLabels | None = None
     other_questions: tuple[Plan, ...] = ()
 
@@ -106,6 +116,8 @@ def create_study(
     judge: str | Sequence[str] | None = None,
     scale: Sequence[float] | None = None,
     pair: Sequence[str] | None = None,
+    system: str | Sequence[str] | None = None,
+    item: str | None = None,
     label_type: str | None = None,
     group: str | None = None,
     rank: str | Sequence[str] | None = None,
@@ -118,6 +130,8 @@ def create_study(
     ignore: str | Sequence[str] | None = None,
     aim_by: str | None = None,
     aim_at_difference: bool = False,
+    best_within: float | None = None,
+    lower_is_better: bool | None = None,
     overlap: float | None = None,
     labels: Any = None,
     labels_are_random: bool = False,
@@ -145,7 +159,8 @@ def create_study(
         questions: Several questions about each row: a `Question` for each name, or a TOML file
             with a table for each. The arguments about labels and models then go in those.
         id: The column that names each row. Default: "id", or else the row's position.
-        prediction: The model's predictions. Default: "prediction". Several name several models.
+        prediction: The model's predictions. Default: "prediction". Several name several models, as
+            does a pattern such as "ckpt_*".
         score: The first model's score. Default: "score", if there is one.
         score_kind: "probability" (of the positive class), "confidence" (in the prediction) or
             "margin". Inferred when left out.
@@ -161,6 +176,10 @@ def create_study(
             and are hidden from labelers. The study is then about the labels themselves.
         scale: The lowest and the highest rating, where a label is one.
         pair: Two columns of answers. A label is then "a", "b" or "tie".
+        system: The column that names who made each row or, with `pair`, the two that name who
+            made each answer. Labelers never see it, and `leaderboard` ranks the systems.
+        item: The column that names the input which several systems have answered. An item's
+            outputs that are word for word the same are labeled once.
         label_type: "classes", "numbers", "tags" (a list of classes), "spans" (a list of {start,
             end, label} in a text), "text", or with their arguments "scale", "preference" and
             "groups". Default: inferred from those arguments, the metric and the predictions.
@@ -178,6 +197,9 @@ def create_study(
         ignore: Likewise.
         aim_by: Spend labels so that every slice of this column gets enough.
         aim_at_difference: Spend labels on the difference between the models.
+        best_within: Spend labels on naming the best model or system, to within this much of the
+            first metric. See `Study.best`.
+        lower_is_better: The best has the lowest mean, as with a count of errors.
         overlap: The share of rows, from 0 to 1, that go to a second labeler. Answers are then
             votes, and each labeler can correct only their own.
         labels: Seed labels: a file or table with the columns id and "label".
@@ -265,6 +287,9 @@ def make_plan(
     guessed: Collection[str] = (),
     guidelines: str = "",
     passes: Any = None,
+    system: str | Sequence[str] | None = None,
+    best_within: float | None = None,
+    lower_is_better: bool | None = None,
     **pool_options: Any,
 ) -> Plan:
     """Refuse what can be refused before the pool is read."""
@@ -278,7 +303,7 @@ def make_plan(
         sides,
         label_type,
         has_model=has_model,
-        has_judge=bool(judges) or is_named,
+        has_judge=bool(judges) or is_named or system is not None,
         has_rank=rank is not None,
         has_group=pool_options.get("group") is not None,
     )
@@ -306,6 +331,7 @@ def make_plan(
         model_metric=next((m for m in of_rows if find_metric(m).needs_model and not judges), None),
         finds_model=not (judges or sides or is_named) and scale is None,
         pair=sides,
+        system=column_names(system, "system"),
         ranks=ranks,
         features=None if features is None else column_names(features, "features"),
         show=None if show is None else column_names(show, "show"),
@@ -326,6 +352,7 @@ def make_plan(
     if not 0 <= (overlap := number(overlap, "overlap") or 0.0) <= 1:
         raise FewlabelsError(f"overlap is a share from 0 to 1, not {overlap:g}. Give 20% as 0.2.")
     check_groups(request, overlap)
+    check_contest(request, best_within, str(method), bool(aim_by or aim_at_difference))
     plan = Plan(
         request,
         metrics,
@@ -340,6 +367,8 @@ def make_plan(
         guessed,
         str(guidelines),
         passes,
+        number(best_within, "best_within"),
+        None if lower_is_better is None else bool(lower_is_better),
     )
     return plan.with_seeds_as(request.label_type)
 
@@ -383,7 +412,9 @@ def build_study(
 
 def _set_going(file: StudyFile, plan: Plan) -> None:
     targets(file.snapshot())  # refuses a metric that does not fit this pool
-    if "win_rate" in plan.metrics and (problem := mixed_sides(file)):
+    if plan.best_within is not None:
+        checked_tolerance(plan.best_within, candidates_of(file.snapshot(), Quantity()))
+    if "win_rate" in plan.metrics and not has_battles(file) and (problem := mixed_sides(file)):
         _note(file, [problem])
     if plan.passes is not None:
         set_passes(file, plan.passes)
@@ -415,6 +446,8 @@ def _settings(sample: PoolSample, plan: Plan, code: str) -> Settings:
         notes=sample.notes,
         aim_by=plan.aim_by,
         aim_at_difference=plan.aim_at_difference,
+        best_within=plan.best_within,
+        lower_is_better=plan.lower_is_better,
         overlap=plan.overlap,
         frame_size=plan.request.frame_size,
         shown_by="rule" if plan.request.show is None or "show" in plan.guessed else "owner",

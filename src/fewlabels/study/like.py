@@ -28,7 +28,7 @@ _REPLACES = {
     "model": ("prediction", "score", "score_kind"),
     "threshold": ("prediction",),
     "score": ("score_kind",),
-    "metric": tuple(OPTIONS),
+    "metric": (*OPTIONS, "best_within", "lower_is_better"),
     "method": ("method_options",),
 }
 _OUTPUTS = ("id", "prediction", "score", "judge", "hint", "rank", "weight")
@@ -76,6 +76,7 @@ class Earlier:
         named = [column_names(given[name], name) for name in ("features", "show", "keep")]
         needed = {fold(c) for names in named for c in names} | outputs
         needed |= {fold((found | own).get("aim_by") or ""), *map(fold, found.get("pair", ()))}
+        needed |= {*map(fold, [*found.get("system", ()), found.get("item", "")])}
         own["guessed"] = [name for name in self._guessed(found) if name not in own]
         return given | found | own | {"optional": [c for c in spare if fold(c) not in needed]}
 
@@ -151,6 +152,8 @@ def _set_up(snapshot: Snapshot) -> dict[str, Any]:
         "show": list(roles.show),
         "keep": list(roles.keep),
         "pair": roles.pair or None,
+        "system": roles.system or None,
+        "item": roles.item,
         "weight": roles.weight,
         "hint": roles.hint,
         "scale": kind.limits if isinstance(kind, Scale) else None,
@@ -160,7 +163,8 @@ def _set_up(snapshot: Snapshot) -> dict[str, Any]:
         "metric": settings.metrics,
         "synonyms": kind.synonyms or None,
     }
-    names = ("aim_by", "overlap", "frame_size", "method", "method_options")
+    names: tuple[str, ...] = ("aim_by", "overlap", "frame_size", "method", "method_options")
+    names += ("best_within", "lower_is_better")
     found |= {name: getattr(settings, name) for name in names} | settings.metric_options
     if kind.shown_columns:  # the first of those shown is taken for the text
         found["show"] = list(dict.fromkeys([*kind.shown_columns, *roles.show]))

@@ -47,6 +47,8 @@ class Question:
     at_precision: float | None = None
     ignore: str | Sequence[str] | None = None
     synonyms: Mapping[Any, Label | None] | None = None
+    best_within: float | None = None
+    lower_is_better: bool | None = None
     guidelines: str = ""
     passes: Label | Sequence[Label] | None = None
 
@@ -59,10 +61,11 @@ _KINDS: dict[str, tuple[type, ...]] = {
     "synonyms": (dict,),
     "pos_label": (str, int, float),
     "passes": (str, int, float, list),
-    **dict.fromkeys(("threshold", "beta", "k", "at_precision"), (int, float)),
+    **dict.fromkeys(("threshold", "beta", "k", "at_precision", "best_within"), (int, float)),
+    "lower_is_better": (bool,),
     **dict.fromkeys(("prediction", "judge", "metric", "ignore"), (str, list)),
 }
-_KIND_WORDS = {str: "text", list: "a list", dict: "a table", int: "a number"}
+_KIND_WORDS = {str: "text", list: "a list", dict: "a table", int: "a number", bool: "a boolean"}
 
 
 def arguments_by_question(arguments: Mapping[str, Any]) -> dict[str | None, dict[str, Any]]:

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.pool.features.blocks import evenly
+from fewlabels.pool.roles.contenders import refuse_shown_systems
 from fewlabels.pool.roles.records import add_fields
 from fewlabels.pool.roles.visible import SAMPLE_ROWS, Choice, Rule
 from fewlabels.questions.lists.groups import Groups
@@ -96,6 +97,7 @@ def show(file: StudyFile, columns: str | Sequence[str] | None) -> pa.Table:
             # A study may have only the fields of a record.
             fields = [one for one in stored if one.startswith(f"{name}.") and name not in stored]
             names += fields or [study_column(file, name)]
+        refuse_shown_systems(names, roles.system)
         if isinstance(file.label_type, Groups):
             names = [name for name in names if name != roles.id]
         with file.adding():
@@ -148,7 +150,7 @@ def _rule(study: StudyRows, shown: Sequence[str], more_outputs: Sequence[str] = 
     sizes = sizes_of(study, rows)
     n_whole = int(np.searchsorted(np.cumsum(sizes), SAMPLE_ROWS)) + 1
     systems = Rule.systems_among(study.column_names, settings.aim_by)
-    table = pool_rows(study, rows[:n_whole], [*shown, *outputs, *systems])
+    table = pool_rows(study, rows[:n_whole], [*shown, *outputs, *systems, *roles.system])
     arrays = dict(zip(table.column_names, table.columns, strict=True))
     return Rule(
         arrays,
@@ -158,6 +160,7 @@ def _rule(study: StudyRows, shown: Sequence[str], more_outputs: Sequence[str] = 
         outputs,
         has_judge=any(m.is_judge for one in study.all_settings for m in one.roles.models),
         pair=roles.pair,
+        system=roles.system,
         aim_by=settings.aim_by,
         ranks=[model.rank for model in roles.models if model.rank],
         group=np.repeat(np.arange(len(rows)), sizes)[: len(table)],

@@ -47,6 +47,8 @@ def init(
     judge: options.Judge = None,
     scale: options.Scale = None,
     pair: options.Pair = None,
+    system: options.System = None,
+    item: options.Item = None,
     label_type: options.LabelType = None,
     group: options.Group = None,
     rank: options.Rank = None,
@@ -56,6 +58,8 @@ def init(
     aim_at_difference: Annotated[
         bool, Option("--aim-at-difference", help="Spend labels on the models' difference.")
     ] = False,
+    best_within: options.BestWithin = None,
+    lower_is_better: options.LowerIsBetter = None,
     overlap: Annotated[
         float | None, Option(help="The share of rows that get a second labeler.")
     ] = None,

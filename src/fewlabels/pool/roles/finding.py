@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import PoolRequest
+from fewlabels.pool.roles.contenders import matching_models, model_scores
 from fewlabels.pool.roles.judges import find_judge_scores
 from fewlabels.pool.roles.probabilities import may_hold_probabilities
 from fewlabels.pool.roles.records import prediction_within, score_beside, score_within
@@ -37,7 +38,10 @@ class Columns:
     others: tuple[str, ...]  # those that the defaults for features and show are taken from
     judges: tuple[str, ...] = ()
     judge_scores: tuple[str | None, ...] = ()  # one for each judge
+    later_scores: tuple[str | None, ...] = ()  # one for each model after the first
     pair: tuple[str, ...] = ()
+    system: tuple[str, ...] = ()
+    item: str | None = None
     spare: tuple[str, ...] = ()  # others that are read though `features` and `show` are given
     foreign: tuple[str, ...] = ()  # the outputs for the study's other questions
     has_foreign_judge: bool = False
@@ -50,12 +54,14 @@ class Columns:
     def outputs(self) -> list[str]:
         """All that a model or a judge has said."""
         names = [*self.predictions, *self.judges, self.score, *self.judge_scores, self.hint]
+        names += self.later_scores
         return [name for name in (*names, *self.proba, *self.foreign) if name is not None]
 
     def to_read(self) -> list[str]:
         single = [self.id, *self.stored_predictions, self.score, self.weight, self.hint]
         names = [*single, *self.proba, *(self.features or ()), *(self.show or ()), *self.keep]
         names += [*self.judges, *self.judge_scores, *self.pair, *self.spare]
+        names += [*self.later_scores, *self.system, self.item]
         if self.features is None or self.show is None:
             names += self.others
         return [name for name in dict.fromkeys(names) if name is not None]
@@ -68,7 +74,7 @@ def header_needs(request: PoolRequest) -> Needed:
     if request.threshold is not None:
         return [[request.score or "score"]]
     if request.predictions or request.model_metric:
-        return [request.predictions[:1] or ["prediction"]]
+        return [[name for name in request.predictions[:1] or ["prediction"] if "*" not in name]]
     return [[*request.judges, *request.pair, *filter(None, [request.group])][:1]]
 
 
@@ -93,7 +99,7 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
         return tuple(dict.fromkeys(need(name, option) for name in names))
 
     made = request.model is not None or request.threshold is not None
-    main, *rest = request.predictions or ["prediction"]
+    main, *rest = matching_models(pool, request.predictions) or ["prediction"]
     if made and request.predictions and pool.find(main):
         raise FewlabelsError(
             f'{pool.name}: the predictions cannot come both from column "{main}" and from a '
@@ -118,6 +124,10 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
     proba = tuple(name for name in pool.schema.names if name.lower().startswith(PROBA))
     proba = () if request.question else proba
     stale: set[str | None] = set()
+    scores: list[str | None] = [None] * len(predictions)
+    if predictions[1:] and request.label_type.has_classes:
+        named = [score, *judges, *judge_scores, *(request.features or ()), request.weight]
+        scores = model_scores(pool, predictions, named)
     if not predictions:
         score, proba = None, ()
     elif request.model is not None:  # any outputs that the pool has are another model's
@@ -127,7 +137,7 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
     elif score is None and request.label_type.has_classes:
         claimed = [*predictions, *(request.features or ()), request.weight or ""]
         score = None if "score" in map(fold, claimed) or request.question else pool.find("score")
-        score = score_beside(pool, predictions[0]) or score
+        score = score_beside(pool, predictions[0]) or scores[0] or score
     score = score and score_within(pool, score, request.pos_label)
     if not request.label_type.names_classes:
         proba = ()
@@ -138,6 +148,7 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
             f'{pool.name}: "{id_}" is the id and has another role too. Give it one.'
         )
     taken = {id_, *predictions, *judges, *judge_scores, score, *proba, weight, hint, *stale}
+    taken |= set(scores[1:]) - {score}
     others = tuple(name for name in pool.schema.names if name not in taken)
     spare: tuple[str, ...] = ()
     is_chosen = request.features is not None and request.show is not None
@@ -160,7 +171,10 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
         spare=spare,
         judges=judges,
         judge_scores=judge_scores,
+        later_scores=tuple(None if name == score else name for name in scores[1:]),
         pair=several(request.pair, "pair"),
+        system=several(request.system, "system"),
+        item=one(request.item, "item"),
     )
 
 

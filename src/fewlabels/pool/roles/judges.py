@@ -61,7 +61,7 @@ def find_judge_scores(
         )
     scores: list[str | None] = [named] if named is not None and not models else []
     for judge in judges[len(scores) :]:
-        names = _score_names(judge) + ["confidence", "score"] * (
+        names = score_names(judge) + ["confidence", "score"] * (
             len(judges) == 1 and not (models or request.question)
         )
         taken = {None, *judges, *models, *scores, named, request.weight, *(request.features or ())}
@@ -69,7 +69,7 @@ def find_judge_scores(
     return tuple(scores)
 
 
-def _score_names(judge: str) -> list[str]:
+def score_names(judge: str) -> list[str]:
     """Where a judge's confidence or score may stand, likeliest first."""
     own = re.fullmatch(
         r"(?i)(.+[._ -])(verdict|label|decision|grade|rating|result|winner|pass(ed)?|score)", judge

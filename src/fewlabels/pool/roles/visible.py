@@ -100,6 +100,7 @@ class Rule:
     has_judge: bool
     pair: Sequence[str] = ()
     aim_by: str | None = None
+    system: Sequence[str] = ()  # as declared
     ranks: Sequence[str] = ()
     group: Ints | None = None  # of each row
     _kinds: dict[str, Kind] = field(default_factory=dict)
@@ -112,7 +113,7 @@ class Rule:
         always = {*self.pair, *self.label_type.shown_columns}
         names = [name for name in self.opened(offered) if name not in (self.id, *always)]
         free = [name for name in names if name not in spared]
-        hidden = self._by_role(free)
+        hidden = self._by_role(free) | {name: "" for name in names if name in self.system}
         left = [name for name in names if name not in hidden]
         content = [name for name in left if self._is_content(name)]
         if self.shows_only_content:
@@ -150,7 +151,7 @@ class Rule:
     @cached_property
     def shows_only_content(self) -> bool:
         compares_systems = not self.outputs and bool(self.aim_by or self._systems)
-        return self.has_judge or bool(self.pair) or compares_systems
+        return self.has_judge or bool(self.pair or self.system) or compares_systems
 
     def id_tells(self) -> bool:
         """Whether a labeler could read an output, a rank or a system's name off the id."""
@@ -382,7 +383,7 @@ class Rule:
     @cached_property
     def _systems(self) -> list[str]:
         names = self.systems_among(self.sample, self.aim_by)
-        return [name for name in names if self._kind(name) == "short"]
+        return [*self.system, *(name for name in names if self._kind(name) == "short")]
 
     @staticmethod
     def systems_among(names: Iterable[str], aim_by: str | None) -> list[str]:

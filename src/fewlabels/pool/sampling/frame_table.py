@@ -12,9 +12,11 @@ import pyarrow as pa
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.roles.classes import find_classes
+from fewlabels.pool.roles.contenders import first_unnamed
 from fewlabels.pool.roles.finding import Columns
 from fewlabels.pool.roles.judges import judged_classes, read_judges
 from fewlabels.pool.roles.lists import tidy_lists
+from fewlabels.pool.roles.outputs import describe_model
 from fewlabels.pool.roles.predict import run_model
 from fewlabels.pool.roles.probabilities import find_probabilities
 from fewlabels.pool.roles.records import add_fields
@@ -143,19 +145,38 @@ def make_frame_table(
     table = pa.table(arrays)
     features, show, said = choose_inputs(table, columns, fields, label_type, request, pool.name)
     notes += _ambiguous_numbers(table, pool, features)
+    if unnamed := first_unnamed(table, columns.system):
+        raise FewlabelsError(
+            f'{pool.place(positions[unnamed[1]])}: "{unnamed[0]}" names no system. Fill it in, or '
+            "remove the row."
+        )
     later = (
-        ModelColumns(name, counts=by_class(survey.by_model[name], classes))
-        for name in columns.predictions[1:]
+        replace(
+            _later_model(table, name, score, label_type, positive),
+            counts=by_class(survey.by_model[name], classes),
+        )
+        for name, score in zip(columns.predictions[1:], columns.later_scores, strict=True)
     )
     models = (*[model] * bool(main), *later, *judges)
     show = tuple(dict.fromkeys([*show, *columns.pair, *label_type.shown_columns]))
     roles = Roles(
         id_, models, features, show, columns.keep, columns.weight, columns.hint, columns.pair
     )
+    output = show if columns.item and not columns.pair else ()
+    roles = replace(roles, system=columns.system, item=columns.item, output=output)
     used = {id_, *columns.predictions, model.score, *model.proba, roles.weight, roles.hint}
-    used |= {*features, *show, *roles.keep, *columns.judges, *(judge.score for judge in judges)}
+    used |= {*features, *show, *roles.keep, *columns.judges, *(one.score for one in models)}
+    used |= {*roles.system, roles.item}
     table = table.select([name for name in table.column_names if name in used])
     return FrameTable(table.combine_chunks(), roles, label_type, positive, (*notes, *said))
+
+
+def _later_model(
+    table: pa.Table, name: str, score: str | None, label_type: LabelType, positive: int | None
+) -> ModelColumns:
+    if score is None or np.isnan(to_numbers(table[score])).all():
+        return ModelColumns(name)
+    return describe_model(table, name, score, None, label_type, positive)
 
 
 def _judges(columns: Columns, request: PoolRequest) -> list[ModelColumns]:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.features.blocks import evenly
 from fewlabels.pool.request import PoolRequest
+from fewlabels.pool.roles.contenders import refuse_shown_systems
 from fewlabels.pool.roles.content import words_in
 from fewlabels.pool.roles.finding import Columns
 from fewlabels.pool.roles.visible import PANDAS_INDEX, SAMPLE_ROWS, Rule
@@ -81,6 +82,7 @@ def choose_inputs(
         choice = rule.choose(others if show is None else show, request.chosen or ())
         choice.require_clear(place, "--show")
         show, notes = choice.show, choice.notes()
+    refuse_shown_systems(show, columns.system)
     for name in truth:
         notes.append(
             f'Column "{name}" looks like the true label'
@@ -118,6 +120,7 @@ def _rule(
         [name for name in dict.fromkeys(outputs) if name in arrays],
         has_judge=bool(columns.judges) or columns.has_foreign_judge,
         pair=columns.pair,
+        system=columns.system,
         aim_by=request.aim_by and find_name(request.aim_by, table.column_names),
         ranks=request.ranks,
         group=group,

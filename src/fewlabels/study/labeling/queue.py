@@ -13,6 +13,7 @@ import pyarrow as pa
 from fewlabels.inference.drawing import draw_round
 from fewlabels.methods.base import Method
 from fewlabels.records import Bools
+from fewlabels.snapshot.systems import systems_of
 from fewlabels.snapshot.targets import study_method
 from fewlabels.store import designs, draws, events
 from fewlabels.store.draws import DrawRecord
@@ -120,8 +121,10 @@ def _waiting(
 
 
 def _unanswered(file: StudyFile) -> Bools:
-    """Frame rows that lack an answer to any question."""
+    """Frame rows that lack an answer to any question. A repeated output has its original's."""
     available = file.frame().d > 0
+    if (systems := systems_of(file)) is not None:
+        available &= ~systems.is_repeat
     available[events.answered_rows(file.database)] = False
     return available
 

@@ -1,0 +1,381 @@
+"""How far candidates lead each other: many contrasts of one evidence, worked out together.
+
+The lead of one measure over another is linearised as their `Difference` would be, and bounded by
+the score test of `uncertainty.py`. Each candidate's effects are found once, for all its pairs.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fewlabels.inference.design import learning_emphasis
+from fewlabels.inference.interval import Interval, readings
+from fewlabels.inference.totals import Evidence
+from fewlabels.inference.uncertainty import SKEW_SHARE
+from fewlabels.inference.unseen_rows import unseen_totals
+from fewlabels.metrics import constants
+from fewlabels.metrics.measure import Measure
+from fewlabels.records import Beliefs, Codes, Floats, Ints, Tally, is_cant_tell
+
+BLOCK = 2**21  # candidates times labels times rows
+SURPRISE = 0.03  # what a row's worst case counts for beside its believed variance
+ROUNDING = 1e-5  # of a lead's terms: effects are single precision, and beliefs half
+_Groups = list[tuple[int, Ints]]  # each candidate, and the pairs in which it comes first
+
+
+@dataclass(frozen=True)
+class Candidates:
+    names: tuple[str, ...]
+    measures: tuple[Measure, ...]
+    sign: int  # 1 if the highest is best, -1 if the lowest is
+
+
+class Doubts(NamedTuple):
+    """What rows may do to some leads: each is (leads, rows)."""
+
+    mean: Floats  # of a row's effect, under the beliefs
+    variance: Floats
+    drop: Floats  # from that mean to its effect with the least welcome label
+
+    @property
+    def stake(self) -> Floats:
+        """A variance that allows for beliefs that are confidently wrong."""
+        return self.variance + SURPRISE * np.square(self.drop)
+
+
+class Tangents:
+    """The candidates, linearised at some totals and signed so that more is better."""
+
+    def __init__(self, candidates: Candidates, totals: list[Floats], known: Tally) -> None:
+        self.measures = candidates.measures
+        pairs = zip(self.measures, totals, strict=True)
+        self.gradients = [candidates.sign * measure.gradient(own) for measure, own in pairs]
+        different = {id(measure.outputs): measure for measure in self.measures}
+        self._surprises = [measure.surprises(known) for measure in different.values()]
+
+    def effects(self, rows: Ints, labels: Codes) -> Floats:
+        """(candidates, labels, rows)."""
+        effects = np.empty((len(self.measures), len(labels), len(rows)), np.float32)
+        for own, measure, gradient in zip(effects, self.measures, self.gradients, strict=True):
+            own[:] = measure.contributions(rows, labels, gradient)
+        return effects
+
+    def blocks(self, rows: Ints) -> Iterator[Ints]:
+        step = max(BLOCK // (16 * len(self.measures)), 1)
+        return (rows[start : start + step] for start in range(0, len(rows), step))
+
+    def at(self, rows: Ints, beliefs: Beliefs) -> RowEffects:
+        labels, chances = beliefs.labels_of(rows), beliefs.probability[:, rows]
+        believed = self.effects(rows, labels)
+        if labels.shape == (self.measures[0].n_classes, 1) and labels.size and labels.min() >= 0:
+            return RowEffects(believed, chances, believed)
+        extreme = self.effects(rows, self._extreme_labels(rows))
+        if len(labels):
+            return RowEffects(believed, chances, extreme)
+        return RowEffects(extreme, np.full(extreme.shape[1:], 1 / extreme.shape[1], "f4"), extreme)
+
+    def _extreme_labels(self, rows: Ints) -> Codes:
+        """For each row, some among which are the best and the worst for any lead."""
+        size, kind = len(self.measures[0].weight), self.measures[0].label_type
+        labels = np.vstack([np.broadcast_to(x, (len(x), size))[:, rows] for x in self._surprises])
+        if kind.is_amount:
+            return np.stack([labels.min(0), labels.max(0), *labels[:1], *labels[-3:-2]])
+        if not kind.has_classes:
+            return labels
+        labels.sort(0)
+        is_repeat = np.diff(labels, axis=0, prepend=-1) == 0
+        firsts = np.argsort(is_repeat, 0, kind="stable")[: (~is_repeat).sum(0).max()]
+        return np.take_along_axis(labels, firsts, 0)
+
+
+class RowEffects(NamedTuple):
+    believed: Floats  # (candidates, labels, rows)
+    chances: Floats  # (labels, rows)
+    extreme: Floats  # (candidates, other labels, rows)
+
+    def doubts(self, first: int, rivals: Ints) -> Doubts:
+        chances = self.chances / np.maximum(self.chances.sum(0), 1e-30)
+        effects = self.believed[first] - self.believed[rivals]
+        is_shared = self.extreme is self.believed
+        worst = (effects if is_shared else self.extreme[first] - self.extreme[rivals]).min(1)
+        mean = np.einsum("ksn,sn->kn", effects, chances)
+        effects -= mean[:, None]
+        variance = np.einsum("ksn,ksn,sn->kn", effects, effects, chances)
+        drop = mean - worst
+        return Doubts(mean, variance, drop * (drop > ROUNDING * np.abs(worst)))
+
+
+class Leads(NamedTuple):
+    """Each has an entry for each pair."""
+
+    value: Floats
+    variance: Floats
+    growth: Floats  # of that variance, for each unit that the truth is lower
+    surprise: Floats  # what one more unwelcome answer would have done
+    slack: Floats  # for rows and classes that sampling error does not speak for
+    least: Floats  # whatever the rows without a label hold
+    is_exact: Floats  # 1 where no such row matters, so that `least` is the lead
+    time: Floats  # what the rounds are worth, in labels of the first
+    last_step: Floats  # the last round's part of that
+
+    def margin(self, critical: Floats | float) -> Floats:
+        """As `Uncertainty.margins`, downwards."""
+        from scipy.special import log_ndtr
+
+        shift = critical**2 * self.growth / 2
+        root = shift + np.sqrt(shift**2 + critical**2 * self.variance)
+        none_seen = -math.log(2) - log_ndtr(-critical)
+        margin: Floats = np.maximum(root, none_seen * self.surprise) + self.slack
+        return margin
+
+    def low(self, critical: Floats | float) -> Floats:
+        sampled = np.fmax(self.value - self.margin(critical), self.least)
+        return np.where(self.is_exact, self.least, sampled)
+
+
+class _Sums(NamedTuple):
+    """Over rows, for some pairs: (pairs, rounds), or (pairs, 1)."""
+
+    stake: Floats
+    implied: Floats  # each round's variance, by the beliefs
+    growth: Floats
+    drop: Floats  # of the pool's rows that have no label
+    believed: Floats  # their effect
+    frame: Floats  # the variance of the frame as a sample of the pool
+    frame_growth: Floats
+
+
+class Standings:
+    """The candidates' values on some evidence, which must have a round with answers or a census."""
+
+    def __init__(self, evidence: Evidence, candidates: Candidates) -> None:
+        self.evidence, self.candidates = evidence, candidates
+        measures, sign = candidates.measures, candidates.sign
+        self._known = [measure.totals(evidence.known) for measure in measures]
+        self._unbiased = [measure.sum(evidence.tallies) for measure in measures]
+        self._totals, values = [], []
+        for measure, known, unbiased in zip(measures, self._known, self._unbiased, strict=True):
+            totals, tangent, plain = readings(evidence, measure, known, unbiased)
+            self._totals.append(totals)
+            values.append(tangent if len(evidence.beliefs.labels) else plain)
+        self.values = sign * np.array(values)
+        self.tangents = Tangents(candidates, self._totals, evidence.known)
+
+    def leads(self, firsts: Ints, seconds: Ints, doubted: Ints | None = None) -> Leads:
+        """Of each of `firsts` over its second. The `doubted` rows, whose answer is "can't tell",
+        count at their worst.
+        """
+        groups: _Groups = [(int(k), np.flatnonzero(firsts == k)) for k in np.unique(firsts)]
+        sums, rows = self._sums(groups, seconds), self._rounds.rows
+        is_doubted = np.isin(rows, rows[:0] if doubted is None else doubted)
+        effects = self.tangents.at(rows, self.evidence.beliefs)
+        leads = np.empty((len(Leads._fields), len(firsts)))
+        for first, pairs in groups:
+            own = _Sums(*(part[pairs] for part in sums))
+            doubts = effects.doubts(first, seconds[pairs])
+            seen = self._seen[first] - self._seen[seconds[pairs]]
+            worst = np.where(is_doubted, doubts.mean - doubts.drop, seen)
+            leads[:, pairs] = self._leads(first, seconds[pairs], own, doubts, worst, worst - seen)
+        return Leads(*leads)
+
+    def covariance(self) -> Floats:
+        """Of the values, as the answers show it."""
+        residuals = (self._seen[:, self._rounds.place] - self._expected) * self._rounds.factor
+        residuals *= self.evidence.weights[self._rounds.of_draw] * np.sqrt(self._rounds.unsampled)
+        return residuals @ residuals.T
+
+    @cached_property
+    def _rounds(self) -> _Rounds:
+        return _Rounds(self.evidence)
+
+    @cached_property
+    def _seen(self) -> Floats:
+        """(candidates, answered rows): each answer's effect, and none for "can't tell"."""
+        rows = self._rounds.rows
+        labels = self.evidence.values[rows]
+        seen, usable = np.zeros((len(self.values), len(rows))), ~is_cant_tell(labels)
+        seen[:, usable] = self.tangents.effects(rows[usable], labels[None, usable])[:, 0]
+        return seen
+
+    @cached_property
+    def _expected(self) -> Floats:
+        """(candidates, draws): the effect that each draw's round believed in."""
+        parts = [
+            (self.tangents.effects(s.rows, s.beliefs.labels) * s.beliefs.probability).sum(1)
+            for s in self.evidence.steps
+        ]
+        return np.hstack([np.zeros((len(self.values), 0)), *parts])
+
+    def _sums(self, groups: _Groups, seconds: Ints) -> _Sums:
+        evidence, rounds = self.evidence, self._rounds
+        shapes = [len(evidence.steps)] * 3 + [1] * 4
+        sums = _Sums(*(np.zeros((len(seconds), width)) for width in shapes))
+        unknown = evidence.unlabeled[0]
+        for rows in self.tangents.blocks(np.flatnonzero(evidence.d)):
+            effects, odds = self.tangents.at(rows, evidence.beliefs), rounds.odds(rows)
+            left, d = unknown[rows, None], evidence.d[rows, None]
+            exposure, open_, excess = d * odds, left * odds, np.maximum(d - 1, 0)
+            for first, pairs in groups:
+                mean, variance, drop = doubts = effects.doubts(first, seconds[pairs])
+                harm = np.maximum(np.square(drop) - variance, 0)
+                parts = (
+                    doubts.stake @ exposure,
+                    variance @ exposure,
+                    harm @ open_,
+                    drop @ left,
+                    mean @ left,
+                    (variance + np.square(mean)) @ (d * excess),
+                    harm @ (left * excess),
+                )
+                for total, part in zip(sums, parts, strict=True):
+                    total[pairs] += part
+        return sums
+
+    @cached_property
+    def _believed(self) -> Floats:
+        """(candidates, rounds): each round's beliefs about the rows that it did not know."""
+        evidence, believed = self.evidence, np.zeros((len(self.values), len(self.evidence.steps)))
+        every = [evidence.history.beliefs(step.round) for step in evidence.steps]
+        for rows in self.tangents.blocks(np.flatnonzero(evidence.d)):
+            before: Codes = np.zeros(0)
+            effects: Floats = np.zeros(0)
+            for number, beliefs in enumerate(every):
+                if not np.array_equal(labels := beliefs.labels_of(rows), before):
+                    before, effects = labels, self.tangents.effects(rows, labels)
+                mass = beliefs.probability[:, rows] * self._rounds.open_mass(number, rows)
+                believed[:, number] += effects.reshape(len(effects), -1) @ mass.astype("f4").ravel()
+        return believed
+
+    def _leads(
+        self, first: int, rivals: Ints, sums: _Sums, doubts: Doubts, seen: Floats, harm: Floats
+    ) -> Leads:
+        """`doubts` and `seen` are of the answered rows, and `harm` what the doubted ones do."""
+        evidence, rounds = self.evidence, self._rounds
+        expected = self._expected[first] - self._expected[rivals]
+        residuals = (seen[:, rounds.place] - expected) * rounds.factor
+        offset = self._offsets[first] - self._offsets[rivals]
+        if rounds.are_alike:
+            # A round that hardly looked at a pair would only add noise to it. Its chances were
+            # fixed before its draw, so weights that go by them leave the sum a martingale.
+            weights = rounds.learning / (sums.stake + 1e-9 * sums.stake[:, :1] + 1e-300)
+            weights /= weights.sum(1, keepdims=True)
+            by_round = self._believed[first] - self._believed[rivals] + seen @ rounds.known_mass
+            by_draw = weights[:, rounds.of_draw] * residuals
+            value = offset + (weights * by_round).sum(1) + by_draw.sum(1)
+        else:
+            weights = np.tile(evidence.weights, (len(rivals), 1))
+            by_draw = weights[:, rounds.of_draw] * residuals
+            value = self.values[first] - self.values[rivals]
+            value = value + harm @ evidence.answer_mass[rounds.rows]
+
+        effects = rounds.unsampled * by_draw
+        observed, third = (effects * by_draw).sum(1), (effects**2 * by_draw).sum(1)
+        # As `uncertainty._steadied`: beliefs may raise the observed variance, but never lower it.
+        implied = (weights**2 * sums.implied).sum(1) * bool(len(evidence.beliefs.labels))
+        reach = np.square(weights[:, rounds.of_draw] * rounds.factor) * rounds.unsampled
+        reached = (reach * doubts.variance[:, rounds.place]).sum(1)
+        n_telling = np.count_nonzero(doubts.stake[:, rounds.place], axis=1)
+        luck = constants.BELIEF_LABELS / (n_telling + constants.BELIEF_LABELS)
+        variance = observed + np.maximum(implied - reached, luck * (implied - observed)).clip(0)
+        excess = evidence.answer_mass[rounds.rows] * np.maximum(evidence.d[rounds.rows] - 1, 0)
+        variance += np.maximum(sums.frame[:, 0], np.square(seen) @ excess)
+
+        drop = sums.drop[:, 0]
+        growth = (weights**2 * sums.growth).sum(1) + sums.frame_growth[:, 0]
+        surprise = np.minimum(growth / np.maximum(drop, 1e-300), drop / 2)
+        skew = -SKEW_SHARE * third / np.maximum(observed, 1e-300)
+        growth = skew + constants.SURPRISE_SHARE * np.maximum(surprise - skew, 0)
+
+        slack = self._slack(first, rivals)
+        is_whole = evidence.frame.is_whole_pool
+        is_exact = is_whole & (drop == 0)
+        known = seen @ evidence.answered[rounds.rows]
+        least = offset + known + sums.believed[:, 0] - drop - slack
+        if not (is_whole and self.is_linear):  # a tangent says little of the far extremes
+            least = np.where(is_exact, least, -np.inf)
+        steps = weights**2 * sums.stake / rounds.learning
+        steps *= rounds.first_size / np.maximum(steps[:, :1], 1e-300)
+        time, last_step = steps.sum(1), steps[:, -1:].sum(1)
+        return Leads(value, variance, growth, surprise, slack, least, is_exact, time, last_step)
+
+    @cached_property
+    def is_linear(self) -> bool:
+        """Whether each is a mean over rows."""
+        return all(measure.n_totals == 2 for measure in self.candidates.measures)
+
+    @cached_property
+    def _offsets(self) -> Floats:
+        """Each tangent's value where all totals are 0."""
+        measures = self.candidates.measures
+        through = zip(measures, self._unbiased, self._totals, self.tangents.gradients, strict=True)
+        rises = [g @ (plain if m.has_thin_ratios else at) for m, plain, at, g in through]
+        offsets: Floats = self.values - rises
+        return offsets
+
+    def _slack(self, first: int, rivals: Ints) -> Floats:
+        rows_down, rows_up, down, up = self._unseen.T
+        shared = np.minimum(down[first], down[rivals])  # a class that both lack lowers both
+        is_paired = self.candidates.measures[0].outputs is not self.candidates.measures[-1].outputs
+        of_classes = down[first] + up[rivals] - shared * is_paired
+        slack: Floats = rows_down[first] + rows_up[rivals] + of_classes
+        return slack
+
+    @cached_property
+    def _unseen(self) -> Floats:
+        """For each candidate, down and up: by rows that the frame may lack, and then by classes."""
+        found, evidence = [], self.evidence
+        each = zip(self.candidates.measures, self._totals, self._known, self._unbiased, strict=True)
+        for measure, totals, known, unbiased in each:
+            value = measure.value(totals)
+            ends = [measure.value(totals + more) for more in unseen_totals(evidence, measure)]
+            if type(measure).own_ends is not Measure.own_ends:  # no tangent speaks for it
+                ends += Interval.of(evidence, measure, measure.limits).sampling_ends(4.0)
+            moves = np.nan_to_num(np.array([value, *ends]) - value)
+            sides = (-moves.min(), moves.max()), measure.unseen_classes(totals, known, unbiased)
+            found.append([x for side in sides for x in side[:: self.candidates.sign]])
+        return np.array(found)
+
+
+class _Rounds:
+    """The rounds' draws end to end, and what each round knew."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence, steps, history = evidence, evidence.steps, evidence.history
+        self._open = np.ones((len(steps), len(evidence.d)), bool)
+        for own, step in zip(self._open, steps, strict=True):
+            own[step.round.answered_before] = False
+        self._d = [history.frames[step.round.frame].d for step in steps]
+        self.rows = np.flatnonzero((evidence.answered | ~self._open.all(0)) & (evidence.d > 0))
+        self.known_mass = (~self._open[:, self.rows] * evidence.d[self.rows]).T
+        none = np.zeros(0, np.intp)
+        self.place = np.searchsorted(self.rows, np.concatenate([none, *(s.rows for s in steps)]))
+        sizes = np.array([len(step.rows) for step in steps], np.intp)
+        self.of_draw, self.first_size = np.repeat(np.arange(len(steps)), sizes), sizes[:1].sum()
+        chance = np.concatenate([none, *(step.chance for step in steps)])
+        self.factor = np.concatenate([none, *(step.d for step in steps)]) / chance
+        self.unsampled = np.maximum(1 - chance, 0)
+        self.learning = np.array([learning_emphasis(len(s.round.answered_before)) for s in steps])
+        # Whether each round by itself estimates the same total.
+        self.are_alike = bool(evidence.weights.any()) and all(
+            np.array_equal(d, evidence.frame.d) for d in self._d
+        )
+
+    def open_mass(self, number: int, rows: Ints) -> Floats:
+        mass: Floats = self._d[number][rows] * self._open[number, rows]
+        return mass
+
+    def odds(self, rows: Ints) -> Floats:
+        """(rows, rounds): `d * (1 - pi) / pi`, or 0 for a row that the round knew."""
+        odds, history = np.zeros((len(rows), len(self._d))), self._evidence.history
+        for number, step in enumerate(self._evidence.steps):
+            weights = history.fit(step.round.fit).weights[rows].astype(np.float64)
+            chance = np.clip(step.round.scale * weights, 1e-100, 1)
+            chance *= len(step.rows) / len(step.round.rows)
+            odds[:, number] = self.open_mass(number, rows) * (1 / chance - 1)
+        return odds

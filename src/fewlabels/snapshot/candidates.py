@@ -1,0 +1,122 @@
+"""What a leaderboard ranks: a study's systems or else its models, each as a measure."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import reduce
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fewlabels.errors import FewlabelsError
+from fewlabels.inference.leads import Candidates
+from fewlabels.metrics import battles
+from fewlabels.metrics.measure import Measure
+from fewlabels.records import Systems
+from fewlabels.snapshot.quantity import Quantity, Slice, binding_of, measure_of, metric_of
+from fewlabels.snapshot.rows import StudyRows
+from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.snapshot.systems import systems_of
+from fewlabels.values.text import listed, quoted
+
+MOST_CANDIDATES = 300
+
+
+def has_battles(study: StudyRows) -> bool:
+    return len(study.settings.roles.system) == 2
+
+
+def candidate_names(study: StudyRows) -> list[str]:
+    """Judges are ranked only where the study has neither systems nor models."""
+    if (systems := systems_of(study)) is not None:
+        return list(systems.names)
+    models = [model.prediction for model in study.settings.roles.models if not model.is_judge]
+    return models or study.model_names
+
+
+def candidates_of(
+    snapshot: Snapshot, quantity: Quantity, lower_is_better: bool | None = None
+) -> Candidates:
+    names, systems = candidate_names(snapshot), systems_of(snapshot)
+    metric, settings = metric_of(snapshot, quantity), snapshot.settings
+    if len(names) > MOST_CANDIDATES:
+        raise FewlabelsError(
+            f"This study has {len(names):,} candidates, such as {listed(names, 3)}, and a "
+            f"leaderboard takes {MOST_CANDIDATES}. Check system= or prediction= (--system, "
+            "--prediction)."
+        )
+    if systems is None and not (names and metric.needs_model):
+        raise FewlabelsError(
+            f"There is nothing to rank by {metric.name}. Make the study with several prediction "
+            "columns and a metric of models, or name the column of systems with system= (--system)."
+        )
+    if systems is None:
+        measures = _of_models(snapshot, quantity, names)
+    elif has_battles(snapshot):
+        measures = _of_battles(snapshot, quantity, systems)
+    else:
+        slices = (Slice(name, systems.sides[0] == k) for k, name in enumerate(names))
+        measures = [measure_of(snapshot, replace(quantity, slice=one)) for one in slices]
+    for name, measure in zip(names, measures, strict=True):
+        if not measure.weight.any():
+            kind = "battles with another system" if has_battles(snapshot) else "rows that count"
+            raise FewlabelsError(
+                f"{quoted(name)} has no {kind}, so it cannot be ranked. Give it some, or make the "
+                "study from a pool without it."
+            )
+    if lower_is_better is None and metric.name == settings.metrics[0]:
+        lower_is_better = settings.lower_is_better
+    if lower_is_better is None:
+        lower_is_better = measures[0].direction < 0
+    return Candidates(tuple(names), tuple(measures), -1 if lower_is_better else 1)
+
+
+def checked_tolerance(within: Any, candidates: Candidates) -> float:
+    measure = candidates.measures[0]
+    span = measure.limits[1] - measure.limits[0]
+    if isinstance(within, bool) or not isinstance(within, Real) or not 0 <= float(within) < span:
+        most = f" and below {span:g}" if span < np.inf else ""
+        raise FewlabelsError(
+            f"The tolerance is how far behind the best a choice may be, in the units of "
+            f"{measure.name}: a number from 0{most}, not {within!r}. Give half a point as 0.005."
+        )
+    return float(within)
+
+
+def _of_models(snapshot: Snapshot, quantity: Quantity, names: list[str]) -> list[Measure]:
+    """On the rows where all have a verdict, so that none is spared the hard ones."""
+    verdicts = (snapshot.outputs(snapshot.model_names.index(name)).has_verdict for name in names)
+    if gaps := [rows for rows in verdicts if rows is not None]:
+        quantity = replace(quantity, slice=Slice("", reduce(np.logical_and, gaps)))
+    measures = []
+    for name in names:
+        try:
+            measures.append(measure_of(snapshot, replace(quantity, model=name)))
+        except FewlabelsError as error:
+            raise FewlabelsError(f"For {quoted(name)}: {error}") from None
+    return measures
+
+
+def _of_battles(snapshot: Snapshot, quantity: Quantity, systems: Systems) -> list[Measure]:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    name, n = metric_of(snapshot, quantity).name, len(systems.names)
+    if name not in ("win_rate", battles.BRADLEY_TERRY.name):
+        raise FewlabelsError(f"Battles are ranked by win_rate or bradley_terry, not by {name}.")
+    binding = binding_of(snapshot, quantity).where(systems.sides.min(0) >= 0)
+    binding, sides = replace(binding, positive=None), np.maximum(systems.sides, 0)
+    rates = [battles.win_rate(binding, sides, system) for system in range(n)]
+    if not all(rate.weight.any() for rate in rates):  # the caller names it
+        return rates
+    met = sides[:, binding.weight * snapshot.frame().d > 0]
+    n_sets, of_system = connected_components(coo_array((np.ones(met.shape[1]), met), (n, n)), False)
+    if n_sets > 1:
+        sets = [listed(np.array(systems.names)[of_system == k].tolist(), 5) for k in range(2)]
+        raise FewlabelsError(
+            f"The battles fall into {n_sets} sets of systems that never meet, such as ({sets[0]}) "
+            f"and ({sets[1]}), so they cannot be ranked together. Add battles between the sets, or "
+            "make a study of each."
+        )
+    return rates if name == "win_rate" else battles.strengths(binding, sides, n)
