@@ -7,7 +7,7 @@ they say otherwise. A label is coded in the way of its label type: see `Code`.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -107,6 +107,12 @@ class Outputs:
     members: Members | None = None  # where each row is a group
     cache: dict[str, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
 
+    def given(self) -> Codes:
+        """The predictions, with `CANT_TELL` where there is no verdict."""
+        if self.has_verdict is None:
+            return self.prediction
+        return np.where(self.has_verdict, self.prediction, CANT_TELL)
+
     def confidence(self) -> Floats | None:
         """The chance that each prediction is right, with the scores taken at face value."""
         if self.score is None:
@@ -131,6 +137,21 @@ class Outputs:
         if self.score_class is None:  # it speaks for whichever class was predicted
             return np.where(self.prediction == code, score, opposite)
         return opposite
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """What the judges that a study has run have said, and of which rows they were asked."""
+
+    judges: tuple[Outputs, ...]
+    chance: Floats  # of each row's being asked about
+    asked: Bools
+
+    @property
+    def weight(self) -> Floats:
+        """The frame rows that each row stands for, if it was asked about."""
+        weight: Floats = self.asked / self.chance.clip(1e-12)
+        return weight
 
 
 @dataclass(frozen=True)
@@ -225,6 +246,20 @@ class Beliefs:
     def none(cls, n_rows: int) -> Beliefs:
         return cls(np.zeros((0, 1), np.int16), np.zeros((0, n_rows), np.float32))
 
+    @classmethod
+    def patched(cls, parts: Sequence[Beliefs], choice: Ints) -> Beliefs:
+        """Each row's are those of the part that `choice` gives it."""
+        first = parts[0].labels
+        is_shared = first.shape[1] == 1 and all(np.array_equal(p.labels, first) for p in parts)
+        shape = (max(len(part.labels) for part in parts), len(choice))
+        probability = np.zeros(shape, np.float32)
+        candidates = np.empty(shape, np.result_type(*(part.labels for part in parts)))
+        for number, part in enumerate(parts):
+            rows, size = np.flatnonzero(choice == number), len(part.labels)
+            probability[:size, rows] = part.probability[:, rows]
+            candidates[:, rows] = part.labels_of(rows)[np.arange(shape[0]) % size]
+        return cls(first if is_shared else candidates, probability)
+
     @cached_property
     def total(self) -> Floats:
         """Of each row's probabilities: 1 but for rounding, or 0 for a row added since."""
@@ -236,6 +271,21 @@ class Beliefs:
 
 
 @dataclass(frozen=True)
+class Phase:
+    """A judge's rows as a sample of the frame. See `inference/judged_rows.py`."""
+
+    chance: Floats  # of each row's being in it; 1 for a row that stands for itself
+    factor: Floats  # the frame rows that each row stands for: about 1 / chance, or 0
+    stratum: Ints
+    before: Beliefs  # those that have seen no verdict
+    share: float = 0.0  # how far a round rests on this sample, and not on the whole frame
+
+    @cached_property
+    def weight(self) -> Floats:
+        return 1 + self.share * (self.factor - 1)
+
+
+@dataclass(frozen=True)
 class Fit:
     """What a method made of the labels so far."""
 
@@ -244,6 +294,7 @@ class Fit:
     emphasis: float = 1.0  # how much a label of its rounds counts. Must ignore the labels' values.
     state: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # the method's own arrays
     order: Floats | None = None  # rows close in this are spread apart in a draw
+    phase: Phase | None = None  # set where the beliefs have seen a judge's verdicts
 
 
 @dataclass(frozen=True)

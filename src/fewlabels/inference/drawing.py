@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,24 @@ class Draw(NamedTuple):
     rows: Ints
     probability: Floats
     scale: float
+
+
+class Wave(NamedTuple):
+    """Rows drawn together for a further phase: a judge's verdict, or an expert's review."""
+
+    chance: Floats  # each row's, of being drawn now if not drawn before
+    queue: Ints  # in random order
+
+
+def reached_chances(waves: Sequence[Wave], answered: Bools) -> tuple[Floats, list[Ints]]:
+    """Each row's chance of being reached in any wave, and each wave as far as its last answer."""
+    chance, undrawn, reached = np.zeros(len(answered)), np.ones(len(answered)), []
+    for wave in waves:
+        end = int(np.flatnonzero(answered[wave.queue]).max(initial=-1)) + 1
+        chance += undrawn * wave.chance * end / len(wave.queue)
+        undrawn *= 1 - wave.chance
+        reached.append(wave.queue[:end])
+    return chance, reached
 
 
 def probability_scale(weights: Floats, size: int) -> float:

@@ -14,6 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fewlabels.inference.judged_rows import JudgedRows
 from fewlabels.metrics.measure import ALL, Measure
 from fewlabels.records import (
     CANT_TELL,
@@ -147,6 +148,7 @@ class Evidence:
         # Over the rounds, w_t**2 * (1 - pi) / pi times d**2, and times d.
         self.exposure, self.leverage = np.zeros(n_rows), np.zeros(n_rows)
         self.answer_mass = np.zeros(n_rows)  # the pool rows that each answer counts for
+        self.judged = JudgedRows(n_rows)
         self.steps = self._steps()
         self.weights = np.zeros(len(self.steps))
         self.shares: list[FrameShare] = []
@@ -195,6 +197,11 @@ class Evidence:
             leverage += share.weight**2 * np.maximum(d - 1, 0)
             present += share.weight * (d > 0)
             unknown += share.weight * np.maximum(d - self.answered, 0)
+        if self.judged.phase is not None:  # a judged row speaks for those like it that are not
+            d = np.maximum(self.d - self.judged.shortfall, 1e-9)
+            unknown = np.maximum(d - self.answered, 0)
+            leverage += (self.exposure / d - self.leverage) * ~self.answered
+            leverage += self.judged.excess / np.maximum(self.d, 1e-9)
         return unknown, leverage / np.maximum(present, 1e-12)  # a row meets only its frames' rounds
 
     @cached_property
@@ -243,6 +250,7 @@ class Evidence:
                 order = None if fit.order is None else fit.order[rows]
                 chance = round_.probability[answers] * answers.mean()
                 d = self.history.frames[round_.frame].d[rows]
+                d = d if fit.phase is None else d * fit.phase.weight[rows]
                 steps.append(Step(number, round_, rows, chance, d, beliefs, fit.emphasis, order))
         return steps
 
@@ -291,7 +299,7 @@ class Evidence:
         for index in members:
             step, weight = self.steps[index], float(self.weights[index])
             round_, fit = step.round, self.history.fit(step.round.fit)
-            mass = weight * self.history.frames[round_.frame].d
+            mass = self.judged.weighted(fit.phase, weight * self.history.frames[round_.frame].d)
             known_mass[round_.answered_before] += mass[round_.answered_before]
             mass[round_.answered_before] = 0
 
@@ -306,6 +314,7 @@ class Evidence:
             mass[step.rows] -= correction
             beliefs = self.history.beliefs(round_)
             _merge(share.tallies, Tally(ALL, beliefs.labels, beliefs.probability * mass))
+        share.tallies += self.judged.tallies()
         self._add_answers(share, known_mass)
 
 

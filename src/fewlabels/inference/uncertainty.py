@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fewlabels.inference.judged_rows import squares_about
 from fewlabels.inference.surprises import Path, surprise_paths
 from fewlabels.inference.totals import Evidence, FrameShare
 from fewlabels.metrics import constants
@@ -34,7 +35,7 @@ class Side(NamedTuple):
 
 @dataclass(frozen=True)
 class Uncertainty:
-    """`V(x) = sampling + frame + growth * x - taper * x**2`."""
+    """`V(x) = sampling + frame + judged + growth * x - taper * x**2`."""
 
     sampling: float
     frame: float  # the variance of the frame as a sample of the pool
@@ -44,10 +45,11 @@ class Uncertainty:
     changes: tuple[tuple[Floats, Floats], ...]
     seen_share: float  # of `sampling`; the rest is by the beliefs
     largest: float  # the most that one answer has raised the estimate
+    judged: float = 0.0  # the variance of a judge's rows as a sample of the frame
 
     @property
     def variance(self) -> float:
-        return self.sampling + self.frame
+        return self.sampling + self.frame + self.judged
 
     def margins(self, critical: float, with_poisson: bool = True) -> tuple[float, float]:
         """How far the linearised metric may be below and above its estimate."""
@@ -113,8 +115,12 @@ def assess(
     frame = sum(_frame_variance(s, measure, gradient, mean, variance) for s in evidence.shares)
     sampling, taper = _steadied(evidence, measure, seen.variance, variance)
     seen_share = seen.variance / sampling if sampling else 0.0
+    judged = evidence.judged.variance(
+        measure, gradient, (mean, variance), evidence.tallies, evidence.d
+    )
+    both = sides[0], sides[1]
     return Uncertainty(
-        sampling, frame, taper, (sides[0], sides[1]), tuple(changes), seen_share, seen.highest
+        sampling, frame, taper, both, tuple(changes), seen_share, seen.highest, judged
     )
 
 
@@ -181,9 +187,6 @@ def _frame_variance(
     counts = np.maximum(np.bincount(stratum), 1)
     centre = (np.bincount(stratum, mean) / counts)[stratum]
     excess = np.maximum(frame.d - 1, 0) * (counts / np.maximum(counts - 1, 1))[stratum]
-    observed = 0.0
-    for tally in share.tallies:
-        values = measure.contributions(tally.rows, tally.labels, gradient) - centre[tally.rows]
-        observed += float(np.einsum("sn,sn,sn->n", tally.mass, values, values) @ excess[tally.rows])
+    observed = squares_about(centre, excess, measure, gradient, share.tallies)
     implied = share.weight * float((excess * frame.d) @ (variance + (mean - centre) ** 2))
     return share.weight * max(observed, implied)

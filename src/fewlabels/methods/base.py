@@ -15,7 +15,18 @@ from fewlabels.metrics.measure import Measure
 from fewlabels.questions.base import LabelType
 from fewlabels.questions.classes import Classes
 from fewlabels.questions.numbers import Numbers
-from fewlabels.records import Beliefs, Features, Fit, Floats, Frame, History, Ints, Labels, Outputs
+from fewlabels.records import (
+    Beliefs,
+    Features,
+    Fit,
+    Floats,
+    Frame,
+    History,
+    Ints,
+    Labels,
+    Outputs,
+    Verdicts,
+)
 
 T = TypeVar("T", int, float)
 TRUST = "trust"  # in a fit's state; see `trust_in_outside`
@@ -35,6 +46,8 @@ class Task:
     cache: dict[str, Any] = field(default_factory=dict)
     wanted: Ints | None = None  # if given, beliefs about other unlabeled rows will not be read
     other_questions: Callable[[], list[tuple[LabelType, list[Outputs]]]] = list  # and their models
+    cost: Floats | None = None  # of labeling each row, above 0
+    verdicts: Verdicts | None = None  # of the judges that the study has run
 
     @property
     def outputs(self) -> Outputs:
@@ -84,6 +97,8 @@ class Method(ABC):
 
     label_types: ClassVar[tuple[type[LabelType], ...]] = (Classes, Numbers)
     rereads_index: ClassVar[bool] = False  # it has a `next_frame`, so its first may be small
+    uses_verdicts: ClassVar[bool] = False
+    uses_costs: ClassVar[bool] = False
 
     @abstractmethod
     def fit(

@@ -28,13 +28,4 @@ def cross_fit(
         if (beliefs := method.believe(replace(task, wanted=wanted), others, rng)) is None:
             return None
         parts.append(beliefs)
-    first = parts[0].labels
-    is_shared = first.shape[1] == 1 and all(np.array_equal(p.labels, first) for p in parts)
-    shape = (max(len(part.labels) for part in parts), task.n_rows)
-    probability = np.zeros(shape, np.float32)
-    candidates = np.empty(shape, np.result_type(*(part.labels for part in parts)))
-    for number, part in enumerate(parts):
-        rows, size = np.flatnonzero(fold == number), len(part.labels)
-        probability[:size, rows] = part.probability[:, rows]
-        candidates[:, rows] = part.labels_of(rows)[np.arange(shape[0]) % size]
-    return Beliefs(first if is_shared else candidates, probability)
+    return Beliefs.patched(parts, fold)

@@ -74,11 +74,17 @@ class AllQuestions(Snapshot):
             fits = [history.fit(number) for history in histories]
             if not all(len(one.beliefs.labels) for one in fits):
                 return replace(fits[0], beliefs=Beliefs.none(len(fits[0].weights)))
-            pairs = zip(measures, fits, strict=True)
-            each = np.clip([m.moments(one.beliefs, _VALUE)[0] for m, one in pairs], 0, 1)
+            phase = max((one.phase for one in fits), key=lambda p: -1 if p is None else p.share)
+            if phase is not None:
+                before = [one.beliefs if one.phase is None else one.phase.before for one in fits]
+                phase = replace(phase, before=joined(before))
+            return replace(fits[0], beliefs=joined([one.beliefs for one in fits]), phase=phase)
+
+        def joined(beliefs: list[Beliefs]) -> Beliefs:
+            pairs = zip(measures, beliefs, strict=True)
+            each = np.clip([measure.moments(one, _VALUE)[0] for measure, one in pairs], 0, 1)
             chance = (each.prod(0) + each.min(0)) / 2  # between independent and wholly alike
-            beliefs = Beliefs(np.array([[0], [1]]), np.array([1 - chance, chance], np.float32))
-            return replace(fits[0], beliefs=beliefs)
+            return Beliefs(np.array([[0], [1]]), np.array([1 - chance, chance], np.float32))
 
         return replace(super().history(last_event), fit=fit)
 

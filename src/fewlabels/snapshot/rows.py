@@ -25,6 +25,7 @@ from fewlabels.records import (
     Ints,
     Label,
     Outputs,
+    Verdicts,
     is_cant_tell,
 )
 from fewlabels.store import corrections, designs, rows
@@ -49,6 +50,7 @@ class Kept:
         # Studies of equal rows may share it.
         self.from_rows = {} if from_rows is None else from_rows
         self.frames: Cache = {}
+        self.verdicts: tuple[Any, Verdicts | None] = None, None  # after their version
         self.fit = lru_cache(CACHED_FITS)(lambda number: designs.read_fit(database, number))
         self.correction = lru_cache(4)(lambda number: corrections.read_beliefs(database, number))
 

@@ -10,9 +10,20 @@ from itertools import takewhile
 from fewlabels.inference.review.beliefs import expert_beliefs, gather_clues
 from fewlabels.inference.review.phases import review_history
 from fewlabels.inference.totals import Evidence
-from fewlabels.records import Beliefs, History, Labels
+from fewlabels.records import Beliefs, History, Labels, Verdicts
 from fewlabels.snapshot.rows import Kept, StudyRows
-from fewlabels.store import blanks, corrections, designs, drafts, draws, events, reviews, rows
+from fewlabels.snapshot.verdicts import as_verdicts
+from fewlabels.store import (
+    blanks,
+    corrections,
+    designs,
+    drafts,
+    draws,
+    events,
+    reviews,
+    rows,
+    verdicts,
+)
 from fewlabels.store.database import Database
 from fewlabels.store.settings import Settings, read_settings
 from fewlabels.store.standing import Replay, own_answers, person
@@ -43,6 +54,7 @@ class Snapshot(StudyRows):
             if self.seconds or self.review_draws:
                 self._out = draws.outstanding(database) + draws.outstanding(database, review=True)
             self.corrections = corrections.read_corrections(database)
+            self.last_verdict = verdicts.last_verdict(database)
             self._fits = designs.read_fit_headers(database)
             # Later fits may displace it from the file.
             self._latest = {fit.number: kept.fit(fit.number) for fit in self._fits[:1]}
@@ -80,6 +92,22 @@ class Snapshot(StudyRows):
         answers = [a for one in (self.replay, self.reviews) for a in one.answers.get(row, ())]
         said = {person(answer.labeler): answer.comment for answer in answers if answer.comment}
         return "\n".join(dict.fromkeys(said.values())) or None
+
+    @property
+    def verdicts(self) -> Verdicts | None:
+        """Of the judges that the study has run. None if there are none."""
+
+        def read() -> Verdicts | None:
+            said = verdicts.read_verdicts(self._database, self.last_verdict)
+            waves = verdicts.read_waves(self._database, self.n_rows)
+            return as_verdicts(said, waves, self.outputs(), self.label_type)
+
+        if not self.last_verdict:
+            return None
+        version = self.n_rows, self.last_verdict, self.label_type, self.settings.roles.models[:1]
+        if self._kept.verdicts[0] != version:
+            self._kept.verdicts = version, read()
+        return self._kept.verdicts[1]
 
     @cached_property
     def pool_labels(self) -> Labels:

@@ -8,6 +8,7 @@ from fewlabels.methods.base import Method, Task
 from fewlabels.methods.registry import make_method
 from fewlabels.metrics.measure import Measure
 from fewlabels.snapshot.columns import study_slices
+from fewlabels.snapshot.costs import row_costs
 from fewlabels.snapshot.quantity import Quantity, measure_of
 from fewlabels.snapshot.rows import StudyRows
 from fewlabels.snapshot.snapshot import Snapshot
@@ -50,4 +51,6 @@ def study_task(snapshot: Snapshot) -> Task:
         snapshot.hint(),
         snapshot.method_cache(),
         other_questions=snapshot.other_outputs,
+        cost=row_costs(snapshot),
+        verdicts=snapshot.verdicts,
     )

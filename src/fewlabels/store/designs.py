@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fewlabels.records import OUTSIDE, Beliefs, Fit, Frame
+from fewlabels.records import OUTSIDE, Beliefs, Fit, Frame, Phase
 from fewlabels.store.blobs import pack_arrays, unpack_arrays
 from fewlabels.store.database import Database
 
-_STATE = "state."
+_STATE, _PHASE = "state.", "phase."
 # The method's, the latest first. A random sample that the user brought has a fit for form's sake.
 _OWN_FITS = (
     "FROM fit WHERE question = 0 AND number NOT IN (SELECT fit FROM round WHERE vouched) "
@@ -24,6 +24,10 @@ class FitHeader(NamedTuple):
     number: int
     frame: int
     last_event: int
+    last_verdict: int
+
+
+_HEADER = ", ".join(FitHeader._fields)
 
 
 def count_frames(database: Database) -> int:
@@ -46,17 +50,17 @@ def read_frame(database: Database, number: int, n_rows: int) -> Frame:
 
 
 def read_fit_headers(database: Database) -> list[FitHeader]:
-    return [
-        FitHeader(*row) for row in database.query(f"SELECT number, frame, last_event {_OWN_FITS}")
-    ]
+    return [FitHeader(*row) for row in database.query(f"SELECT {_HEADER} {_OWN_FITS}")]
 
 
 def latest_fit(database: Database) -> FitHeader | None:
-    rows = database.query(f"SELECT number, frame, last_event {_OWN_FITS} LIMIT 1")
+    rows = database.query(f"SELECT {_HEADER} {_OWN_FITS} LIMIT 1")
     return FitHeader(*rows[0]) if rows else None
 
 
-def write_fit(database: Database, fit: Fit, frame: int, last_event: int) -> int:
+def write_fit(
+    database: Database, fit: Fit, frame: int, last_event: int, last_verdict: int = 0
+) -> int:
     """Rounds are drawn from the fit as read back, so the rounding here costs no exactness.
 
     Write one for each of the study's questions, in one transaction: they share their number.
@@ -70,15 +74,20 @@ def write_fit(database: Database, fit: Fit, frame: int, last_event: int) -> int:
     }
     if fit.order is not None:
         arrays["order"] = fit.order
+    if (phase := fit.phase) is not None:
+        own = {"chance": phase.chance, "factor": phase.factor, "stratum": phase.stratum}
+        own |= {"share": np.array([phase.share]), **belief_arrays(phase.before)}
+        arrays |= {_PHASE + name: array for name, array in own.items()}
     blob = pack_arrays(arrays, database.path is not None)
     database.query(
-        "INSERT INTO fit VALUES (?, ?, ?, ?, ?, ?)",
+        "INSERT INTO fit VALUES (?, ?, ?, ?, ?, ?, ?)",
         number,
         database.question,
         frame,
         last_event,
         fit.emphasis,
         blob,
+        last_verdict,
     )
     # Another process may be reading one of the last few.
     database.query(
@@ -92,8 +101,15 @@ def read_fit(database: Database, number: int) -> Fit:
     query = "SELECT emphasis, arrays FROM fit WHERE number = ? AND question = ?"
     [(emphasis, blob)] = database.query(query, number, database.question)
     arrays = unpack_arrays(blob)
-    state = {name[len(_STATE) :]: v for name, v in arrays.items() if name.startswith(_STATE)}
-    return Fit(beliefs_from(arrays), arrays["weights"], emphasis, state, arrays.get("order"))
+    state, own = (
+        {name[len(start) :]: v for name, v in arrays.items() if name.startswith(start)}
+        for start in (_STATE, _PHASE)
+    )
+    fit = Fit(beliefs_from(arrays), arrays["weights"], emphasis, state, arrays.get("order"))
+    if not own:
+        return fit
+    before, share = beliefs_from(own), float(own["share"][0])
+    return replace(fit, phase=Phase(own["chance"], own["factor"], own["stratum"], before, share))
 
 
 def belief_arrays(beliefs: Beliefs) -> dict[str, NDArray[Any]]:
@@ -113,7 +129,12 @@ def widened(fit: Fit, n_rows: int) -> Fit:
     """The fit, with no beliefs and no weight for the rows added since."""
     beliefs = widened_beliefs(fit.beliefs, n_rows)
     order = None if fit.order is None else _padded(fit.order, n_rows)
-    return replace(fit, beliefs=beliefs, weights=_padded(fit.weights, n_rows), order=order)
+    if (phase := fit.phase) is not None and len(phase.chance) != n_rows:
+        chance, factor = (_padded(array, n_rows, 1) for array in (phase.chance, phase.factor))
+        before = widened_beliefs(phase.before, n_rows)
+        phase = Phase(chance, factor, _padded(phase.stratum, n_rows), before, phase.share)
+    weights = _padded(fit.weights, n_rows)
+    return replace(fit, beliefs=beliefs, weights=weights, order=order, phase=phase)
 
 
 def widened_beliefs(beliefs: Beliefs, n_rows: int) -> Beliefs:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import time
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from fewlabels.records import CANT_TELL, Code, Compound
 from fewlabels.store.database import Database
@@ -64,17 +64,26 @@ def is_answered(row: str, by: str = "1") -> str:
     )
 
 
+def to_stored(database: Database, code: Code) -> Code | str:
+    """SQLite stores NaN, which `CANT_TELL` is, as NULL."""
+    if isinstance(code, Compound):
+        return json.dumps(read_settings(database).label_type.as_json(code))
+    return code
+
+
+def from_stored(database: Database, values: list[Any]) -> list[Code]:
+    if any(isinstance(value, str) for value in values):
+        read = read_settings(database).label_type.from_json
+        values = [value and read(json.loads(value)) for value in values]
+    return [CANT_TELL if value is None else value for value in values]
+
+
 def select_events(database: Database, clause: str, *values: object) -> list[Event]:
-    """Of the database's question. SQLite stores NaN, which `CANT_TELL` is, as NULL."""
+    """Of the database's question."""
     query = f"SELECT {', '.join(Event._fields)} FROM event WHERE question = ? AND {clause}"
     rows = database.query(query, database.question, *values)
-    if any(isinstance(row[3], str) for row in rows):
-        read = read_settings(database).label_type.from_json
-        rows = [(*r[:3], r[3] and read(json.loads(r[3])), *r[4:]) for r in rows]
-    return [
-        Event(number, row, kind, CANT_TELL if value is None else value, *rest)
-        for number, row, kind, value, *rest in rows
-    ]
+    codes = from_stored(database, [row[3] for row in rows])
+    return [Event._make((*r[:3], code, *r[4:])) for r, code in zip(rows, codes, strict=True)]
 
 
 def last_event(database: Database) -> int:
@@ -113,9 +122,7 @@ def append_event(
     undoes: int | None = None,
     comment: str | None = None,
 ) -> None:
-    stored: Code | str = value
-    if isinstance(value, Compound):
-        stored = json.dumps(read_settings(database).label_type.as_json(value))
+    stored = to_stored(database, value)
     database.query(
         f"INSERT INTO event (question, {', '.join(Event._fields[1:])}) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

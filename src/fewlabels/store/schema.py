@@ -49,6 +49,7 @@ CREATE TABLE fit (
     last_event INTEGER NOT NULL,
     emphasis REAL NOT NULL,
     arrays BLOB NOT NULL,
+    last_verdict INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (number, question)
 );
 
@@ -89,6 +90,18 @@ CREATE TABLE review_round (
     sample INTEGER NOT NULL,
     time REAL NOT NULL,
     arrays BLOB NOT NULL
+);
+
+CREATE TABLE judge_round (number INTEGER PRIMARY KEY, time REAL NOT NULL, arrays BLOB NOT NULL);
+CREATE TABLE verdict (
+    number INTEGER PRIMARY KEY,
+    {_QUESTION},
+    judge TEXT NOT NULL,
+    row INTEGER NOT NULL,
+    value,
+    confidence REAL,
+    time REAL NOT NULL,
+    UNIQUE (question, judge, row)
 );
 
 CREATE TABLE event (

@@ -51,6 +51,7 @@ class Settings:
     declared_scores: tuple[str, ...] = ()  # the columns whose score_kind the user gave
     question: str | None = None  # its name, in a study that was given questions
     guidelines: str = ""
+    cost: str | None = None  # the column of what each row costs to label
     passes: tuple[float, ...] = ()  # see `LabelType.passing`
     ignore: tuple[str, ...] | None = None
     best_within: float | None = None  # labels go to naming the best, to within this

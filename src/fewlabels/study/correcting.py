@@ -7,6 +7,8 @@ were steered by these answers, and the estimate would be biased.
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from fewlabels.inference.totals import counted
@@ -50,8 +52,11 @@ def _correct(file: StudyFile) -> None:
         )
         taught = Labels(labels.rows[keep], labels.values[keep], labels.is_seed[keep])
         rng = np.random.default_rng([snapshot.settings.rng, CORRECTION_STREAM, number])
+        task = study_task(snapshot)
+        if history.fit(round_.fit).phase is None:  # a later judge was sure to see the round's rows
+            task = replace(task, verdicts=None)
         with one_blas_thread():
-            beliefs = cross_fit(method, study_task(snapshot), taught, own, rng)
+            beliefs = cross_fit(method, task, taught, own, rng)
         if beliefs is not None and np.isfinite(beliefs.probability + beliefs.labels).all():
             with file.database.writing():
                 corrections.write_correction(

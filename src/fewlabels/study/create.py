@@ -25,6 +25,7 @@ from fewlabels.questions.classes import Classes
 from fewlabels.questions.lists.items import ItemList
 from fewlabels.records import Label, ScoreKind
 from fewlabels.snapshot.candidates import candidates_of, checked_tolerance, has_battles
+from fewlabels.snapshot.costs import require_costs
 from fewlabels.snapshot.quantity import Quantity
 from fewlabels.snapshot.sides import mixed_sides
 from fewlabels.snapshot.targets import targets
@@ -80,6 +81,7 @@ class Plan:
     passes: Any = None
     best_within: float | None = None
     lower_is_better: bool | None = None
+    cost: str | None = None
     seeds: GivenLabels | None = None
     other_questions: tuple[Plan, ...] = ()
 
@@ -130,6 +132,7 @@ def create_study(
     ignore: str | Sequence[str] | None = None,
     aim_by: str | None = None,
     aim_at_difference: bool = False,
+    cost: str | None = None,
     best_within: float | None = None,
     lower_is_better: bool | None = None,
     overlap: float | None = None,
@@ -200,6 +203,8 @@ def create_study(
         best_within: Spend labels on naming the best model or system, to within this much of the
             first metric. See `Study.best`.
         lower_is_better: The best has the lowest mean, as with a count of errors.
+        cost: A column of what each row costs to label, such as its length. Draws then go for
+            the narrowest interval for the cost.
         overlap: The share of rows, from 0 to 1, that go to a second labeler. Answers are then
             votes, and each labeler can correct only their own.
         labels: Seed labels: a file or table with the columns id and "label".
@@ -276,6 +281,7 @@ def make_plan(
     classes: Sequence[Label] | None = None,
     aim_by: str | None = None,
     aim_at_difference: bool = False,
+    cost: str | None = None,
     overlap: float = 0.0,
     labels: Any = None,
     labels_are_random: bool = False,
@@ -335,7 +341,11 @@ def make_plan(
         ranks=ranks,
         features=None if features is None else column_names(features, "features"),
         show=None if show is None else column_names(show, "show"),
-        keep=[*column_names(keep, "keep"), *column_names(aim_by, "aim_by")],
+        keep=[
+            *column_names(keep, "keep"),
+            *column_names(aim_by, "aim_by"),
+            *column_names(cost, "cost"),
+        ],
         aim_by=aim_by,
         threshold=number(pool_options.pop("threshold", None), "threshold"),
         classes=(kind.classes or None) if classes is None else as_list(classes),
@@ -369,6 +379,7 @@ def make_plan(
         passes,
         number(best_within, "best_within"),
         None if lower_is_better is None else bool(lower_is_better),
+        cost,
     )
     return plan.with_seeds_as(request.label_type)
 
@@ -412,6 +423,7 @@ def build_study(
 
 def _set_going(file: StudyFile, plan: Plan) -> None:
     targets(file.snapshot())  # refuses a metric that does not fit this pool
+    require_costs(file)
     if plan.best_within is not None:
         checked_tolerance(plan.best_within, candidates_of(file.snapshot(), Quantity()))
     if "win_rate" in plan.metrics and not has_battles(file) and (problem := mixed_sides(file)):
@@ -449,6 +461,7 @@ def _settings(sample: PoolSample, plan: Plan, code: str) -> Settings:
         best_within=plan.best_within,
         lower_is_better=plan.lower_is_better,
         overlap=plan.overlap,
+        cost=plan.cost,
         frame_size=plan.request.frame_size,
         shown_by="rule" if plan.request.show is None or "show" in plan.guessed else "owner",
         is_masked=True,

@@ -11,7 +11,17 @@ from fewlabels.metrics.label_means import ALL_PASS
 from fewlabels.snapshot.passing import AllQuestions
 from fewlabels.snapshot.rows import Cache, Kept, StudyRows
 from fewlabels.snapshot.snapshot import Snapshot
-from fewlabels.store import blanks, corrections, designs, drafts, draws, events, reviews, rows
+from fewlabels.store import (
+    blanks,
+    corrections,
+    designs,
+    drafts,
+    draws,
+    events,
+    reviews,
+    rows,
+    verdicts,
+)
 from fewlabels.store.database import Database
 from fewlabels.store.progress import labeler_names
 from fewlabels.store.settings import Settings, read_settings
@@ -102,6 +112,7 @@ class StudyFile(StudyRows):
                 (draws.count_rounds(database), draws.count_reached(database)),
                 (reviews.count_review_rounds(database), blanks.count_marks(database)),
                 (events.last_event(database), drafts.count_drafts(database)),
+                verdicts.last_verdict(database),
                 corrections.read_corrections(database),
             )
             if self._last is None or self._last[0] != version:

@@ -10,7 +10,7 @@ from fewlabels.inference.design import for_one_draw
 from fewlabels.methods.threads import one_blas_thread
 from fewlabels.records import Fit, Frame
 from fewlabels.snapshot.targets import study_method, study_task
-from fewlabels.store import designs, events
+from fewlabels.store import designs, events, verdicts
 from fewlabels.study.file import StudyFile
 from fewlabels.study.reframing import read_fresh_frame, store_fresh_frame
 from fewlabels.study.streams import FIT_STREAM
@@ -25,7 +25,8 @@ def refit(file: StudyFile, learned: Fit | None = None) -> None:
     with database.reading():
         frame, last = file.n_frames - 1, events.last_event(database)
         latest = designs.latest_fit(database)
-        if latest and (latest.frame, latest.last_event) == (frame, last):
+        seen = verdicts.last_verdict(database)
+        if latest and latest[1:] == (frame, last, seen):
             return
         views = file.questions()
         snapshots = [view.snapshot() for view in views]
@@ -45,7 +46,7 @@ def refit(file: StudyFile, learned: Fit | None = None) -> None:
             return
         if fresh is None:
             for view, fit in zip(views, for_one_draw(fits), strict=True):
-                designs.write_fit(view.database, fit, frame, last)
+                designs.write_fit(view.database, fit, frame, last, seen)
             return
         if file.n_frames - 1 == frame:
             store_fresh_frame(file, fresh)

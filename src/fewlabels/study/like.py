@@ -28,7 +28,7 @@ _REPLACES = {
     "model": ("prediction", "score", "score_kind"),
     "threshold": ("prediction",),
     "score": ("score_kind",),
-    "metric": (*OPTIONS, "best_within", "lower_is_better"),
+    "metric": (*OPTIONS, "best_within", "lower_is_better", "cost"),
     "method": ("method_options",),
 }
 _OUTPUTS = ("id", "prediction", "score", "judge", "hint", "rank", "weight")
@@ -77,6 +77,7 @@ class Earlier:
         needed = {fold(c) for names in named for c in names} | outputs
         needed |= {fold((found | own).get("aim_by") or ""), *map(fold, found.get("pair", ()))}
         needed |= {*map(fold, [*found.get("system", ()), found.get("item", "")])}
+        needed |= {fold((found | own).get("cost") or "")}
         own["guessed"] = [name for name in self._guessed(found) if name not in own]
         return given | found | own | {"optional": [c for c in spare if fold(c) not in needed]}
 
@@ -164,7 +165,7 @@ def _set_up(snapshot: Snapshot) -> dict[str, Any]:
         "synonyms": kind.synonyms or None,
     }
     names: tuple[str, ...] = ("aim_by", "overlap", "frame_size", "method", "method_options")
-    names += ("best_within", "lower_is_better")
+    names += ("best_within", "lower_is_better", "cost")
     found |= {name: getattr(settings, name) for name in names} | settings.metric_options
     if kind.shown_columns:  # the first of those shown is taken for the text
         found["show"] = list(dict.fromkeys([*kind.shown_columns, *roles.show]))

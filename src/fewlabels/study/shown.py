@@ -59,7 +59,7 @@ def _like(cells: list[Any], kind: pa.DataType) -> pa.Array:
 
 def shows_outputs(study: StudyRows) -> bool:
     """Whether the owner has listed a model's output among the columns to show."""
-    return not set(_outputs(study)).isdisjoint(study.settings.roles.show)
+    return not set(output_columns(study)).isdisjoint(study.settings.roles.show)
 
 
 def hides_id(study: StudyRows) -> bool:
@@ -135,7 +135,7 @@ def _write(file: StudyFile, show: tuple[str, ...]) -> None:
     write_settings(file.database, replace(settings, roles=replace(settings.roles, show=show)))
 
 
-def _outputs(study: StudyRows) -> list[str]:
+def output_columns(study: StudyRows) -> list[str]:
     roles = [one.roles for one in study.all_settings]
     models = [model for one in roles for model in one.models]
     first = (name for model in models for name in (model.prediction, model.rank, model.score))
@@ -145,7 +145,7 @@ def _outputs(study: StudyRows) -> list[str]:
 
 def _rule(study: StudyRows, shown: Sequence[str], more_outputs: Sequence[str] = ()) -> Rule:
     settings, inside = study.settings, np.flatnonzero(~study.is_outside())
-    roles, outputs = settings.roles, [*more_outputs, *_outputs(study)]
+    roles, outputs = settings.roles, [*more_outputs, *output_columns(study)]
     rows = inside[evenly(len(inside), SAMPLE_ROWS)].tolist()
     sizes = sizes_of(study, rows)
     n_whole = int(np.searchsorted(np.cumsum(sizes), SAMPLE_ROWS)) + 1

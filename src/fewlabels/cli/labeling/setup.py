@@ -58,6 +58,9 @@ def init(
     aim_at_difference: Annotated[
         bool, Option("--aim-at-difference", help="Spend labels on the models' difference.")
     ] = False,
+    cost: Annotated[
+        str | None, Option(help="A column of what each row costs to label, such as its length.")
+    ] = None,
     best_within: options.BestWithin = None,
     lower_is_better: options.LowerIsBetter = None,
     overlap: Annotated[

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewlabels.inference.design import spread, with_floor
+from fewlabels.inference.drawing import Wave, reached_chances
 from fewlabels.inference.totals import Evidence
 from fewlabels.inference.uncertainty import critical_value
 from fewlabels.metrics.measure import Measure
@@ -94,16 +95,10 @@ def review_history(rounds: Sequence[ReviewRound], reviews: Labels, beliefs: Beli
     """
     is_reviewed = np.zeros(beliefs.probability.shape[1], bool)
     is_reviewed[reviews.rows] = True
-    chance, undrawn = np.zeros(len(is_reviewed)), np.ones(len(is_reviewed))
-    reached, frames = [], []
-    for round_ in rounds:
-        end = int(np.flatnonzero(is_reviewed[round_.queue]).max(initial=-1)) + 1
-        chance += undrawn * round_.chance * end / len(round_.queue)
-        undrawn *= 1 - round_.chance
-        reached.append(round_.queue[:end])
-        frames += [round_.frame] * bool(end)
+    chance, reached = reached_chances([Wave(r.chance, r.queue) for r in rounds], is_reviewed)
+    frames = [round_.frame for round_, rows in zip(rounds, reached, strict=True) if len(rows)]
     # Rows that were sure to be in a round that nobody began have no other chance: they are blanks.
-    blanks = np.flatnonzero((chance == 0) & (undrawn == 0))
+    blanks = np.flatnonzero((chance == 0) & np.any([r.chance == 1 for r in rounds], axis=0))
     chance[blanks] = 1
     frame = min(reversed(frames), key=lambda f: float(f.d**2 @ (1 / np.maximum(chance, 1e-100))))
     rows = np.concatenate([blanks, *reached])

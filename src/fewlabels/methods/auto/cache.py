@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 def cached(task: Task, build: Callable[[Task], T]) -> T:
     """`build(task)`, made again only when rows, classes, models or the hint have changed."""
-    columns = [task.hint, *(c for model in task.models for c in (model.prediction, model.score))]
+    columns = [task.hint, *(c for m in task.models for c in (m.prediction, m.score, m.has_verdict))]
     checksums = [None if c is None else zlib.crc32(np.ascontiguousarray(c).data) for c in columns]
     stamp = (task.n_rows, task.n_classes, checksums)
     key = f"{build.__module__}.{build.__qualname__}"

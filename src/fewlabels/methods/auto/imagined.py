@@ -16,12 +16,12 @@ from fewlabels.methods.auto.stack import Posterior, Prior, softmax, weigh
 from fewlabels.methods.base import Task
 from fewlabels.metrics.lists.imagined import IMAGINED
 from fewlabels.metrics.measure import ALL
-from fewlabels.records import Beliefs, Floats, Ints
+from fewlabels.records import Beliefs, Floats, Ints, Outputs
 
 MOST_LABELS, MOST_MODELS = 2000, 6
 FEWEST_TO_LEARN = 15
 SHAPE, SLOPE, LEARNER = Prior(0, 0.35), Prior(0, 0.12), Prior(0, 0.5, never_negative=True)
-N_SHAPES, MARK = 8, Prior(0, 1.0)
+N_SHAPES, MARK, VERDICT = 8, Prior(0, 1.0), Prior(0.5, 1.0)
 WIDTHS = (0.4, 1, 2.5)  # of the priors: how much there is to learn is itself learned
 LEARNER_NOISE = 10.0
 
@@ -34,11 +34,22 @@ class _Imagined:
         traits = self.imagination.traits(np.arange(task.n_rows), IMAGINED)
         self.usual, self.spread = traits.mean(1), np.sqrt(traits.var(1).mean(1))[:, None] + 1e-9
         self.shapes = self.shapes_of(traits, np.arange(task.n_rows))
-        others = task.models[1:MOST_MODELS]
+        others = [model for model in task.models[1:MOST_MODELS] if model.kind != "judge"]
         predictors = np.array([*self.imagination.predictors(others), *self.usual], np.float32)
         predictors -= predictors.mean(1, keepdims=True)
         self.predictors = np.clip(predictors / (predictors.std(1)[:, None] + 1e-6), -3, 3)
         self.points = coordinates(task)
+        judges = [model for model in task.models[1:MOST_MODELS] if model.kind == "judge"]
+        self.verdicts = [self._traits_by(judge) for judge in judges]
+
+    def _traits_by(self, judge: Outputs) -> Floats:
+        """(traits, rows): how far from the usual the judge puts them, and 0 where it did not."""
+        traits = np.zeros(self.usual.shape, np.float32)
+        rows = np.arange(len(judge.prediction))
+        rows = rows if judge.has_verdict is None else rows[judge.has_verdict]
+        said = self.shapes_of(self.imagination.traits(rows, judge.prediction[None, rows]), rows)
+        traits[:, rows] = said[:2, 0] - said[:2, 0].mean(1, keepdims=True)
+        return traits
 
     def shapes_of(self, traits: Floats, rows: Ints) -> Floats:
         """(terms, candidates, rows). The first two are the traits, as distances from the usual."""
@@ -56,6 +67,8 @@ def believe_imagined(task: Task, rows: Ints, values: Floats) -> Beliefs:
     # For each trait, what its slope goes by.
     slopes = np.repeat(known.predictors[None], 2, axis=0)
     priors = [SLOPE] * len(known.predictors)
+    for traits in known.verdicts:
+        slopes, priors = np.concatenate([slopes, traits[:, None]], axis=1), [*priors, VERDICT]
     if known.points is not None and len(rows) >= FEWEST_TO_LEARN:
         surprises = seen[:2, 0] - seen[:2, 0].mean(1, keepdims=True)
         learner = learners.by_distance(known.points, rows, surprises, LEARNER_NOISE)

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from fewlabels.inference import design
+from fewlabels.inference.judged_rows import phase_of, with_best_share
 from fewlabels.inference.tail import DRAW_POWER, Tail
 from fewlabels.methods.auto.classes import believe_classes
 from fewlabels.methods.auto.imagined import believe_imagined, order_imagined
 from fewlabels.methods.auto.judged import believe_amounts, believe_ratings
 from fewlabels.methods.auto.remembering import Remembered, remember
 from fewlabels.methods.auto.values import believe_values
+from fewlabels.methods.auto.verdicts import where_asked, with_judges
 from fewlabels.methods.base import TRUST, Method, Task
 from fewlabels.questions.base import LabelType
 from fewlabels.questions.scale import Scale
@@ -27,17 +29,26 @@ LIST_LEARNING = 0.25  # labels improve beliefs about lists far less than those a
 UNIFORM = 0.02  # of the draws go to any row, so that other metrics can be read later
 UNTESTED = 0.4  # of the draws ignore other pools' labels, until this one has any to test them on
 UNTESTED_EMPHASIS = 0.4  # and that round counts for less, as its beliefs may be badly wrong
+JUDGED_EMPHASIS = 1.5  # of a round with verdicts, over one before the judge was run
+HORIZON, MOST_TARGETS = 200, 3  # the labels that a study is taken to go on for, and for what
 
 
 @dataclass(frozen=True)
 class Auto(Method):
     label_types = (LabelType,)
+    uses_verdicts = uses_costs = True
 
     def fit(
         self, task: Task, labels: Labels, previous: Fit | None, rng: np.random.Generator
     ) -> Fit:
         tail, n_labels = _tail(task), int(np.count_nonzero(task.frame.d[labels.rows]))
-        beliefs, trust = _remember(task, labels, tail, rng)
+        (beliefs, trust), before = _remember(task, labels, tail, rng)
+        plain, phase, d = task, None, task.frame.d
+        if (verdicts := task.verdicts) is not None:
+            phase = phase_of(verdicts.chance, verdicts.asked, d, _order(task, before), before)
+            targets = task.targets[:MOST_TARGETS]
+            phase = with_best_share(phase, targets, beliefs, d, n_labels + HORIZON)
+            task = replace(task, frame=replace(task.frame, d=d * phase.weight))
         weights = _weights(task, beliefs, tail, n_labels)
         if is_untested := len(labels.rows) and not n_labels:
             afresh = _believe(task, labels.rows[:0], labels.values[:0], tail)
@@ -47,26 +58,35 @@ class Auto(Method):
         if curve is None:
             # From the design that no label has touched, as emphasis must ignore their values.
             blank = _believe(task, labels.rows[:0], labels.values[:0], tail, hedged=False)
-            curve = design.depletion_curve(_weights(task, blank, tail, 0)[task.frame.d > 0])
+            curve = design.depletion_curve(_weights(plain, blank, tail, 0)[d > 0])
         n_drawn = np.count_nonzero(task.frame.d[labels.rows[~labels.is_seed]])
         pace = LIST_LEARNING if task.label_type.is_list else 1
         emphasis = design.learning_emphasis(n_labels) ** pace * float(np.interp(n_drawn, *curve))
         emphasis *= UNTESTED_EMPHASIS if is_untested else 1
+        emphasis *= 1 if phase is None else JUDGED_EMPHASIS
         state = {"depletion": curve, TRUST: np.array([trust])}
-        return Fit(beliefs, weights, emphasis, state, _order(task, beliefs))
+        return Fit(beliefs, weights, emphasis, state, _order(task, beliefs), phase)
 
     def believe(self, task: Task, labels: Labels, rng: np.random.Generator) -> Beliefs:
-        return _remember(task, labels, _tail(task), rng).beliefs
+        return _remember(task, labels, _tail(task), rng)[0].beliefs
 
 
 def _remember(
     task: Task, labels: Labels, tail: Tail | None, rng: np.random.Generator
-) -> Remembered:
-    usable = labels.usable()
+) -> tuple[Remembered, Beliefs]:
+    """With the verdicts, and without. Where every row has one, nothing needs the second."""
+    usable, verdicts = labels.usable(), task.verdicts
     order = rng.permutation(len(usable.rows))
-    return remember(
-        task, usable.rows[order], usable.values[order], partial(_believe, task, tail=tail)
-    )
+
+    def learn(task: Task) -> Remembered:
+        believe = partial(_believe, task, tail=tail)
+        return remember(task, usable.rows[order], usable.values[order], believe)
+
+    informed = learn(task if verdicts is None else with_judges(task, verdicts))
+    if verdicts is None or verdicts.asked[task.frame.d > 0].all():
+        return informed, informed.beliefs
+    before = learn(task).beliefs
+    return informed._replace(beliefs=where_asked(verdicts, informed.beliefs, before)), before
 
 
 def _believe(
@@ -104,7 +124,10 @@ def _weights(task: Task, beliefs: Beliefs, tail: Tail | None, n_labels: int) -> 
         doubt /= float(d @ faded) or 1
         reach = scaled(faded, 1 - TAIL_HEDGE) + scaled(reach, TAIL_HEDGE)
     floor = np.sqrt(LEAST_FLOOR**2 + SURPRISE_COST / (doubt * np.sqrt(n_labels + FIRST_LOOK)))
-    return design.with_floor(np.hypot(scaled(spread, 1), scaled(reach, floor)), d, UNIFORM)
+    priority = np.hypot(scaled(spread, 1), scaled(reach, floor))
+    if task.cost is not None:  # the least variance for the cost (Cochran 1977, theorem 5.6)
+        priority /= np.sqrt(task.cost)
+    return design.with_floor(priority, d, UNIFORM)
 
 
 def _order(task: Task, beliefs: Beliefs) -> Floats:

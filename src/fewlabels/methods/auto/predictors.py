@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabels.methods.auto.graph import AnchorGraph
+from fewlabels.methods.auto.second_opinion import opinion_terms
 from fewlabels.methods.auto.space import coordinates
 from fewlabels.methods.auto.stack import Prior
 from fewlabels.methods.base import Task
@@ -86,12 +87,14 @@ class Predictors:
         if 0 < first.unscored.mean() < 1:
             predictors.append(Predictor([(1, Vote(prediction, first.unscored))], Prior(0, 1)))
         for model in task.models[1:MOST_MODELS]:
+            if model.kind == "judge" and task.outputs.kind == "model":
+                predictors += self._second_opinion(prediction, model.given(), model.confidence())
+                continue
             other = Opinion(model, task.n_classes)
             predictors.append(Predictor(_less(other.scored, first.scored), Prior(0.25, 0.4)))
             predictors.append(Predictor([(1, other.vote)], Prior(0, 1)))
         if task.hint is not None:
-            hint = Vote(task.hint)
-            predictors += [Predictor([(1, hint)], Prior(1, 2)), *self._agreement(hint, (0,))]
+            predictors += self._second_opinion(prediction, task.hint, None)
         self.priors = [predictor.prior for predictor in predictors]
         self._sources = [first.blind, *(predictor.terms for predictor in predictors)]
 
@@ -109,6 +112,13 @@ class Predictors:
         for weight, terms in zip([1.0, *weights.tolist()], self._sources, strict=True):
             add_terms(logits, terms, rows, weight)
         return logits
+
+    def _second_opinion(
+        self, prediction: Codes, verdicts: Codes, score: Floats | None
+    ) -> list[Predictor]:
+        terms = opinion_terms(prediction, verdicts, score, len(self.classes))
+        own = [Predictor([(1, Vote(labels, strength))], prior) for labels, strength, prior in terms]
+        return own + self._agreement(Vote(verdicts), (0,))
 
     def _rarity(self, outputs: Outputs) -> list[Predictor]:
         """Rare classes are often missed more than their size says, and predicted less surely."""

@@ -62,7 +62,7 @@ def _describe(task: Task) -> _Rows:
         sizes.append((oddness - oddness.mean(), Prior(0.1, 0.3)))
     if task.outputs.score is not None:
         sizes.append((_standard_rank(task.outputs.score), Prior(0, 0.4)))
-    others = [model.prediction for model in task.models[1:MOST_MODELS]]
+    others = [model.given() for model in task.models[1:MOST_MODELS]]
     shifts: Columns = []
     for other in others if task.hint is None else [*others, task.hint]:
         shifts.append((np.nan_to_num(other - prediction), Prior(0.1, 0.5)))

@@ -1,0 +1,1 @@
+"""Running a judge: which rows it sees, asking it, and keeping its verdicts."""
