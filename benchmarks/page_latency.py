@@ -1,6 +1,7 @@
 """Times the labeling page in Chromium, from a key press to the frame that shows the next row.
 
 python -m benchmarks.page_latency POOLS [--answers 200] [--pause 1.0] [--labels 0]
+    [--questions 1]
 
 The default method refits in the background, and the owner's results are polled all the while.
 """
@@ -48,7 +49,7 @@ def poll_results(link: str, stop: threading.Event) -> None:
 
 
 def label_in_browser(
-    link: str, truth_by_row: dict[int, int], n_answers: int, pause: float
+    link: str, truth_by_row: dict[int, int], n_answers: int, pause: float, n_questions: int
 ) -> tuple[list[float], list[float], list[float]]:
     """For each row, in milliseconds: the wait, the request's part of it, and the CPU time.
 
@@ -78,8 +79,12 @@ def label_in_browser(
             )
             time.sleep(pause)
             page.locator("body[aria-busy=false]").wait_for()
+            label = str(truth_by_row[int(shown.partition("-")[0])])
+            *keys, last = [label] if n_questions == 1 else [*label * n_questions, "Enter"]
+            for key in keys:
+                page.keyboard.press(key)
             start = cpu_time()
-            page.keyboard.press(str(truth_by_row[int(shown.partition("-")[0])]))
+            page.keyboard.press(last)
             waits.append(page.evaluate("window.wait"))
             cpu_times.append(1000 * (cpu_time() - start))
         requests = page.evaluate(
@@ -94,22 +99,34 @@ def main() -> None:
     parser.add_argument("--answers", type=int, default=200)
     parser.add_argument("--pause", type=float, default=1.0, help="seconds spent on a row")
     parser.add_argument("--labels", type=int, default=0, help="labels that the study starts with")
+    parser.add_argument("--questions", type=int, default=1, help="each is asked of the same model")
     arguments = parser.parse_args()
+    names = [f"question {number}" for number in range(arguments.questions)]
+    questions = dict.fromkeys(names, fl.Question(prediction="prediction", score="score"))
     known = pq.read_table(arguments.pools / POOL / "truth.parquet").to_pydict()
     truth = dict(zip(known["id"], known["label"], strict=True))
 
     with TemporaryDirectory() as folder:
         path = Path(folder, "latency.study")
-        study = fl.create_study(path, arguments.pools / POOL / "pool.parquet", rng=0)
+        study = fl.create_study(
+            path,
+            arguments.pools / POOL / "pool.parquet",
+            questions=questions if names[1:] else None,
+            rng=0,
+        )
         if arguments.labels:
             ids = study.ask(arguments.labels)["id"].to_pylist()
-            study.tell(ids, [truth[id_] for id_ in ids])
+            study.tell(
+                ids, [dict.fromkeys(names, truth[id_]) if names[1:] else truth[id_] for id_ in ids]
+            )
         with serving(path, port=0) as links:
             stop = threading.Event()
             owner = threading.Thread(target=poll_results, args=(links.results, stop), daemon=True)
             owner.start()
             by_row = dict(enumerate(map(truth.get, study._file.column("id").to_pylist())))
-            timings = label_in_browser(links.labeling, by_row, arguments.answers, arguments.pause)
+            timings = label_in_browser(
+                links.labeling, by_row, arguments.answers, arguments.pause, len(names)
+            )
             load = os.getloadavg()[0]
             stop.set()
             owner.join()

@@ -19,7 +19,7 @@ from docs.reference import PAGES
 from fewlabels.cli.app import main
 from fewlabels.simulation.chats import chat_logs
 from tests.list_pools import search_pool, span_pool, tag_pool
-from tests.pools import binary_pool, truth_table
+from tests.pools import binary_pool, rubric_pool, transcript_pool, truth_table
 
 ROOT = Path(__file__).parents[1]
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -33,8 +33,12 @@ def blocks(page, language):
 
 def fill_in(sheet, labels):
     asked = sheet.rename("asked.csv").read_text("utf-8-sig")
-    answers = [f"{r['key']},{labels[int(r['id'])]}" for r in csv.DictReader(io.StringIO(asked))]
-    sheet.write_text("\n".join(["key,label", *answers]), "utf-8")
+    rows = [(row["key"], labels[int(row["id"])]) for row in csv.DictReader(io.StringIO(asked))]
+    answers = [{"key": key} | (x if isinstance(x, dict) else {"label": x}) for key, x in rows]
+    with sheet.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, answers[0])
+        writer.writeheader()
+        writer.writerows(answers)
 
 
 def run_commands(page, labels):
@@ -113,7 +117,22 @@ def weeks():
     return truth
 
 
+def rubric():
+    pool, truth = rubric_pool()
+    write_json_lines("logs.jsonl", pool.to_pylist())
+    Path("rubric.toml").write_text(*blocks("rubrics.md", "toml"))
+    return truth
+
+
+def transcripts():
+    pool, truth = transcript_pool()
+    write_json_lines("calls.jsonl", [row | {"audio": "a.wav"} for row in pool.to_pylist()])
+    return [text or "(empty)" for text in truth]
+
+
 GUIDES = {
+    "rubrics.md": rubric,
+    "transcripts.md": transcripts,
     "tutorial.md": spam,
     "judges.md": chats,
     "rare-positives.md": pairs,
@@ -173,10 +192,18 @@ def test_the_guide_to_rare_positives(follow):
     assert "misses thin out" in said
 
 
-@pytest.mark.parametrize(("page", "n_sheets"), [("tags-and-spans.md", 2), ("search.md", 1)])
+@pytest.mark.parametrize(
+    ("page", "n_sheets"), [("tags-and-spans.md", 2), ("transcripts.md", 1), ("search.md", 1)]
+)
 def test_the_guides_to_lists(follow, page, n_sheets):
     _, said = follow(page)
     assert said.count("Answers: 50 new") == n_sheets
+
+
+def test_the_guide_to_rubrics(follow, capsys):
+    follow("rubrics.md")
+    exec(*blocks("rubrics.md", "python"), {"fl": fl})
+    assert "helpful: mean" in capsys.readouterr().out
 
 
 def test_the_guide_to_teams(follow):

@@ -13,6 +13,7 @@ from fewlabels.records import Beliefs, Fit, Floats, Ints, Tally
 
 MOST_CANDIDATES = 10
 OTHER_CANDIDATES = 7  # beside the prediction, where there are more classes than that
+BALANCING_STEPS = 8
 
 
 class Stakes(NamedTuple):
@@ -93,11 +94,19 @@ def with_floor(priority: Floats, d: Floats, floor: float) -> Floats:
 def for_one_draw(fits: list[Fit]) -> list[Fit]:
     """Each question's fit, with the weights and the order of a draw that serves them all.
 
-    The root of the mean square makes the sum of the questions' relative variances least.
+    Weights `w` multiply a question's variance by `sum(own**2 / w)`. They are the root of a mean of
+    the `own**2`, in which a question counts for more until none fares worse than the others.
     """
     if len(fits) == 1:
         return fits
-    weights = np.sqrt(sum(np.square(fit.weights / fit.weights.sum()) for fit in fits))
+    squares = np.square([fit.weights / fit.weights.sum() for fit in fits])
+    say = np.ones(len(fits))
+    for _ in range(BALANCING_STEPS):
+        weights = np.sqrt(say @ squares)
+        losses = squares @ np.divide(
+            weights.sum(), weights, np.zeros(len(weights)), where=weights > 0
+        )
+        say *= (losses / losses.max()) ** 2
     order = None
     if orders := [fit.order for fit in fits if fit.order is not None]:
         ranks = np.array([np.searchsorted(np.sort(one), one) for one in orders], np.float64)

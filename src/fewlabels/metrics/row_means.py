@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.base import Metric, Words
+from fewlabels.metrics.lists.imagined import N_IMAGINED, Imagination, are_imagined
 from fewlabels.metrics.measure import ALL, Array, Binding, Measure, Rows, ratio
 from fewlabels.metrics.scores.doubts import require_clear_score
 from fewlabels.questions.classes import Classes
 from fewlabels.questions.numbers import Numbers
 from fewlabels.questions.scale import Scale
-from fewlabels.records import Bools, Codes, Floats, Tally
+from fewlabels.records import Bools, Codes, Floats, Ints, Outputs, Tally
 
 SMALLEST_ROOT = 1e-30  # a root has no slope at 0
 
@@ -43,7 +45,7 @@ class MeanMetric(Metric):
     is_share: bool = False  # each row's value is 0 or 1
 
     def measure(self, binding: Binding) -> RowMean:
-        return RowMean(self, binding)
+        return (CompoundMean if binding.label_type.is_list else RowMean)(self, binding)
 
 
 class RowMean(Measure):
@@ -127,6 +129,33 @@ class RowMean(Measure):
             for limit in self.limits
         )
         return low, high
+
+
+class CompoundMean(RowMean, Imagination):
+    """Each imagined label has a value some way from the prediction's to that of a wrong label."""
+
+    @cached_property
+    def _ends(self) -> Floats:
+        labels = np.stack([self.outputs.prediction, self.wrong_labels()])
+        return np.asarray(super().row_values(ALL, labels), np.float64)
+
+    def row_values(self, rows: Rows, labels: Codes) -> Array:
+        if not are_imagined(labels):
+            return super().row_values(rows, labels)
+        best, worst = self._ends[:, rows]
+        values: Array = best + (worst - best) * np.square((-1 - labels) / (N_IMAGINED - 1))
+        return values
+
+    def imagination(self) -> Imagination:
+        return self
+
+    def traits(self, rows: Ints, labels: Codes) -> Floats:
+        best, worst = self._ends[:, rows]
+        loss = np.abs(self.row_values(rows, labels) - best) / np.maximum(np.abs(worst - best), 1e-9)
+        return np.array([loss, np.sqrt(loss)])
+
+    def predictors(self, others: Sequence[Outputs]) -> list[Floats]:
+        return [other.prediction == self.outputs.prediction for other in others]
 
 
 def _probabilities(measure: RowMean) -> Floats:

@@ -29,7 +29,7 @@ from fewlabels.records import (
     Outputs,
     is_cant_tell,
 )
-from fewlabels.values.columns import Column, ColumnOf
+from fewlabels.values.columns import CellError, Column, ColumnOf
 from fewlabels.values.text import as_text, fold, listed, match_class, quoted
 from fewlabels.values.verdicts import readings
 
@@ -48,6 +48,9 @@ class BadLabel(Exception):
         super().__init__(problem, remedy, for_labeler)
         self.problem, self.remedy = problem, remedy
         self.for_labeler = for_labeler or f"{problem} {remedy}"  # who has no command line
+
+    def in_predictions(self, row: int, name: str) -> CellError:
+        return CellError(row, f'in column "{name}", {self.problem} {self.remedy}')
 
     def at(self, place: str) -> FewlabelsError:
         return FewlabelsError(f"{place}: {self.problem} {NOTHING_RECORDED}\n{self.remedy}")
@@ -77,7 +80,10 @@ def same_code(first: Code, second: Code) -> bool:
 
 @dataclass(frozen=True)
 class LabelType(ABC):
-    """Until a pool has been read, a type that has classes has none in `classes`."""
+    """The defaults suit a label that is typed as a text, and coded as a `Compound`.
+
+    Until a pool has been read, a type that has classes has none in `classes`.
+    """
 
     classes: tuple[Label, ...] = ()  # new ones are appended
     removed: tuple[int, ...] = ()  # classes that keep their place, so that no code changes
@@ -86,16 +92,16 @@ class LabelType(ABC):
 
     name: ClassVar[str]  # as a study stores it
     study_kind: ClassVar[str]  # as in "This study is a regression"
-    control: ClassVar[Control]  # what a labeler answers with
-    has_classes: ClassVar[bool]  # a label is one class, so a model may have a threshold
-    is_list: ClassVar[bool] = False  # a label holds several things, so its code is a `Compound`
+    control: ClassVar[Control] = "text"  # what a labeler answers with
+    has_classes: ClassVar[bool] = False  # a label is one class, so a model may have a threshold
+    is_list: ClassVar[bool] = True  # a label is more than a number, so its code is a `Compound`
     is_amount: ClassVar[bool] = False  # two labels are some distance apart, and not just unlike
     empty_label: ClassVar[str] = ""  # what an annotation with nothing in it says, if anything
     default_metric: ClassVar[str] = "accuracy"  # of a model
     unit: ClassVar[str] = "row"  # what is drawn
     how_to_type: ClassVar[str] = ""  # for a labeler with a sheet, where that is not plain
-    has_bounded_errors: ClassVar[bool]
-    worst_case: ClassVar[str]  # says that some rows have their `wrong_labels`
+    has_bounded_errors: ClassVar[bool] = True
+    worst_case: ClassVar[str] = "all wrong"  # says that some rows have their `wrong_labels`
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -288,12 +294,18 @@ class LabelType(ABC):
         cells: list[Any] = column.to_pylist()
         return cells
 
-    @abstractmethod
     def scan_predictions(self, column: Column, name: str, decimal: str | None) -> Scanned:
         """Checks predictions before the classes are known."""
+        return Scanned(pa.array([""]), np.zeros(len(column), np.int32), None)
 
-    @abstractmethod
-    def code_predictions(self, column: Column, name: str, decimal: str | None = None) -> Codes: ...
+    def code_predictions(self, column: Column, name: str, decimal: str | None = None) -> Codes:
+        codes = np.empty(len(column), object)
+        for row, cell in enumerate(column.to_pylist()):
+            try:
+                codes[row] = self._code("" if is_blank(cell) else cell)
+            except BadLabel as fault:
+                raise fault.in_predictions(row, name) from None
+        return codes
 
     def listed_classes(self, column: Column, name: str) -> dict[Any, int]:
         """Where labels are lists: each class in them, and the first row that has it."""
@@ -323,14 +335,14 @@ class LabelType(ABC):
                 codes[row] = self.code(cell)
         return codes
 
-    @abstractmethod
-    def column_of(self, codes: Codes) -> pa.Array: ...
+    def column_of(self, codes: Codes) -> pa.Array:
+        return pa.array(list(map(self.label, codes.tolist())))
 
-    @abstractmethod
     def could_be_labels(self, column: Column, predictions: Column) -> bool | None:
         """None if the column's values would not do as labels; else whether they go closely with
         the predictions.
         """
+        return None
 
     # Labels beside predictions
 
@@ -346,34 +358,34 @@ class LabelType(ABC):
         """(candidates, rows) or (candidates, 1): labels that could make a metric best or worst."""
         return np.stack([prediction, self.wrong_labels(prediction, None, error)])
 
-    @abstractmethod
     def other_labels(self, prediction: Codes, error: float) -> list[Codes]:
         """(candidates, rows) arrays of ever stranger labels, to probe a function with."""
+        return [self.wrong_labels(prediction, None, error)[None]]
 
-    @abstractmethod
     def surprising_error(self, labels: Codes, rows: Ints | slice, prediction: Codes) -> float:
         """The size of an error that these rows may well have missed; 0 if errors have none."""
+        return 0.0
 
     def did_well(self, labels: Codes, prediction: Codes) -> Bools:
         """Which of these predictions count as good."""
         right: Bools = labels == prediction
         return right
 
-    @abstractmethod
     def rank_errors(self, labels: Codes, rows: Ints, outputs: Outputs) -> tuple[Floats, str]:
         """How much each of these rows would matter as an error, and what comes first by that."""
+        return np.zeros(len(rows)), "the first to be labeled"
 
-    @abstractmethod
     def indicators(self, prediction: Codes) -> Bools:
         """The predictions as a few yes-or-no columns: (rows, columns)."""
+        return np.ones((len(prediction), 1), bool)
 
     def rows_by_class(self, labels: Codes) -> Ints:
         """How many of these labels have each class."""
         return np.bincount(labels.astype(np.intp), minlength=len(self.classes))
 
-    @abstractmethod
     def usual_metrics(self, has_positive: bool) -> tuple[str, ...]:
         """Those that people expect beside a study's own."""
+        return ()
 
     def agreement_metrics(self, has_positive: bool) -> tuple[str, ...]:
         """Those by which people expect to hear how well a judge agrees with them."""

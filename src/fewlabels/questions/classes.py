@@ -55,8 +55,7 @@ class Classes(LabelType):
     study_kind = "a classification"
     control = "choice"
     has_classes = True
-    has_bounded_errors = True
-    worst_case = "all wrong"
+    is_list = False
 
     def _code(self, label: Any) -> float:
         if (code := match_class(label, self.classes)) is None or code in self.removed:
@@ -172,12 +171,9 @@ class Classes(LabelType):
         places = np.searchsorted(codes, np.arange(len(self.classes)))
         return codes.take(places[prediction.astype(np.intp)] + steps, mode="wrap")
 
-    def surprising_error(self, labels: Codes, rows: Ints | slice, prediction: Codes) -> float:
-        return 0.0
-
     def rank_errors(self, labels: Codes, rows: Ints, outputs: Outputs) -> tuple[Floats, str]:
         if (confidence := outputs.confidence()) is None:
-            return np.zeros(len(rows)), "the first to be labeled"
+            return super().rank_errors(labels, rows, outputs)
         return np.nan_to_num(confidence[rows]), "the model's most confident"
 
     def indicators(self, prediction: Codes) -> Bools:

@@ -29,7 +29,7 @@ class Numbers(LabelType):
     name = "numbers"
     study_kind = "a regression"
     control: ClassVar[Control] = "number"
-    has_classes = False
+    is_list = False
     is_amount = True
     has_bounded_errors = False
     worst_case = "all as far off as the worst so far"

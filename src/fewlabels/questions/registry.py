@@ -16,6 +16,12 @@ LABEL_TYPES: dict[str, type[LabelType]] = {
 }
 
 
+def register_label_type(label_type: type[LabelType]) -> None:
+    """Make it known by its name, in this process."""
+    if LABEL_TYPES.setdefault(label_type.name, label_type) is not label_type:
+        raise FewlabelsError(f'There is a label type "{label_type.name}" already. Rename yours.')
+
+
 def find_label_type(name: object) -> type[LabelType]:
     if not isinstance(name, str) or name not in LABEL_TYPES:
         raise FewlabelsError(

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from fewlabels.questions.base import CANT_TELL_MARK, BadLabel, LabelType, Scanned, is_blank
 from fewlabels.records import CANT_TELL, Bools, Cells, Code, Codes, Compound, Floats, Ints, Outputs
@@ -26,11 +25,6 @@ _ALIKE = 60  # of 100: two transcripts of one sound are more alike than this
 class Text(LabelType):
     name = "text"
     study_kind = "a study of texts"
-    control = "text"
-    is_list = True
-    has_classes = False
-    has_bounded_errors = True
-    worst_case = "all wrong"
     how_to_type = f"Write the text itself, or {EMPTY} if there is none"
     is_typed_in_ascii = False
     default_metric = "wer"
@@ -75,20 +69,7 @@ class Text(LabelType):
     def scan_predictions(self, column: Column, name: str, decimal: str | None) -> Scanned:
         if is_nested(column.type) and len(column):
             raise CellError(0, f'"{name}" holds no texts. Name a field of it, as in "{name}.text".')
-        return Scanned(pa.array([""]), np.zeros(len(column), np.int32), None)
-
-    def code_predictions(self, column: Column, name: str, decimal: str | None = None) -> Codes:
-        """A model that gave nothing gave the empty text."""
-        codes = np.empty(len(column), object)
-        for row, cell in enumerate(column.to_pylist()):
-            try:
-                codes[row] = self._code("" if is_blank(cell) else cell)
-            except BadLabel as fault:
-                raise CellError(row, f'in "{name}", {fault.problem} {fault.remedy}') from None
-        return codes
-
-    def column_of(self, codes: Codes) -> pa.Array:
-        return pa.array(contents(codes), pa.string())
+        return super().scan_predictions(column, name, decimal)
 
     def could_be_labels(self, column: Column, predictions: Column) -> bool | None:
         from rapidfuzz import fuzz, process
@@ -110,9 +91,6 @@ class Text(LabelType):
 
     def other_labels(self, prediction: Codes, error: float) -> list[Codes]:
         return [np.full((1, len(prediction)), Compound(""))]
-
-    def surprising_error(self, labels: Codes, rows: Ints | slice, prediction: Codes) -> float:
-        return 0.0
 
     def rank_errors(self, labels: Codes, rows: Ints, outputs: Outputs) -> tuple[Floats, str]:
         texts = ([text.split() for text in contents(x)] for x in (labels, outputs.prediction[rows]))

@@ -29,7 +29,6 @@ from fewlabels.records import (
     Compound,
     Floats,
     Ints,
-    Outputs,
     is_cant_tell,
 )
 from fewlabels.values.columns import Column
@@ -47,10 +46,7 @@ class Groups(LabelType):
     name = "groups"
     study_kind = "a study of groups"
     control = "group"
-    is_list = True
     unit = "group"
-    has_classes = False
-    has_bounded_errors = True
     worst_case = "all at their worst"
     how_to_type = "Label every row of a group: it counts only once it is whole"
 
@@ -137,9 +133,6 @@ class Groups(LabelType):
         members, sizes = member_codes(codes)
         return as_lists(self.member.column_of(self._typed(members)), sizes)
 
-    def could_be_labels(self, column: Column, predictions: Column) -> bool | None:
-        return None
-
     # Labels beside predictions
 
     def _typed(self, members: Floats) -> Codes:
@@ -170,9 +163,6 @@ class Groups(LabelType):
 
     def surprising_error(self, labels: Codes, rows: Ints | slice, prediction: Codes) -> float:
         return self.scale[1] - self.scale[0] if self.scale else 0.0
-
-    def rank_errors(self, labels: Codes, rows: Ints, outputs: Outputs) -> tuple[Floats, str]:
-        return np.zeros(len(rows)), "the first to be labeled"
 
     def indicators(self, prediction: Codes) -> Bools:
         members, sizes = member_codes(prediction)

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabels.questions.base import MOST_INDICATORS, BadLabel, LabelType, Scanned, no_prediction
+from fewlabels.questions.base import MOST_INDICATORS, BadLabel, LabelType, no_prediction
 from fewlabels.questions.classes import Classes
 from fewlabels.records import (
     Bools,
@@ -47,11 +47,7 @@ class ItemList(LabelType):
     class_word: ClassVar[str]
     has_places: ClassVar[bool]
 
-    is_list = True
     empty_label = "[]"
-    has_classes = False
-    has_bounded_errors = True
-    worst_case = "all wrong"
 
     @abstractmethod
     def entries(self, value: Any) -> list[Entry]:
@@ -133,7 +129,7 @@ class ItemList(LabelType):
             try:
                 yield self.entries(cell or [])
             except BadLabel as fault:
-                raise _in_predictions(fault, row, name) from None
+                raise fault.in_predictions(row, name) from None
 
     def _predicted_items(self, column: Column, name: str) -> tuple[Items, Floats]:
         """In order, with their scores."""
@@ -144,7 +140,7 @@ class ItemList(LabelType):
             try:
                 rows.append(self._scored_items(entries))
             except BadLabel as fault:
-                raise _in_predictions(fault, row, name) from None
+                raise fault.in_predictions(row, name) from None
         keys = np.fromiter(map(key_of, chain.from_iterable(rows)), np.int64)
         scores = np.fromiter(chain.from_iterable(map(dict.values, rows)), np.float64)
         return Items(np.repeat(np.arange(len(rows)), list(map(len, rows))), keys), scores
@@ -172,9 +168,6 @@ class ItemList(LabelType):
         """The items of these keys, as a column for each of their numbers."""
         start, end = np.divmod(keys >> CLASS_BITS, 1 << PLACE_BITS)
         return [start, end] * self.has_places + [keys & CLASS_MASK]
-
-    def scan_predictions(self, column: Column, name: str, decimal: str | None) -> Scanned:
-        return Scanned(pa.array([""]), np.zeros(len(column), np.int32), None)
 
     def listed_classes(self, column: Column, name: str) -> dict[Any, int]:
         if is_list(column.type) and not column.null_count:
@@ -228,9 +221,6 @@ class ItemList(LabelType):
     def other_labels(self, prediction: Codes, error: float) -> list[Codes]:
         return [np.full((1, len(prediction)), code_of(()))]
 
-    def surprising_error(self, labels: Codes, rows: Ints | slice, prediction: Codes) -> float:
-        return 0.0
-
     def rank_errors(self, labels: Codes, rows: Ints, outputs: Outputs) -> tuple[Floats, str]:
         pairs = zip(labels.tolist(), outputs.prediction[rows].tolist(), strict=True)
         apart = [len({*self.as_json(label)} ^ {*self.as_json(own)}) for label, own in pairs]
@@ -252,10 +242,6 @@ class ItemList(LabelType):
     def usual_metrics(self, has_positive: bool) -> tuple[str, ...]:
         of_one = ("precision", "recall", "f1") * has_positive
         return (*of_one, "micro_precision", "micro_recall", "micro_f1", "macro_f1", "accuracy")
-
-
-def _in_predictions(fault: BadLabel, row: int, name: str) -> CellError:
-    return CellError(row, f'in column "{name}", {fault.problem} {fault.remedy}')
 
 
 def as_python(value: Any) -> Any:

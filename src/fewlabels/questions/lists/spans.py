@@ -117,7 +117,7 @@ class Spans(ItemList):
         start, end, _ = self._fields(keys)
         for at in np.flatnonzero(end > lengths[rows])[:1]:
             fault = self._outside(start[at], end[at], int(lengths[rows[at]]))
-            raise CellError(int(rows[at]), f'in column "{name}", {fault.problem} {fault.remedy}')
+            raise fault.in_predictions(int(rows[at]), name)
 
     def _outside(self, start: int, end: int, length: int) -> BadLabel:
         return BadLabel(
