@@ -24,10 +24,12 @@ if TYPE_CHECKING:
     from fewlabels.reporting.plots import plot as plot
     from fewlabels.reporting.report import report as report
     from fewlabels.reporting.trend import trend as trend
+    from fewlabels.results import Addition as Addition
     from fewlabels.results import Check as Check
     from fewlabels.results import Estimate as Estimate
     from fewlabels.results import Forecast as Forecast
     from fewlabels.results import Receipt as Receipt
+    from fewlabels.results import Results as Results
     from fewlabels.simulation.simulate import simulate as simulate
     from fewlabels.study.create import create_study as create_study
     from fewlabels.study.rubric import Question as Question
@@ -56,6 +58,8 @@ _MODULES = {
     "Check": "results",
     "Forecast": "results",
     "Receipt": "results",
+    "Results": "results",
+    "Addition": "results",
     "Status": "analysis.status",
     "register_metric": "metrics.registry",
     "MeanMetric": "metrics.row_means",

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
-from html import escape
 from typing import Any, Literal, TypeVar
 
+from fewlabels.notebooks import html_table
 from fewlabels.records import Label
 
 Verdict = Literal["pass", "fail", "undecided"]
@@ -112,6 +112,46 @@ class Plain:
         """The fields, as `--json` prints them. What is undefined is None."""
         return dict(plain(self))
 
+    def to_pandas(self) -> Any:
+        """A data frame of the fields: one row, or one for each of its `slices`. Needs pandas."""
+        return Results(getattr(self, "slices", ()) or [self]).to_pandas()
+
+
+P = TypeVar("P", bound=Plain)
+
+
+class Results(list[P]):
+    """A list of results, which a notebook shows as one table."""
+
+    def to_pandas(self) -> Any:
+        """A data frame with a row for each. Needs pandas."""
+        import pandas as pd  # type: ignore[import-untyped]
+
+        public = ([one.name for one in fields(row) if one.repr] for row in self)  # type: ignore[arg-type]
+        rows = [
+            {n: getattr(row, n) for n in names} for row, names in zip(self, public, strict=True)
+        ]
+        return pd.DataFrame(rows).drop(columns="slices", errors="ignore")
+
+    def _repr_html_(self) -> str | None:
+        rows = [one for one in self if isinstance(one, Result)]
+        return _html(rows) if rows else None
+
+
+def _html(rows: Sequence[Result], notes: Sequence[str] = ()) -> str:
+    """One result has its notes in full. Several share theirs, in brief."""
+    cells = [one._cells() for one in rows]
+    if rows[1:]:
+        own = [dict.fromkeys(filter(None, (n.in_brief for n in one._notes))) for one in rows]
+        shared = [text for text in own[0] if all(text in others for others in own)]
+        if any(len(texts) > len(shared) for texts in own):
+            for row, texts in zip(cells, own, strict=True):
+                row["note"] = " ".join(text for text in texts if text not in shared)
+        notes = [*notes, *shared]
+    else:
+        notes = [*filter(None, [getattr(rows[0], "_counted", "")]), *map(str, rows[0]._notes)]
+    return html_table(list(cells[0]), [list(row.values()) for row in cells], notes)
+
 
 @dataclass(frozen=True)
 class JudgeFigure:
@@ -140,6 +180,7 @@ class Result(Plain):
     model: str | None = None
     k: int | None = None
     at_precision: float | None = None
+    threshold: float | None = None
     slice: str | None = None
     question: str | None = None
     # "model" or "judge"; None for a metric of the labels themselves.
@@ -148,6 +189,16 @@ class Result(Plain):
     _words: tuple[str, ...] = field(default=(), repr=False, compare=False)
     _counted_in: str = field(default="rows", repr=False, compare=False)
     _notes: tuple[Note, ...] = field(default=(), repr=False, compare=False)
+
+    def _cells(self) -> dict[str, str]:
+        """Its line in a table."""
+        whose = {} if self.slice is None else {"slice": self.slice}
+        return {**whose, "metric": title_of(replace(self, slice=None))}
+
+    def _repr_html_(self) -> str:
+        if slices := getattr(self, "slices", ()):
+            return _html(slices, [str(self).partition("\n")[0], self._notes[0].text])
+        return _html([self])
 
 
 R = TypeVar("R", "Estimate", "Check", "Forecast")
@@ -190,12 +241,10 @@ class Estimate(Result):
     def __str__(self) -> str:
         return "\n".join([*alarms(self), "\n  ".join(lines_of(self))])
 
-    def _repr_html_(self) -> str:
-        cells = (title_of(self), *figures_of(self), counted(self.n_labels, "label"))
-        row = "".join(f"<td>{escape(cell)}</td>" for cell in cells)
-        lines = filter(None, [self._counted, *self.notes])
-        notes = "".join(f'<tr><td colspan="4">{escape(line)}</td></tr>' for line in lines)
-        return f"<table><tr>{row}</tr>{notes}</table>"
+    def _cells(self) -> dict[str, str]:
+        value, interval = figures(self.value, self.low, self.high)
+        own = {"value": value, f"{100 * self.confidence_level:g}% interval": interval}
+        return super()._cells() | own | {"labels": f"{self.n_labels:,}"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -211,6 +260,12 @@ class Check(Result):
     confidence_level: float
     n_labels: int  # in completed rounds
     notes: tuple[str, ...] = ()
+    slices: Sequence[Check] = field(default=(), compare=False)  # if it is the worst of several
+
+    def _cells(self) -> dict[str, str]:
+        value, bounds = figures(self.value, self.low, self.high)
+        own = {"must be": limits_of(self), "verdict": self.verdict, "value": value}
+        return super()._cells() | own | {"bounds": bounds, "labels": f"{self.n_labels:,}"}
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"
@@ -238,13 +293,20 @@ class Forecast(Result):
     n_more: int | None  # None when labeling the whole frame would not be enough
     is_rough: bool
     notes: tuple[str, ...] = ()
+    slices: Sequence[Forecast] = field(default=(), compare=False)  # if it is the longest of several
+
+    def _need(self) -> str:
+        if not self.n_more:
+            return "out of reach with this frame_size" if self.n_more is None else "reached"
+        return f"{'roughly' if self.is_rough else 'about'} {counted(self.n_more, 'more label')}"
+
+    def _cells(self) -> dict[str, str]:
+        own = {"margin": f"{self.margin:g}", "needs": self._need(), "labels": f"{self.n_labels:,}"}
+        return super()._cells() | own
 
     def __str__(self) -> str:
-        need = "out of reach with this frame_size" if self.n_more is None else "reached"
-        if self.n_more:
-            need = f"{'roughly' if self.is_rough else 'about'} {counted(self.n_more, 'more label')}"
         goal = f"to within {self.margin:g} at {100 * self.confidence_level:g}%"
-        headline = f"{title_of(replace(self, pos_label=None))} {goal}: {need}"
+        headline = f"{title_of(replace(self, pos_label=None))} {goal}: {self._need()}"
         return "\n  ".join([f"{headline}  ({self.n_labels:,} so far)", *self.notes])
 
 
@@ -268,6 +330,28 @@ class Receipt(Plain):
     def __str__(self) -> str:
         counts = f"{self.new:,} new, {self.corrected:,} corrected, {self.unchanged:,} unchanged."
         return "\n".join([f"Answers: {counts}", *self.notes])
+
+
+@dataclass(frozen=True)
+class Addition(Plain):
+    """What became of the rows that were added to a study's pool."""
+
+    n_rows: int  # 0 if the study had them already
+    n_frame_rows: int  # those of them that the study keeps
+    n_pool_rows: int  # in all
+    notes: tuple[str, ...] = ()
+    _unit: str = field(default="row", repr=False)
+
+    def __str__(self) -> str:
+        kept = f", and kept a sample of {self.n_frame_rows:,}" * (self.n_frame_rows < self.n_rows)
+        added = (
+            f"Added {counted(self.n_rows, self._unit)}{kept}. The pool has {self.n_pool_rows:,}."
+        )
+        return "\n".join([added, *self.notes])
+
+
+def cells_of(result: Result) -> dict[str, str]:
+    return result._cells()
 
 
 # What the package reads and sets in a result. As methods, these would be public names.
@@ -302,6 +386,8 @@ def with_count_sentence(result: Estimate, text: str) -> Estimate:
 
 
 def options_of(result: Result) -> str | None:
+    if result.threshold is not None:
+        return f"threshold {result.threshold:g}"
     if result.at_precision is not None:
         return f"at precision {result.at_precision:g}"
     return None if result.k is None else f"top {result.k:,}"

@@ -85,8 +85,8 @@ def test_off_a_terminal_a_remote_address_is_read_only_if_allowed(study, monkeypa
 
 
 def test_an_option_that_is_given_twice_is_refused(study, capsys):
-    assert command("estimate", study, "--by", "a", "--by=b") == 2
-    assert "--by is given 2 times" in capsys.readouterr().err
+    assert command("estimate", study, "--model", "a", "--model=b") == 2
+    assert "--model is given 2 times" in capsys.readouterr().err
     assert command("estimate", study, "--metric", "accuracy", "--metric", "macro_f1") == 0
 
 

@@ -22,8 +22,8 @@ from fewlabels.inference.uncertainty import critical_value
 from fewlabels.methods.survey import survey_estimate
 from fewlabels.metrics.measure import Measure
 from fewlabels.questions.lists.groups import Groups
-from fewlabels.results import Estimate, Note, notes_of, with_notes
-from fewlabels.snapshot.columns import study_slices
+from fewlabels.results import Estimate, Note, Results, notes_of, with_notes
+from fewlabels.snapshot.columns import ByColumns, study_slices
 from fewlabels.snapshot.quantity import Quantity, measure_of, metric_of, subject
 from fewlabels.snapshot.sides import require_fixed_sides
 from fewlabels.snapshot.slicing import Bins
@@ -93,13 +93,15 @@ def estimate(
 
 def estimate_measure(snapshot: Snapshot, measure: Measure, level: float) -> Estimate:
     """With all that bears on its interval. Every cell of a table comes from here."""
+    if not measure.needs_labels:
+        return estimation.estimate(snapshot.before_review.evidence, measure, level)
     result = estimation.estimate(snapshot.evidence, measure, level)
     return with_labeler_notes(snapshot, measure, result)
 
 
 def _is_main(snapshot: Snapshot, quantity: Quantity, measure: Measure) -> bool:
     """Whether this is what the study spends its labels on before all else."""
-    if quantity.slice is not None or measure.name != snapshot.settings.metrics[0]:
+    if quantity.slice or measure.name != snapshot.settings.metrics[0] or not measure.needs_labels:
         return False
     main = measure_of(snapshot, aims(snapshot)[0])
     is_like = len(main.parts) == len(measure.parts)
@@ -109,17 +111,17 @@ def _is_main(snapshot: Snapshot, quantity: Quantity, measure: Measure) -> bool:
 def estimate_by(
     snapshot: Snapshot,
     quantity: Quantity,
-    column: str,
+    column: ByColumns,
     bins: Bins,
     confidence_level: float,
     worst_first: bool = False,
-) -> list[Estimate]:
+) -> Results[Estimate]:
     slices = study_slices(snapshot, column, bins)
     found = [estimate(snapshot, replace(quantity, slice=one), confidence_level) for one in slices]
     if worst_first:
         direction = measure_of(snapshot, quantity).parts[0].direction or 1
         found.sort(key=lambda one: math.inf if math.isnan(one.value) else direction * one.value)
-    return found
+    return Results(found)
 
 
 def reading_notes(measure: Measure) -> list[Note]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from numbers import Real
 
 import numpy as np
@@ -16,7 +17,7 @@ from fewlabels.inference.interval import Interval, estimated_totals
 from fewlabels.inference.projection import imagined_start, project
 from fewlabels.inference.totals import Evidence
 from fewlabels.inference.uncertainty import critical_value
-from fewlabels.methods.base import Method, Task
+from fewlabels.methods.base import Method
 from fewlabels.methods.registry import make_method
 from fewlabels.metrics.measure import Measure
 from fewlabels.records import Fit
@@ -44,19 +45,41 @@ def is_within(estimate: Estimate, margin: float) -> bool:
     return width == 0 or (width <= 2 * margin and estimate.n_labels >= estimation.FEW_LABELS)
 
 
+class Fits:
+    """Fits of the labels so far that are not stored: a forecast changes nothing."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+
+    @cached_property
+    def own(self) -> Fit:
+        return self._by(study_method(self._snapshot))
+
+    @cached_property
+    def auto(self) -> Fit:
+        return self._by(make_method("auto", {}))
+
+    def _by(self, method: Method) -> Fit:
+        task, labels = study_task(self._snapshot), self._snapshot.evidence.history.labels
+        return method.fit(task, labels, None, np.random.default_rng(0))
+
+
 def forecast(
-    snapshot: Snapshot, quantity: Quantity, margin: float, confidence_level: float
+    snapshot: Snapshot,
+    quantity: Quantity,
+    margin: float,
+    confidence_level: float,
+    fits: Fits | None = None,
 ) -> Forecast:
     if snapshot.is_reviewed:
         raise FewlabelsError(
             "A reviewed study has no forecast: its interval depends on both the first answers and "
             "the reviews. The estimate's notes say what the first answers are worth."
         )
-    evidence, measure, task = (
-        snapshot.evidence,
-        readable_measure(snapshot, quantity),
-        study_task(snapshot),
-    )
+    evidence, measure = snapshot.evidence, readable_measure(snapshot, quantity)
+    if not measure.needs_labels:
+        raise FewlabelsError(f"{measure.name} needs no labels. Use `estimate`.")
+    fits = fits or Fits(snapshot)
     level, margin = checked_level(confidence_level), checked_margin(margin, measure)
     now = estimation.estimate(evidence, measure, level)
     result = Forecast(
@@ -75,12 +98,12 @@ def forecast(
     n_drawn, notes = sum(len(step.rows) for step in evidence.steps), list[Note]()
     design = evidence.fit
     if design is None or not design.weights[evidence.frame.d > 0].all():  # as in a fresh frame
-        design = _fit_now(study_method(snapshot), task, evidence)
+        design = fits.own
     n_open = int(np.count_nonzero((evidence.frame.d > 0) & ~evidence.answered))
     if n_open and (n_drawn < estimation.FEW_LABELS or math.isnan(now.high)):
         beliefs = design.beliefs
         if not len(beliefs.labels):
-            beliefs = _fit_now(make_method("auto", {}), task, evidence).beliefs
+            beliefs = fits.auto.beliefs
         evidence = imagined_start(evidence.history, design, beliefs)
     totals = estimated_totals(evidence, measure)
     # Once the labels have spoken, first guesses are no ground for a forecast.
@@ -118,11 +141,6 @@ def forecast(
             )
             notes.append(Note(text, remedy="`ask --outstanding` lists them."))
     return with_notes(replace(result, n_more=n_more, is_rough=is_rough), notes)
-
-
-def _fit_now(method: Method, task: Task, evidence: Evidence) -> Fit:
-    """A fit that is not stored: a forecast changes nothing."""
-    return method.fit(task, evidence.history.labels, None, np.random.default_rng(0))
 
 
 def _margins(

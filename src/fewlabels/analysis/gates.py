@@ -11,7 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewlabels.analysis.estimates import checked_level, readable_measure, reading_notes
+from fewlabels.analysis.estimates import (
+    checked_level,
+    estimate_measure,
+    readable_measure,
+    reading_notes,
+)
 from fewlabels.analysis.judges import judge_figures, judge_notes
 from fewlabels.analysis.labeler_notes import REVIEW, disputes, first_blanks, sighted_notes
 from fewlabels.errors import FewlabelsError
@@ -86,6 +91,9 @@ def notes_beside(given: Verdict, notes: list[Note]) -> list[Note]:
 def gate_bounds(
     snapshot: Snapshot, measure: Measure, level: float, leave_out_cant_tell: bool
 ) -> Shown:
+    if not measure.needs_labels:  # so looking again changes nothing
+        fixed = estimate_measure(snapshot, measure, max(2 * level - 1, level / 2))
+        return Shown(fixed.value, Reach(fixed.low, fixed.value, fixed.value, fixed.high), 0, [])
     evidence = snapshot.evidence
     bounds = sequential_bounds(evidence, measure, 1 - level, leave_out_cant_tell)
     if not bounds.is_census or (len(bounds.unsure) and not leave_out_cant_tell):

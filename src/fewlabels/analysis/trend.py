@@ -1,4 +1,4 @@
-"""One metric over several studies, and its change from each to the next."""
+"""One metric over several studies or periods, and its change from each to the next."""
 
 from __future__ import annotations
 
@@ -14,13 +14,14 @@ from typing import Any
 import pyarrow as pa
 
 from fewlabels.analysis.estimates import estimate
+from fewlabels.analysis.every_slice import shared_level
 from fewlabels.analysis.gates import ROUNDING, Shown, gate_bounds, notes_beside, verdict
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference.estimation import FEW_LABELS
 from fewlabels.inference.sequence import Reach
 from fewlabels.metrics.measure import Measure
 from fewlabels.results import Estimate, Note, Verdict, briefs, kind_of, options_of, title_of
-from fewlabels.snapshot.quantity import Quantity, measure_of, metric_of
+from fewlabels.snapshot.quantity import Quantity, Slice, measure_of, metric_of
 from fewlabels.snapshot.snapshot import Snapshot
 
 NO_CHANGE = "no clear change"
@@ -67,10 +68,12 @@ class Period:
 class Trend:
     periods: tuple[Period, ...]
     worse_by: float | None
+    unit: str = "study"  # or "period"
+    slice: str | None = None  # to which all the periods are confined
 
     @property
     def title(self) -> str:
-        return title_of(replace(self.periods[-1].estimate, model=None))
+        return title_of(replace(self.periods[-1].estimate, model=None, slice=self.slice))
 
     @property
     def confidence_level(self) -> float:
@@ -90,9 +93,10 @@ class Trend:
         return f"Beyond chance: {', '.join(clear)}." + luck * (n_measured > 1)
 
     def verdict_in_words(self) -> str:
-        *_, before, last = self.periods
+        last = self.periods[-1]
         if last.change is None or last.change.verdict is None:
             return ""
+        before = self.periods[-2]
         claim = f"worse than {before.name} by more than {self.worse_by:g}"
         return {
             "pass": f"pass: {last.name} is not {claim}.",
@@ -111,7 +115,10 @@ class Trend:
                 row |= {"change_high": change.high, "beyond_chance": change.is_beyond_chance}
                 row |= {"reading": change.reading, "verdict": change.verdict}
             rows.append({**row, "note": "\n".join(map(str, [*one.notes, *one.gate_notes]))})
-        return pa.Table.from_pylist(rows, _SCHEMA)
+        table = pa.Table.from_pylist(rows, _SCHEMA).rename_columns({"study": self.unit})
+        if self.slice is None:
+            return table
+        return table.add_column(0, "slice", pa.repeat(self.slice, len(rows)))
 
 
 def follow(
@@ -121,9 +128,15 @@ def follow(
     worse_by: float | None = None,
     greater_is_better: bool | None = None,
     leave_out_cant_tell: bool = False,
+    slices: Mapping[str, Slice] | None = None,
+    n_gates: int = 1,
 ) -> Trend:
-    """`studies` come oldest first. What `quantity` leaves out is as in the newest."""
-    _require_comparable(studies)
+    """`studies` come oldest first. What `quantity` leaves out is as in the newest.
+
+    Within one study, each has its period among the `slices`. `n_gates` share the error rate.
+    """
+    if slices is None:
+        _require_comparable(studies)
     *_, (last, newest) = studies.items()
     try:
         quantity = _spelled_out(newest, quantity)
@@ -138,17 +151,19 @@ def follow(
     periods: list[Period] = []
     shown: list[Shown] = []
     for name, snapshot in studies.items():
+        quantity = replace(quantity, slice=slices[name]) if slices else quantity
         try:
             result = estimate(snapshot, quantity, confidence_level)
             if worse_by is not None:
                 own = measure_of(snapshot, quantity)
-                shown.append(gate_bounds(snapshot, own, confidence_level, leave_out_cant_tell))
+                level = shared_level(confidence_level, n_gates)
+                shown.append(gate_bounds(snapshot, own, level, leave_out_cant_tell))
         except FewlabelsError as error:
             raise FewlabelsError(f"{name}: {error}") from error
         change, notes, obstacles = None, briefs(result), list[Note]()
         if periods:
             before = periods[-1]
-            change = _change(before.estimate, result, direction)
+            change = _change(before.estimate, result, direction, measure.needs_labels)
             notes += _differences(studies[before.name], snapshot, before.estimate, result)
             if worse_by is not None:
                 _require_alike(before.name, studies[before.name], name, snapshot)
@@ -162,14 +177,14 @@ def follow(
                     for note in notes_beside(given, one.notes)
                 ]
         periods.append(Period(name, result, change, tuple(dict.fromkeys(notes)), tuple(obstacles)))
-    return Trend(tuple(periods), worse_by)
+    return Trend(tuple(periods), worse_by, "period" if slices else "study")
 
 
 def _require_comparable(studies: Mapping[str, Snapshot]) -> None:
     if len(studies) < 2:
         raise FewlabelsError(
             "A trend needs two studies or more, oldest first. For the periods within one study, "
-            "use `estimate --by` (estimate_by)."
+            "name its column of time with by= (--by)."
         )
     by_code: dict[str, str] = {}
     for name, snapshot in studies.items():
@@ -228,10 +243,10 @@ def _require_alike(before: str, old: Snapshot, name: str, new: Snapshot) -> None
         )
 
 
-def _change(old: Estimate, new: Estimate, direction: int) -> Change:
+def _change(old: Estimate, new: Estimate, direction: int, needs_labels: bool) -> Change:
     now, before = (Reach(one.low, one.value, one.value, one.high) for one in (new, old))
     low, value, _, high = now.minus(before)
-    if any(one.low < one.high and one.n_labels < FEW_LABELS for one in (old, new)):
+    if needs_labels and any(o.low < o.high and o.n_labels < FEW_LABELS for o in (old, new)):
         low = high = math.nan
     change = Change(value, low, high, "not measured" if math.isnan(low) else NO_CHANGE)
     if not change.is_beyond_chance:
@@ -267,7 +282,7 @@ def require_in_order(studies: Mapping[str, Snapshot], from_files: bool) -> None:
     names = list(studies)
     is_alphabetical = names in (sorted(names), sorted(names, key=str.casefold))
     for before, name in pairwise(names):
-        by_number = _order_by_number(before, name)
+        by_number = order_by_number(before, name)
         is_older = from_files and _began(studies[name]) < _began(studies[before])
         if is_alphabetical:
             is_wrong = by_number < 0 or (is_older and not by_number)
@@ -286,7 +301,7 @@ def _began(snapshot: Snapshot) -> float:
     return next((event.time for event in snapshot.events if event.kind == "answer"), math.nan)
 
 
-def _order_by_number(before: str, name: str) -> int:
+def order_by_number(before: str, name: str) -> int:
     """1 or -1 where two names differ only in a count, or in a date that starts with its year."""
     first, second = re.split(r"([0-9]+)", before), re.split(r"([0-9]+)", name)
     if first[::2] != second[::2]:

@@ -63,6 +63,7 @@ for command in (
     diagnosis.strata,
     decisions.add_model,
     decisions.compare,
+    decisions.disparity,
     scores.thresholds,
     decisions.forecast,
     scores.curves,

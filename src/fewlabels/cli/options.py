@@ -29,6 +29,9 @@ AtPrecision = Annotated[
     float | None,
     Option(help="With recall: the highest that any threshold gives at this precision."),
 ]
+AtThreshold = Annotated[
+    float | None, Option(help="As if the positive class were predicted from this score up.")
+]
 Ceiling = Annotated[
     float | None, Option(help="The largest error or loss that one row can have, if known.")
 ]

@@ -16,6 +16,7 @@ from fewlabels.inference.notes import (
     missing_answer_notes,
     rare_positive_notes,
 )
+from fewlabels.inference.predictions import from_frame
 from fewlabels.inference.totals import Evidence
 from fewlabels.inference.uncertainty import critical_value
 from fewlabels.metrics.measure import Measure
@@ -50,6 +51,8 @@ def noted(result: Estimate, *notes: Note | str) -> Estimate:
 
 def estimate(evidence: Evidence, measure: Measure, confidence_level: float) -> Estimate:
     blank = blank_estimate(evidence, measure, confidence_level)
+    if not measure.needs_labels:
+        return _without_labels(evidence, measure, blank)
     labels = evidence.history.labels
     if not len(labels.rows):
         return noted(blank, "Undefined: there are no answers yet.")
@@ -78,6 +81,16 @@ def estimate(evidence: Evidence, measure: Measure, confidence_level: float) -> E
         return noted(result, *notes)
 
     return _with_interval(evidence, measure, blank, notes)
+
+
+def _without_labels(evidence: Evidence, measure: Measure, blank: Estimate) -> Estimate:
+    value, error, missed = from_frame(evidence.frame, measure, may_lack_rows(evidence, measure))
+    if math.isnan(value):
+        return noted(blank, f"Undefined: {measure.undefined}.")
+    reach = critical_value(blank.confidence_level) * error + missed
+    low, high = np.clip([value - reach, value + reach], *measure.limits).tolist()
+    result = replace(blank, value=value, low=low, high=high, std_error=error)
+    return noted(result, Note("This is about the predictions alone, and needs no label.", brief=""))
 
 
 def _with_interval(

@@ -6,7 +6,7 @@ scikit-learn's read labels and give no gradient. These read estimated totals.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +54,8 @@ class ConfusionMetric(Metric):
     predicted_only: bool = False  # it reads only the rows that are predicted positive
     average: tuple[Formula, Formula] | None = None  # each class's figure, and which classes count
     monotone: bool = True  # it rises with each class's tp, and falls with its fp and fn
+    direction: int = 1  # -1 if it does just the opposite, and 0 if neither way is better
+    needs_labels: bool = True
     lowest: float = 0.0
     caveats: Callable[[Counts], list[str]] = lambda counts: []
 
@@ -154,6 +156,46 @@ CONFUSION_METRICS = (
         undefined="no labeled row is outside the positive class",
         needs_positive=True,
         counts_misses=False,
+    ),
+    ConfusionMetric(
+        "false_positive_rate",
+        Words(
+            "false positive rate",
+            "Share of other rows predicted {cls}",
+            "The model flags {share} of the rows that are not {cls}",
+        ),
+        lambda c: 1 - _specificity(c),
+        among=lambda c: c.n - c.actual,
+        undefined="no labeled row is outside the positive class",
+        needs_positive=True,
+        counts_misses=False,
+        direction=-1,
+    ),
+    replace(
+        RECALL,
+        name="false_negative_rate",
+        words=Words(
+            "false negative rate",
+            "Share of true {cls} rows that are missed",
+            "The model misses {share} of the rows that are truly {cls}",
+        ),
+        formula=lambda c: ratio(c.fn, c.actual),
+        direction=-1,
+    ),
+    ConfusionMetric(
+        "selection_rate",
+        Words(
+            "selection rate",
+            "Share of rows predicted {cls}",
+            "The model predicts {cls} for {share}",
+        ),
+        lambda c: ratio(c.predicted, c.n),
+        undefined="it is about no row",
+        needs_positive=True,
+        counts_misses=False,
+        monotone=False,
+        direction=0,
+        needs_labels=False,
     ),
     ConfusionMetric(
         "f1",
@@ -284,6 +326,7 @@ class Confusion(Measure):
         self.n_totals = 1 + 3 * self.n_classes
         self.averages_classes = self.has_thin_ratios = metric.average is not None
         self.limits, self.undefined = (metric.lowest, 1.0), metric.undefined
+        self.direction, self.needs_labels = metric.direction, metric.needs_labels
 
     def counts(self, totals: Array) -> Counts:
         tp, fp, fn = np.split(totals[..., 1:], 3, axis=-1)
@@ -348,6 +391,7 @@ class Confusion(Measure):
         rest, none = predicted.sum(), np.zeros(self.n_classes)
         low = self.value(known + np.concatenate([[rest], none, predicted, rest - predicted]))
         high = self.value(known + np.concatenate([[rest], predicted, none, none]))
+        low, high = (high, low) if self.direction < 0 else (low, high)
         return float(np.fmax(low, 0.0)), float(np.fmin(high, 1.0))
 
     def rare_tail(self, d: Floats) -> Bools | None:

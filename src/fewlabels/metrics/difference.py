@@ -24,7 +24,7 @@ class Difference(Measure):
         super().__init__(first.name, first.binding)
         self.undefined, self.error_power = first.undefined, first.error_power
         self.averages_classes = first.averages_classes
-        self.has_thin_ratios = first.has_thin_ratios
+        self.has_thin_ratios, self.needs_labels = first.has_thin_ratios, first.needs_labels
         self.is_paired = bool(first.weight @ second.weight)
         self.is_opaque = first.is_opaque and not self.is_paired
         self.n_totals = 2 * first.n_totals

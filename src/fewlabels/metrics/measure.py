@@ -41,6 +41,8 @@ class Binding:
     counted_in: str = "rows"  # or the name of the weights
     n_declared_classes: int = 0  # the first of the classes, which the user said are all there are
     score_is_declared: bool = False  # the user said what kind it is
+    threshold: float | None = None  # set if `outputs` are those that it would give
+    absent: Bools | None = None  # the rows of those parts of the pool that have none of the slice
 
     @property
     def classes_are_declared(self) -> bool:
@@ -62,6 +64,7 @@ class Measure(ABC):
     averages_classes: bool = False
     has_thin_ratios: bool = False  # it adds up ratios of counts, of which each may have few labels
     needs_model: bool = True  # or it is about the labels themselves
+    needs_labels: bool = True  # or it is about the predictions alone
     is_paired: bool = False  # a difference on the same rows, of which perhaps only a few count
     is_opaque: bool = False  # a function of the user's: which labels it minds is unknown
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,13 @@ from typing import Any
 import pyarrow as pa
 
 from fewlabels.analysis.estimates import checked_level
+from fewlabels.analysis.periods import periods_of, within_each
 from fewlabels.analysis.trend import Trend, follow, require_in_order
 from fewlabels.errors import FewlabelsError
 from fewlabels.records import Label
 from fewlabels.reporting.footnotes import marked
-from fewlabels.snapshot.quantity import MetricArgument, Quantity
+from fewlabels.snapshot.quantity import MetricArgument, Quantity, Slice
+from fewlabels.snapshot.slicing import Bins
 from fewlabels.store.output_files import report_path, write_whole
 from fewlabels.study.study import Study, opened
 
@@ -25,13 +28,17 @@ Studies = Iterable[OneStudy] | Mapping[Any, OneStudy]
 
 
 def trend(
-    studies: Studies,
+    studies: Studies | OneStudy,
     metric: MetricArgument = None,
     *,
+    by: str | None = None,
+    for_each: str | None = None,
+    bins: int | Sequence[float] | None = None,
     pos_label: Label | None = None,
     beta: float | None = None,
     k: int | None = None,
     at_precision: float | None = None,
+    threshold: float | None = None,
     ceiling: float | None = None,
     model: str | None = None,
     worse_by: float | None = None,
@@ -41,19 +48,25 @@ def trend(
     confidence_level: float = 0.95,
     report: str | os.PathLike[str] | None = None,
 ) -> pa.Table:
-    """A metric over several studies, with its change from each to the next.
+    """A metric over several studies, or the periods of one, with its change from each to the next.
 
     A row has the `study`, its `value`, `low` and `high`, the `change` from the row before with
     `change_low` and `change_high`, whether that is `beyond_chance`, a `reading` such as "worse",
     the `verdict`, the `metric`, `n_labels` and a `note`. `fl.plot(studies, kind="trend")` draws it.
+    Within one study, a row has a `period` instead, and with `for_each` a `slice` too.
 
     Args:
         studies: Studies or their files, oldest first; or a dict of them, by the names to show.
+            With `by`, one study.
+        by: Its column of time: dates, numbers, or names that came with `Study.add_rows`.
+        for_each: Another column. Each of its slices gets a trend of its own.
+        bins: The most periods, or for numbers their edges. Default: 50.
         metric: As in `Study.estimate`. Default: the newest study's first metric.
         pos_label: Default: the newest study's.
         beta: For "fbeta".
         k: As in `Study.estimate`.
         at_precision: Likewise.
+        threshold: Likewise.
         ceiling: Likewise.
         model: A prediction column that every study has. Default: each study's first.
         worse_by: Gives each change a `verdict`, by the rules of `Study.check`: "pass" if the
@@ -66,18 +79,55 @@ def trend(
     """
     path = None if report is None else report_path(report)
     quantity = Quantity.of(locals())
-    found = trend_of(
-        studies,
-        quantity,
-        confidence_level,
-        worse_by,
-        greater_is_better,
-        leave_out_cant_tell,
-        in_order,
-    )
+    gate = worse_by, greater_is_better, leave_out_cant_tell
+    found = trends_of(studies, quantity, confidence_level, *gate, in_order, by, for_each, bins)
     if path is not None:
-        write_report(found, path)
-    return found.table()
+        write_report(only(found), path)
+    return pa.concat_tables([one.table() for one in found])
+
+
+def only(found: list[Trend]) -> Trend:
+    if found[1:]:
+        raise FewlabelsError(
+            "A report or a plot shows one trend. Leave out for_each= (--for-each)."
+        )
+    return found[0]
+
+
+def trends_of(
+    studies: Any,
+    quantity: Quantity,
+    confidence_level: float,
+    worse_by: float | None = None,
+    greater_is_better: bool | None = None,
+    leave_out_cant_tell: bool = False,
+    in_order: bool = False,
+    by: str | None = None,
+    for_each: str | None = None,
+    bins: Bins = None,
+) -> list[Trend]:
+    gate = worse_by, greater_is_better, leave_out_cant_tell
+    if by is None and for_each is None and bins is None:
+        return [trend_of(studies, quantity, confidence_level, *gate, in_order)]
+    given = studies if isinstance(studies, list | tuple) else [studies]
+    if by is None or len(given) != 1 or not isinstance(given[0], Study | str | os.PathLike):
+        raise FewlabelsError(
+            "For a trend within a study, give that one study, and its column of time as by= (--by)."
+        )
+    with opened(given[0]) as file:
+        snapshot, level = file.snapshot(), checked_level(confidence_level)
+        periods = periods_of(snapshot, by, bins)
+        each: Mapping[Any, list[Slice]] = {None: periods}
+        if for_each is not None:
+            each = within_each(snapshot, periods, for_each)
+        found = []
+        for name, own in each.items():
+            slices = {one.name: one for one in own}
+            same = dict.fromkeys(slices, snapshot)
+            found.append(
+                replace(follow(same, quantity, level, *gate, slices, len(each)), slice=name)
+            )
+        return found
 
 
 def trend_of(

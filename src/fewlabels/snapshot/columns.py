@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +18,10 @@ from fewlabels.values.arguments import as_list
 from fewlabels.values.columns import distinct
 from fewlabels.values.paths import dotted, find_field, split_path
 from fewlabels.values.text import as_text, find_name, listed, match_class, quoted, texts
+
+ByColumns = str | Sequence[str]
+CROSSED = " / "  # between the names in that of a crossed slice
+MOST_CROSSED = 200
 
 
 def study_column(study: StudyRows, name: str) -> str:
@@ -51,13 +56,45 @@ def row_sizes(study: StudyRows) -> Floats:
     return sizes
 
 
-def study_slices(study: StudyRows, column: str, bins: Bins = None) -> list[Slice]:
-    name = shared_column(study, column)
-    names, of_row = cut(study.column(name), name, row_sizes(study), bins)
-    return [Slice(name, of_row == number) for number, name in enumerate(names)]
+def study_slices(study: StudyRows, by: ByColumns, bins: Bins = None) -> list[Slice]:
+    """Of several columns: each combination of their slices that has rows."""
+    columns = [shared_column(study, name) for name in as_list(by)]
+    if not 0 < len(columns) == len(set(columns)):
+        raise FewlabelsError("Name one column to slice by, or several different ones.")
+    cuts = [cut(study.column(name), name, row_sizes(study), bins) for name in columns]
+    cells, n_cells = cuts[0].of_row, len(cuts[0].names)
+    for more in cuts[1:]:
+        found, index = np.unique(cells * len(more.names) + more.of_row, return_inverse=True)
+        cells, n_cells = index - int(found[0] < 0), int(np.count_nonzero(found >= 0))
+        if n_cells > MOST_CROSSED:
+            raise FewlabelsError(
+                f"{listed(columns)} make over {MOST_CROSSED} slices together. Use fewer or coarser "
+                "columns, or in an estimate give bins= (--bins)."
+            )
+    slices = []
+    for number in range(n_cells):
+        row = int((rows := cells == number).argmax())
+        slices.append(Slice(CROSSED.join(one.names[one.of_row[row]] for one in cuts), rows))
+    return slices
 
 
-def within(study: StudyRows, quantity: Quantity, by: str | None, slices: Any) -> Quantity:
+def all_slices(study: StudyRows, by: ByColumns | None, slices: Any, bins: Bins) -> list[Slice]:
+    """Those that `by` alone asks for."""
+    if by is not None and slices is None:
+        return study_slices(study, by, bins)
+    if bins is not None:
+        raise FewlabelsError(
+            "bins= (--bins) is for all the slices of a column. Give by= (--by), and no slices= "
+            "(--slices)."
+        )
+    return []
+
+
+def crossed(first: Slice, second: Slice) -> Slice:
+    return Slice(first.name + CROSSED + second.name, first.rows & second.rows)
+
+
+def within(study: StudyRows, quantity: Quantity, by: ByColumns | None, slices: Any) -> Quantity:
     """The quantity on one slice of the column `by`, or on the first of two less the second."""
     if by is None and slices is None:
         return quantity
@@ -73,14 +110,15 @@ def within(study: StudyRows, quantity: Quantity, by: str | None, slices: Any) ->
     return replace(quantity, slice=first, baseline_slice=second)
 
 
-def _named_slice(study: StudyRows, column: str, name: str) -> Slice:
+def _named_slice(study: StudyRows, by: ByColumns, name: str) -> Slice:
     """A value of the column, however many it has, or else a slice as `estimate_by` names it."""
-    values, index = distinct(texts(study.column(shared_column(study, column))))
-    known = values.to_pylist()
-    if (found := match_class(name, known)) is not None:
-        return Slice(known[found], index == found)
-    with suppress(FewlabelsError):  # too many values to cut
-        slices = {one.name: one for one in study_slices(study, column)}
+    column, known = CROSSED.join(columns := as_list(by)), []
+    if len(columns) == 1:
+        values, index = distinct(texts(study.column(shared_column(study, column))))
+        if (found := match_class(name, known := values.to_pylist())) is not None:
+            return Slice(known[found], index == found)
+    with suppress(FewlabelsError) if known else nullcontext():  # too many values to cut
+        slices = {one.name: one for one in study_slices(study, by)}
         if name in slices:
             return slices[name]
         known = list(slices)

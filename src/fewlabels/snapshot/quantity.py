@@ -20,6 +20,7 @@ from fewlabels.records import Bools, Label, Tally
 from fewlabels.results import Result, subject_fields
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.snapshot.systems import folded
+from fewlabels.snapshot.thresholds import Scored, require_moved_by_threshold
 from fewlabels.values.text import find_name, listed, match_class
 
 MetricArgument = str | UserFunction | None
@@ -42,6 +43,7 @@ class Quantity:
     slice: Slice | None = None
     baseline_slice: Slice | None = None  # makes it the slice's difference from this one
     options: Options = field(default_factory=dict)  # the metric's
+    threshold: float | None = None  # makes the model's predictions anew, from its score
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> Quantity:
@@ -49,7 +51,7 @@ class Quantity:
         named: dict[str, Any] = {
             name: arguments.get(name) for name in ("metric", "pos_label", "model", "baseline")
         }
-        return cls(**named, options=options_in(arguments))
+        return cls(**named, options=options_in(arguments), threshold=arguments.get("threshold"))
 
     def with_metric(self, metric: str | Metric) -> Quantity:
         """Another metric of the same class and model."""
@@ -70,6 +72,8 @@ def measure_of(snapshot: Snapshot, quantity: Quantity) -> Measure:
     if quantity.baseline is not None:
         quantity = as_difference(snapshot, quantity)
     metric, binding = metric_of(snapshot, quantity), binding_of(snapshot, quantity)
+    if quantity.threshold is not None:
+        require_moved_by_threshold(metric, len(snapshot.label_type.offered))
 
     def bound(metric: Metric, binding: Binding) -> Measure:
         measure = bind(metric, binding)
@@ -118,7 +122,15 @@ def metric_of(snapshot: Snapshot, quantity: Quantity) -> Metric:
     return found.given(options_in({**usual, **quantity.options}))
 
 
+def scored(snapshot: Snapshot, quantity: Quantity) -> Scored:
+    models = snapshot.settings.roles.models[model_index(snapshot, quantity.model) :]
+    own = binding_of(snapshot, replace(quantity, threshold=None))
+    return Scored.of(own, models[0].score_scale if models else 1.0)
+
+
 def binding_of(snapshot: Snapshot, quantity: Quantity) -> Binding:
+    if quantity.threshold is not None:
+        return scored(snapshot, quantity).at(quantity.threshold)
     weight, settings = snapshot.weight(), snapshot.settings
     number = model_index(snapshot, quantity.model)
     return Binding(
@@ -209,6 +221,7 @@ def subject(snapshot: Snapshot, measure: Measure) -> dict[str, Any]:
         "question": snapshot.settings.question,
         "pos_label": snapshot.label(measure.positive),
         "model": subject_name(snapshot, measure),
+        "threshold": measure.binding.threshold,
         **subject_fields(kind, words, measure.binding.counted_in),
         **{name: x for name, x in measure.binding.options.items() if hasattr(Result, name)},
     }

@@ -55,6 +55,12 @@ def cut(column: pa.ChunkedArray, name: str, size: Floats, bins: Bins = None) -> 
     return Slices([names[i] for i in used], of_row)
 
 
+def has_order(column: pa.ChunkedArray) -> bool:
+    """Whether its slices come in the order of numbers or of time."""
+    values = _dates_in_text(column.combine_chunks().cast(plain_type(column.type)))
+    return is_number(values.type) or bool(pa.types.is_temporal(values.type))
+
+
 def _checked_bins(bins: Any) -> tuple[int | None, Floats | None]:
     if bins is None:
         return None, None

@@ -12,16 +12,19 @@ import pyarrow as pa
 from fewlabels.analysis import audit, classes, estimates, export
 from fewlabels.analysis.agreement import Agreement, agreement
 from fewlabels.analysis.calibration import calibration_table
+from fewlabels.analysis.disparity import disparity
+from fewlabels.analysis.every_slice import check_each, forecast_each
 from fewlabels.analysis.failures.rows import error_rows, labeled_rows
 from fewlabels.analysis.forecast import forecast
 from fewlabels.analysis.gates import check
 from fewlabels.analysis.status import Status, status
 from fewlabels.analysis.thresholds import curve_table, threshold_table
 from fewlabels.errors import FewlabelsError
+from fewlabels.notebooks import show_arrow_tables
 from fewlabels.origin import ReadOptions
 from fewlabels.records import Label, ScoreKind
-from fewlabels.results import Check, Estimate, Forecast, Receipt
-from fewlabels.snapshot.columns import within
+from fewlabels.results import Check, Estimate, Forecast, Receipt, Results
+from fewlabels.snapshot.columns import all_slices, within
 from fewlabels.snapshot.quantity import MetricArgument, Quantity, as_difference
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store.database import Database
@@ -43,6 +46,7 @@ class Study:
 
     def __init__(self, file: StudyFile) -> None:
         self._file = file
+        show_arrow_tables()
 
     @property
     def questions(self) -> list[str]:
@@ -229,6 +233,7 @@ class Study:
         beta: float | None = None,
         k: int | None = None,
         at_precision: float | None = None,
+        threshold: float | None = None,
         ceiling: float | None = None,
         ignore: str | Sequence[str] | None = None,
         model: str | None = None,
@@ -245,6 +250,7 @@ class Study:
             beta: For "fbeta".
             k: For "top_k_accuracy". With "precision", it is that of the `k` highest-scored rows.
             at_precision: With "recall", the most that any threshold gives at this precision.
+            threshold: As if the model predicted the positive class from this score up.
             ceiling: The most that one row's loss can be: for mae and rmse, the largest error. The
                 interval then assumes nothing about larger ones, and `check` can take the metric.
             model: The prediction column of the model. Default: the first.
@@ -261,7 +267,7 @@ class Study:
 
     def estimate_by(
         self,
-        column: str,
+        column: str | Sequence[str],
         metric: MetricArgument = None,
         *,
         bins: int | Sequence[float] | None = None,
@@ -269,6 +275,7 @@ class Study:
         beta: float | None = None,
         k: int | None = None,
         at_precision: float | None = None,
+        threshold: float | None = None,
         ceiling: float | None = None,
         ignore: str | Sequence[str] | None = None,
         model: str | None = None,
@@ -276,19 +283,20 @@ class Study:
         confidence_level: float = 0.95,
         worst_first: bool = False,
         question: str | None = None,
-    ) -> list[Estimate]:
+    ) -> Results[Estimate]:
         """A metric on each slice of a column: at most 50, and one for missing values.
 
         Dates are cut into calendar periods, and numbers with more than 20 values into 5 bins.
 
         Args:
-            column: Any column that the study has.
+            column: Any column that the study has, or several to cross, for up to 200 slices.
             metric: As in `estimate`.
             bins: The most slices to make or, for numbers, the edges between them.
             pos_label: As in `estimate`.
             beta: For "fbeta".
             k: As in `estimate`.
             at_precision: Likewise.
+            threshold: Likewise.
             ceiling: Likewise.
             model: As in `estimate`.
             baseline: Give the model's difference from this one instead, as in `compare`.
@@ -317,10 +325,11 @@ class Study:
         model: str | None = None,
         confidence_level: float = 0.95,
         question: str | None = None,
-    ) -> list[Estimate]:
+    ) -> Results[Estimate]:
         """Precision, recall, F1 or the like for each class against the rest."""
         quantity = Quantity.of(locals())
-        return classes.per_class(self._file.about(question).snapshot(), quantity, confidence_level)
+        snapshot = self._file.about(question).snapshot()
+        return Results(classes.per_class(snapshot, quantity, confidence_level))
 
     def confusion_matrix(
         self,
@@ -399,9 +408,10 @@ class Study:
         beta: float | None = None,
         k: int | None = None,
         at_precision: float | None = None,
+        threshold: float | None = None,
         ceiling: float | None = None,
         ignore: str | Sequence[str] | None = None,
-        by: str | None = None,
+        by: str | Sequence[str] | None = None,
         slices: Any = None,
         bins: int | Sequence[float] | None = None,
         worst_first: bool = False,
@@ -498,7 +508,7 @@ class Study:
         model: str | None = None,
         confidence_level: float = 0.95,
         question: str | None = None,
-    ) -> list[Estimate]:
+    ) -> Results[Estimate]:
         """Search the columns, and pairs of them, for slices where the model is worse than on the
         other rows. The clearest comes first. An empty list does not show that there are none.
 
@@ -516,7 +526,8 @@ class Study:
 
         quantity = Quantity.of(locals())
         names = None if columns is None else as_list(columns)
-        return weak_slices(self._file.about(question).snapshot(), quantity, names, confidence_level)
+        snapshot = self._file.about(question).snapshot()
+        return Results(weak_slices(snapshot, quantity, names, confidence_level))
 
     def errors(self, *, model: str | None = None, question: str | None = None) -> pa.Table:
         """The labeled rows that the model got wrong: its most confident errors, or its largest,
@@ -543,12 +554,14 @@ class Study:
         beta: float | None = None,
         k: int | None = None,
         at_precision: float | None = None,
+        threshold: float | None = None,
         ceiling: float | None = None,
         ignore: str | Sequence[str] | None = None,
         model: str | None = None,
         baseline: str | None = None,
-        by: str | None = None,
+        by: str | Sequence[str] | None = None,
         slices: Any = None,
+        bins: int | Sequence[float] | None = None,
         leave_out_cant_tell: bool = False,
         confidence_level: float = 0.95,
         question: str | None = None,
@@ -564,11 +577,14 @@ class Study:
             beta: For "fbeta".
             k: As in `estimate`.
             at_precision: Likewise.
+            threshold: Likewise.
             ceiling: Likewise.
             model: As in `estimate`.
             baseline: Check the model's difference from this one instead, as in `compare`.
-            by: A column, for `slices`.
+            by: A column, or several to cross. Alone, it checks every slice, allowing for their
+                number. The result is the worst slice's, and has them all as `slices`.
             slices: Check one slice of that column or, given two, the first minus the second.
+            bins: As in `estimate_by`.
             leave_out_cant_tell: Give the verdict on the rows that can be labeled. Otherwise
                 "can't tell" counts at its worst.
             confidence_level: At 0.95, a model that misses a limit is ever passed in at most 5% of
@@ -577,8 +593,10 @@ class Study:
             question: Which one, in a study with several.
         """
         snapshot = self._file.snapshot_for(question, metric, "A gate")
-        quantity = within(snapshot, Quantity.of(locals()), by, slices)
-        return check(snapshot, quantity, at_least, at_most, confidence_level, leave_out_cant_tell)
+        quantity, rules = Quantity.of(locals()), (confidence_level, leave_out_cant_tell)
+        if each := all_slices(snapshot, by, slices, bins):
+            return check_each(snapshot, quantity, each, (at_least, at_most), *rules)
+        return check(snapshot, within(snapshot, quantity, by, slices), at_least, at_most, *rules)
 
     def forecast(
         self,
@@ -589,22 +607,54 @@ class Study:
         beta: float | None = None,
         k: int | None = None,
         at_precision: float | None = None,
+        threshold: float | None = None,
         ceiling: float | None = None,
         ignore: str | Sequence[str] | None = None,
         model: str | None = None,
         baseline: str | None = None,
-        by: str | None = None,
+        by: str | Sequence[str] | None = None,
         slices: Any = None,
+        bins: int | Sequence[float] | None = None,
         confidence_level: float = 0.95,
         question: str | None = None,
     ) -> Forecast:
         """How many more labels (`n_more`) will bring half the interval's width down to `margin`.
 
-        `baseline`, `by` and `slices` are as in `check`, and the other arguments as in `estimate`.
+        `by` alone asks for that margin in every slice. The result is that of the slice which takes
+        longest, and has them all as `slices`. `baseline`, `slices` and `bins` are as in `check`,
+        and the other arguments as in `estimate`.
         """
         snapshot = self._file.snapshot_for(question, metric)
-        quantity = within(snapshot, Quantity.of(locals()), by, slices)
-        return forecast(snapshot, quantity, margin, confidence_level)
+        quantity = Quantity.of(locals())
+        if each := all_slices(snapshot, by, slices, bins):
+            return forecast_each(snapshot, quantity, each, margin, confidence_level)
+        return forecast(snapshot, within(snapshot, quantity, by, slices), margin, confidence_level)
+
+    def disparity(
+        self,
+        metric: MetricArgument = None,
+        *,
+        by: str | Sequence[str],
+        ratio: bool = False,
+        bins: int | Sequence[float] | None = None,
+        pos_label: Label | None = None,
+        beta: float | None = None,
+        k: int | None = None,
+        at_precision: float | None = None,
+        threshold: float | None = None,
+        ceiling: float | None = None,
+        ignore: str | Sequence[str] | None = None,
+        model: str | None = None,
+        confidence_level: float = 0.95,
+        question: str | None = None,
+    ) -> Estimate:
+        """The highest slice's metric minus the lowest's; with `ratio`, lowest over highest.
+
+        The interval allows for having picked the two. `by` is a column, or several to cross, and
+        the other arguments are as in `estimate_by`.
+        """
+        snapshot = self._file.snapshot_for(question, metric)
+        return disparity(snapshot, Quantity.of(locals()), by, bins, ratio, confidence_level)
 
     def agreement(
         self, *, confidence_level: float = 0.95, question: str | None = None
@@ -655,8 +705,16 @@ class Study:
     def __repr__(self) -> str:
         return f"<Study {self._file.database.path or 'in memory'}>"
 
+    def to_pandas(self) -> Any:
+        """A data frame with the estimate of each of the study's metrics. Needs pandas."""
+        return self._estimates().to_pandas()
+
+    def _estimates(self) -> Results[Estimate]:
+        asked = ((one.question, name) for one in self._file.all_settings for name in one.metrics)
+        return Results(self.estimate(name, question=question) for question, name in asked)
+
     def _repr_html_(self) -> str:
-        return self.estimate()._repr_html_() + self.status()._repr_html_()
+        return f"{self._estimates()._repr_html_()}{self.status()._repr_html_()}"
 
 
 def load_study(path: str | os.PathLike[str], *, read_pool: bool | None = None) -> Study:

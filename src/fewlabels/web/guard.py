@@ -25,6 +25,7 @@ class Access:
     hosts: frozenset[str] = LOOPBACK_NAMES
     image_urls: bool = False
     proxies: frozenset[str] = frozenset()
+    may_be_framed: bool = False
 
     def refusal(self, scope: Scope) -> Refusal | None:
         headers, path = Headers(scope=scope), scope["path"]
@@ -49,11 +50,13 @@ class Access:
 
     def response_headers(self) -> dict[str, str]:
         images = "'self' data:" + " http: https:" * self.image_urls
+        # A notebook's origin is unknown. Another site that frames the page lacks the token.
+        framing = "" if self.may_be_framed and self.token else "frame-ancestors 'none'; "
         return {
             "content-security-policy": (
                 "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
                 f"img-src {images}; media-src {images}; base-uri 'none'; form-action 'none'; "
-                "frame-ancestors 'none'; require-trusted-types-for 'script'"
+                f"{framing}require-trusted-types-for 'script'"
             ),
             "cache-control": "no-store",
             "cross-origin-resource-policy": "same-origin",

@@ -13,6 +13,7 @@ import time
 import webbrowser
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ import uvicorn
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.methods.registry import method_for
+from fewlabels.notebooks import kernel
 from fewlabels.store.database import Database
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.review import require_labels
@@ -29,6 +31,7 @@ from fewlabels.study.study import Study, file_of
 from fewlabels.values.arguments import as_list, study_path, whole_number
 from fewlabels.web.about import About
 from fewlabels.web.guard import LOOPBACK_NAMES, Access, Guard, host_name
+from fewlabels.web.notebook import Page, show_in_cell
 from fewlabels.web.refits import Refits
 from fewlabels.web.routes import make_app
 from fewlabels.web.rows.images import Images
@@ -62,8 +65,11 @@ def label(
     token: str | None = None,
     allow_host: str | Sequence[str] = (),
     browser: bool = True,
-) -> None:
-    """Serve the labeling page, print its links, and return on Ctrl+C or a notebook's interrupt.
+) -> Page | None:
+    """Serve the labeling page, print its links, and return on Ctrl+C.
+
+    In Jupyter, show it in the cell and return at once. It is served until the kernel ends, or you
+    call `close()` on the result, which also has its `link` and the `results_link`.
 
     Args:
         study: A study that has a file, or the file's path.
@@ -80,9 +86,12 @@ def label(
         token: The secret in the labelers' link, to keep the link good over a restart. Default:
             a new one, or none when only this machine can connect.
         allow_host: Further names by which the server is reached, as through a proxy.
-        browser: Open the page in a browser.
+        browser: Open the page in a browser, outside a notebook.
     """
     options = {name: value for name, value in locals().items() if name != "browser"}
+    if kernel() is not None:
+        options["token"] = secrets.token_urlsafe(18) if token is None else token
+        return show_in_cell(_study_file(study), serving(**options, may_be_framed=True))
     with suppress(KeyboardInterrupt), serving(**options) as links:
         print(f"Label here:             {links.labeling}")
         print(f"Results, for you alone: {links.results}")
@@ -91,6 +100,7 @@ def label(
             webbrowser.open(links.labeling)
         while True:
             time.sleep(1)
+    return None
 
 
 @contextmanager
@@ -109,6 +119,7 @@ def serving(
     token: str | None = None,
     allow_host: str | Sequence[str] = (),
     lease: float = LEASE_SECONDS,
+    may_be_framed: bool = False,
 ) -> Iterator[Links]:
     """`label`'s server, running in a thread for as long as the block lasts."""
     path = _study_file(study)
@@ -118,7 +129,7 @@ def serving(
     if folder is not None and not folder.is_dir():
         raise FewlabelsError(f"{images} is not a folder. Give the one that holds the images.")
     proxies = as_list(allow_host)
-    access = make_access(host, token, proxies, image_urls)
+    access = replace(make_access(host, token, proxies, image_urls), may_be_framed=may_be_framed)
     with ExitStack() as stack:
         file = StudyFile(Database.open(path))
         stack.callback(file.database.close)

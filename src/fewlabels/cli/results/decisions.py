@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 
 import fewlabels as fl
 from fewlabels.cli import options
-from fewlabels.cli.output import print_estimates, print_json, print_result, say
+from fewlabels.cli.output import print_estimates, print_json, print_result, print_table, say
 
 EXIT_CODES = {"pass": 0, "undecided": 3, "fail": 4}
 
@@ -18,7 +18,10 @@ Bins = Annotated[
 Baseline = Annotated[
     str | None, Option(help="Make it about the newest model (or --model) minus this one.")
 ]
-SlicesOf = Annotated[str | None, Option(metavar="COLUMN", help="The column of --slices.")]
+By = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN", help="Each slice of this column. Repeat it to cross several."),
+]
 Slices = Annotated[
     list[str] | None, Option(help="One slice of --by, or two for the first minus the second.")
 ]
@@ -26,7 +29,7 @@ Slices = Annotated[
 WorstFirst = Annotated[bool, Option("--worst-first", help="With --by: sort the slices.")]
 
 
-def print_slices(column: str, found: list[list[fl.Estimate]], as_json: bool) -> None:
+def print_slices(by: list[str], found: list[fl.Results[fl.Estimate]], as_json: bool) -> None:
     """Each metric's estimates of the same slices, in the order of the first's."""
     from fewlabels.cli.tables import print_side_by_side
 
@@ -35,12 +38,10 @@ def print_slices(column: str, found: list[list[fl.Estimate]], as_json: bool) -> 
         return
     names = [str(one.slice) for one in found[0]]
     columns = [sorted(own, key=lambda one: names.index(str(one.slice))) for own in found]
-    print_side_by_side(column, names, columns, [one.n_labels for one in found[0]])
+    print_side_by_side(" / ".join(by), names, columns, [one.n_labels for one in found[0]])
 
 
-def parse_bins(
-    text: str | None, by: str | None, worst_first: bool = False
-) -> int | list[float] | None:
+def parse_bins(text: str | None, by: Any, worst_first: bool = False) -> int | list[float] | None:
     if worst_first and by is None:
         raise fl.FewlabelsError("--worst-first sorts the slices of --by. Give that too.")
     if text is None:
@@ -59,12 +60,14 @@ def check(
     beta: options.Beta = None,
     k: options.K = None,
     at_precision: options.AtPrecision = None,
+    threshold: options.AtThreshold = None,
     ceiling: options.Ceiling = None,
     ignore: options.Ignore = None,
     model: options.Model = None,
     baseline: Baseline = None,
-    by: SlicesOf = None,
+    by: By = None,
     slices: Slices = None,
+    bins: Bins = None,
     leave_out_cant_tell: options.LeaveOutCantTell = False,
     confidence_level: Annotated[
         float, Option(help="At 0.95, at most 5% of studies pass wrongly, and 5% fail wrongly.")
@@ -76,8 +79,8 @@ def check(
 
     Exits with 0 for pass, 3 for undecided and 4 for fail.
     """
-    result = options.call(fl.load_study(study).check, locals())
-    print_result(result, json)
+    result = options.call(fl.load_study(study).check, locals(), by=by, bins=parse_bins(bins, by))
+    _print_with_slices(result, json)
     raise Exit(EXIT_CODES[result.verdict])
 
 
@@ -128,15 +131,14 @@ def compare(
     baseline: Annotated[
         str | None, Option(help="The model that is subtracted. Default: the first.")
     ] = None,
-    by: Annotated[
-        str | None, Option(metavar="COLUMN", help="Each slice of this column by itself.")
-    ] = None,
+    by: By = None,
     bins: Bins = None,
     slices: Slices = None,
     pos_label: options.PosLabel = None,
     beta: options.Beta = None,
     k: options.K = None,
     at_precision: options.AtPrecision = None,
+    threshold: options.AtThreshold = None,
     ceiling: options.Ceiling = None,
     ignore: options.Ignore = None,
     confidence_level: options.ConfidenceLevel = 0.95,
@@ -150,7 +152,8 @@ def compare(
     opened, edges = fl.load_study(study), parse_bins(bins, by, worst_first)
     names = options.listed(metric) or opened.status(question=question).metrics
     found: list[Any] = [
-        options.call(opened.compare, flags, bins=edges) for flags in by_metric(names, locals())
+        options.call(opened.compare, flags, by=by, bins=edges)
+        for flags in by_metric(names, locals())
     ]
     if by is not None and slices is None:
         print_slices(by, found, json)
@@ -166,16 +169,55 @@ def forecast(
     beta: options.Beta = None,
     k: options.K = None,
     at_precision: options.AtPrecision = None,
+    threshold: options.AtThreshold = None,
     ceiling: options.Ceiling = None,
     ignore: options.Ignore = None,
     model: options.Model = None,
     baseline: Baseline = None,
-    by: SlicesOf = None,
+    by: By = None,
     slices: Slices = None,
+    bins: Bins = None,
     confidence_level: options.ConfidenceLevel = 0.95,
     json: options.Json = False,
     question: options.Question = None,
 ) -> None:
     """Say how many more labels a narrower interval will take."""
-    result = options.call(fl.load_study(study).forecast, locals())
-    print_result(result, json)
+    result = options.call(fl.load_study(study).forecast, locals(), by=by, bins=parse_bins(bins, by))
+    _print_with_slices(result, json)
+
+
+def _print_with_slices(result: fl.Check | fl.Forecast, as_json: bool) -> None:
+    from fewlabels.results import cells_of
+
+    if result.slices and not as_json:
+        same = ("metric", "must be", "margin")
+        print_table(
+            [{n: x for n, x in cells_of(s).items() if n not in same} for s in result.slices]
+        )
+        say()
+    print_result(result, as_json)
+
+
+def disparity(
+    study: options.StudyFile,
+    by: Annotated[
+        list[str], Option(metavar="COLUMN", help="The column to slice. Repeat it to cross several.")
+    ],
+    metric: options.Metric = None,
+    ratio: Annotated[bool, Option("--ratio", help="The lowest over the highest instead.")] = False,
+    bins: Bins = None,
+    pos_label: options.PosLabel = None,
+    beta: options.Beta = None,
+    k: options.K = None,
+    at_precision: options.AtPrecision = None,
+    threshold: options.AtThreshold = None,
+    ceiling: options.Ceiling = None,
+    ignore: options.Ignore = None,
+    model: options.Model = None,
+    confidence_level: options.ConfidenceLevel = 0.95,
+    json: options.Json = False,
+    question: options.Question = None,
+) -> None:
+    """Give the largest gap between slices, with an interval that allows for picking them."""
+    edges = parse_bins(bins, by)
+    print_result(options.call(fl.load_study(study).disparity, locals(), by=by, bins=edges), json)

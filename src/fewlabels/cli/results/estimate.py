@@ -10,7 +10,7 @@ import fewlabels as fl
 from fewlabels.cli import options
 from fewlabels.cli.options import call
 from fewlabels.cli.output import print_estimates, print_json
-from fewlabels.cli.results.decisions import Bins, WorstFirst, parse_bins, print_slices
+from fewlabels.cli.results.decisions import Bins, By, WorstFirst, parse_bins, print_slices
 
 Flags = dict[str, Any]
 _FOR_ONE_QUESTION = ("question", "metric", "model", "pos_label")
@@ -21,9 +21,7 @@ def estimate(
     metric: Annotated[
         list[str] | None, Option(help="Repeat for more. Default: the study's, and the usual ones.")
     ] = None,
-    by: Annotated[
-        str | None, Option(metavar="COLUMN", help="Each slice of this column by itself.")
-    ] = None,
+    by: By = None,
     bins: Bins = None,
     worst_first: WorstFirst = False,
     per_class: Annotated[bool, Option("--per-class", help="Each class against the rest.")] = False,
@@ -34,6 +32,7 @@ def estimate(
     beta: options.Beta = None,
     k: options.K = None,
     at_precision: options.AtPrecision = None,
+    threshold: options.AtThreshold = None,
     ceiling: options.Ceiling = None,
     ignore: options.Ignore = None,
     model: options.Model = None,
@@ -52,6 +51,8 @@ def estimate(
         )
     if ceiling is not None and per_class:
         raise fl.FewlabelsError("--per-class takes no --ceiling. Leave it out.")
+    if threshold is not None and (per_class or confusion_matrix):
+        raise fl.FewlabelsError("--threshold is for one class and its metrics. Leave it out.")
     flags |= {"metric": options.listed(metric), "bins": parse_bins(bins, by, worst_first)}
     opened = fl.load_study(study)
     if confusion_matrix or per_class:
@@ -84,6 +85,8 @@ def _asked(study: fl.Study, flags: Flags) -> list[Flags]:
     usual = (
         snapshot.settings.metrics if flags["by"] or flags["ceiling"] else usual_metrics(snapshot)
     )
+    if flags["threshold"] is not None:
+        usual = ("precision", "recall", "f1")
     return by_metric(flags["metric"] or usual, flags)
 
 
@@ -91,10 +94,8 @@ def _estimates(study: fl.Study, flags: Flags) -> list[fl.Estimate]:
     from fewlabels.study.study import snapshot_of
 
     settings = snapshot_of(study, flags["question"]).settings
-    is_plain = (flags["pos_label"], flags.get("ceiling"), flags["estimator"]) == (
-        None,
-        None,
-        "default",
+    is_plain = flags["estimator"] == "default" and all(
+        flags.get(name) is None for name in ("pos_label", "ceiling", "threshold")
     )
     if settings.aim_per_class and is_plain and flags["metric"] == settings.metrics[0]:
         return call(study.estimate_per_class, flags)

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 
 from fewlabels.cli import options
 from fewlabels.cli.output import print_columns, print_json, say
-from fewlabels.cli.results.decisions import EXIT_CODES
+from fewlabels.cli.results.decisions import EXIT_CODES, Bins, parse_bins
 from fewlabels.store.output_files import figure_path, write_figure
 
 if TYPE_CHECKING:
@@ -18,9 +18,16 @@ if TYPE_CHECKING:
 
 def trend(
     studies: Annotated[
-        list[Path], Argument(metavar="STUDY...", help="Two study files or more, oldest first.")
+        list[Path], Argument(metavar="STUDY...", help="Study files, oldest first; with --by, one.")
     ],
     metric: Annotated[str | None, Option(help="Default: the newest study's first metric.")] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column of time, within one study.")
+    ] = None,
+    for_each: Annotated[
+        str | None, Option(metavar="COLUMN", help="With --by: a trend for each of its slices.")
+    ] = None,
+    bins: Bins = None,
     worse_by: Annotated[
         float | None,
         Option(help="Fail if the last change is for the worse by more than this."),
@@ -42,34 +49,40 @@ def trend(
     beta: options.Beta = None,
     k: options.K = None,
     at_precision: options.AtPrecision = None,
+    threshold: options.AtThreshold = None,
     ceiling: options.Ceiling = None,
     model: options.Model = None,
     confidence_level: options.ConfidenceLevel = 0.95,
     json: options.Json = False,
 ) -> None:
-    """Follow a metric over studies, and say which changes are beyond chance.
+    """Follow a metric over studies or periods, and say which changes are beyond chance.
 
     With --worse-by, exits with 0 for pass, 3 for undecided and 4 for fail.
     """
-    from fewlabels.reporting.trend import trend_of, write_report
+    from fewlabels.analysis.every_slice import worst_of
+    from fewlabels.reporting.trend import only, trends_of, write_report
     from fewlabels.snapshot.quantity import Quantity
     from fewlabels.store.output_files import report_path
 
     figure = plot and figure_path(plot)
     page = report and report_path(report)
-    found = options.call(trend_of, locals(), studies=studies, quantity=Quantity.of(locals()))
+    quantity, edges = Quantity.of(locals()), parse_bins(bins, by)
+    found = options.call(trends_of, locals(), studies=studies, bins=edges)
     if figure:
         from fewlabels.reporting.drawing import plot_trend
 
-        write_figure(plot_trend(found), figure)
+        write_figure(plot_trend(only(found)), figure)
     if page:
-        write_report(found, page)
+        write_report(only(found), page)
     if json:
-        print_json(found.table().to_pylist())
-    else:
-        _print(found)
-    if (last := found.periods[-1].change) and last.verdict:
-        raise Exit(EXIT_CODES[last.verdict])
+        print_json([row for one in found for row in one.table().to_pylist()])
+    for one in () if json else found:
+        _print(one)
+        if one is not found[-1]:
+            say()
+    if worse_by is not None:
+        last = (one.periods[-1].change for one in found)
+        raise Exit(EXIT_CODES[worst_of((one and one.verdict) or "undecided" for one in last)])
 
 
 def _print(found: Trend) -> None:
@@ -77,7 +90,7 @@ def _print(found: Trend) -> None:
     from fewlabels.reporting.footnotes import marked
 
     marks, notes = marked([one.notes for one in found.periods])
-    lines = [("study", found.title, "labels", "change", "")]
+    lines = [(found.unit, found.title, "labels", "change", "")]
     for one, mark in zip(found.periods, marks, strict=True):
         own, change = one.estimate, one.change
         value = interval_cell(own.value, own.low, own.high) + f" [{mark}]" * bool(mark)
