@@ -51,3 +51,12 @@ def test_a_class_that_only_the_truth_has_is_a_class():
 def test_the_truth_must_cover_the_pool():
     with pytest.raises(fl.FewlabelsError, match="no label for 100 of the pool's rows"):
         fl.simulate(POOL, truth_table(TRUTH[:700]))
+
+
+def test_a_truth_whose_ids_are_off_by_one_is_joined_by_its_texts():
+    pool = {"text": [f"the row number {i}" for i in range(60)], "prediction": [0, 1] * 30}
+    truth = {"id": range(1, 61), "text": pool["text"], "label": pool["prediction"]}
+    options = {"budget": 20, "repeats": 2, "method": "random", "n_jobs": 1}
+    assert fl.simulate(pool, truth, **options)["truth"].to_pylist() == [1.0]
+    with pytest.raises(fl.FewlabelsError, match="text"):
+        fl.simulate(pool, truth | {"id": range(60), "text": ["another text"] * 60}, **options)

@@ -25,11 +25,13 @@ from fewlabels.questions.lists.groups import Groups, group_codes
 from fewlabels.questions.lists.items import ItemList
 from fewlabels.records import Code, Codes, Floats, Tally
 from fewlabels.snapshot.quantity import Quantity, measure_of
-from fewlabels.study.additions.seed_files import labels_from_table
+from fewlabels.study.additions.label_layouts import LABEL
+from fewlabels.study.additions.seed_files import GivenLabels, labels_from_table
+from fewlabels.study.additions.seeds import checked_against_rows
 from fewlabels.study.create import Plan, build_study
 from fewlabels.study.labeling.queue import hand_out, visible_rows
 from fewlabels.study.study import Study, file_of, snapshot_of
-from fewlabels.values.text import as_text, match_class, parse_label, quoted, texts
+from fewlabels.values.text import as_text, find_name, fold, match_class, parse_label, quoted, texts
 
 MOST_POOL_ROWS = 20_000_000
 BATCH_SIZE = 10
@@ -50,7 +52,7 @@ class Experiment:
         plan = plan.with_seeds_as(label_type)
         request, reading = plan.request, ReadOptions(request.decimal, request.encoding)
         given = labels_from_table(truth, request.id or "id", label_type, reading)
-        given = replace(given, labels=given.labels_among(everything.classes))
+        given = _checked(given, pool, plan, everything)
         ids = given.ids
         if all(id_ is None for id_ in ids):  # then the labels are in the pool's order
             ids = pool_ids.to_pylist()
@@ -169,6 +171,21 @@ class Experiment:
         )
         totals = [measure.totals(Tally.of(rows, self.true_codes[rows])) for rows in samples]
         return np.array([measure.value(total) for total in totals])
+
+
+def _checked(given: GivenLabels, pool: Any, plan: Plan, everything: PoolSample) -> GivenLabels:
+    """As seed labels are, against whatever else their file shares with the pool."""
+    if all(id_ is None for id_ in given.ids):
+        return replace(given, labels=given.labels_among(everything.classes))
+    names = given.found.table.column_names if given.found else ()
+    shared = [
+        name for name in everything.pool_columns if find_name(name, names) and fold(name) != LABEL
+    ]
+    if set(shared) - set(everything.table.column_names):
+        request = replace(plan.request, features=[], show=plan.request.show or [], seed_ids=())
+        everything = sample_pool(pool, replace(request, keep=shared, frame_size=MOST_POOL_ROWS))
+    plain = replace(plan, method="random", method_options={}, seeds=None)
+    return checked_against_rows(file_of(build_study(None, everything, plain)), given)[0]
 
 
 def _pool_ids(sample: PoolSample) -> pa.ChunkedArray:

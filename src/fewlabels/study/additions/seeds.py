@@ -81,7 +81,7 @@ def _add_to_question(
         add_synonyms(file, synonyms)
         if found is not None:
             _join_frame(file, given, found)
-        given, notes = _screened(file, given)
+        given, notes = checked_against_rows(file, given)
         answers, n_tied = _settled(
             file, given, _group_answers(file, given) if of_groups else _row_answers(file, given)
         )
@@ -100,7 +100,7 @@ def _add_to_question(
     return replace(receipt, notes=(*renumbering_notes(file.snapshot()), *receipt.notes, *notes))
 
 
-def _screened(file: StudyFile, given: GivenLabels) -> tuple[GivenLabels, list[str]]:
+def checked_against_rows(file: StudyFile, given: GivenLabels) -> tuple[GivenLabels, list[str]]:
     labels = given.labels_among(file.label_type.classes)
     if given.found is None:
         return replace(given, labels=labels), []
