@@ -71,7 +71,7 @@ def test_a_comment_can_be_changed_and_taken_back(make_study, serve):
         return site.client.post(f"api/{route}", json={"labeler": "Ada", **body}).json()
 
     ticket, label = post("row")["row"]["ticket"], str(study.status().classes[0])
-    for comment in ("first", "second"):
+    for comment in ("first", "second", None):
         ticket = post("answer", ticket=ticket, label=label, comment=comment)["last"]["ticket"]
         assert given(study)[0][2] == comment
 

@@ -15,7 +15,9 @@ WINS_OF_A = np.array([1.0, 0.0, 0.5])  # for a, b and tie
 ALL_PASS = MeanMetric(
     "all_pass",
     Words(
-        "pass rate", "Share of rows that pass every question", "{share} of rows pass every question"
+        "pass rate",
+        "Share of rows that pass every question",
+        "Every question is passed by {share} of rows",
     ),
     lambda m, rows, y: y == 1,
     highest=1.0,

@@ -90,8 +90,12 @@ class Snapshot(StudyRows):
     def comment(self, row: int) -> str | None:
         """What its labelers, and then its reviewers, last said beside their answers."""
         answers = [a for one in (self.replay, self.reviews) for a in one.answers.get(row, ())]
-        said = {person(answer.labeler): answer.comment for answer in answers if answer.comment}
-        return "\n".join(dict.fromkeys(said.values())) or None
+        said = {
+            person(answer.labeler): answer.comment
+            for answer in answers
+            if answer.comment is not None
+        }
+        return "\n".join(dict.fromkeys(filter(None, said.values()))) or None
 
     @property
     def verdicts(self) -> Verdicts | None:
