@@ -7,7 +7,7 @@ from typer.main import get_command
 
 import fewlabels as fl
 from fewlabels.cli.app import app
-from fewlabels.reporting.trend import trend_of
+from fewlabels.reporting.trend import trends_of
 from fewlabels.snapshot.quantity import Quantity
 
 COMMANDS = get_command(app).commands
@@ -36,4 +36,4 @@ def test_each_flag_is_an_argument_of_the_function_of_that_name(command):
 
 def test_the_trend_command_passes_on_all_that_the_function_takes():
     asked = Quantity.of(dict.fromkeys(parameters(fl.trend), 1))
-    assert parameters(fl.trend) - parameters(trend_of) <= {*vars(asked), *asked.options, "report"}
+    assert parameters(fl.trend) - parameters(trends_of) <= {*vars(asked), *asked.options, "report"}
