@@ -182,7 +182,7 @@ def _checked(given: GivenLabels, pool: Any, plan: Plan, everything: PoolSample) 
         name for name in everything.pool_columns if find_name(name, names) and fold(name) != LABEL
     ]
     if set(shared) - set(everything.table.column_names):
-        request = replace(plan.request, features=[], show=plan.request.show or [], seed_ids=())
+        request = replace(plan.request, features=[], seed_ids=())
         everything = sample_pool(pool, replace(request, keep=shared, frame_size=MOST_POOL_ROWS))
     plain = replace(plan, method="random", method_options={}, seeds=None)
     return checked_against_rows(file_of(build_study(None, everything, plain)), given)[0]
