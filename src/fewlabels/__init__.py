@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from fewlabels.errors import FewlabelsError
 
 if TYPE_CHECKING:
+    from fewlabels.analysis.best import Best as Best
     from fewlabels.analysis.status import Status as Status
     from fewlabels.exchange.sheets import ask as ask
     from fewlabels.exchange.sheets import tell as tell
@@ -55,6 +56,7 @@ _MODULES = {
     "trend": "reporting.trend",
     "index": "pool.index.build",
     "Index": "pool.index.protocol",
+    "Best": "analysis.best",
     "Check": "results",
     "Forecast": "results",
     "Receipt": "results",

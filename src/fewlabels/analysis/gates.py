@@ -21,7 +21,7 @@ from fewlabels.analysis.judges import judge_figures, judge_notes
 from fewlabels.analysis.labeler_notes import REVIEW, disputes, first_blanks, sighted_notes
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference.estimation import FEW_LABELS, estimate
-from fewlabels.inference.sequence import Bounds, Reach, sequential_bounds
+from fewlabels.inference.sequence import Bounds, Finished, Reach, sequential_bounds
 from fewlabels.inference.totals import Evidence
 from fewlabels.metrics.difference import SliceDifference
 from fewlabels.metrics.measure import Measure
@@ -100,7 +100,7 @@ def gate_bounds(
         _refuse_unsound(measure)
     usable = bounds.rows[~is_cant_tell(evidence.values[bounds.rows])]
     fewest = min(int(np.count_nonzero(part.weight[usable])) for part in measure.parts)
-    reach, notes = bounds.reach, _answer_notes(snapshot, measure, bounds, leave_out_cant_tell)
+    reach, notes = bounds.reach, answer_notes(snapshot, measure, bounds, leave_out_cant_tell)
     if not bounds.is_census:
         if reason := _too_early(snapshot, evidence, measure, fewest):
             reach = Reach.of(*bounds.possible)
@@ -186,8 +186,8 @@ def _too_early(
     return None
 
 
-def _answer_notes(
-    snapshot: Snapshot, measure: Measure, bounds: Bounds, leave_out_cant_tell: bool
+def answer_notes(
+    snapshot: Snapshot, measure: Measure, bounds: Bounds | Finished, leave_out_cant_tell: bool
 ) -> list[Note]:
     notes, unit = [], measure.label_type.unit
     if bounds.n_waiting and not bounds.is_census:

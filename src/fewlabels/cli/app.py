@@ -12,7 +12,7 @@ from typer.core import TyperCommand
 
 from fewlabels.cli.labeling import index, label, setup, sheets, shown
 from fewlabels.cli.output import say
-from fewlabels.cli.results import decisions, diagnosis, estimate, report, scores, trend
+from fewlabels.cli.results import decisions, diagnosis, estimate, ranking, report, scores, trend
 from fewlabels.cli.trials import demo, simulate
 from fewlabels.errors import FewlabelsError
 from fewlabels.origin import Origin
@@ -54,6 +54,8 @@ for command in (
     label.label,
     estimate.estimate,
     decisions.check,
+    ranking.leaderboard,
+    ranking.best,
     report.report,
     trend.trend,
     setup.status,

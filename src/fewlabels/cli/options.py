@@ -102,6 +102,10 @@ Item = Annotated[str | None, Option(help="The column that names the input that s
 BestWithin = Annotated[
     float | None, Option(help="Spend labels on naming the best, to within this much.")
 ]
+Within = Annotated[
+    float | None,
+    Option(help="How far behind the best a choice may be. Default: the study's, or else 0."),
+]
 LowerIsBetter = Annotated[
     bool | None, Option("--lower-is-better/--higher-is-better", help="Which mean is the best.")
 ]

@@ -16,6 +16,7 @@ import numpy as np
 
 from fewlabels.inference.design import learning_emphasis
 from fewlabels.inference.interval import Interval, readings
+from fewlabels.inference.sequence import sequential_critical_value
 from fewlabels.inference.totals import Evidence
 from fewlabels.inference.uncertainty import SKEW_SHARE
 from fewlabels.inference.unseen_rows import unseen_totals
@@ -34,6 +35,13 @@ class Candidates:
     names: tuple[str, ...]
     measures: tuple[Measure, ...]
     sign: int  # 1 if the highest is best, -1 if the lowest is
+
+
+def some_of(rows: Ints, most: int) -> Ints:
+    """At random, as a stride might meet only some of the systems."""
+    if len(rows) <= most:
+        return rows
+    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
 class Doubts(NamedTuple):
@@ -69,6 +77,11 @@ class Tangents:
     def blocks(self, rows: Ints) -> Iterator[Ints]:
         step = max(BLOCK // (16 * len(self.measures)), 1)
         return (rows[start : start + step] for start in range(0, len(rows), step))
+
+    def stakes(self, rows: Ints, beliefs: Beliefs, first: int, rivals: Ints) -> Floats:
+        """(rivals, rows): see `Doubts.stake`."""
+        parts = [self.at(some, beliefs).doubts(first, rivals).stake for some in self.blocks(rows)]
+        return np.hstack([np.zeros((len(rivals), 0), np.float32), *parts])
 
     def at(self, rows: Ints, beliefs: Beliefs) -> RowEffects:
         labels, chances = beliefs.labels_of(rows), beliefs.probability[:, rows]
@@ -116,6 +129,7 @@ class Leads(NamedTuple):
 
     value: Floats
     variance: Floats
+    stake: Floats  # the variance by `Doubts.stake`
     growth: Floats  # of that variance, for each unit that the truth is lower
     surprise: Floats  # what one more unwelcome answer would have done
     slack: Floats  # for rows and classes that sampling error does not speak for
@@ -124,18 +138,20 @@ class Leads(NamedTuple):
     time: Floats  # what the rounds are worth, in labels of the first
     last_step: Floats  # the last round's part of that
 
-    def margin(self, critical: Floats | float) -> Floats:
-        """As `Uncertainty.margins`, downwards."""
-        from scipy.special import log_ndtr
+    def critical(self, alpha: float, is_open_ended: bool = False) -> Floats:
+        """The standard errors that each lead's error ever exceeds with a chance below `alpha`."""
+        times = zip(np.maximum(self.time, 1), self.last_step * (not is_open_ended), strict=True)
+        return np.array([sequential_critical_value(*own, alpha) for own in times])
 
+    def margin(self, critical: Floats | float, alpha: float) -> Floats:
+        """As `Uncertainty.margins`. Poisson's bound holds at all times as it is."""
         shift = critical**2 * self.growth / 2
         root = shift + np.sqrt(shift**2 + critical**2 * self.variance)
-        none_seen = -math.log(2) - log_ndtr(-critical)
-        margin: Floats = np.maximum(root, none_seen * self.surprise) + self.slack
+        margin: Floats = np.maximum(root, -math.log(alpha) * self.surprise) + self.slack
         return margin
 
-    def low(self, critical: Floats | float) -> Floats:
-        sampled = np.fmax(self.value - self.margin(critical), self.least)
+    def low(self, critical: Floats | float, alpha: float) -> Floats:
+        sampled = np.fmax(self.value - self.margin(critical, alpha), self.least)
         return np.where(self.is_exact, self.least, sampled)
 
 
@@ -152,9 +168,17 @@ class _Sums(NamedTuple):
 
 
 class Standings:
-    """The candidates' values on some evidence, which must have a round with answers or a census."""
+    """The candidates' values on some evidence, which must have a round with answers or a census.
 
-    def __init__(self, evidence: Evidence, candidates: Candidates) -> None:
+    With `most_rows`, sums over the pool are taken on a sample: that will do to aim by.
+    """
+
+    def __init__(
+        self, evidence: Evidence, candidates: Candidates, most_rows: int | None = None
+    ) -> None:
+        rows = np.flatnonzero(evidence.d)
+        self._rows = some_of(rows, most_rows or len(rows))
+        self._thinning = len(rows) / len(self._rows)
         self.evidence, self.candidates = evidence, candidates
         measures, sign = candidates.measures, candidates.sign
         self._known = [measure.totals(evidence.known) for measure in measures]
@@ -217,10 +241,10 @@ class Standings:
         shapes = [len(evidence.steps)] * 3 + [1] * 4
         sums = _Sums(*(np.zeros((len(seconds), width)) for width in shapes))
         unknown = evidence.unlabeled[0]
-        for rows in self.tangents.blocks(np.flatnonzero(evidence.d)):
+        for rows in self.tangents.blocks(self._rows):
             effects, odds = self.tangents.at(rows, evidence.beliefs), rounds.odds(rows)
             left, d = unknown[rows, None], evidence.d[rows, None]
-            exposure, open_, excess = d * odds, left * odds, np.maximum(d - 1, 0)
+            exposure, open_, excess = d * odds, left * odds, rounds.excess[rows, None]
             for first, pairs in groups:
                 mean, variance, drop = doubts = effects.doubts(first, seconds[pairs])
                 harm = np.maximum(np.square(drop) - variance, 0)
@@ -234,7 +258,7 @@ class Standings:
                     harm @ (left * excess),
                 )
                 for total, part in zip(sums, parts, strict=True):
-                    total[pairs] += part
+                    total[pairs] += self._thinning * part
         return sums
 
     @cached_property
@@ -242,7 +266,7 @@ class Standings:
         """(candidates, rounds): each round's beliefs about the rows that it did not know."""
         evidence, believed = self.evidence, np.zeros((len(self.values), len(self.evidence.steps)))
         every = [evidence.history.beliefs(step.round) for step in evidence.steps]
-        for rows in self.tangents.blocks(np.flatnonzero(evidence.d)):
+        for rows in self.tangents.blocks(self._rows):
             before: Codes = np.zeros(0)
             effects: Floats = np.zeros(0)
             for number, beliefs in enumerate(every):
@@ -260,17 +284,17 @@ class Standings:
         expected = self._expected[first] - self._expected[rivals]
         residuals = (seen[:, rounds.place] - expected) * rounds.factor
         offset = self._offsets[first] - self._offsets[rivals]
+        weights = np.tile(evidence.weights, (len(rivals), 1))
         if rounds.are_alike:
             # A round that hardly looked at a pair would only add noise to it. Its chances were
             # fixed before its draw, so weights that go by them leave the sum a martingale.
             weights = rounds.learning / (sums.stake + 1e-9 * sums.stake[:, :1] + 1e-300)
             weights /= weights.sum(1, keepdims=True)
+        by_draw = weights[:, rounds.of_draw] * residuals
+        if rounds.are_alike and self._thinning == 1:
             by_round = self._believed[first] - self._believed[rivals] + seen @ rounds.known_mass
-            by_draw = weights[:, rounds.of_draw] * residuals
             value = offset + (weights * by_round).sum(1) + by_draw.sum(1)
         else:
-            weights = np.tile(evidence.weights, (len(rivals), 1))
-            by_draw = weights[:, rounds.of_draw] * residuals
             value = self.values[first] - self.values[rivals]
             value = value + harm @ evidence.answer_mass[rounds.rows]
 
@@ -283,7 +307,7 @@ class Standings:
         n_telling = np.count_nonzero(doubts.stake[:, rounds.place], axis=1)
         luck = constants.BELIEF_LABELS / (n_telling + constants.BELIEF_LABELS)
         variance = observed + np.maximum(implied - reached, luck * (implied - observed)).clip(0)
-        excess = evidence.answer_mass[rounds.rows] * np.maximum(evidence.d[rounds.rows] - 1, 0)
+        excess = evidence.answer_mass[rounds.rows] * rounds.excess[rounds.rows]
         variance += np.maximum(sums.frame[:, 0], np.square(seen) @ excess)
 
         drop = sums.drop[:, 0]
@@ -300,9 +324,12 @@ class Standings:
         if not (is_whole and self.is_linear):  # a tangent says little of the far extremes
             least = np.where(is_exact, least, -np.inf)
         steps = weights**2 * sums.stake / rounds.learning
+        stake = steps @ rounds.learning
         steps *= rounds.first_size / np.maximum(steps[:, :1], 1e-300)
         time, last_step = steps.sum(1), steps[:, -1:].sum(1)
-        return Leads(value, variance, growth, surprise, slack, least, is_exact, time, last_step)
+        return Leads(
+            value, variance, stake, growth, surprise, slack, least, is_exact, time, last_step
+        )
 
     @cached_property
     def is_linear(self) -> bool:
@@ -361,9 +388,13 @@ class _Rounds:
         self.factor = np.concatenate([none, *(step.d for step in steps)]) / chance
         self.unsampled = np.maximum(1 - chance, 0)
         self.learning = np.array([learning_emphasis(len(s.round.answered_before)) for s in steps])
-        # Whether each round by itself estimates the same total.
-        self.are_alike = bool(evidence.weights.any()) and all(
-            np.array_equal(d, evidence.frame.d) for d in self._d
+        # The variance, over `d`, of the frame as a sample of the pool and of a judge's rows.
+        self.excess = np.maximum(evidence.d - 1, 0) + evidence.judged.excess / evidence.d.clip(1e-9)
+        # Whether each round by itself estimates the same total, with an error of its own.
+        self.are_alike = (
+            bool(evidence.weights.any())
+            and evidence.judged.phase is None
+            and all(np.array_equal(d, evidence.frame.d) for d in self._d)
         )
 
     def open_mass(self, number: int, rows: Ints) -> Floats:
@@ -374,8 +405,9 @@ class _Rounds:
         """(rows, rounds): `d * (1 - pi) / pi`, or 0 for a row that the round knew."""
         odds, history = np.zeros((len(rows), len(self._d))), self._evidence.history
         for number, step in enumerate(self._evidence.steps):
-            weights = history.fit(step.round.fit).weights[rows].astype(np.float64)
-            chance = np.clip(step.round.scale * weights, 1e-100, 1)
+            fit = history.fit(step.round.fit)
+            chance = np.clip(step.round.scale * fit.weights[rows].astype(np.float64), 1e-100, 1)
             chance *= len(step.rows) / len(step.round.rows)
             odds[:, number] = self.open_mass(number, rows) * (1 / chance - 1)
+            odds[:, number] *= 1 if fit.phase is None else fit.phase.weight[rows] ** 2
         return odds

@@ -9,7 +9,7 @@ of Waudby-Smith et al. (arXiv 2103.06476).
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from fewlabels.inference.blanks import extreme_labels
 from fewlabels.inference.interval import Interval, estimated_value, possible_range
 from fewlabels.inference.totals import Evidence, as_cant_tell
 from fewlabels.metrics.measure import Measure
+from fewlabels.questions.base import LabelType
 from fewlabels.records import Bools, History, Ints, Round
 
 MIXTURE_LABELS = 50  # the mixture's scale: the bounds are tightest at about 7 times this
@@ -87,6 +88,50 @@ def is_complete(round_: Round, answered: Bools, seeds: Bools) -> bool:
     return round_.reached == len(round_.rows) and bool((answered[end] & ~seeds[end]).any())
 
 
+@dataclass(frozen=True)
+class Finished:
+    """The rounds that count towards a verdict. The other fields are as in `Bounds`."""
+
+    whole: Evidence
+    rounds: list[Round]
+    rows: Ints
+    blanks: Ints
+    unsure: Ints
+    n_waiting: int
+    is_census: bool
+
+    def evidence(self, doubted: Ints) -> Evidence:
+        """Of these rounds alone, as if the `doubted` rows' answers were "can't tell"."""
+        whole, history = self.whole, self.whole.history
+        weights = None
+        if not (self.is_census or whole.answered[whole.frame.d > 0].all()):
+            weights = _weights(history, self.rounds)[0]
+            rounds = tuple(replace(one, reached=len(one.rows)) for one in self.rounds)
+            history = replace(history, rounds=rounds)
+        elif not len(doubted):
+            return whole
+        return Evidence(as_cant_tell(history, doubted) if len(doubted) else history, weights)
+
+
+def finished_rounds(evidence: Evidence, matters: Bools, label_type: LabelType) -> Finished:
+    history, answered = evidence.history, evidence.answered
+    complete = [is_complete(round_, answered, evidence.seeds) for round_ in history.rounds]
+    rounds = [r for r, done in zip(history.rounds, complete, strict=True) if done]
+    begun = [r for r, done in zip(history.rounds, complete, strict=True) if not done and r.reached]
+    drawn, waiting = _rows_of(rounds), _rows_of(begun)
+    given = evidence.pool_rows[matters[evidence.pool_rows]]
+    is_census = evidence.frame.is_whole_pool and not evidence.unknown[matters].any()
+    return Finished(
+        evidence,
+        rounds,
+        given if is_census else drawn[answered[drawn]],
+        drawn[~answered[drawn] & matters[drawn]],
+        given[label_type.is_unsure(evidence.values[given])],
+        int((~answered[waiting]).sum()),
+        is_census,
+    )
+
+
 def sequential_bounds(
     evidence: Evidence, measure: Measure, alpha: float, leave_out_cant_tell: bool
 ) -> Bounds:
@@ -95,21 +140,20 @@ def sequential_bounds(
     Nothing is assumed about why a row is blank or "can't tell": each bound takes the label that
     hurts it.
     """
-    history, answered = evidence.history, evidence.answered
-    complete = [is_complete(round_, answered, evidence.seeds) for round_ in history.rounds]
-    rounds = [r for r, done in zip(history.rounds, complete, strict=True) if done]
-    begun = [r for r, done in zip(history.rounds, complete, strict=True) if not done and r.reached]
-    drawn, waiting = _rows_of(rounds), _rows_of(begun)
-    blanks = drawn[~answered[drawn] & (measure.weight[drawn] > 0)]
-    given = evidence.pool_rows[measure.weight[evidence.pool_rows] > 0]
-    unsure = given[measure.label_type.is_unsure(evidence.values[given])]
+    history, finished = (
+        evidence.history,
+        finished_rounds(evidence, measure.weight > 0, measure.label_type),
+    )
+    rounds, blanks, unsure = finished.rounds, finished.blanks, finished.unsure
     doubted = unsure[:0] if leave_out_cant_tell else unsure
 
     sure = Evidence(as_cant_tell(history, doubted)) if len(doubted) else evidence
     possible = possible_range(sure, measure, doubted)
     known = measure.value(measure.totals(evidence.known))
-    is_census = evidence.frame.is_whole_pool and not evidence.unknown @ measure.weight > 0
-    weights, steps = _weights(history, rounds) if rounds else ([], [MIXTURE_LABELS])
+    is_census, steps = (
+        finished.is_census,
+        _weights(history, rounds)[1] if rounds else [MIXTURE_LABELS],
+    )
     last_step = 0.0 if history.is_open_ended else steps[-1]
     critical = sequential_critical_value(sum(steps), last_step, alpha)
     result = Bounds(
@@ -117,10 +161,10 @@ def sequential_bounds(
         Reach.of(*possible),
         possible,
         critical,
-        given if is_census else drawn[answered[drawn]],
+        finished.rows,
         blanks,
         unsure,
-        int((~answered[waiting]).sum()),
+        finished.n_waiting,
         is_census,
     )
     if is_census and not len(doubted):
@@ -128,11 +172,9 @@ def sequential_bounds(
     if not (rounds or is_census) or math.isnan(known):
         return result
 
-    completed = replace(history, rounds=tuple(replace(r, reached=len(r.rows)) for r in rounds))
-    is_done = is_census or answered[evidence.frame.d > 0].all()
-    worst = best = weighed = evidence if is_done else Evidence(completed, weights)
+    worst = best = weighed = finished.evidence(blanks[:0])
     if len(rows := np.append(doubted, blanks)):
-        emptied = Evidence(as_cant_tell(weighed.history, rows), None if is_done else weights)
+        emptied = finished.evidence(rows)
         candidates = measure.label_type.completed(
             evidence.values[rows], measure.possible_labels(rows, evidence.known)
         )

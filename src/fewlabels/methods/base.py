@@ -11,6 +11,8 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.inference.leads import Candidates
+from fewlabels.inference.totals import Evidence
 from fewlabels.metrics.measure import Measure
 from fewlabels.questions.base import LabelType
 from fewlabels.questions.classes import Classes
@@ -25,11 +27,20 @@ from fewlabels.records import (
     Ints,
     Labels,
     Outputs,
+    Systems,
     Verdicts,
 )
 
 T = TypeVar("T", int, float)
 TRUST = "trust"  # in a fit's state; see `trust_in_outside`
+
+
+class Contest(NamedTuple):
+    """For a study that spends its labels on naming the best."""
+
+    candidates: Candidates
+    within: float
+    evidence: Callable[[], Evidence]
 
 
 @dataclass(frozen=True)
@@ -48,6 +59,8 @@ class Task:
     other_questions: Callable[[], list[tuple[LabelType, list[Outputs]]]] = list  # and their models
     cost: Floats | None = None  # of labeling each row, above 0
     verdicts: Verdicts | None = None  # of the judges that the study has run
+    systems: Systems | None = None
+    contest: Contest | None = None
 
     @property
     def outputs(self) -> Outputs:

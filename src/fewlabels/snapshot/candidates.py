@@ -13,6 +13,7 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.inference.leads import Candidates
 from fewlabels.metrics import battles
 from fewlabels.metrics.measure import Measure
+from fewlabels.metrics.registry import find_metric
 from fewlabels.records import Systems
 from fewlabels.snapshot.quantity import Quantity, Slice, binding_of, measure_of, metric_of
 from fewlabels.snapshot.rows import StudyRows
@@ -35,11 +36,21 @@ def candidate_names(study: StudyRows) -> list[str]:
     return models or study.model_names
 
 
+def is_about_ranking(study: StudyRows) -> bool:
+    """Whether its results should open with a leaderboard. Two models open with their difference."""
+    settings, n_candidates = study.settings, len(candidate_names(study))
+    if settings.roles.system or settings.best_within is not None:
+        return n_candidates > 1
+    has_models = not all(model.is_judge for model in settings.roles.models)
+    is_of_models = has_models and find_metric(settings.metrics[0]).needs_model
+    return is_of_models and 2 < n_candidates <= MOST_CANDIDATES
+
+
 def candidates_of(
     snapshot: Snapshot, quantity: Quantity, lower_is_better: bool | None = None
 ) -> Candidates:
     names, systems = candidate_names(snapshot), systems_of(snapshot)
-    metric, settings = metric_of(snapshot, quantity), snapshot.settings
+    metric = metric_of(snapshot, quantity)
     if len(names) > MOST_CANDIDATES:
         raise FewlabelsError(
             f"This study has {len(names):,} candidates, such as {listed(names, 3)}, and a "
@@ -65,11 +76,18 @@ def candidates_of(
                 f"{quoted(name)} has no {kind}, so it cannot be ranked. Give it some, or make the "
                 "study from a pool without it."
             )
-    if lower_is_better is None and metric.name == settings.metrics[0]:
-        lower_is_better = settings.lower_is_better
+    return Candidates(
+        tuple(names), tuple(measures), sign_of(snapshot, measures[0], lower_is_better)
+    )
+
+
+def sign_of(study: StudyRows, measure: Measure, lower_is_better: bool | None = None) -> int:
+    """As asked, or else as the study was told, or else as the metric has it."""
+    if lower_is_better is None and measure.name == study.settings.metrics[0]:
+        lower_is_better = study.settings.lower_is_better
     if lower_is_better is None:
-        lower_is_better = measures[0].direction < 0
-    return Candidates(tuple(names), tuple(measures), -1 if lower_is_better else 1)
+        lower_is_better = measure.direction < 0
+    return -1 if lower_is_better else 1
 
 
 def checked_tolerance(within: Any, candidates: Candidates) -> float:

@@ -11,12 +11,14 @@ import pyarrow as pa
 
 from fewlabels.analysis import audit, classes, estimates, export
 from fewlabels.analysis.agreement import Agreement, agreement
+from fewlabels.analysis.best import Best, Decision, forecast_best
 from fewlabels.analysis.calibration import calibration_table
 from fewlabels.analysis.disparity import disparity
 from fewlabels.analysis.every_slice import check_each, forecast_each
 from fewlabels.analysis.failures.rows import error_rows, labeled_rows
 from fewlabels.analysis.forecast import forecast
 from fewlabels.analysis.gates import check
+from fewlabels.analysis.ranking import Ranking
 from fewlabels.analysis.status import Status, status
 from fewlabels.analysis.thresholds import curve_table, threshold_table
 from fewlabels.errors import FewlabelsError
@@ -24,7 +26,9 @@ from fewlabels.notebooks import show_arrow_tables
 from fewlabels.origin import ReadOptions
 from fewlabels.records import Label, ScoreKind
 from fewlabels.results import Check, Estimate, Forecast, Receipt, Results
-from fewlabels.snapshot.columns import all_slices, within
+from fewlabels.snapshot.candidates import is_about_ranking
+from fewlabels.snapshot.columns import all_slices
+from fewlabels.snapshot.columns import within as sliced
 from fewlabels.snapshot.quantity import MetricArgument, Quantity, as_difference
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store.database import Database
@@ -190,6 +194,7 @@ class Study:
         at_least: float | None = None,
         at_most: float | None = None,
         baseline: str | None = None,
+        until_best: bool | None = None,
         leave_out_cant_tell: bool = False,
         progress: bool = True,
     ) -> Estimate:
@@ -203,10 +208,12 @@ class Study:
             at_least: Stop at the end of a round once `check` passes or fails with this limit.
             at_most: The same, for an upper limit.
             baseline: Make all of that about the newest model minus this one, as in `compare`.
+            until_best: Stop at the end of a round once `best` is decided, and give the leader's
+                estimate. Default: so, if the study has `best_within` and nothing else stops it.
             leave_out_cant_tell: As in `check`.
             progress: Show a progress bar.
         """
-        goal = running.Goal(margin, at_least, at_most, baseline, leave_out_cant_tell)
+        goal = running.Goal(margin, at_least, at_most, baseline, leave_out_cant_tell, until_best)
         return running.run(self._file, labeler, budget, batch_size, progress, goal)
 
     def set_classes(self, classes: Sequence[Label], *, question: str | None = None) -> None:
@@ -435,7 +442,7 @@ class Study:
                 "bins= (--bins) and worst_first= (--worst-first) are for all the slices of a "
                 "column. Give by= (--by), and no slices= (--slices)."
             )
-        quantity = within(snapshot, quantity, by, slices)
+        quantity = sliced(snapshot, quantity, by, slices)
         if quantity.baseline_slice is None:
             quantity = as_difference(snapshot, quantity)
         return estimates.estimate(snapshot, quantity, confidence_level)
@@ -596,13 +603,66 @@ class Study:
         quantity, rules = Quantity.of(locals()), (confidence_level, leave_out_cant_tell)
         if each := all_slices(snapshot, by, slices, bins):
             return check_each(snapshot, quantity, each, (at_least, at_most), *rules)
-        return check(snapshot, within(snapshot, quantity, by, slices), at_least, at_most, *rules)
+        return check(snapshot, sliced(snapshot, quantity, by, slices), at_least, at_most, *rules)
+
+    def leaderboard(
+        self,
+        metric: MetricArgument = None,
+        *,
+        lower_is_better: bool | None = None,
+        pos_label: Label | None = None,
+        beta: float | None = None,
+        k: int | None = None,
+        at_precision: float | None = None,
+        threshold: float | None = None,
+        ceiling: float | None = None,
+        ignore: str | Sequence[str] | None = None,
+        confidence_level: float = 0.95,
+        question: str | None = None,
+    ) -> pa.Table:
+        """The systems or else the models, best first: `name`, `value`, `low`, `high`, `n_labels`,
+        and the ranks that each may hold, from `best_rank` to `worst_rank`.
+
+        The ranks are right for all at once in 95% of studies. Battles are ranked by "win_rate" or
+        "bradley_terry". `lower_is_better` is as in `best`, and the rest as in `estimate`.
+        """
+        snapshot = self._file.snapshot_for(question, metric, "A leaderboard")
+        return Ranking(snapshot, Quantity.of(locals()), lower_is_better, confidence_level).table()
+
+    def best(
+        self,
+        metric: MetricArgument = None,
+        *,
+        within: float | None = None,
+        lower_is_better: bool | None = None,
+        pos_label: Label | None = None,
+        beta: float | None = None,
+        k: int | None = None,
+        at_precision: float | None = None,
+        threshold: float | None = None,
+        ceiling: float | None = None,
+        ignore: str | Sequence[str] | None = None,
+        leave_out_cant_tell: bool = False,
+        confidence_level: float = 0.95,
+        question: str | None = None,
+    ) -> Best:
+        """The leader's `name`, whether it `is_decided`, and the `contenders` that may yet beat it.
+
+        Ask at any time: at most 5% of studies ever decide on one that is further than `within`
+        behind the best. `within` is by default the study's `best_within`, or else 0.
+        `lower_is_better` is by default as the study or the metric has it. `leave_out_cant_tell` is
+        as in `check`, and the other arguments as in `estimate`.
+        """
+        snapshot = self._file.snapshot_for(question, metric, "A choice of the best")
+        ranking = Ranking(snapshot, Quantity.of(locals()), lower_is_better, confidence_level)
+        return Decision(ranking, within, leave_out_cant_tell).result()
 
     def forecast(
         self,
         metric: MetricArgument = None,
         *,
-        margin: float,
+        margin: float | None = None,
+        within: float | None = None,
         pos_label: Label | None = None,
         beta: float | None = None,
         k: int | None = None,
@@ -622,13 +682,17 @@ class Study:
 
         `by` alone asks for that margin in every slice. The result is that of the slice which takes
         longest, and has them all as `slices`. `baseline`, `slices` and `bins` are as in `check`,
-        and the other arguments as in `estimate`.
+        and the other arguments as in `estimate`. With no `margin`, it is the labels until `best` is
+        decided, to `within` the study's `best_within` by default.
         """
         snapshot = self._file.snapshot_for(question, metric)
         quantity = Quantity.of(locals())
+        if margin is None or within is not None:
+            others = margin, model, baseline, by, slices, bins
+            return forecast_best(snapshot, quantity, within, confidence_level, others)
         if each := all_slices(snapshot, by, slices, bins):
             return forecast_each(snapshot, quantity, each, margin, confidence_level)
-        return forecast(snapshot, within(snapshot, quantity, by, slices), margin, confidence_level)
+        return forecast(snapshot, sliced(snapshot, quantity, by, slices), margin, confidence_level)
 
     def disparity(
         self,
@@ -714,6 +778,8 @@ class Study:
         return Results(self.estimate(name, question=question) for question, name in asked)
 
     def _repr_html_(self) -> str:
+        if is_about_ranking(self._file) and not self._file.question_names:
+            return self.best()._repr_html_() + self.status()._repr_html_()
         return f"{self._estimates()._repr_html_()}{self.status()._repr_html_()}"
 
 

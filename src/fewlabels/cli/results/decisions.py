@@ -163,7 +163,10 @@ def compare(
 
 def forecast(
     study: options.StudyFile,
-    margin: Annotated[float, Option(help="Half the width of the interval that you want.")],
+    margin: Annotated[
+        float | None, Option(help="Half the width of the interval that you want.")
+    ] = None,
+    within: options.Within = None,
     metric: options.Metric = None,
     pos_label: options.PosLabel = None,
     beta: options.Beta = None,
@@ -181,7 +184,7 @@ def forecast(
     json: options.Json = False,
     question: options.Question = None,
 ) -> None:
-    """Say how many more labels a narrower interval will take."""
+    """Say how many more labels a narrower interval will take, or naming the best."""
     result = options.call(fl.load_study(study).forecast, locals(), by=by, bins=parse_bins(bins, by))
     _print_with_slices(result, json)
 

@@ -10,9 +10,13 @@ import numpy as np
 from fewlabels.inference import design
 from fewlabels.inference.judged_rows import phase_of, with_best_share
 from fewlabels.inference.tail import DRAW_POWER, Tail
+from fewlabels.methods.auto.aiming import contest_weights
 from fewlabels.methods.auto.classes import believe_classes
+from fewlabels.methods.auto.contenders import believe_battles, believe_votes
 from fewlabels.methods.auto.imagined import believe_imagined, order_imagined
 from fewlabels.methods.auto.judged import believe_amounts, believe_ratings
+from fewlabels.methods.auto.peers import believe_peers
+from fewlabels.methods.auto.predictors import MOST_MODELS
 from fewlabels.methods.auto.remembering import Remembered, remember
 from fewlabels.methods.auto.values import believe_values
 from fewlabels.methods.auto.verdicts import where_asked, with_judges
@@ -46,7 +50,8 @@ class Auto(Method):
         plain, phase, d = task, None, task.frame.d
         if (verdicts := task.verdicts) is not None:
             phase = phase_of(verdicts.chance, verdicts.asked, d, _order(task, before), before)
-            targets = task.targets[:MOST_TARGETS]
+            # A system's rows are a small slice, which gains nothing from resting on the judge's.
+            targets = () if task.contest or task.systems else task.targets[:MOST_TARGETS]
             phase = with_best_share(phase, targets, beliefs, d, n_labels + HORIZON)
             task = replace(task, frame=replace(task.frame, d=d * phase.weight))
         weights = _weights(task, beliefs, tail, n_labels)
@@ -92,6 +97,22 @@ def _remember(
 def _believe(
     task: Task, rows: Ints, values: Floats, tail: Tail | None, hedged: bool = True
 ) -> Beliefs:
+    first = partial(_first_beliefs, task, rows, values, tail, hedged)
+    if task.label_type.is_list:
+        return first()
+    if task.systems is not None:
+        is_battle = len(task.systems.sides) == 2
+        return (believe_battles if is_battle else believe_peers)(task, rows, values, first())
+    is_crowd = len(task.models) > (1 if task.contest else MOST_MODELS)
+    if not (is_crowd and task.n_classes > 1 and task.label_type.has_classes) or tail is not None:
+        return first()
+    has_more = task.hint is not None or task.outputs.confidence() is not None
+    return believe_votes(task, rows, values, first() if has_more or task.features().names else None)
+
+
+def _first_beliefs(
+    task: Task, rows: Ints, values: Floats, tail: Tail | None, hedged: bool
+) -> Beliefs:
     if task.label_type.is_list:
         return believe_imagined(task, rows, values)
     if task.label_type.has_classes:
@@ -114,6 +135,8 @@ def _weights(task: Task, beliefs: Beliefs, tail: Tail | None, n_labels: int) -> 
     goes with `mean spread / sqrt(labels)`. The best chance is the root of that numerator.
     """
     d = task.frame.d
+    if task.contest is not None:
+        return contest_weights(task.contest, beliefs, d, task.cost, is_blank=not n_labels)
 
     def scaled(priority: Floats, total: float) -> Floats:
         return priority * (total / float(d @ priority or np.inf))
@@ -132,6 +155,10 @@ def _weights(task: Task, beliefs: Beliefs, tail: Tail | None, n_labels: int) -> 
 
 def _order(task: Task, beliefs: Beliefs) -> Floats:
     """By prediction and then by belief, so that a round cancels what the beliefs get wrong."""
+    if task.systems is not None:  # and before that by system, so that each gets its share
+        within = np.unique(_order(replace(task, systems=None), beliefs), return_inverse=True)[1]
+        places: Floats = task.systems.sides[0] + within / (within.max() + 1)
+        return places.astype(np.float32)
     prediction = task.outputs.prediction
     if task.outputs.kind != "model" and not task.label_type.has_classes:
         expected: Floats = (beliefs.probability * beliefs.labels).sum(0).astype(np.float32)

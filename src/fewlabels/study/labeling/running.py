@@ -8,12 +8,15 @@ from typing import Any
 
 import pyarrow as pa
 
+from fewlabels.analysis.best import Decision
 from fewlabels.analysis.estimates import estimate, readable_measure
 from fewlabels.analysis.forecast import checked_margin, is_within
 from fewlabels.analysis.gates import check
+from fewlabels.analysis.ranking import Ranking
 from fewlabels.errors import FewlabelsError
 from fewlabels.questions.base import BadLabel
 from fewlabels.results import Estimate
+from fewlabels.snapshot.candidates import has_battles, is_about_ranking
 from fewlabels.snapshot.members import spots
 from fewlabels.snapshot.quantity import Quantity
 from fewlabels.store.events import Answer
@@ -31,20 +34,47 @@ LEASE_SECONDS = 3600  # after which the rows of a run that was killed return to 
 
 @dataclass(frozen=True)
 class Goal:
-    """What ends a run before its budget does: a margin, a verdict, or whichever comes first."""
+    """What ends a run before its budget does: the first of a margin, a verdict and a best."""
 
     margin: float | None
     at_least: float | None
     at_most: float | None
     baseline: str | None
     leave_out_cant_tell: bool
+    until_best: bool | None = None
 
     @property
     def wants_verdict(self) -> bool:
         return self.at_least is not None or self.at_most is not None
 
+    @property
+    def wants_figure(self) -> bool:
+        return self.margin is not None or self.wants_verdict
+
+    def contests(self, file: StudyFile) -> list[StudyFile]:
+        """The questions whose best must be decided."""
+        if self.until_best is False or (self.until_best is None and self.wants_figure):
+            return []
+        aimed = [view for view in file.questions() if view.settings.best_within is not None]
+        return (aimed or [file]) if self.until_best else list(filter(is_about_ranking, aimed))
+
+    def _decision(self, file: StudyFile) -> Decision:
+        return Decision(Ranking(file.snapshot(), Quantity()), None, self.leave_out_cant_tell)
+
+    def estimate(self, file: StudyFile) -> Estimate:
+        """Battles have no figure but each system's."""
+        if contests := self.contests(file) or [file] * has_battles(file):
+            decision = self._decision(contests[0])
+            return decision.ranking.picked(decision.first)
+        return estimate(file.snapshot(), Quantity(baseline=self.baseline))
+
     def is_met(self, file: StudyFile) -> bool:
         """Also refuses a goal that makes no sense, so it is asked before any label is bought."""
+        contests = self.contests(file)
+        if contests and all(self._decision(view).is_decided for view in contests):
+            return True
+        if has_battles(file) and not self.wants_figure:
+            return False
         snapshot, quantity = file.snapshot(), Quantity(baseline=self.baseline)
         measure = readable_measure(snapshot, quantity)
         margin = None if self.margin is None else checked_margin(self.margin, measure)
@@ -71,7 +101,7 @@ def run(
         )
     budget = whole_number(budget, "budget")
     batch_size = whole_number(batch_size, "batch_size", 1)
-    may_stop, is_met = goal.margin is not None or goal.wants_verdict, goal.is_met(file)
+    may_stop, is_met = goal.wants_figure or bool(goal.contests(file)), goal.is_met(file)
     with progress_bar("Labeling", budget, "labels", progress) as advance:
         done = 0
         while done < budget and not is_met:
@@ -83,7 +113,7 @@ def run(
             done += n
             advance(n)
             is_met = may_stop and not queue_length(file) and goal.is_met(file)
-    return estimate(file.snapshot(), Quantity(baseline=goal.baseline))
+    return goal.estimate(file)
 
 
 def _label_batch(file: StudyFile, labeler: Labeler, n: int) -> int:
