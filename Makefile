@@ -44,5 +44,5 @@ pins: .venv/.development
 	touch $@
 
 .venv/.development: .venv/.created
-	$(BIN)/pip install -q --no-compile -c constraints.txt -e ".[dask,delta,duckdb,postgresql]" --group dev --group label-studio
+	$(BIN)/pip install -q --no-compile -c constraints.txt -e ".[dask,delta,duckdb,llm,postgresql]" --group dev --group label-studio
 	touch $@

@@ -9,6 +9,8 @@ from fewlabels.errors import FewlabelsError
 if TYPE_CHECKING:
     from fewlabels.analysis.best import Best as Best
     from fewlabels.analysis.status import Status as Status
+    from fewlabels.exchange.judge_files import ask_judge as ask_judge
+    from fewlabels.exchange.judge_files import tell_judge as tell_judge
     from fewlabels.exchange.sheets import ask as ask
     from fewlabels.exchange.sheets import tell as tell
     from fewlabels.methods.base import Method as Method
@@ -33,6 +35,8 @@ if TYPE_CHECKING:
     from fewlabels.results import Results as Results
     from fewlabels.simulation.simulate import simulate as simulate
     from fewlabels.study.create import create_study as create_study
+    from fewlabels.study.judging.answers import JudgeRun as JudgeRun
+    from fewlabels.study.judging.llm import llm_judge as llm_judge
     from fewlabels.study.rubric import Question as Question
     from fewlabels.study.study import Study as Study
     from fewlabels.study.study import load_study as load_study
@@ -50,6 +54,9 @@ _MODULES = {
     "simulate": "simulation.simulate",
     "ask": "exchange.sheets",
     "tell": "exchange.sheets",
+    "llm_judge": "study.judging.llm",
+    "ask_judge": "exchange.judge_files",
+    "tell_judge": "exchange.judge_files",
     "label": "web.server",
     "report": "reporting.report",
     "plot": "reporting.plots",
@@ -62,6 +69,7 @@ _MODULES = {
     "Receipt": "results",
     "Results": "results",
     "Addition": "results",
+    "JudgeRun": "study.judging.answers",
     "Status": "analysis.status",
     "register_metric": "metrics.registry",
     "MeanMetric": "metrics.row_means",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from numbers import Real
@@ -22,8 +23,10 @@ from fewlabels.inference.uncertainty import critical_value
 from fewlabels.methods.survey import survey_estimate
 from fewlabels.metrics.measure import Measure
 from fewlabels.questions.lists.groups import Groups
-from fewlabels.results import Estimate, Note, Results, notes_of, with_notes
+from fewlabels.records import Outputs
+from fewlabels.results import Estimate, Note, Results, figures, notes_of, with_notes
 from fewlabels.snapshot.columns import ByColumns, study_slices
+from fewlabels.snapshot.judge_view import with_named_judges
 from fewlabels.snapshot.quantity import Quantity, measure_of, metric_of, subject
 from fewlabels.snapshot.sides import require_fixed_sides
 from fewlabels.snapshot.slicing import Bins
@@ -53,6 +56,7 @@ def estimate(
     confidence_level: float = 0.95,
     estimator: str = "default",
 ) -> Estimate:
+    snapshot = with_named_judges(snapshot, quantity)
     measure, level = readable_measure(snapshot, quantity), checked_level(confidence_level)
     if estimator == "default":
         result = estimate_measure(snapshot, measure, level)
@@ -60,7 +64,7 @@ def estimate(
         result = _published(snapshot.before_review, measure, level)
     else:
         raise FewlabelsError(f'estimator is "default" or "published", not {estimator!r}.')
-    judges = judge_figures(snapshot, measure, result.value, result.low, result.high)
+    judges = judge_figures(snapshot, measure, result.value, result.low, result.high, level)
     notes = [
         *(
             Note(text, "alarm")
@@ -70,6 +74,8 @@ def estimate(
         *reading_notes(measure),
         *judge_notes(snapshot, measure, judges),
     ]
+    if snapshot.verdicts is not None and _is_main(snapshot, quantity, measure):
+        notes += _agreement_notes(snapshot, snapshot.verdicts.judges, level)
     # A saving would count the reviews, and forget the first answers.
     if (
         estimator == "default"
@@ -89,6 +95,21 @@ def estimate(
     if snapshot.settings.roles.weight:  # a share of the weight is no number of rows
         return result
     return with_count(result, snapshot, measure, metric_of(snapshot, quantity).words)
+
+
+def _agreement_notes(snapshot: Snapshot, judges: Sequence[Outputs], level: float) -> list[Note]:
+    notes, label_type = [], snapshot.label_type
+    metric = "accuracy" if label_type.has_classes else label_type.agreement_metrics(False)[0]
+    for judge in judges:
+        with suppress(FewlabelsError):
+            found = estimate(snapshot, Quantity(metric, model=judge.name), level)
+            if not math.isnan(found.high):
+                value, interval = figures(found.value, found.low, found.high)
+                text = (
+                    f'Against the labels, judge "{judge.name}" has {metric} {value} ({interval}).'
+                )
+                notes.append(Note(text, "judge", found.value))
+    return notes
 
 
 def estimate_measure(snapshot: Snapshot, measure: Measure, level: float) -> Estimate:
@@ -117,6 +138,7 @@ def estimate_by(
     worst_first: bool = False,
 ) -> Results[Estimate]:
     slices = study_slices(snapshot, column, bins)
+    snapshot = with_named_judges(snapshot, quantity)
     found = [estimate(snapshot, replace(quantity, slice=one), confidence_level) for one in slices]
     if worst_first:
         direction = measure_of(snapshot, quantity).parts[0].direction or 1

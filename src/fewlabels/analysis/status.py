@@ -14,7 +14,7 @@ from fewlabels.pool.sources.addresses import describe
 from fewlabels.questions.base import LabelType
 from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import Label, ModelColumns
-from fewlabels.results import Plain
+from fewlabels.results import Plain, counted
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store.settings import Settings
 from fewlabels.values.text import listed
@@ -81,7 +81,7 @@ def set_up_lines(found: Status) -> list[tuple[str, str]]:
 
 
 def status(snapshot: Snapshot) -> Status:
-    settings, d, counted = snapshot.settings, snapshot.frame().d, tally(snapshot)
+    settings, d, found = snapshot.settings, snapshot.frame().d, tally(snapshot)
     return Status(
         n_pool_rows=round(float(d.sum())),
         n_frame_rows=int(np.count_nonzero(d)),
@@ -91,13 +91,13 @@ def status(snapshot: Snapshot) -> Status:
         method=settings.method,
         rng=settings.rng,
         n_rounds=len(snapshot.rounds),
-        n_labels=counted.n_labels,
-        n_seed_labels=counted.n_labels - counted.n_drawn,
-        n_outside_labels=counted.n_outside,
-        n_cant_tell=len(counted.unsure),
-        n_outstanding=len(counted.outstanding),
+        n_labels=found.n_labels,
+        n_seed_labels=found.n_labels - found.n_drawn,
+        n_outside_labels=found.n_outside,
+        n_cant_tell=len(found.unsure),
+        n_outstanding=len(found.outstanding),
         digest=digest(snapshot),
-        _counts=tuple(counted.counts()),
+        _counts=tuple(found.counts()),
         notes=settings.notes,
         address=describe(settings.origin),
         _study_kind=snapshot.label_type.of_pool_rows.study_kind,
@@ -121,6 +121,9 @@ def _describe_columns(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
         for judge in roles.models
         if judge.is_judge
     ]
+    for judge in snapshot.verdicts.judges if snapshot.verdicts else ():
+        n_verdicts = snapshot.n_rows if judge.has_verdict is None else int(judge.has_verdict.sum())
+        judges.append(f"{judge.name} ({counted(n_verdicts, 'verdict')})")
     low, high = snapshot.label_type.of_pool_rows.limits
     lines = [
         ("question", settings.question),
@@ -143,6 +146,7 @@ def _describe_columns(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
         ("kept", roles.keep and _listed(roles.keep)),
         ("weight", roles.weight),
         ("hint", roles.hint),
+        ("cost", settings.cost),
         ("overlap", settings.overlap and f"{100 * settings.overlap:g}% get a second labeler"),
         ("scale", np.isfinite(low) and f"{low:g} to {high:g}"),
         ("label type", _list_type(settings.label_type)),

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from fewlabels.cli.labeling import index, label, setup, sheets, shown
+from fewlabels.cli.labeling import index, judge, label, setup, sheets, shown
 from fewlabels.cli.output import say
 from fewlabels.cli.results import decisions, diagnosis, estimate, ranking, report, scores, trend
 from fewlabels.cli.trials import demo, simulate
@@ -52,6 +52,10 @@ for command in (
     sheets.ask,
     sheets.tell,
     label.label,
+    judge.run_judge,
+    judge.ask_judge,
+    judge.tell_judge,
+    judge.verdicts,
     estimate.estimate,
     decisions.check,
     ranking.leaderboard,

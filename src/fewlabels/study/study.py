@@ -18,6 +18,7 @@ from fewlabels.analysis.every_slice import check_each, forecast_each
 from fewlabels.analysis.failures.rows import error_rows, labeled_rows
 from fewlabels.analysis.forecast import forecast
 from fewlabels.analysis.gates import check
+from fewlabels.analysis.judges import verdict_table
 from fewlabels.analysis.ranking import Ranking
 from fewlabels.analysis.status import Status, status
 from fewlabels.analysis.thresholds import curve_table, threshold_table
@@ -37,6 +38,8 @@ from fewlabels.study.additions import models, seed_files, seeds
 from fewlabels.study.additions.designs import Design
 from fewlabels.study.correcting import correct_large_rounds
 from fewlabels.study.file import StudyFile
+from fewlabels.study.judging.answers import JudgeRun
+from fewlabels.study.judging.running import Judge, run_judge
 from fewlabels.study.labeling import answers, left_rows, queue, running
 from fewlabels.study.labeling.review import hand_out_reviews
 from fewlabels.values.arguments import as_list, column_names, study_path
@@ -215,6 +218,40 @@ class Study:
         """
         goal = running.Goal(margin, at_least, at_most, baseline, leave_out_cant_tell, until_best)
         return running.run(self._file, labeler, budget, batch_size, progress, goal)
+
+    def run_judge(
+        self,
+        judge: Judge,
+        budget: int | None = None,
+        *,
+        name: str = "judge",
+        question: str | None = None,
+        batch_size: int = 50,
+        dry_run: bool = False,
+        progress: bool = True,
+    ) -> JudgeRun:
+        """Get a cheap judge's verdicts on the rows where they will save the most labels.
+
+        Verdicts never count as labels, and labelers never see them. Each is stored as it comes.
+
+        Args:
+            judge: An `llm_judge`, or a function that takes a table like `ask`'s. It returns a
+                verdict or None for each row, or a table with `verdict` and `confidence`.
+            budget: The most rows to judge now. Default: those drawn before that lack a verdict.
+            name: What to call the judge. `estimate(model=name)` gives its agreement with people.
+            question: Which one, in a study with several.
+            batch_size: The most rows to give a function at once.
+            dry_run: Draw and ask nothing, and give the number of calls and the first request.
+            progress: Show a progress bar.
+        """
+        file = self._file.about(question, "A judge")
+        return run_judge(file, judge, budget, name, batch_size, dry_run, progress)
+
+    def verdicts(self, *, question: str | None = None) -> pa.Table:
+        """What the judges that were run have said: each row's `id`, `judge`, `verdict` as text
+        and `confidence`, with a `weight` that makes the judged rows stand for the pool.
+        """
+        return verdict_table(self._file.about(question, "A judge").snapshot())
 
     def set_classes(self, classes: Sequence[Label], *, question: str | None = None) -> None:
         """Declare every class that a label can have. Those that the study lacks are added, and

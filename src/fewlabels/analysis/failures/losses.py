@@ -114,6 +114,7 @@ def row_sums(evidence: Evidence, measure: RowMean) -> Floats:
         sums.weight_loss[rows] += (times * weight * loss).sum(0)
         sums.loss_loss[rows] += (times * loss * loss).sum(0)
 
+    behind = evidence.d + evidence.judged.excess / np.maximum(evidence.d, 1)  # a judge's sample too
     for tally in evidence.tallies:
         weight, loss = (
             measure.contributions(tally.rows, tally.labels, g) for g in (of_weight, of_loss)
@@ -122,7 +123,7 @@ def row_sums(evidence: Evidence, measure: RowMean) -> Floats:
         sums.loss[tally.rows] += (tally.mass * loss).sum(0)
         # The frame counts as a sample even when it is the whole pool: some slice of a pool is
         # always the worst, and that is no weakness of the model.
-        add_products(tally.rows, tally.mass * evidence.d[tally.rows], weight, loss)
+        add_products(tally.rows, tally.mass * behind[tally.rows], weight, loss)
     for step, share in zip(evidence.steps, evidence.weights, strict=True):
         weight, loss = (step.residuals(measure, g, evidence.values) for g in (of_weight, of_loss))
         add_products(step.rows, share**2 * (1 - step.chance[None]), weight, loss)

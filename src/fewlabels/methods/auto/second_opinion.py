@@ -26,6 +26,9 @@ def opinion_terms(
         # Two models often make the same mistake.
         (prediction, verdicts == prediction, Prior(-weight / 5, 0.2 + abs(weight) / 5)),
     ]
+    if n_classes > 2:  # and they do so most in the classes on which they often disagree
+        ease = _ease(prediction, verdicts, n_classes) * (verdicts == prediction)
+        terms.append((prediction, ease, Prior(np.clip(weight / 3, 0, 1), 0.1 + abs(weight) / 10)))
     if not given.all():
         terms.append((prediction, ~given, Prior(0, 1)))
     if score is not None and np.isfinite(score).any() and np.nanstd(score) > 0:
@@ -36,6 +39,16 @@ def opinion_terms(
         by_class = Prior(0, 0.2 + abs(weight) / 8)
         terms += [(verdicts, verdicts == code, by_class) for code in range(n_classes)]
     return terms
+
+
+def _ease(prediction: Codes, verdicts: Codes, n_classes: int) -> Floats:
+    """The log odds that the two agree on each row's predicted class, less those on any class."""
+    given, same = ~np.isnan(verdicts), verdicts == prediction
+    usual = (same.sum() + 0.5) / (given.sum() + 1)
+    n_given, n_same = (np.bincount(prediction, rows, n_classes) for rows in (given, same))
+    odds = logit((n_same + PRIOR_ROWS * usual) / (n_given + PRIOR_ROWS), 1e-6)
+    ease: Floats = (odds - np.log(usual / (1 - usual))).clip(-3, 3)[prediction]
+    return ease
 
 
 def _weight(prediction: Codes, verdicts: Codes, n_classes: int) -> float:

@@ -134,12 +134,14 @@ class Connection:
                 response = create(**{n: x for n, x in request.items() if n not in left_out})
                 reply = read_response(response.http_response.json())
             except (openai.OpenAIError, ValueError) as error:
-                message = " ".join(f"{error} {error.__cause__ or ''}".split())
-                if getattr(error, "status_code", None) in _REFUSED:
-                    continue
+                message = f"{error} {error.__cause__ or ''}"
+                if isinstance(error, openai.APIStatusError):
+                    message = f"status {error.status_code}, {error.body or error.message}"
+                    if error.status_code in _REFUSED:
+                        continue
                 break
             self._fallbacks = (left_out,)
             return reply
         message = message.replace(self._key, "[key]") if self._key else message
-        printable = "".join(filter(str.isprintable, message))[:LONGEST_MESSAGE]
+        printable = "".join(filter(str.isprintable, " ".join(message.split())))[:LONGEST_MESSAGE]
         raise CallFailed(f"{self._client.base_url.host}: {printable}")
