@@ -3,7 +3,8 @@
     python -m benchmarks.run_judge POOLS [CASE ...] [--repeats 200] [--labels 300]
 
 A saving is the labels that Wilson's interval needs to be as narrow, over the labels drawn. "Slice"
-is the coverage on a fixed tenth of the rows. Each finished study is kept in benchmarks/runs/.
+is the coverage on a fixed tenth of the rows. "Gate" is how often a gate at the true value ever
+passed, checked every 50 labels. Each finished study is kept in benchmarks/runs/.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from benchmarks.runs_file import percent, print_table, repeated
 from fewlabels.inference.textbook import Textbook
 from fewlabels.simulation.summary import covered, label_saving
 
-BATCH, EVERY_ROW = 10, 10**9
+BATCH, CHECK_EVERY, EVERY_ROW = 10, 50, 10**9
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def play(folder, case, n_labels, repeat):
     features = [name for name in features if not name.startswith("proba_")]
     costs = {"cost": case.cost} if case.cost else {}
     study = fl.create_study(None, pool, features=features, keep=["tenth"], rng=repeat, **costs)
-    seen, labeled, started = [], [], time.process_time()
+    seen, labeled, passed, started = [], [], False, time.process_time()
 
     def judge(rows):
         if len(seen) >= case.killed_at:
@@ -108,11 +109,14 @@ def play(folder, case, n_labels, repeat):
         ids = study.ask(BATCH)["id"].to_pylist()
         study.tell(ids, labels[ids])
         labeled += ids
+        if len(labeled) % CHECK_EVERY == 0:
+            passed |= bool(study.check(at_least=np.mean(pool["prediction"].to_numpy() == labels)))
     whole = study.estimate()
     [tenth] = [one for one in study.estimate_by("tenth") if one.slice.lower().endswith("true")]
     return {
         "whole": [whole.value, whole.low, whole.high],
         "tenth": [tenth.value, tenth.low, tenth.high],
+        "passed": passed,
         "cost": float(pool["minutes"].to_numpy()[labeled].sum()),
         "seconds": time.process_time() - started,
     }
@@ -132,6 +136,7 @@ def summary(folder, case, n_labels, runs):
         f"{saving:.2f} ± {error:.2f}",
         percent(covered(whole, truth)),
         percent(covered(np.array([run["tenth"] for run in runs]), in_tenth)),
+        percent([run["passed"] for run in runs]),
         f"{errors.mean():+.4f} ± {errors.std() / len(runs) ** 0.5:.4f}",
         f"{saving * n_labels * pool['minutes'].to_numpy().mean() / cost:.2f}",
         f"{np.mean([run['seconds'] for run in runs]):.1f}",
@@ -153,7 +158,8 @@ def main():
                 lambda repeat, case=case: play(options.pools, case, options.labels, repeat),
             )
             rows.append([name, *summary(options.pools, case, options.labels, runs)])
-    header = ["Case", "Studies", "Saving", "Coverage", "Slice", "Bias", "Saving of cost", "CPU s"]
+    header = ["Case", "Studies", "Saving", "Coverage", "Slice", "Gate", "Bias"]
+    header += ["Saving of cost", "CPU s"]
     print_table(header, rows)
 
 

@@ -15,7 +15,7 @@ OF_THE_COMMAND = {"study", "file", "json", "output", "plot", "by", "per_class", 
 PLURALS = {"new_class": "new_classes", "method_option": "method_options", "threshold": "thresholds"}
 FUNCTIONS = {
     "init": [fl.create_study],
-    "run-judge": [fl.Study.run_judge, fl.llm_judge],
+    "run_judge": [fl.Study.run_judge, fl.llm_judge],
     "simulate": [fl.simulate, fl.create_study],
     "estimate": [fl.Study.estimate, fl.Study.estimate_by],
 }
