@@ -73,3 +73,64 @@ def label(study, truth, *batches):
         rows = study.ask(size)
         study.tell(rows["id"], labeler(truth)(rows))
     return study
+
+
+# Pools that invite a wrong decision. Each gives its columns, its labels and a study's options.
+OF_MODELS = {"prediction": "m*", "best_within": 0.02}
+
+
+def just_behind():
+    """The worst case: choosing any of nine is wrong, by one row."""
+    return *models([0.829] * 9 + [0.85]), OF_MODELS
+
+
+def exact_ties():
+    return *models([0.85] * 5 + [0.6]), OF_MODELS
+
+
+def copies():
+    pool, truth = models([0.82, 0.85])
+    return pool | {f"m{number}": pool["m0"] for number in range(2, 10)}, truth, OF_MODELS
+
+
+def shared_error():
+    """A crowd errs together on 6% of rows. The best is alone there, and on its own errors."""
+    pool, truth = models([0.97] * 9 + [0.94])
+    for name in list(pool)[:-1]:
+        pool[name][:60] = (truth[:60] + 1) % 4
+    return pool, truth, OF_MODELS
+
+
+def many_useless():
+    """Twenty guess, and half of those guess alike."""
+    pool, truth = models([0.25] * 10 + [0.82, 0.85])
+    return pool | {f"m{number}": pool["m0"] for number in range(12, 22)}, truth, OF_MODELS
+
+
+def few_differences():
+    """The best differs from a crowd of copies on 12 rows of 2,000, and is right on all."""
+    pool, truth = models([0.85], n_rows=2000)
+    better, wrong = pool["m0"].copy(), np.flatnonzero(pool["m0"] != truth)[:12]
+    better[wrong] = truth[wrong]
+    pool |= {"m1": pool["m0"], "m2": pool["m0"], "m3": better}
+    return pool, truth, OF_MODELS | {"best_within": 0.005}
+
+
+def flattering_judge():
+    return *systems([3.2, 3.4, 3.0, 2.5], flattered=0), JUDGED | {"best_within": 0.1}
+
+
+def close_battles():
+    return *battles([0.6, 0.3, 0.3, -0.5]), PAIRED | {"best_within": 0.03}
+
+
+HARD = {
+    "Nine just too far behind": just_behind,
+    "Exact ties": exact_ties,
+    "Copies of a runner-up": copies,
+    "A crowd that shares an error": shared_error,
+    "Many useless models": many_useless,
+    "Few rows that differ": few_differences,
+    "A judge that favours one system": flattering_judge,
+    "Close battles": close_battles,
+}

@@ -13,9 +13,7 @@ NONE_SEEN = 6.0  # and in unwelcome answers, by Poisson's bound
 USUAL_ALPHA = 0.05
 SAMPLE_ROWS = 10_000  # on which the multipliers are found
 TURNS = 20
-CAUTION = 0.5
-BLUR = 1
-BEL = 0.5
+CAUTION = 0.5  # standard errors by which a lead is taken to be smaller than it looks
 
 
 def goals_for(leads: Leads, believed: Floats, within: float) -> Floats:
@@ -24,8 +22,8 @@ def goals_for(leads: Leads, believed: Floats, within: float) -> Floats:
     A lead is known only to within its error, so none is taken to need a margin of next to 0.
     """
     errors = np.sqrt(np.nan_to_num(leads.variance))
-    gaps = np.nan_to_num((1 - BEL) * leads.value + BEL * believed)
-    goals = np.hypot((gaps - CAUTION * errors).clip(0) + within, BLUR * errors[gaps.argmin()])
+    gaps = np.nan_to_num((leads.value + believed) / 2)
+    goals = np.hypot((gaps - CAUTION * errors).clip(0) + within, errors[gaps.argmin()])
     above_zero: Floats = np.maximum(goals, 1e-3 * (goals.max() or 1))
     return above_zero
 
@@ -57,12 +55,12 @@ def planned_chances(
     rows, chances = np.flatnonzero(d), np.zeros(len(d))
     if not len(rows):
         return chances
-    blocks = [tangents.at(some, beliefs).doubts(*pairs)[1:] for some in tangents.blocks(rows)]
-    variance, drop = map(np.hstack, zip(*blocks, strict=True))
-    del blocks
+    costs = np.empty((2, len(goals), len(rows)), np.float32)
+    for some in tangents.blocks(np.arange(len(rows))):
+        costs[:, :, some[0] : some[-1] + 1] = tangents.at(rows[some], beliefs).doubts(*pairs)[1:]
     size = d[rows].astype(np.float32)
-    per_drop = 1 / np.maximum(goals * (drop @ size), 1e-30)
-    costs = np.vstack([variance, np.square(drop, out=drop)]).reshape(2, *drop.shape)
+    per_drop = 1 / np.maximum(goals * (costs[1] @ size), 1e-30)
+    costs[1] **= 2
     costs[0] *= (CRITICAL / goals)[:, None] ** 2
     costs[1] *= per_drop[:, None]
     costs[0] += CRITICAL**2 * constants.SURPRISE_SHARE * costs[1]
@@ -73,7 +71,8 @@ def planned_chances(
 
     sample = costs[:, some_of(np.arange(len(rows)), SAMPLE_ROWS)]
     thinning = len(rows) / sample.shape[1]
-    multipliers = np.square(thinning * np.sqrt(sample).sum(1)) / len(sample)
+    # From all rows, as the sample may miss the few on which two candidates differ.
+    multipliers = np.array([np.sqrt(own).sum() ** 2 for own in costs]) / len(costs)
     for _ in range(TURNS):
         inverse = 1 / np.sqrt(multipliers @ sample + np.float32(1e-20)).clip(max=1)
         # With the rows' own costs on both sides, a sample that is nearly all rows converges too.

@@ -12,7 +12,7 @@ from fewlabels.methods.auto.stack import Prior, softmax, weigh
 from fewlabels.methods.base import Task
 from fewlabels.records import Beliefs, Codes, Floats, Ints
 
-BLOCK = 2**21  # terms times labels times rows
+BLOCK = 2**20  # terms times labels times rows
 MOST_CELLS = 2**22  # terms times labels times labeled rows
 SMALLEST_CHANCE = 1e-4
 ONE_VOTE = 0.02  # the share of the votes below which it hardly matters how few a class has
@@ -116,12 +116,12 @@ def _log_chances(base: Beliefs | None, labels: Codes, rows: Ints) -> Floats:
 def _stacked(
     task: Task, labels: Codes, terms: Terms, priors: list[Prior], rows: Ints, values: Floats
 ) -> Beliefs:
-    beliefs = Beliefs(labels, np.empty((len(labels), task.n_rows), np.float32))
+    beliefs = Beliefs(labels, np.zeros((len(labels), task.n_rows), np.float32))
     matches = beliefs.labels_of(rows) == values
     taught = np.flatnonzero(matches.any(0))[: max(MOST_CELLS // (len(priors) * len(labels)), 1000)]
     evidence = terms(rows[taught]).astype(np.float64)
     weights = weigh(evidence, 0 * evidence[0], matches[:, taught].argmax(0), priors).weights
-    n_blocks = 1 + task.n_rows * len(priors) * len(labels) // BLOCK
-    for block in np.array_split(np.arange(task.n_rows), n_blocks):
+    wanted = np.arange(task.n_rows) if task.wanted is None else np.union1d(task.wanted, rows)
+    for block in np.array_split(wanted, 1 + len(wanted) * len(priors) * len(labels) // BLOCK):
         beliefs.probability[:, block] = softmax(np.tensordot(weights.astype("f4"), terms(block), 1))
     return beliefs

@@ -60,7 +60,9 @@ class Auto(Method):
             weights += UNTESTED * (_weights(task, afresh, tail, 0) - weights)
 
         curve = None if previous is None else previous.state.get("depletion")
-        if curve is None:
+        if curve is None and task.contest and not (len(labels.rows) or task.verdicts):
+            curve = design.depletion_curve(weights[d > 0])
+        elif curve is None:
             # From the design that no label has touched, as emphasis must ignore their values.
             blank = _believe(task, labels.rows[:0], labels.values[:0], tail, hedged=False)
             curve = design.depletion_curve(_weights(plain, blank, tail, 0)[d > 0])
