@@ -202,6 +202,7 @@ class Frame:
     sizes: Ints  # pool rows in each stratum, less those that are CERTAIN
     d: Floats  # pool rows that each row stands for; 0 outside the frame
     sample: int = 0  # frames with different numbers here were sampled independently
+    part: Ints | None = None  # if the pool grew: 0 for its first rows, and 1 on for each addition
 
     @classmethod
     def from_strata(cls, stratum: Ints, sizes: Ints, sample: int = 0) -> Frame:
@@ -214,6 +215,10 @@ class Frame:
     @property
     def is_whole_pool(self) -> bool:
         return bool(self.d.max() <= 1)
+
+    @cached_property
+    def n_parts(self) -> int:
+        return 1 if self.part is None else int(self.part.max()) + 1
 
 
 @dataclass(frozen=True)
@@ -269,6 +274,9 @@ class Beliefs:
     def labels_of(self, rows: Ints | slice) -> Codes:
         return self.labels if self.labels.shape[1] == 1 else self.labels[:, rows]
 
+    def of(self, rows: Ints | slice) -> Beliefs:
+        return Beliefs(self.labels_of(rows), self.probability[:, rows])
+
 
 @dataclass(frozen=True)
 class Phase:
@@ -295,6 +303,9 @@ class Fit:
     state: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # the method's own arrays
     order: Floats | None = None  # rows close in this are spread apart in a draw
     phase: Phase | None = None  # set where the beliefs have seen a judge's verdicts
+    rows: Ints | None = (
+        None  # if it was cut to some parts of the pool, those that its arrays are of
+    )
 
 
 @dataclass(frozen=True)
@@ -311,6 +322,7 @@ class Round:
     shown: Bools  # handed out by this round, and not drawn again by a later one
     at_random: Bools | np.bool_ = np.False_  # left blank by chance, as the user says
     correction: int | None = None  # better beliefs than its fit's, learned from its own answers
+    kept: float = 1.0  # the share of its queue that was not cut off. It multiplies all chances.
 
 
 @dataclass(frozen=True)
@@ -325,6 +337,11 @@ class History:
     latest_fit: int | None
     is_open_ended: bool = False  # its last round grows by single answers, as reviews do
     correction: Callable[[int], Beliefs] | None = None  # loads one by its number
+
+    def own_fit(self, number: int) -> Fit:
+        """As stored, where `fit` can give that: its arrays may be of fewer rows."""
+        fit: Fit = getattr(self.fit, "own", self.fit)(number)
+        return fit
 
     def beliefs(self, round_: Round) -> Beliefs:
         """Those that a round's estimate subtracts. No row's rests on that row's answer."""

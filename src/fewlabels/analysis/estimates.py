@@ -79,7 +79,7 @@ def estimate(
     # A saving would count the reviews, and forget the first answers.
     if (
         estimator == "default"
-        and not snapshot.is_reviewed
+        and not (snapshot.is_reviewed or snapshot.evidence.unreached.any())
         and _is_main(snapshot, quantity, measure)
     ):
         saving = saving_note(snapshot.evidence, measure, result, len(aims(snapshot)) > 1)
@@ -158,6 +158,10 @@ def reading_notes(measure: Measure) -> list[Note]:
 
 def _published(snapshot: Snapshot, measure: Measure, level: float) -> Estimate:
     evidence = snapshot.evidence
+    if evidence.frame.part is not None:
+        raise FewlabelsError(
+            "No published formula is for a pool that grew. Leave out estimator= (--estimator)."
+        )
     blank = estimation.blank_estimate(evidence, measure, level)
     if not blank.n_labels:
         return noted(blank, "Undefined: there are no labels yet.")

@@ -41,7 +41,7 @@ def export_table(snapshot: Snapshot) -> pa.Table:
 
     history = evidence.history
     counted = {(step.number, row) for step in evidence.steps for row in step.rows.tolist()}
-    round_weight = _round_weights(evidence)
+    round_weights = _round_weights(evidence, reached)
     frames = [history.frames[history.rounds[draw.round].frame] for draw in reached]
     steps = snapshot.evidence.steps if snapshot.is_reviewed else []
     chances = {row: p for s in steps for row, p in zip(s.rows.tolist(), s.chance, strict=True)}
@@ -63,7 +63,7 @@ def export_table(snapshot: Snapshot) -> pa.Table:
             "weight": weight[rows],
             "counted": drawn([(draw.round, draw.row) in counted for draw in reached], pa.bool_()),
             "round_size": drawn([len(history.rounds[d.round].rows) for d in reached], pa.int64()),
-            "round_weight": drawn([round_weight.get(d.round, 0.0) for d in reached], pa.float64()),
+            "round_weight": drawn(round_weights, pa.float64()),
             "labeler": pa.array([answer and answer.labeler for answer in answers], pa.string()),
             "time": pa.array(
                 [answer and datetime.fromtimestamp(answer.time, UTC) for answer in answers],
@@ -179,5 +179,8 @@ def _status(answer: events.Event | None) -> str:
     return "cant_tell" if is_cant_tell(answer.value) else "labeled"
 
 
-def _round_weights(evidence: Evidence) -> dict[int, float]:
-    return {s.number: float(w) for s, w in zip(evidence.steps, evidence.weights, strict=True)}
+def _round_weights(evidence: Evidence, draws: list[DrawRecord]) -> list[float]:
+    """In each row's part of the pool."""
+    of_round = {s.number: w for s, w in zip(evidence.steps, evidence.part_weights, strict=True)}
+    part = np.zeros(len(evidence.d), int) if evidence.frame.part is None else evidence.frame.part
+    return [float(of_round[d.round][part[d.row]]) if d.round in of_round else 0.0 for d in draws]

@@ -14,6 +14,7 @@ from fewlabels.analysis.estimates import checked_level, readable_measure
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference import estimation
 from fewlabels.inference.interval import Interval, estimated_totals
+from fewlabels.inference.parts import further_labels
 from fewlabels.inference.projection import imagined_start, project
 from fewlabels.inference.totals import Evidence
 from fewlabels.inference.uncertainty import critical_value
@@ -24,7 +25,7 @@ from fewlabels.records import Fit
 from fewlabels.results import Estimate, Forecast, Note, with_notes
 from fewlabels.snapshot.quantity import Quantity, subject
 from fewlabels.snapshot.snapshot import Snapshot
-from fewlabels.snapshot.targets import study_method, study_task
+from fewlabels.snapshot.targets import study_method, study_task, targets
 
 ROUGH_BELOW = 50  # drawn labels
 
@@ -100,7 +101,10 @@ def forecast(
     if design is None or not design.weights[evidence.frame.d > 0].all():  # as in a fresh frame
         design = fits.own
     n_open = int(np.count_nonzero((evidence.frame.d > 0) & ~evidence.answered))
-    if n_open and (n_drawn < estimation.FEW_LABELS or math.isnan(now.high)):
+    # The parts of a pool that grew have had unlike shares of the labels, so it starts afresh.
+    has_parts = evidence.frame.part is not None
+    design = fits.own if has_parts else design
+    if n_open and (n_drawn < estimation.FEW_LABELS or math.isnan(now.high) or has_parts):
         beliefs = design.beliefs
         if not len(beliefs.labels):
             beliefs = fits.auto.beliefs
@@ -108,10 +112,13 @@ def forecast(
     totals = estimated_totals(evidence, measure)
     # Once the labels have spoken, first guesses are no ground for a forecast.
     is_undefined = math.isnan(now.value) and (n_drawn >= estimation.FEW_LABELS or not n_open)
+    is_undefined &= not snapshot.evidence.unreached @ measure.weight
     if is_undefined or math.isnan(measure.value(totals)):
         raise FewlabelsError(f"There is no forecast while {measure.undefined}. Label more rows.")
-    is_rough = n_drawn < ROUGH_BELOW or math.isnan(now.high)
-    if is_rough:
+    is_rough = n_drawn < ROUGH_BELOW or math.isnan(now.high) or has_parts
+    if has_parts:
+        notes.append(Note("This is rough: it rests on what the study believes of the added rows."))
+    elif is_rough:
         text = (
             "This is rough: it rests more on first guesses than on labels, and may be "
             "several times off. Ask again after 200 labels."
@@ -131,6 +138,10 @@ def forecast(
         )
         notes.append(Note(text, remedy="Make the study with a larger frame_size= (--frame-size)."))
     if n_more is not None:
+        if has_parts:
+            n_more = further_labels(
+                snapshot.evidence.history, design, targets(snapshot), measure, n_more
+            )
         n_more = max(n_more, estimation.FEW_LABELS - n_drawn)
         n_more = min(int(float(f"{n_more:.2g}")), n_open)
         if n_gaps := int(np.count_nonzero(measure.weight[snapshot.evidence.gaps])):

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from numbers import Real
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from fewlabels.analysis.judges import judge_figures, judge_notes
 from fewlabels.analysis.labeler_notes import REVIEW, disputes, first_blanks, sighted_notes
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference.estimation import FEW_LABELS, estimate
+from fewlabels.inference.notes import unreached_note
 from fewlabels.inference.sequence import Bounds, Finished, Reach, sequential_bounds
 from fewlabels.inference.totals import Evidence
 from fewlabels.metrics.difference import SliceDifference
@@ -94,7 +96,7 @@ def gate_bounds(
     if not measure.needs_labels:  # so looking again changes nothing
         fixed = estimate_measure(snapshot, measure, max(2 * level - 1, level / 2))
         return Shown(fixed.value, Reach(fixed.low, fixed.value, fixed.value, fixed.high), 0, [])
-    evidence = snapshot.evidence
+    evidence = snapshot.evidence.about(measure)
     bounds = sequential_bounds(evidence, measure, 1 - level, leave_out_cant_tell)
     if not bounds.is_census or (len(bounds.unsure) and not leave_out_cant_tell):
         _refuse_unsound(measure)
@@ -105,6 +107,8 @@ def gate_bounds(
         if reason := _too_early(snapshot, evidence, measure, fewest):
             reach = Reach.of(*bounds.possible)
             notes.insert(0, Note(reason, "obstacle"))
+        if unreached := unreached_note(evidence, measure):
+            notes.append(replace(unreached, kind="obstacle"))
         notes += measure.assumptions(measure.totals(evidence.known))
         if measure.rare_tail(evidence.d) is not None:
             text = (

@@ -9,7 +9,7 @@ from fewlabels.analysis.trend import order_by_number
 from fewlabels.errors import FewlabelsError
 from fewlabels.snapshot.columns import crossed, shared_column, study_slices
 from fewlabels.snapshot.quantity import Slice
-from fewlabels.snapshot.slicing import MISSING, MOST_SLICES, Bins, has_order
+from fewlabels.snapshot.slicing import MISSING, MOST_SLICES, OTHER, Bins, has_order
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.values.text import listed
 
@@ -26,6 +26,10 @@ def periods_of(snapshot: Snapshot, by: str, bins: Bins) -> list[Slice]:
     numbered = sorted(found, key=lambda one: list(map(int, re.findall("[0-9]+", one.name))))
     if all(order_by_number(a.name, b.name) > 0 for a, b in pairwise(numbered)):
         return numbered
+    if (part := snapshot.frame().part) is not None and all(one.name != OTHER for one in found):
+        arrival = {int(part[one.rows].min()): one for one in found}
+        if len(arrival) == len(found):
+            return [arrival[number] for number in sorted(arrival)]
     raise FewlabelsError(
         f'The order of "{name}" is unclear: {listed([one.name for one in found], 5)}. Give a '
         "column of dates, such as 2027-01-31, or of numbers."

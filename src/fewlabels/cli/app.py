@@ -46,6 +46,7 @@ for command in (
     demo.demo,
     setup.init,
     setup.add_labels,
+    setup.add_rows,
     setup.set_classes,
     setup.set_score_kind,
     setup.set_passes,

@@ -15,7 +15,9 @@ from fewlabels.inference.notes import (
     heavy_tail_notes,
     missing_answer_notes,
     rare_positive_notes,
+    unreached_note,
 )
+from fewlabels.inference.parts import by_part
 from fewlabels.inference.predictions import from_frame
 from fewlabels.inference.totals import Evidence
 from fewlabels.inference.uncertainty import critical_value
@@ -50,6 +52,7 @@ def noted(result: Estimate, *notes: Note | str) -> Estimate:
 
 
 def estimate(evidence: Evidence, measure: Measure, confidence_level: float) -> Estimate:
+    evidence = evidence.about(measure)
     blank = blank_estimate(evidence, measure, confidence_level)
     if not measure.needs_labels:
         return _without_labels(evidence, measure, blank)
@@ -110,7 +113,9 @@ def _with_interval(
     low, high = interval.sampling_ends(critical)
     std_error = min(math.sqrt(uncertainty.variance), high - low) if lowest < highest else 0.0
     drawn = {row for step in evidence.steps for row in step.rows if measure.weight[row] > 0}
-    if shift > width / 10:
+    if unreached := unreached_note(evidence, measure):
+        notes.append(unreached)
+    elif shift > width / 10:
         text = (
             "The frame is a sample of the pool, and may have missed some of the rows that this is "
             f"about, so the interval reaches up to {shift:.2g} further."
@@ -146,7 +151,11 @@ def _with_interval(
 
 def _no_basis(evidence: Evidence, measure: Measure, no_spread: bool) -> str | None:
     """Why the sample can say nothing about the rows without a label, if that is so."""
-    if may_lack_rows(evidence, measure):
+    if (note := unreached_note(evidence, measure)) and not measure.is_bounded:
+        return str(note)
+    frame = evidence.frame
+    is_in_whole = by_part(frame, measure.weight)[by_part(frame, frame.d > 1) == 0].any()
+    if may_lack_rows(evidence, measure) and not (frame.part is not None and is_in_whole):
         sampled = np.logical_or.reduce([share.frame.d > 1 for share in evidence.shares])
         if not measure.weight[sampled & measure.scope()].any():
             return (

@@ -42,6 +42,7 @@ class Interval:
         cls, evidence: Evidence, measure: Measure, limits: tuple[float, float], assume: bool = True
     ) -> Interval:
         """With its value held within the limits. `assume` allows the assumption about a tail."""
+        evidence = evidence.about(measure)
         known, unbiased = measure.totals(evidence.known), measure.sum(evidence.tallies)
         totals, tangent, plain = readings(evidence, measure, known, unbiased)
         tangent, plain = np.clip([tangent, plain], *limits).tolist()
@@ -138,6 +139,7 @@ def possible_range(
     evidence: Evidence, measure: Measure, doubted: Ints | None = None
 ) -> tuple[float, float]:
     """The values that the known labels leave possible, were the `doubted` rows to get one too."""
+    evidence = evidence.about(measure)
     if may_lack_rows(evidence, measure) or unseen_totals(evidence, measure):
         return measure.limits
     # A sampled frame only estimates the weight of the rows that it stands for.

@@ -14,6 +14,7 @@ from dataclasses import replace
 import numpy as np
 
 from fewlabels.inference.drawing import probability_scale
+from fewlabels.inference.parts import joined_beliefs
 from fewlabels.metrics.measure import ALL, Measure
 from fewlabels.records import Beliefs, Bools, Floats, Ints, Phase, Tally
 
@@ -101,20 +102,36 @@ class JudgedRows:
     """What the rounds that rest on judged rows have in common: one error, which no label mends."""
 
     def __init__(self, n_rows: int) -> None:
-        self.phase: Phase | None = None  # the latest that any round rests on
+        self._phases: list[tuple[Ints | slice, Phase]] = []
         # Over the rounds: `w * d * (1 - g)`, its variance, and `w * d * share`.
         self.shortfall, self.excess, self._borrowed = np.zeros((3, n_rows))
 
-    def weighted(self, phase: Phase | None, mass: Floats) -> Floats:
+    def weighted(self, phase: Phase | None, mass: Floats, rows: Ints | slice) -> Floats:
         """A round's `w * d` times `g`. Give the rounds in order: each has the last one's rows."""
         if phase is None or not phase.share:
             return mass
         borrowed = phase.share * mass * (phase.chance < 1)
-        self.excess += borrowed * (2 * self._borrowed + borrowed) * (1 / phase.chance - 1)
-        self._borrowed += borrowed
-        self.shortfall += mass * (1 - phase.weight)
-        self.phase = phase
+        both = 2 * self._borrowed[rows] + borrowed
+        self.excess[rows] += borrowed * both * (1 / phase.chance - 1)
+        self._borrowed[rows] += borrowed
+        self.shortfall[rows] += mass * (1 - phase.weight)
+        self._phases = [*self._phases * (len(mass) < len(self.excess)), (rows, phase)]
         return mass * phase.weight
+
+    @property
+    def phase(self) -> Phase | None:
+        """For each row, the latest that any round rests on."""
+        n_rows = len(self.excess)
+        if self._phases[1:] or any(len(one.chance) < n_rows for _, one in self._phases):
+            (chance, factor), stratum = np.ones((2, n_rows)), np.zeros(n_rows, np.int32)
+            n_strata = 0
+            for rows, one in self._phases:
+                chance[rows], factor[rows] = one.chance, one.factor
+                stratum[rows] = one.stratum + n_strata
+                n_strata += int(one.stratum.max()) + 1
+            before = joined_beliefs([(rows, one.before) for rows, one in self._phases], n_rows)
+            self._phases = [(ALL, Phase(chance, factor, stratum, before, one.share))]
+        return self._phases[0][1] if self._phases else None
 
     def tallies(self) -> list[Tally]:
         if self.phase is None or not len((before := self.phase.before).labels):

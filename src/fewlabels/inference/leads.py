@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabels.inference.design import learning_emphasis
+from fewlabels.inference.extremes import unreached_totals
 from fewlabels.inference.interval import Interval, readings
 from fewlabels.inference.sequence import sequential_critical_value
 from fewlabels.inference.totals import Evidence
@@ -22,6 +23,7 @@ from fewlabels.inference.uncertainty import SKEW_SHARE
 from fewlabels.inference.unseen_rows import unseen_totals
 from fewlabels.metrics import constants
 from fewlabels.metrics.measure import Measure
+from fewlabels.questions.numbers import LARGEST_VALUE
 from fewlabels.records import Beliefs, Codes, Floats, Ints, Tally, is_cant_tell
 
 BLOCK = 2**21  # candidates times labels times rows
@@ -327,6 +329,8 @@ class Standings:
         stake = steps @ rounds.learning
         steps *= rounds.first_size / np.maximum(steps[:, :1], 1e-300)
         time, last_step = steps.sum(1), steps[:, -1:].sum(1)
+        if evidence.frame.part is not None:  # the first round may have had no stake in a pair
+            time, last_step = np.maximum(n_telling, 1.0), np.zeros(len(rivals))
         return Leads(
             value, variance, stake, growth, surprise, slack, least, is_exact, time, last_step
         )
@@ -360,7 +364,10 @@ class Standings:
         each = zip(self.candidates.measures, self._totals, self._known, self._unbiased, strict=True)
         for measure, totals, known, unbiased in each:
             value = measure.value(totals)
-            ends = [measure.value(totals + more) for more in unseen_totals(evidence, measure)]
+            unreached = unreached_totals(evidence, measure)
+            ends = [measure.value(totals + x) for x in unseen_totals(evidence, measure) + unreached]
+            if unreached and not measure.is_bounded:
+                ends += [value - LARGEST_VALUE, value + LARGEST_VALUE]
             if type(measure).own_ends is not Measure.own_ends:  # no tangent speaks for it
                 ends += Interval.of(evidence, measure, measure.limits).sampling_ends(4.0)
             moves = np.nan_to_num(np.array([value, *ends]) - value)
@@ -394,6 +401,7 @@ class _Rounds:
         self.are_alike = (
             bool(evidence.weights.any())
             and evidence.judged.phase is None
+            and evidence.frame.part is None
             and all(np.array_equal(d, evidence.frame.d) for d in self._d)
         )
 
@@ -403,11 +411,14 @@ class _Rounds:
 
     def odds(self, rows: Ints) -> Floats:
         """(rows, rounds): `d * (1 - pi) / pi`, or 0 for a row that the round knew."""
-        odds, history = np.zeros((len(rows), len(self._d))), self._evidence.history
-        for number, step in enumerate(self._evidence.steps):
-            fit = history.fit(step.round.fit)
+        odds, evidence = np.zeros((len(rows), len(self._d))), self._evidence
+        for number, step in enumerate(evidence.steps):
+            fit = evidence.history.fit(step.round.fit)
             chance = np.clip(step.round.scale * fit.weights[rows].astype(np.float64), 1e-100, 1)
-            chance *= len(step.rows) / len(step.round.rows)
+            chance *= step.round.kept * len(step.rows) / len(step.round.rows)
             odds[:, number] = self.open_mass(number, rows) * (1 / chance - 1)
             odds[:, number] *= 1 if fit.phase is None else fit.phase.weight[rows] ** 2
+            if evidence.frame.part is not None:
+                own = evidence.part_weights[number] / (evidence.weights[number] or 1)
+                odds[:, number] *= own[evidence.frame.part[rows]] ** 2
         return odds

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fewlabels.inference.blanks import extreme_labels
+from fewlabels.inference.extremes import extreme_labels
 from fewlabels.inference.interval import Interval
 from fewlabels.inference.surprises import surprising_error
 from fewlabels.inference.totals import Evidence
@@ -45,6 +45,18 @@ def missing_answer_notes(evidence: Evidence, measure: Measure) -> list[Note | st
             Note(text, "blanks", brief="Widened for rows that were left blank.", remedy=remedy)
         )
     return notes
+
+
+def unreached_note(evidence: Evidence, measure: Measure) -> Note | None:
+    if not (size := float(evidence.unreached @ (measure.weight * measure.scope()))):
+        return None
+    share = size / float(evidence.frame.d @ (measure.weight * measure.scope()))
+    ends = "the interval allows for any labels" if measure.is_bounded else "there is no interval"
+    text = (
+        f"Added rows make up {share:.1%} of this, and no batch with answers was drawn from them. "
+        f"So the figure is that of the other rows, and {ends}."
+    )
+    return Note(text, brief="Added rows have no labels yet.", remedy="Ask for rows and label them.")
 
 
 def extremes(evidence: Evidence, measure: Measure, rows: Ints) -> list[float]:

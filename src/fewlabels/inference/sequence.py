@@ -14,12 +14,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewlabels.inference.blanks import extreme_labels
+from fewlabels.inference.extremes import extreme_labels
 from fewlabels.inference.interval import Interval, estimated_value, possible_range
+from fewlabels.inference.parts import by_part, part_counts
 from fewlabels.inference.totals import Evidence, as_cant_tell
 from fewlabels.metrics.measure import Measure
 from fewlabels.questions.base import LabelType
-from fewlabels.records import Bools, History, Ints, Round
+from fewlabels.records import Bools, Floats, History, Ints, Round
 
 MIXTURE_LABELS = 50  # the mixture's scale: the bounds are tightest at about 7 times this
 # A sum that is seen only at the rounds' ends overshoots the boundary, by 0.583 standard deviations
@@ -150,12 +151,10 @@ def sequential_bounds(
     sure = Evidence(as_cant_tell(history, doubted)) if len(doubted) else evidence
     possible = possible_range(sure, measure, doubted)
     known = measure.value(measure.totals(evidence.known))
-    is_census, steps = (
-        finished.is_census,
-        _weights(history, rounds)[1] if rounds else [MIXTURE_LABELS],
-    )
-    last_step = 0.0 if history.is_open_ended else steps[-1]
-    critical = sequential_critical_value(sum(steps), last_step, alpha)
+    is_census, time, last_step = finished.is_census, float(MIXTURE_LABELS), float(MIXTURE_LABELS)
+    if rounds:
+        time, last_step = _time(evidence, measure, _weights(history, rounds)[1])
+    critical = sequential_critical_value(time, 0.0 if history.is_open_ended else last_step, alpha)
     result = Bounds(
         known if is_census else math.nan,
         Reach.of(*possible),
@@ -194,26 +193,39 @@ def _rows_of(rounds: list[Round]) -> Ints:
     return np.unique(np.concatenate([np.empty(0, np.intp), *(round_.rows for round_ in rounds)]))
 
 
-def _weights(history: History, rounds: list[Round]) -> tuple[list[float], list[float]]:
-    """Each round's weight, known before its draw, and the labels that it is worth.
+def _weights(history: History, rounds: list[Round]) -> tuple[list[Floats], Floats]:
+    """Each round's weight, known before its draw, and the labels that it is worth in each part.
 
     Those add up to the Brownian motion's time if every label is equally noisy. Better beliefs, and
     the frame's own error, which no round renews, only slow the true time: that is the safe side.
     """
-    weights, steps = [], []
-    first_emphasis = history.fit(history.rounds[0].fit).emphasis
-    for round_ in rounds:
-        size, frame = len(round_.rows), history.frames[round_.frame]
-        emphasis, gain = history.fit(round_.fit).emphasis, 1.0
-        if frame.is_whole_pool:  # labels tell more as the pool runs out
-            at_first, left = (
-                np.count_nonzero(frame.d) - np.count_nonzero(frame.d[r.answered_before])
-                for r in (history.rounds[0], round_)
-            )
-            gain = float(at_first) ** 2 / (float(left) * max(int(left) - size, 1))
-        weights.append(size * emphasis * gain)
-        steps.append(size * (emphasis / first_emphasis) ** 2 * gain)
-    return weights, steps
+    weights, steps = list[Floats](), list[Floats]()
+    whole = {n: by_part(frame, frame.d > 1) == 0 for n, frame in enumerate(history.frames)}
+    first_emphasis, at_first = np.zeros((2, history.frames[-1].n_parts))
+    for round_ in (history.rounds[0], *rounds):
+        draws, left = part_counts(history, round_)
+        emphasis, is_first = history.own_fit(round_.fit).emphasis, at_first == 0
+        first_emphasis[is_first], at_first[is_first] = emphasis, left[is_first]
+        # Labels tell more as the pool runs out.
+        gain = at_first**2 / np.maximum(left * np.maximum(left - draws, 1), 1)
+        gain = np.where(whole[round_.frame], gain, 1)
+        weights.append(len(round_.rows) * emphasis * gain)
+        steps.append(draws * (emphasis / first_emphasis) ** 2 * gain)
+    return weights[1:], np.array(steps[1:])
+
+
+def _time(evidence: Evidence, measure: Measure, steps: Floats) -> tuple[float, float]:
+    """The labels that all rounds are worth, and that the last is.
+
+    With parts, they are those of one sample with the same variance (Kish's effective size).
+    """
+    labels = steps.sum(0)
+    size = by_part(evidence.frame, evidence.unknown * measure.weight) * (labels > 0)
+    if not size.any():
+        return float(labels.sum()), float(steps[-1].sum())
+    noise = size**2 / np.where(labels > 0, labels, 1)
+    time = float(size.sum() ** 2 / noise.sum())
+    return time, time * float(noise @ (steps[-1] / np.where(labels > 0, labels, 1)) / noise.sum())
 
 
 def _reach(evidence: Evidence, measure: Measure, critical: float) -> Reach:

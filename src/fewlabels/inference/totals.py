@@ -3,6 +3,8 @@
 Round t gives an unbiased T_t: the rows known before it, the beliefs about the others, and the
 drawn rows' residuals over their probabilities. T is a weighted mean of the T_t. All of that is
 linear in the labels, so it is worked out once here for every metric, slice and model.
+
+In a pool that grew, each part has a weighted mean of its own, over the rounds that drew from it.
 """
 
 from __future__ import annotations
@@ -15,9 +17,11 @@ from functools import cached_property
 import numpy as np
 
 from fewlabels.inference.judged_rows import JudgedRows
+from fewlabels.inference.parts import Scope, by_part, for_rows, joined_beliefs, part_counts
 from fewlabels.metrics.measure import ALL, Measure
 from fewlabels.records import (
     CANT_TELL,
+    OUTSIDE,
     Beliefs,
     Bools,
     Codes,
@@ -33,6 +37,8 @@ from fewlabels.records import (
     is_cant_tell,
 )
 
+RoundWeights = Sequence[float | Floats]
+
 
 @dataclass(frozen=True)
 class Step:
@@ -42,7 +48,7 @@ class Step:
     round: Round
     rows: Ints  # those answered
     chance: Floats  # of each being drawn and answered: pi * a_t / k_t
-    d: Floats
+    d: Floats  # times what makes the round's weight that of the row's part
     beliefs: Beliefs  # about those rows
     emphasis: float
     order: Floats | None  # along which the draw spread those rows
@@ -87,7 +93,7 @@ class FrameShare:
     """The part of the estimate that rests on one independent sample of the pool."""
 
     frame: Frame
-    weight: float
+    weight: Floats | float  # of each row, if the pool has parts
     tallies: list[Tally] = field(default_factory=list)
     answer_mass: Floats = field(default_factory=lambda: np.zeros(0))
 
@@ -124,11 +130,11 @@ def as_cant_tell(history: History, rows: Ints) -> History:
 class Evidence:
     """Everything about a history that does not depend on the metric.
 
-    `round_weights` replaces the usual w_t. It has an entry for each round of the history, and is
-    scaled to sum to 1 over the rounds with answers.
+    `round_weights` replaces the usual w_t. It has an entry for each round of the history, which may
+    differ by part, and is scaled to sum to 1 over the rounds with answers.
     """
 
-    def __init__(self, history: History, round_weights: Sequence[float] | None = None) -> None:
+    def __init__(self, history: History, round_weights: RoundWeights | None = None) -> None:
         self.history = history
         self.frame = history.frames[-1]
         n_rows = len(self.frame.d)
@@ -150,15 +156,15 @@ class Evidence:
         self.answer_mass = np.zeros(n_rows)  # the pool rows that each answer counts for
         self.judged = JudgedRows(n_rows)
         self.steps = self._steps()
+        # Each round's weight in each part, and its mean over the pool.
+        self.part_weights = np.zeros((len(self.steps), self.frame.n_parts))
         self.weights = np.zeros(len(self.steps))
         self.shares: list[FrameShare] = []
-        if round_weights is None:
-            self._weigh_rounds()
-        elif self.steps:
-            self.weights = np.array([round_weights[step.number] for step in self.steps])
-            self.weights /= self.weights.sum()
-            for frame, members in self._samples():
-                self._add_rounds(FrameShare(frame, float(self.weights[members].sum())), members)
+        self.unreached = np.zeros(n_rows)  # `unknown`, in the parts that the estimate leaves out
+        self._about: Measure | None = None
+        counts = np.array([part_counts(history, step.round) for step in self.steps])
+        self._draws, self._left = counts.reshape(-1, 2, self.frame.n_parts).transpose(1, 0, 2)
+        self._weigh_rounds(round_weights)
 
     @property
     def tallies(self) -> list[Tally]:
@@ -173,8 +179,15 @@ class Evidence:
 
     @cached_property
     def beliefs(self) -> Beliefs:
-        if self.steps:
+        """For each part, those of the last round with answers that drew from it."""
+        if self.steps and self.frame.part is None:
             return self.history.beliefs(self.steps[-1].round)
+        if self.steps:
+            last = np.unique(len(self.steps) - 1 - (self._draws[::-1] > 0).argmax(0))
+            rounds = (self.steps[index].round for index in last)
+            scopes = ((Scope.of(self.history, round_), round_) for round_ in rounds)
+            pieces = [(one.rows, one.beliefs(self.history, round_)) for one, round_ in scopes]
+            return joined_beliefs(pieces, len(self.values))
         fit = self.fit
         return Beliefs.none(len(self.values)) if fit is None else fit.beliefs
 
@@ -218,6 +231,21 @@ class Evidence:
         """As if the gaps' answers were "can't tell"."""
         return Evidence(as_cant_tell(self.history, self.gaps))
 
+    def about(self, measure: Measure) -> Evidence:
+        """With a frame that leaves out the parts which are known to have none of its rows."""
+        masks, frame = [one.binding.absent for one in measure.parts], self.frame
+        if self._about is measure or any(mask is None for mask in masks):
+            return self
+        is_unused = by_part(frame, np.sum([one.weight for one in measure.parts], axis=0)) == 0
+        absent = np.all(np.array(masks), axis=0) & for_rows(frame, is_unused)
+        _ = self.beliefs, self.unlabeled, self.d, self.gaps  # once, for every slice
+        other = copy.copy(self)
+        other.frame = replace(
+            frame, d=frame.d * ~absent, stratum=np.where(absent, OUTSIDE, frame.stratum)
+        )
+        other.unknown, other._about = self.unknown * ~absent, measure
+        return other
+
     def relabeled(self, rows: Ints, labels: Codes) -> Evidence:
         """With labels for these rows, whose answers were "can't tell". It shares all else."""
         other = copy.copy(self)
@@ -244,13 +272,13 @@ class Evidence:
         for number, round_ in enumerate(self.history.rounds):
             answers = counted(round_, self.answered, self.seeds)
             if answers.any():
-                rows, fit = round_.rows[answers], self.history.fit(round_.fit)
-                of_all = self.history.beliefs(round_)
-                beliefs = Beliefs(of_all.labels_of(rows), of_all.probability[:, rows])
-                order = None if fit.order is None else fit.order[rows]
+                rows, scope = round_.rows[answers], Scope.of(self.history, round_)
+                fit, places = scope.fit, scope.places(rows)
+                beliefs = scope.beliefs(self.history, round_).of(places)
+                order = None if fit.order is None else fit.order[places]
                 chance = round_.probability[answers] * answers.mean()
                 d = self.history.frames[round_.frame].d[rows]
-                d = d if fit.phase is None else d * fit.phase.weight[rows]
+                d = d if fit.phase is None else d * fit.phase.weight[places]
                 steps.append(Step(number, round_, rows, chance, d, beliefs, fit.emphasis, order))
         return steps
 
@@ -261,31 +289,41 @@ class Evidence:
         last = {frame.sample: frame for frame in frames}
         return [(last[number], np.flatnonzero(sample == number)) for number in np.unique(sample)]
 
-    def _is_census(self, frame: Frame) -> bool:
-        return bool(self.answered[frame.d > 0].all())
+    def _is_census(self, frame: Frame) -> Bools:
+        """For each part."""
+        return np.equal(by_part(self.frame, (frame.d > 0) & ~self.answered), 0)
 
-    def _weigh_rounds(self) -> None:
-        if self._is_census(self.frame) and (self.frame.is_whole_pool or not self.steps):
-            self._add_census(FrameShare(self.frame, 1.0))
-            return
-        worth = np.array([len(step.rows) * step.emphasis for step in self.steps])
-        for frame, members in self._samples():
-            share = FrameShare(frame, float(worth[members].sum() / worth.sum()))
-            if self._is_census(frame):
-                self._add_census(share)
-                continue
-            # The divisor moves weight to later rounds as the frame runs out.
-            weights = worth[members] / [self._depletion(self.steps[index]) for index in members]
-            self.weights[members] = share.weight * weights / weights.sum()
-            self._add_rounds(share, members)
+    def _worth(self, given: RoundWeights | None) -> tuple[Floats, Floats]:
+        """Of each round in each part: between frames, and between the rounds of one."""
+        sizes = np.array([len(step.round.rows) for step in self.steps]).reshape(-1, 1)
+        if given is not None:
+            shape = self._draws.shape
+            own = np.array([np.broadcast_to(given[s.number], shape[1:]) for s in self.steps])
+            return (own.reshape(shape) * self._draws / sizes,) * 2
+        answers = self._draws * np.array([len(s.rows) for s in self.steps])[:, None] / sizes
+        worth = answers * np.array([step.emphasis for step in self.steps])[:, None]
+        # The divisor moves weight to later rounds as the frame runs out.
+        return worth, worth / np.maximum(self._left * np.maximum(self._left - answers, 1), 1)
 
-    def _depletion(self, step: Step) -> float:
-        d = self.history.frames[step.round.frame].d
-        size = np.count_nonzero(d) - np.count_nonzero(d[step.round.answered_before])
-        return float(size) * max(int(size) - len(step.rows), 1)
-
-    def _add_census(self, share: FrameShare) -> None:
-        self._add_answers(share, share.weight * share.frame.d)
+    def _weigh_rounds(self, given: RoundWeights | None) -> None:
+        frame, (worth, own) = self.frame, self._worth(given)
+        takes_census = given is None or frame.part is not None
+        is_whole, is_drawn = by_part(frame, frame.d > 1) == 0, worth.any(0)
+        is_settled = takes_census & self._is_census(frame) & (is_whole | ~is_drawn)
+        if is_settled.any():
+            share = FrameShare(frame, for_rows(frame, 1.0 * is_settled))
+            self._add_answers(share, share.weight * frame.d)
+        for sample, members in self._samples():
+            weight = _shares(worth * ~is_settled)[members].sum(0)
+            is_census = takes_census & self._is_census(sample)
+            self.part_weights[members] = _shares(own[members]) * weight * ~is_census
+            if weight.any():
+                share = FrameShare(sample, for_rows(frame, weight))
+                self._add_rounds(share, members, for_rows(frame, weight * is_census) * sample.d)
+        if self.shares and not (is_reached := is_settled | is_drawn).all():
+            is_left_out = for_rows(frame, 1.0 * ~is_reached) * (frame.d > 0)
+            self.unreached = self.unknown * is_left_out
+            self._add_answers(FrameShare(frame, 0.0), is_left_out * self.answered)
 
     def _add_answers(self, share: FrameShare, mass: Floats) -> None:
         rows = np.flatnonzero(mass)
@@ -294,33 +332,49 @@ class Evidence:
         self.answer_mass += mass
         self.shares.append(share)
 
-    def _add_rounds(self, share: FrameShare, members: Ints) -> None:
-        known_mass = np.zeros(len(self.values))
-        for index in members:
-            step, weight = self.steps[index], float(self.weights[index])
-            round_, fit = step.round, self.history.fit(step.round.fit)
-            mass = self.judged.weighted(fit.phase, weight * self.history.frames[round_.frame].d)
-            known_mass[round_.answered_before] += mass[round_.answered_before]
-            mass[round_.answered_before] = 0
+    def _add_rounds(self, share: FrameShare, members: Ints, known_mass: Floats) -> None:
+        sizes, numbers = by_part(self.frame, self.frame.d), np.arange(len(self.values))
+        self.weights[members] = self.part_weights[members] @ (sizes / sizes.sum())
+        for index in members[self.weights[members] > 0]:
+            step, weights = self.steps[index], self.part_weights[index]
+            round_, scope = step.round, Scope.of(self.history, step.round)
+            rows, before = scope.rows, scope.places(round_.answered_before)
+            weight = for_rows(self.frame, weights, rows)
+            mass = weight * self.history.frames[round_.frame].d[rows]
+            mass = self.judged.weighted(scope.fit.phase, mass, rows)
+            known_mass[numbers[rows][before]] += mass[before]
+            mass[before] = 0
 
             answered_share = len(step.rows) / len(round_.rows)
-            chance = np.clip(round_.scale * fit.weights.astype(np.float64), 1e-300, 1)
-            odds = mass * (1 / (answered_share * chance) - 1)
-            self.leverage += weight * odds
-            self.exposure += mass * odds
+            odds = mass * (1 / (answered_share * scope.chances(round_)) - 1)
+            self.leverage[rows] += weight * odds
+            self.exposure[rows] += mass * odds
 
-            correction = weight * step.d / step.chance
+            d = step.d * (for_rows(self.frame, weights, step.rows) / self.weights[index])
+            self.steps[index] = replace(step, d=d)
+            correction = self.weights[index] * d / step.chance
             known_mass[step.rows] += correction
-            mass[step.rows] -= correction
-            beliefs = self.history.beliefs(round_)
-            _merge(share.tallies, Tally(ALL, beliefs.labels, beliefs.probability * mass))
+            mass[scope.places(step.rows)] -= correction
+            beliefs = scope.beliefs(self.history, round_)
+            _merge(share.tallies, Tally(rows, beliefs.labels, beliefs.probability * mass), numbers)
         share.tallies += self.judged.tallies()
         self._add_answers(share, known_mass)
 
 
-def _merge(tallies: list[Tally], new: Tally) -> None:
+def _shares(worth: Floats) -> Floats:
+    """Each column sums to 1, or stays 0."""
+    shares: Floats = worth / np.where(worth.any(0), worth.sum(0), 1)
+    return shares
+
+
+def _merge(tallies: list[Tally], new: Tally, numbers: Ints) -> None:
     """Rounds with the same candidate labels share a tally, so a metric passes over them once."""
-    if tallies and np.array_equal(tallies[-1].labels, new.labels):
-        np.add(tallies[-1].mass, new.mass, out=tallies[-1].mass)
-    elif len(new.labels):
-        tallies.append(new)
+    if not len(new.labels):
+        return
+    if new.labels.shape[1] not in (1, len(numbers)):
+        tallies.append(replace(new, rows=numbers[new.rows]))
+        return
+    last = tallies[-1] if tallies and tallies[-1].rows is ALL else None
+    if last is None or not np.array_equal(last.labels, new.labels):
+        tallies.append(last := Tally(ALL, new.labels, np.zeros((len(new.labels), len(numbers)))))
+    last.mass[:, new.rows] += new.mass

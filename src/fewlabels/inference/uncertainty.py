@@ -181,12 +181,13 @@ def _frame_variance(
 ) -> float:
     """Of a stratified sample: the larger of what the answers show and the beliefs imply."""
     frame = share.frame
-    if frame.is_whole_pool:
+    if frame.is_whole_pool or not np.any(share.weight):
         return 0.0
     stratum = np.where(frame.stratum >= 0, frame.stratum, len(frame.sizes))
     counts = np.maximum(np.bincount(stratum), 1)
     centre = (np.bincount(stratum, mean) / counts)[stratum]
     excess = np.maximum(frame.d - 1, 0) * (counts / np.maximum(counts - 1, 1))[stratum]
+    excess *= share.weight
     observed = squares_about(centre, excess, measure, gradient, share.tallies)
-    implied = share.weight * float((excess * frame.d) @ (variance + (mean - centre) ** 2))
-    return share.weight * max(observed, implied)
+    implied = float((share.weight * excess * frame.d) @ (variance + (mean - centre) ** 2))
+    return max(observed, implied)

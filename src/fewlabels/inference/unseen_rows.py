@@ -12,6 +12,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fewlabels.inference.extremes import unreached_totals
 from fewlabels.inference.totals import Evidence
 from fewlabels.inference.uncertainty import assess
 from fewlabels.metrics.difference import SliceDifference
@@ -23,7 +24,8 @@ def unseen_shifts(
     evidence: Evidence, measure: Measure, totals: Floats, variance: float
 ) -> list[tuple[float, float]]:
     """For each end: how far such rows move the metric, and how much they add to its error."""
-    others = [totals + more for more in unseen_totals(evidence, measure)]
+    unseen = [*unseen_totals(evidence, measure), *unreached_totals(evidence, measure)]
+    others = [totals + more for more in unseen]
     moves = np.nan_to_num([measure.value(other) - measure.value(totals) for other in others])
     shifts = []
     for side in (-1, 1):

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from fewlabels.origin import Origin, ReadOptions
+from fewlabels.pool.sources.parts import Pool
 from fewlabels.questions.base import LabelType
 from fewlabels.questions.classes import Classes
 from fewlabels.records import Frame, Ints, Label, Roles, ScoreKind
@@ -103,6 +104,7 @@ class PoolSample:
     origin: Origin
     notes: tuple[str, ...] = ()  # what the user should hear about the pool
     pool_columns: tuple[str, ...] = ()
+    pool: Pool | None = None  # as it was scanned; None for an index
     other_questions: tuple[PoolSample, ...] = ()  # read their roles, label type and positive class
 
     @property

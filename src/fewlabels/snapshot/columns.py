@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.records import Floats
+from fewlabels.records import Bools, Floats
 from fewlabels.snapshot.quantity import Quantity, Slice
 from fewlabels.snapshot.rows import StudyRows
 from fewlabels.snapshot.slicing import Bins, cut
@@ -73,9 +74,23 @@ def study_slices(study: StudyRows, by: ByColumns, bins: Bins = None) -> list[Sli
             )
     slices = []
     for number in range(n_cells):
-        row = int((rows := cells == number).argmax())
-        slices.append(Slice(CROSSED.join(one.names[one.of_row[row]] for one in cuts), rows))
+        row = int((cells == number).argmax())
+        each = (
+            _slice(study, name, one.names[one.of_row[row]], one.of_row == one.of_row[row])
+            for name, one in zip(columns, cuts, strict=True)
+        )
+        slices.append(reduce(crossed, each))
     return slices
+
+
+def _slice(study: StudyRows, column: str, name: str, rows: Bools) -> Slice:
+    """A part lacks it if its frame does, and has every value of the column."""
+    frame = study.frame()
+    if frame.part is None or frame.is_whole_pool:
+        return Slice(name, rows)
+    is_absent = np.array([False, *(column in part.complete for part in study.parts())])
+    is_absent[frame.part[rows]] = False
+    return Slice(name, rows, is_absent[frame.part])
 
 
 def all_slices(study: StudyRows, by: ByColumns | None, slices: Any, bins: Bins) -> list[Slice]:
@@ -91,7 +106,8 @@ def all_slices(study: StudyRows, by: ByColumns | None, slices: Any, bins: Bins) 
 
 
 def crossed(first: Slice, second: Slice) -> Slice:
-    return Slice(first.name + CROSSED + second.name, first.rows & second.rows)
+    absent = None if first.absent is None or second.absent is None else first.absent | second.absent
+    return Slice(first.name + CROSSED + second.name, first.rows & second.rows, absent)
 
 
 def within(study: StudyRows, quantity: Quantity, by: ByColumns | None, slices: Any) -> Quantity:
@@ -114,9 +130,9 @@ def _named_slice(study: StudyRows, by: ByColumns, name: str) -> Slice:
     """A value of the column, however many it has, or else a slice as `estimate_by` names it."""
     column, known = CROSSED.join(columns := as_list(by)), []
     if len(columns) == 1:
-        values, index = distinct(texts(study.column(shared_column(study, column))))
+        values, index = distinct(texts(study.column(column := shared_column(study, column))))
         if (found := match_class(name, known := values.to_pylist())) is not None:
-            return Slice(known[found], index == found)
+            return _slice(study, column, known[found], index == found)
     with suppress(FewlabelsError) if known else nullcontext():  # too many values to cut
         slices = {one.name: one for one in study_slices(study, by)}
         if name in slices:

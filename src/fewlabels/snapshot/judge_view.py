@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.records import Beliefs, Fit, Frame, History, ModelColumns, Outputs
+from fewlabels.records import Beliefs, Fit, History, ModelColumns, Outputs
 from fewlabels.snapshot.quantity import Quantity
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.values.text import find_name
@@ -51,5 +51,5 @@ class _JudgeView(Snapshot):
             phase = (own := history.fit(number)).phase
             return replace(own, beliefs=none, phase=phase and replace(phase, before=none, share=1))
 
-        judged = Frame(frame.stratum, frame.sizes, frame.d * verdicts.weight, frame.sample + 1)
+        judged = replace(frame, d=frame.d * verdicts.weight, sample=frame.sample + 1)
         return replace(history, frames=(*history.frames, judged), fit=fit, correction=None)

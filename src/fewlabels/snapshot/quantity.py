@@ -30,6 +30,7 @@ _BY_SLICES = "To compare two slices, such as two systems, give by= and slices= (
 class Slice(NamedTuple):
     name: str
     rows: Bools
+    absent: Bools | None = None  # as in `Binding`
 
 
 @dataclass(frozen=True)
@@ -141,6 +142,7 @@ def binding_of(snapshot: Snapshot, quantity: Quantity) -> Binding:
         d=snapshot.frame().d,
         weightless_classes=_weightless_classes(snapshot, quantity),
         first_outputs=snapshot.outputs(),
+        absent=quantity.slice and quantity.slice.absent,
         counted_in=settings.roles.weight or "rows",
         n_declared_classes=settings.n_declared_classes,
         score_is_declared=any(

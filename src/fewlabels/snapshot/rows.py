@@ -30,6 +30,7 @@ from fewlabels.records import (
 )
 from fewlabels.store import corrections, designs, rows
 from fewlabels.store.database import Database
+from fewlabels.store.parts import PoolPart, read_parts
 from fewlabels.store.settings import Settings, read_all_settings
 from fewlabels.values.credentials import masked
 from fewlabels.values.paths import split_path, typed_fields
@@ -172,6 +173,10 @@ class StudyRows(ABC):
         return self._from_rows(
             "outside", lambda: rows.read_positions(self._database)[: self.n_rows] < 0
         )
+
+    def parts(self) -> list[PoolPart]:
+        """Those that were added to the pool."""
+        return self._from_rows("parts", lambda: read_parts(self._database, self.n_rows))
 
     def label(self, code: Code) -> Label | None:
         return self.label_type.label(code)

@@ -162,7 +162,7 @@ class Snapshot(StudyRows):
             tuple(replace(one, correction=corrected.get(number)) for number, one in drawn),
             replay.labels(),
             replay.withdrawn(),
-            lambda number: designs.widened(latest.get(number) or read_fit(number), n_rows),
+            designs.StoredFits(lambda number: latest.get(number) or read_fit(number), n_rows),
             fits[0].number if fits else None,
             correction=lambda number: designs.widened_beliefs(read_correction(number), n_rows),
         )

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fewlabels.records import OUTSIDE, Beliefs, Fit, Frame, Phase
+from fewlabels.records import OUTSIDE, Beliefs, Fit, Frame, Ints, Phase
 from fewlabels.store.blobs import pack_arrays, unpack_arrays
 from fewlabels.store.database import Database
+from fewlabels.store.parts import count_parts, with_parts
 
 _STATE, _PHASE = "state.", "phase."
 # The method's, the latest first. A random sample that the user brought has a fit for form's sake.
 _OWN_FITS = (
-    "FROM fit WHERE question = 0 AND number NOT IN (SELECT fit FROM round WHERE vouched) "
-    "ORDER BY number DESC"
+    "FROM fit WHERE question = 0 AND NOT is_cut "
+    "AND number NOT IN (SELECT fit FROM round WHERE vouched) ORDER BY number DESC"
 )
 
 
@@ -25,6 +27,7 @@ class FitHeader(NamedTuple):
     frame: int
     last_event: int
     last_verdict: int
+    n_parts: int  # that had been added
 
 
 _HEADER = ", ".join(FitHeader._fields)
@@ -46,7 +49,7 @@ def read_frame(database: Database, number: int, n_rows: int) -> Frame:
     [(sample, blob)] = database.query("SELECT sample, arrays FROM frame WHERE number = ?", number)
     arrays = unpack_arrays(blob)
     stratum, d = _padded(arrays["stratum"], n_rows, OUTSIDE), _padded(arrays["d"], n_rows)
-    return Frame(stratum, arrays["sizes"], d, sample)
+    return with_parts(database, Frame(stratum, arrays["sizes"], d, sample), len(arrays["d"]))
 
 
 def read_fit_headers(database: Database) -> list[FitHeader]:
@@ -58,8 +61,18 @@ def latest_fit(database: Database) -> FitHeader | None:
     return FitHeader(*rows[0]) if rows else None
 
 
+def is_of_every_row(database: Database, fit: FitHeader) -> bool:
+    """Whether a round may be drawn from it."""
+    return (fit.frame, fit.n_parts) == (count_frames(database) - 1, count_parts(database))
+
+
 def write_fit(
-    database: Database, fit: Fit, frame: int, last_event: int, last_verdict: int = 0
+    database: Database,
+    fit: Fit,
+    frame: int,
+    last_event: int,
+    last_verdict: int = 0,
+    n_parts: int = 0,
 ) -> int:
     """Rounds are drawn from the fit as read back, so the rounding here costs no exactness.
 
@@ -74,13 +87,16 @@ def write_fit(
     }
     if fit.order is not None:
         arrays["order"] = fit.order
+    if fit.rows is not None:
+        runs = np.split(fit.rows, np.flatnonzero(np.diff(fit.rows) > 1) + 1)
+        arrays["runs"] = np.array([(run[0], run[-1] + 1) for run in runs])
     if (phase := fit.phase) is not None:
         own = {"chance": phase.chance, "factor": phase.factor, "stratum": phase.stratum}
         own |= {"share": np.array([phase.share]), **belief_arrays(phase.before)}
         arrays |= {_PHASE + name: array for name, array in own.items()}
     blob = pack_arrays(arrays, database.path is not None)
     database.query(
-        "INSERT INTO fit VALUES (?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO fit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         number,
         database.question,
         frame,
@@ -88,11 +104,14 @@ def write_fit(
         fit.emphasis,
         blob,
         last_verdict,
+        n_parts,
+        fit.rows is not None,
     )
     # Another process may be reading one of the last few.
     database.query(
-        "DELETE FROM fit WHERE number NOT IN (SELECT fit FROM round) "
-        f"AND number NOT IN (SELECT number {_OWN_FITS} LIMIT 3)"
+        "DELETE FROM fit WHERE number NOT IN (SELECT fit FROM round) AND number != ? "
+        f"AND number NOT IN (SELECT number {_OWN_FITS} LIMIT 3)",
+        number,
     )
     return number
 
@@ -106,6 +125,8 @@ def read_fit(database: Database, number: int) -> Fit:
         for start in (_STATE, _PHASE)
     )
     fit = Fit(beliefs_from(arrays), arrays["weights"], emphasis, state, arrays.get("order"))
+    if "runs" in arrays:
+        fit = replace(fit, rows=np.concatenate([np.arange(*run) for run in arrays["runs"]]))
     if not own:
         return fit
     before, share = beliefs_from(own), float(own["share"][0])
@@ -125,25 +146,42 @@ with np.errstate(invalid="ignore"):
     _HALF_FLOATS = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
 
 
+@dataclass(frozen=True)
+class StoredFits:
+    """Loads a fit by its number, for every row of the study."""
+
+    own: Callable[[int], Fit]  # as it is stored
+    n_rows: int
+
+    def __call__(self, number: int) -> Fit:
+        return widened(self.own(number), self.n_rows)
+
+
 def widened(fit: Fit, n_rows: int) -> Fit:
-    """The fit, with no beliefs and no weight for the rows added since."""
-    beliefs = widened_beliefs(fit.beliefs, n_rows)
-    order = None if fit.order is None else _padded(fit.order, n_rows)
+    """The fit, with no beliefs and no weight for the rows that it is not about."""
+    rows = fit.rows
+    beliefs = widened_beliefs(fit.beliefs, n_rows, rows)
+    order = None if fit.order is None else _padded(fit.order, n_rows, 0, rows)
     if (phase := fit.phase) is not None and len(phase.chance) != n_rows:
-        chance, factor = (_padded(array, n_rows, 1) for array in (phase.chance, phase.factor))
-        before = widened_beliefs(phase.before, n_rows)
-        phase = Phase(chance, factor, _padded(phase.stratum, n_rows), before, phase.share)
-    weights = _padded(fit.weights, n_rows)
-    return replace(fit, beliefs=beliefs, weights=weights, order=order, phase=phase)
+        chance, factor = (_padded(array, n_rows, 1, rows) for array in (phase.chance, phase.factor))
+        before = widened_beliefs(phase.before, n_rows, rows)
+        phase = Phase(chance, factor, _padded(phase.stratum, n_rows, 0, rows), before, phase.share)
+    weights = _padded(fit.weights, n_rows, 0, rows)
+    return replace(fit, beliefs=beliefs, weights=weights, order=order, phase=phase, rows=None)
 
 
-def widened_beliefs(beliefs: Beliefs, n_rows: int) -> Beliefs:
-    labels = beliefs.labels if beliefs.labels.shape[1] == 1 else _padded(beliefs.labels, n_rows)
-    return Beliefs(labels, _padded(beliefs.probability, n_rows))
+def widened_beliefs(beliefs: Beliefs, n_rows: int, rows: Ints | None = None) -> Beliefs:
+    is_shared = beliefs.labels.shape[1] == 1
+    labels = beliefs.labels if is_shared else _padded(beliefs.labels, n_rows, 0, rows)
+    return Beliefs(labels, _padded(beliefs.probability, n_rows, 0, rows))
 
 
-def _padded(array: NDArray[Any], n_rows: int, fill: int = 0) -> NDArray[Any]:
+def _padded(
+    array: NDArray[Any], n_rows: int, fill: int = 0, rows: Ints | None = None
+) -> NDArray[Any]:
+    """The array is of these `rows`, or of the first ones."""
     if array.shape[-1] >= n_rows:
         return array[..., :n_rows]
-    widths = [(0, 0)] * (array.ndim - 1) + [(0, n_rows - array.shape[-1])]
-    return np.pad(array, widths, constant_values=fill)
+    wide = np.full((*array.shape[:-1], n_rows), fill, array.dtype)
+    wide[..., slice(array.shape[-1]) if rows is None else rows] = array
+    return wide

@@ -45,6 +45,7 @@ class RoundRecord(NamedTuple):
     last_event: int
     scale: float
     vouched: bool  # a random sample that the user brought
+    kept: float
 
 
 def count_rounds(database: Database) -> int:
@@ -90,6 +91,20 @@ def write_round(
         "VALUES (?, ?, ?, ?, ?, ?)",
         [(number, position, *entry, state) for position, entry in enumerate(queue)],
     )
+
+
+def cut_queues(database: Database) -> None:
+    """Drop the draws that are still queued. A queue is in random order, so what is left of its
+    round is a sample too, with smaller probabilities.
+    """
+    shares = "SELECT round, avg(state != 'queued') AS kept FROM draw GROUP BY round HAVING kept < 1"
+    for number, kept in database.query(shares):
+        database.query("DELETE FROM draw WHERE round = ? AND state = 'queued'", number)
+        database.query(
+            "UPDATE draw SET probability = probability * ? WHERE round = ?", kept, number
+        )
+        database.query("UPDATE round SET kept = kept * ? WHERE number = ?", kept, number)
+    database.query("DELETE FROM round WHERE kept = 0")
 
 
 def random_sample_rows(database: Database) -> list[int]:
@@ -243,6 +258,7 @@ def as_rounds(
                 shown=np.array(
                     [d.state == "shown" and last_round[d.row] == d.round for d in queue], bool
                 ),
+                kept=record.kept,
                 at_random=np.array([(draw.round, draw.row) in at_random for draw in queue], bool),
             )
         )

@@ -76,6 +76,16 @@ def read_column(database: Database, name: str, n_rows: int) -> pa.ChunkedArray:
     return pa.concat_tables(tables, promote_options="permissive").column(0)
 
 
+def read_schema(database: Database) -> pa.Schema:
+    """From each column's last block, which has the widest type."""
+    last = "SELECT data FROM block WHERE name = ? ORDER BY first_row DESC LIMIT 1"
+    return pa.schema(unpack_table(database.value(last, n)).field(0) for n in column_names(database))
+
+
+def count_bytes(database: Database) -> int:
+    return int(database.value("SELECT sum(length(data)) FROM block"))
+
+
 def read_features(database: Database, n_rows: int) -> Iterator[tuple[slice, Floats]]:
     """The rows that were added with `features`, and those."""
     additions = "SELECT first_row, n_rows, arrays FROM addition WHERE first_row BETWEEN 1 AND ?"

@@ -40,6 +40,18 @@ CREATE TABLE block (
     PRIMARY KEY (name, first_row)
 );
 
+CREATE TABLE part (
+    first_row INTEGER PRIMARY KEY,
+    n_rows INTEGER NOT NULL,
+    first_position INTEGER NOT NULL,
+    n_pool_rows INTEGER NOT NULL,
+    n_shown INTEGER NOT NULL,
+    start TEXT NOT NULL,
+    signatures TEXT NOT NULL,
+    complete TEXT NOT NULL,
+    arrays BLOB NOT NULL
+);
+
 CREATE TABLE frame (number INTEGER PRIMARY KEY, sample INTEGER NOT NULL, arrays BLOB NOT NULL);
 
 CREATE TABLE fit (
@@ -50,6 +62,8 @@ CREATE TABLE fit (
     emphasis REAL NOT NULL,
     arrays BLOB NOT NULL,
     last_verdict INTEGER NOT NULL DEFAULT 0,
+    n_parts INTEGER NOT NULL DEFAULT 0,
+    is_cut INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (number, question)
 );
 
@@ -60,7 +74,8 @@ CREATE TABLE round (
     last_event INTEGER NOT NULL,
     scale REAL NOT NULL,
     vouched INTEGER NOT NULL,
-    time REAL NOT NULL
+    time REAL NOT NULL,
+    kept REAL NOT NULL DEFAULT 1
 );
 CREATE TABLE correction (
     number INTEGER PRIMARY KEY,

@@ -10,7 +10,7 @@ from fewlabels.inference.design import for_one_draw
 from fewlabels.methods.threads import one_blas_thread
 from fewlabels.records import Fit, Frame
 from fewlabels.snapshot.targets import study_method, study_task
-from fewlabels.store import designs, events, verdicts
+from fewlabels.store import designs, events, parts, verdicts
 from fewlabels.study.file import StudyFile
 from fewlabels.study.reframing import read_fresh_frame, store_fresh_frame
 from fewlabels.study.streams import FIT_STREAM
@@ -25,8 +25,8 @@ def refit(file: StudyFile, learned: Fit | None = None) -> None:
     with database.reading():
         frame, last = file.n_frames - 1, events.last_event(database)
         latest = designs.latest_fit(database)
-        seen = verdicts.last_verdict(database)
-        if latest and latest[1:] == (frame, last, seen):
+        seen, n_parts = verdicts.last_verdict(database), parts.count_parts(database)
+        if latest and latest[1:] == (frame, last, seen, n_parts):
             return
         views = file.questions()
         snapshots = [view.snapshot() for view in views]
@@ -38,17 +38,18 @@ def refit(file: StudyFile, learned: Fit | None = None) -> None:
         rng = np.random.default_rng([snapshot.settings.rng, FIT_STREAM, frame, last])
         with one_blas_thread():
             fits.append(_checked(method.fit(task, labels, before, rng), task.frame))
-    # A method that wants new frames is not offered to a study with several questions.
-    plan = None if learned else method.next_frame(task, labels, before, fits[-1])
+    # A method that wants new frames is not offered to a study with several questions. A new frame
+    # would be of the first pool alone.
+    plan = None if learned or n_parts else method.next_frame(task, labels, before, fits[-1])
     fresh = None if plan is None else read_fresh_frame(file, plan, task, labels, rng)
     with file.adding():
         if designs.latest_fit(database) != latest:
             return
         if fresh is None:
             for view, fit in zip(views, for_one_draw(fits), strict=True):
-                designs.write_fit(view.database, fit, frame, last, seen)
+                designs.write_fit(view.database, fit, frame, last, seen, n_parts)
             return
-        if file.n_frames - 1 == frame:
+        if file.n_frames - 1 == frame and not parts.count_parts(database):
             store_fresh_frame(file, fresh)
     refit(file, fits[-1])
 

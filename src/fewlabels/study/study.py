@@ -26,7 +26,7 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.notebooks import show_arrow_tables
 from fewlabels.origin import ReadOptions
 from fewlabels.records import Label, ScoreKind
-from fewlabels.results import Check, Estimate, Forecast, Receipt, Results
+from fewlabels.results import Addition, Check, Estimate, Forecast, Receipt, Results
 from fewlabels.snapshot.candidates import is_about_ranking
 from fewlabels.snapshot.columns import all_slices
 from fewlabels.snapshot.columns import within as sliced
@@ -34,7 +34,7 @@ from fewlabels.snapshot.quantity import MetricArgument, Quantity, as_difference
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store.database import Database
 from fewlabels.study import declaring, shown
-from fewlabels.study.additions import models, seed_files, seeds
+from fewlabels.study.additions import models, pool_rows, seed_files, seeds
 from fewlabels.study.additions.designs import Design
 from fewlabels.study.correcting import correct_large_rounds
 from fewlabels.study.file import StudyFile
@@ -440,6 +440,58 @@ class Study:
             new_classes=new_classes,
             aim_at_difference=aim_at_difference,
             options=ReadOptions(decimal, encoding, names, query, rows=rows),
+        )
+
+    def add_rows(
+        self,
+        source: Any,
+        *,
+        model: Any = None,
+        new_classes: Any = (),
+        frame_size: int | None = None,
+        scheduler: Any = None,
+        decimal: str | None = None,
+        encoding: str | None = None,
+        columns: Sequence[str] | None = None,
+        query: str | None = None,
+        rows: str | None = None,
+        progress: bool = False,
+        question: str | None = None,
+    ) -> Addition:
+        """Add rows to the pool, such as another day's or system's. Every label still counts.
+
+        The next rows that you ask for come mostly from the new ones. Until they have labels, an
+        interval that is about them allows for any. Adding the same rows again changes nothing.
+
+        Args:
+            source: Any pool that `create_study` takes, with the study's columns and new ids.
+            model: The estimator or function, if the study ran one and has been opened anew.
+            new_classes: Classes to add to the study first.
+            frame_size: The most of these rows to keep. Default: as many as fill the study's frame
+                or, once it is full, 50,000 at first and fewer each time, down to 1,000.
+            scheduler: As in `create_study`.
+            decimal: Likewise.
+            encoding: Likewise.
+            columns: Likewise.
+            query: Likewise.
+            rows: Likewise.
+            progress: Show a progress bar.
+            question: The one that `new_classes` are for.
+        """
+        names = [] if new_classes is None else as_list(new_classes)
+        return pool_rows.add_rows(
+            self._file,
+            source,
+            (self._file.about(question, "new_classes=" * bool(names)), names),
+            frame_size,
+            model=model,
+            scheduler=scheduler,
+            decimal=decimal,
+            encoding=encoding,
+            columns=column_names(columns, "columns") or None,
+            query=query,
+            rows=rows,
+            progress=progress,
         )
 
     def compare(

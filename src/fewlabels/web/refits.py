@@ -70,7 +70,7 @@ class Refits:
         database = self._file.database
         with database.reading():
             latest, last_event = designs.latest_fit(database), events.last_event(database)
-            if latest is None or latest.frame != designs.count_frames(database) - 1:
+            if latest is None or not designs.is_of_every_row(database, latest):
                 return True
             n_queued = queries.count_queued(database)
         half_round = math.ceil(next_round_size(self._file) / 2)

@@ -90,7 +90,7 @@ def _refit_and_draw(file: StudyFile) -> None:
     database = file.database
     n_rounds = draws.count_rounds(database)
     refit(file)
-    with database.writing():
+    with file.adding():
         if draws.count_rounds(database) == n_rounds:  # or the labelers got there first
             queue.fill_queue(file, queue.queue_length(file) + 1)
 

@@ -127,6 +127,27 @@ def add_labels(
     say(options.call(fl.load_study(study).add_labels, locals(), ids=file))
 
 
+def add_rows(
+    study: options.StudyFile,
+    source: options.Pool,
+    new_class: options.NewClass = None,
+    frame_size: Annotated[
+        int | None, Option(help="The most of these rows to keep. Default: fewer each time.")
+    ] = None,
+    scheduler: options.Scheduler = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    columns: options.Columns = None,
+    query: options.Query = None,
+    rows: options.Rows = None,
+    json: options.Json = False,
+    question: options.Question = None,
+) -> None:
+    """Add rows to the pool, such as another day's or system's. Every label still counts."""
+    added = options.call(fl.load_study(study).add_rows, locals(), progress=sys.stderr.isatty())
+    print_result(added, json)
+
+
 def status(
     study: options.StudyFile, json: options.Json = False, question: options.Question = None
 ) -> None:

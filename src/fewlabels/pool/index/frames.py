@@ -57,7 +57,9 @@ def sample_index(
     # The scan counted only the rows that were read.
     others = tuple(replace(one, roles=_uncounted(one.roles)) for one in sample.other_questions)
     sample = replace(sample, roles=_uncounted(sample.roles), other_questions=others)
-    return replace(sample, positions=rows.positions, frame=frame, origin=origin, notes=notes)
+    return replace(
+        sample, positions=rows.positions, frame=frame, origin=origin, notes=notes, pool=None
+    )
 
 
 def _uncounted(roles: Roles) -> Roles:

@@ -109,6 +109,7 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
         origin=origin,
         notes=(*pool.notes, *made.notes),
         pool_columns=pool_columns,
+        pool=pool,
     )
     if request.group is None:
         return with_questions(sample, tables[1:], surveys[1:])

@@ -99,7 +99,7 @@ def _refused(given: GivenLabels, problem: str, remedy: str) -> FewlabelsError:
 
 def _read_sizes(file: StudyFile, name: str, pool: Any) -> Counter[str]:
     origin = file.settings.origin
-    if isinstance(origin, IndexOrigin) or isinstance(file.label_type, Groups):
+    if isinstance(origin, IndexOrigin) or isinstance(file.label_type, Groups) or file.parts():
         raise FewlabelsError(
             "This study has only a sample of its pool, and cannot count the strata. Give each "
             "row's probability too, with probability= (--probability)."

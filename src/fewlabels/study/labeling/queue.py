@@ -15,10 +15,11 @@ from fewlabels.methods.base import Method
 from fewlabels.records import Bools
 from fewlabels.snapshot.systems import systems_of
 from fewlabels.snapshot.targets import study_method
-from fewlabels.store import designs, draws, events
+from fewlabels.store import designs, draws, events, parts
 from fewlabels.store.draws import DrawRecord
 from fewlabels.study.file import StudyFile
 from fewlabels.study.fitting import refit
+from fewlabels.study.labeling.allotting import write_cut_fit
 from fewlabels.study.labeling.keys import row_key
 from fewlabels.study.labeling.left_rows import LeftBatches, take_back_gaps
 from fewlabels.study.labeling.overlap import mixed, queue_second_opinions
@@ -46,7 +47,7 @@ def hand_out(
     With a `lease`, they return to the queue after that many seconds without an answer. Without
     `wait_for_fit`, a new round uses the last stored fit, however old.
     """
-    n, database = whole_number(n, "The number of rows"), file.database
+    n = whole_number(n, "The number of rows")
     labeler = file.known_name(labeler)
     screen(file)
     if wait_for_fit:  # the page has no time to work out which they are
@@ -58,7 +59,7 @@ def hand_out(
     while True:
         if must_fit:
             refit(file)
-        with database.writing():
+        with file.adding():
             seconds = _second_opinions(file, n, labeler)
             must_fit = not fill_queue(file, n - len(seconds), labeler)
             if not must_fit:
@@ -141,30 +142,33 @@ def _fresh_rows(file: StudyFile) -> Bools:
 
 
 def next_round_size(file: StudyFile) -> int:
-    """Seed labels do not count: they may be biased, so early answers still teach much."""
-    return study_method(file).next_round_size(draws.count_shown(file.database))
+    """Seed labels do not count: they may be biased, so early answers still teach much. Nor do
+    labels from before the last rows were added.
+    """
+    n_shown = draws.count_shown(file.database) - parts.shown_before_last(file.database)
+    return study_method(file).next_round_size(n_shown)
 
 
 def fill_queue(file: StudyFile, n: int, labeler: str | None = None) -> bool:
     """Draw rounds until `n` rows wait or none are left. False if a fit is needed first."""
     database, attempt = file.database, 0
     while (short := n - len(_waiting(file, n, labeler))) > 0 and _fresh_rows(file).any():
-        latest, frame = designs.latest_fit(database), file.n_frames - 1
-        if latest is None or latest.frame != frame:
+        latest = designs.latest_fit(database)
+        if latest is None or not designs.is_of_every_row(database, latest):
             return False
         # Whole batches, so that the next round is drawn with this one's answers in hand.
         beyond = max(next_round_size(file) - short, 0)
         size = (short + n * math.ceil(beyond / n)) << attempt
-        fit, number = (
-            designs.widened(file.fit(latest.number), file.n_rows),
-            draws.count_rounds(database),
-        )
+        used, available = latest.number, _unanswered(file)
+        if latest.n_parts:
+            used = write_cut_fit(file, latest, size, available, _fresh_rows(file))
+        fit, number = designs.widened(file.fit(used), file.n_rows), draws.count_rounds(database)
         rng = np.random.default_rng([file.settings.rng, DRAW_STREAM, number])
         # Rows still out stay available: leaving them out would bias the round's total.
-        draw = draw_round(fit.weights, _unanswered(file), size, fit.order, rng)
+        draw = draw_round(fit.weights, available & (fit.weights > 0), size, fit.order, rng)
         code = file.settings.code
         keys = [row_key(code, row) for row in draw.rows.tolist()]
-        draws.write_round(database, frame, latest.number, draw, keys)
+        draws.write_round(database, latest.frame, used, draw, keys)
         attempt += 1
     return True
 

@@ -75,6 +75,11 @@ def require_labels(file: StudyFile) -> None:
             "A review checks answers to rows that were drawn at random, and there are none yet. "
             "Ask for rows without --review (review=True), and label those first."
         )
+    if file.snapshot().before_review.evidence.unreached.any():
+        raise FewlabelsError(
+            "The rows that were added last have no answers to review yet. Ask for rows without "
+            "--review (review=True), and label those first."
+        )
 
 
 def _draw(file: StudyFile, size: int, number: int, own: list[int]) -> ReviewRound | None:
