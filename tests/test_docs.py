@@ -117,6 +117,15 @@ def weeks():
     return truth
 
 
+def days():
+    pool, truth = binary_pool(1000)
+    pool = pool.rename_columns({"group": "region"})
+    for number, day in enumerate(["monday", "tuesday"]):
+        rows = pool.slice(500 * number, 500).append_column("day", [[day] * 500])
+        pyarrow.csv.write_csv(rows, f"{day}.csv")
+    return truth
+
+
 def rubric():
     pool, truth = rubric_pool()
     write_json_lines("logs.jsonl", pool.to_pylist())
@@ -140,6 +149,7 @@ GUIDES = {
     "search.md": search_results,
     "teams.md": team,
     "every-week.md": weeks,
+    "growing.md": days,
 }
 
 
@@ -211,6 +221,12 @@ def test_the_guide_to_teams(follow):
     answers = fl.load_study("spam.study").export()["answers"].to_pylist()
     assert {answer["purpose"] for row in answers for answer in row} == {"vote", "review"}
     assert any({"Ada", "Bo"} <= {answer["labeler"] for answer in row} for row in answers)
+
+
+def test_the_guide_to_a_pool_that_grows(follow):
+    _, said = follow("growing.md")
+    assert "from 200 labels" in said
+    assert re.search(r"\nmonday .*\ntuesday ", said)
 
 
 def test_the_weekly_guide(follow):

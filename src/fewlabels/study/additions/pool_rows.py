@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
@@ -120,8 +121,9 @@ def _require_unreviewed(file: StudyFile) -> None:
 
 
 def _remedied(error: FewlabelsError) -> str:
-    """A new study is told to name all its classes. This one has them."""
-    return str(error).replace("to classes= (--classes)", "with new_classes= (--new-class)")
+    """A new study is told to name its columns and classes. This one has them."""
+    text = re.sub("Name the right one with .*", "Added rows need the study's columns.", str(error))
+    return text.replace("to classes= (--classes)", "with new_classes= (--new-class)")
 
 
 def _earlier_parts(file: StudyFile) -> list[PoolPart]:

@@ -289,6 +289,8 @@ def _place_rows(file: StudyFile, given: GivenLabels) -> list[int]:
                 cause += f', whose ids are written like "{example}"'
             if id_ is not None and not _can_look_up(file):
                 cause = f'id "{id_}" is not in the frame, and this index cannot look it up'
+            elif id_ is not None and any(part.n_rows < part.n_pool_rows for part in file.parts()):
+                cause = f'id "{id_}" is not in the first pool, nor an added row that was kept'
             remedy = "Correct it, or leave the row out."
             if main is not None:
                 remedy = (
