@@ -7,7 +7,7 @@ leads has a confidence sequence that fails with a chance of alpha / (K - 1).
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from html import escape
@@ -39,7 +39,7 @@ from fewlabels.results import (
 from fewlabels.snapshot.candidates import checked_tolerance, sign_of
 from fewlabels.snapshot.quantity import Quantity
 from fewlabels.snapshot.snapshot import Snapshot
-from fewlabels.values.text import listed, quoted
+from fewlabels.values.text import quoted
 
 CLEAR = 2.0  # standard errors, by which the estimates overrule the beliefs on who leads
 LEAST_MORE = 0.1  # of a lead's labels, for one that is not decided though its margin looks enough
@@ -106,7 +106,7 @@ class BestForecast(Forecast):
         return "\n  ".join([f"{headline}  ({self.n_labels:,} so far)", *self.notes])
 
 
-def advice(best: Best, metric: str | None = None) -> str:
+def advice(best: Best, metric: str | None = None, quoted: Callable[[str], str] = quoted) -> str:
     """One sentence on whom to choose."""
     if best.name is None:
         return "No row has a label yet, so there is no leader."
@@ -115,9 +115,10 @@ def advice(best: Best, metric: str | None = None) -> str:
     if best.is_decided:
         near = f", or is within {best.within:g} of it" * bool(best.within)
         return f"Choose {quoted(best.name)}: it has the {lead}{near}."
-    rivals = listed([quoted(name) for name in best.contenders], 3)
+    rivals = " or ".join(map(quoted, best.contenders))
+    rivals = f"{len(best.contenders)} others" if best.contenders[2:] else rivals
     by = f" by more than {best.within:g}" * bool(best.within)
-    return f"{quoted(best.name)} leads for the {lead}, but {rivals} may still beat it{by}."
+    return f"{quoted(best.name)} seems to have the {lead}, but {rivals} may still beat it{by}."
 
 
 def best_notes(best: Best) -> tuple[Note, ...]:

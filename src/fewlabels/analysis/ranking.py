@@ -148,6 +148,12 @@ class Ranking:
             is_above[firsts, seconds] = (low > self.tie) & has_labels
             is_level[firsts, seconds] = (low >= -self.tie) & has_labels
             is_level[seconds, firsts] = leads.is_exact.astype(bool) & (low <= self.tie)
+        for via in range(n):  # where all the tests are right, so is what follows from them
+            is_above |= (
+                is_above[:, via, None] & is_level[via] | is_level[:, via, None] & is_above[via]
+            )
+            is_level |= is_level[:, via, None] & is_level[via]
+        np.fill_diagonal(is_level, False)
         return 1 + is_above.sum(0), n - is_level.sum(1)
 
     def table(self) -> pa.Table:

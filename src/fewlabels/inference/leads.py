@@ -26,7 +26,7 @@ from fewlabels.metrics.measure import Measure
 from fewlabels.questions.numbers import LARGEST_VALUE
 from fewlabels.records import Beliefs, Codes, Floats, Ints, Tally, is_cant_tell
 
-BLOCK = 2**21  # candidates times labels times rows
+BLOCK = 2**20  # candidates times labels times rows
 SURPRISE = 0.03  # what a row's worst case counts for beside its believed variance
 ROUNDING = 1e-5  # of a lead's terms: effects are single precision, and beliefs half
 _Groups = list[tuple[int, Ints]]  # each candidate, and the pairs in which it comes first
@@ -66,8 +66,15 @@ class Tangents:
         self.measures = candidates.measures
         pairs = zip(self.measures, totals, strict=True)
         self.gradients = [candidates.sign * measure.gradient(own) for measure, own in pairs]
-        different = {id(measure.outputs): measure for measure in self.measures}
-        self._surprises = [measure.surprises(known) for measure in different.values()]
+        self._known = known
+        self._models = list({id(measure.outputs): measure for measure in self.measures}.values())
+
+    @cached_property
+    def _surprises(self) -> list[Codes]:
+        """Beside the predictions, the first model's will do, unless each is a list."""
+        models = self._models if self._models[0].label_type.is_list else self._models[:1]
+        found = (measure.surprises(self._known) for measure in models)
+        return [np.broadcast_to(x, (len(x), len(models[0].weight))) for x in found]
 
     def effects(self, rows: Ints, labels: Codes) -> Floats:
         """(candidates, labels, rows)."""
@@ -97,12 +104,13 @@ class Tangents:
 
     def _extreme_labels(self, rows: Ints) -> Codes:
         """For each row, some among which are the best and the worst for any lead."""
-        size, kind = len(self.measures[0].weight), self.measures[0].label_type
-        labels = np.vstack([np.broadcast_to(x, (len(x), size))[:, rows] for x in self._surprises])
-        if kind.is_amount:
-            return np.stack([labels.min(0), labels.max(0), *labels[:1], *labels[-3:-2]])
-        if not kind.has_classes:
+        kind, labels = self.measures[0].label_type, np.vstack([x[:, rows] for x in self._surprises])
+        if kind.is_list:
             return labels
+        said = [kind.nearest_labels(measure.outputs.prediction[rows]) for measure in self._models]
+        labels = np.vstack([labels, *said])
+        if kind.is_amount:
+            return np.stack([labels.min(0), labels.max(0), said[0]])
         labels.sort(0)
         is_repeat = np.diff(labels, axis=0, prepend=-1) == 0
         firsts = np.argsort(is_repeat, 0, kind="stable")[: (~is_repeat).sum(0).max()]
@@ -116,12 +124,13 @@ class RowEffects(NamedTuple):
 
     def doubts(self, first: int, rivals: Ints) -> Doubts:
         chances = self.chances / np.maximum(self.chances.sum(0), 1e-30)
-        effects = self.believed[first] - self.believed[rivals]
+        effects = self.believed[rivals]
+        np.subtract(self.believed[first], effects, out=effects)
         is_shared = self.extreme is self.believed
         worst = (effects if is_shared else self.extreme[first] - self.extreme[rivals]).min(1)
         mean = np.einsum("ksn,sn->kn", effects, chances)
         effects -= mean[:, None]
-        variance = np.einsum("ksn,ksn,sn->kn", effects, effects, chances)
+        variance = np.einsum("ksn,sn->kn", np.square(effects, out=effects), chances)
         drop = mean - worst
         return Doubts(mean, variance, drop * (drop > ROUNDING * np.abs(worst)))
 

@@ -55,7 +55,7 @@ def planned_chances(
     rows, chances = np.flatnonzero(d), np.zeros(len(d))
     if not len(rows):
         return chances
-    costs = np.empty((2, len(goals), len(rows)), np.float32)
+    costs: Floats = np.empty((2, len(goals), len(rows)), np.float32)
     for some in tangents.blocks(np.arange(len(rows))):
         costs[:, :, some[0] : some[-1] + 1] = tangents.at(rows[some], beliefs).doubts(*pairs)[1:]
     size = d[rows].astype(np.float32)

@@ -37,6 +37,9 @@ BRADLEY_TERRY = StrengthMetric(
 )
 
 
+WIN_RATE_MEANS = "Share of its battles that a system wins, with a tie as half"
+
+
 def win_rate(binding: Binding, sides: Ints, system: int) -> Measure:
     """On either side. `sides` has each row's two systems; one that meets itself does not count."""
     is_first, is_second = sides == system
@@ -70,6 +73,10 @@ class _Battles:
             self._last = totals.tobytes(), self._newton(*np.split(totals, 2))
         return self._last[1]
 
+    def by_system(self, of_first: Floats, of_second: Floats) -> Floats:
+        sides = np.append(self.first, self.second)
+        return np.bincount(sides, np.append(of_first, of_second), self.n_systems).astype(float)
+
     def chances(self, strength: Floats) -> Floats:
         """That the first of each pair wins."""
         chances: Floats = (1 + np.tanh((strength[self.first] - strength[self.second]) / 2)) / 2
@@ -80,7 +87,7 @@ class _Battles:
         for _ in range(MOST_STEPS):
             chances = self.chances(strength)
             excess = wins - games * chances
-            slope = np.bincount(self.first, excess, n) - np.bincount(self.second, excess, n)
+            slope = self.by_system(excess, -excess)
             met = np.zeros((n, n))
             met[self.first, self.second] = games * chances * (1 - chances)
             met += met.T
@@ -97,7 +104,7 @@ class _Battles:
 class _Strength(Measure):
     """By maximum likelihood, with a tie as half a win. Totals: each pair's games, then its wins."""
 
-    limits = (-np.inf, np.inf)
+    limits = (-20.0, 20.0)  # the ridge holds it within these
     needs_model = False
 
     def __init__(self, binding: Binding, battles: _Battles, system: int) -> None:
@@ -117,9 +124,15 @@ class _Strength(Measure):
         return values
 
     def feasible(self, totals: Floats, known: Floats) -> Floats:
-        """A pair's estimated wins may be out of range: only each system's sum of them counts."""
-        half = self.n_totals // 2
-        return np.append(np.maximum(totals[:half], known[:half]), totals[half:])
+        """Each pair's wins are moved into range only as far as some system's sum needs it."""
+        (games, wins), (played, won) = totals.reshape(2, -1), known.reshape(2, -1)
+        games = np.maximum(games, played)
+        held, by_system = np.clip(wins, won, games - played + won), self._battles.by_system
+        fewest, most = by_system(won, played - won), by_system(games - played + won, games - won)
+        now, then = by_system(wins, games - wins), by_system(held, games - held)
+        beyond = np.abs(now - np.clip(now, fewest, most))
+        share = min(float((beyond / np.maximum(np.abs(now - then), 1e-9)).max()), 1)
+        return np.append(games, wins + share * (held - wins))
 
     def formula(self, totals: Array) -> Array:
         value = self._battles.fit(totals.real)[0][self._system]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from fewlabels.metrics.options import OPTIONS
@@ -31,6 +31,19 @@ def commands(
             words += [] if value is None else [f"--{name.replace('_', '-')}", text]
         return shell_words(*words)
 
+    if contents["board"]:
+        yield line("leaderboard", *OF_A_METRIC[:-1])
+        leaving_out = " --leave-out-cant-tell" * contents["leave_out_cant_tell"]
+        yield line("best", *OF_A_METRIC[:-1]) + leaving_out
+    if "metrics" in contents:
+        yield from _of_the_figures(line, quantity, contents)
+    yield shell_words("fewlabels", "status", file)
+    yield shell_words("fewlabels", "export", file, "-o", "draws.csv")
+
+
+def _of_the_figures(
+    line: Callable[..., str], quantity: Quantity, contents: Mapping[str, Any]
+) -> Iterator[str]:
     yield line("estimate", *OF_A_METRIC)
     if others := [row.estimate.metric for row in contents["metrics"][1:]]:
         shared = quantity.with_metric(others[0]).options
@@ -55,5 +68,3 @@ def commands(
     ):
         if contents[part]:
             yield line(command, *taken) + flag
-    yield shell_words("fewlabels", "status", file)
-    yield shell_words("fewlabels", "export", file, "-o", "draws.csv")

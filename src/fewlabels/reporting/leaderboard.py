@@ -7,10 +7,74 @@ from collections.abc import Mapping, Sequence
 from statistics import median
 from typing import Any
 
+from fewlabels.analysis.best import Decision, advice, best_notes
+from fewlabels.analysis.ranking import Ranking
+from fewlabels.errors import FewlabelsError
+from fewlabels.metrics.battles import WIN_RATE_MEANS
+from fewlabels.reporting.footnotes import table_notes
+from fewlabels.reporting.wording import meaning, metric_name
+from fewlabels.results import WARNINGS
+from fewlabels.snapshot.candidates import has_battles, is_about_ranking
+from fewlabels.snapshot.quantity import Quantity
+from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.values.display import isolated
+
 Row = Mapping[str, Any]
+COLOURS_MEAN = "The leader's row is shaded, and those that are ruled out have a gray bar."
 RANKS_MEAN = (
-    "The ranks are those that each may truly hold. They are very likely right for all at once."
+    "Each very likely has a rank in its range. The ranks come from comparing them in pairs, so go "
+    "by those, and not by whether intervals overlap."
 )
+
+
+def board(
+    snapshot: Snapshot, quantity: Quantity, level: float, leave_out_cant_tell: bool = False
+) -> dict[str, Any] | None:
+    """What a report and the page open with, as plain data. None if that is no ranking."""
+    if not is_about_ranking(snapshot):
+        return None
+    try:
+        ranking = Ranking(snapshot, quantity, None, level)
+    except FewlabelsError:  # such as a metric of the labels, or one that some model lacks
+        if has_battles(snapshot):
+            raise
+        return None
+    best = Decision(ranking, None, leave_out_cant_tell).result()
+    rows, first = ranking.table().to_pylist(), ranking.estimates[0]
+    name = metric_name(first) + f" for class “{first.pos_label}”" * (first.pos_label is not None)
+    is_of_sides = has_battles(snapshot) and first.metric == "win_rate"
+    marks, notes = table_notes(rows)
+    ends = [row[end] for row in rows for end in ("low", "high") if math.isfinite(row[end])]
+    start, stop = min(ends, default=0), max(ends, default=0)
+    digits = max(1 - math.floor(math.log10(stop - start or 1)), 0)
+
+    def described(row: Row, cells: tuple[str, str], mark: str) -> dict[str, Any]:
+        span = [(row[end] - start) / (stop - start or 1) for end in ("low", "value", "high")]
+        role = "contender" if row["name"] in best.contenders else "out"
+        return {
+            "name": row["name"],
+            "role": "leader" if row["name"] == best.name else role,
+            "figure": cells[0],
+            "interval": cells[1],
+            "ranks": rank_range(row).replace("-", " to "),
+            "n_labels": row["n_labels"],
+            "mark": mark,
+            "span": span if all(map(math.isfinite, span)) else None,  # along the axis, from 0 to 1
+        }
+
+    own = (note.text for note in best_notes(best) if note.kind not in WARNINGS)
+    return {
+        "advice": isolated(advice(best, name, "“{}”".format)),
+        "leader": best.name,
+        "is_decided": best.is_decided,
+        "metric": isolated(name),
+        "meaning": WIN_RATE_MEANS if is_of_sides else isolated(meaning(first)),
+        "n_labels": best.n_labels,
+        "axis": [f"{x:z,.{digits}f}" for x in (start, stop)] * bool(ends),
+        "rows": list(map(described, rows, figure_cells(rows), marks)),
+        "caption": f"{COLOURS_MEAN} {RANKS_MEAN}",
+        "notes": [(mark, isolated(text)) for mark, text in (*(("", x) for x in own), *notes)],
+    }
 
 
 def rank_range(row: Row) -> str:

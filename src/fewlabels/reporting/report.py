@@ -16,11 +16,16 @@ from fewlabels.analysis.estimates import checked_level, estimate
 from fewlabels.analysis.forecast import forecast
 from fewlabels.analysis.status import status
 from fewlabels.analysis.tally import tally
+from fewlabels.errors import FewlabelsError
+from fewlabels.metrics.options import flag
+from fewlabels.metrics.registry import find_metric
 from fewlabels.records import Label
 from fewlabels.reporting.commands import commands
 from fewlabels.reporting.examples import comments, error_examples
 from fewlabels.reporting.findings import Findings
+from fewlabels.reporting.leaderboard import board
 from fewlabels.reporting.page import render
+from fewlabels.snapshot.candidates import has_battles
 from fewlabels.snapshot.passing import AllQuestions, can_pass
 from fewlabels.snapshot.quantity import Quantity
 from fewlabels.snapshot.snapshot import Snapshot
@@ -28,6 +33,8 @@ from fewlabels.store.output_files import report_path, write_whole
 from fewlabels.study.study import Study, opened
 from fewlabels.values.arguments import as_list, whole_number
 
+MOST_COMPARED = 5  # with more models, the ranking takes the place of a table of differences
+_FOR_ONE_FIGURE = ("at_least", "at_most", "margin", "by", "model")
 _FOR_ONE_QUESTION = ("question", "metric", "pos_label", "model", "at_least", "at_most", "margin")
 
 
@@ -66,8 +73,8 @@ def report(
         at_precision: Likewise.
         ceiling: Likewise.
         ignore: Likewise.
-        model: The one that the details are about. Default: the first, unless another is clearly
-            better, or passes a gate that the first does not.
+        model: The one that the details are about. Default: the leader of a ranking; or else the
+            first, unless the other is clearly better, or passes a gate that the first does not.
         by: Columns to slice by, beside the one that the study is aimed at. Default: those kept.
         at_least: Adds each model's verdict from `Study.check` with this limit.
         at_most: Likewise.
@@ -104,18 +111,28 @@ def _part(snapshot: Snapshot, file: Path | None, asked: dict[str, Any], is_last:
     level, margin, leave_out = asked["level"], asked["margin"], asked["leave_out_cant_tell"]
     quantity = Quantity.of(asked | {"metric": asked["metric"] or snapshot.settings.metrics[0]})
     findings = Findings(snapshot, quantity, level)
-    gates = findings.gates(asked["at_least"], asked["at_most"], leave_out)
-    if quantity.model is None:
-        quantity = replace(quantity, model=findings.favoured(gates))
-        findings = replace(findings, quantity=quantity)
-    contents = {
-        "gates": gates,
-        "leave_out_cant_tell": leave_out,
-        "forecast": None if margin is None else forecast(snapshot, quantity, margin, level),
-        **_contents(findings, as_list(asked["by"] or ()), asked["examples"]),
-    }
+    is_of_battles = has_battles(snapshot) and not find_metric(str(quantity.metric)).needs_model
+    ranked = None
+    if is_of_battles or not has_battles(snapshot):
+        ranked = board(snapshot, quantity, level, leave_out)
+    contents = {"board": ranked, "leave_out_cant_tell": leave_out, **_basis(findings)}
+    if is_of_battles:
+        _refuse_for_battles(asked)
+    else:
+        gates = findings.gates(asked["at_least"], asked["at_most"], leave_out)
+        if quantity.model is None:
+            is_of_models = ranked and not snapshot.settings.roles.system
+            model = ranked["leader"] if ranked and is_of_models else findings.favoured(gates)
+            quantity = replace(quantity, model=model)
+            findings = replace(findings, quantity=quantity)
+        contents |= {
+            "gates": gates,
+            "forecast": None if margin is None else forecast(snapshot, quantity, margin, level),
+            **_contents(findings, as_list(asked["by"] or ()), asked["examples"], bool(ranked)),
+        }
     return render(
-        "findings.html",
+        "battles.html" if is_of_battles else "findings.html",
+        findings=findings,
         heading=": ".join(filter(None, [asked["title"], snapshot.settings.question])),
         file=file.name if file else None,
         commands=list(commands(file.name, quantity, level, contents)) if file else [],
@@ -125,12 +142,20 @@ def _part(snapshot: Snapshot, file: Path | None, asked: dict[str, Any], is_last:
     )
 
 
-def _contents(findings: Findings, by: Sequence[str], n_examples: int) -> dict[str, Any]:
+def _refuse_for_battles(asked: dict[str, Any]) -> None:
+    if name := next((n for n in _FOR_ONE_FIGURE if asked[n] not in (None, (), [])), None):
+        raise FewlabelsError(f"A report on battles is their ranking, so it takes no {flag(name)}.")
+
+
+def _contents(
+    findings: Findings, by: Sequence[str], n_examples: int, is_ranked: bool
+) -> dict[str, Any]:
     snapshot, quantity = findings.snapshot, findings.quantity
     is_measured = findings.is_measured
     has_classes = is_measured and snapshot.label_type.has_classes
     names_classes = is_measured and snapshot.label_type.names_classes
-    comparisons, not_compared = findings.comparisons()
+    is_crowd = is_ranked and len(snapshot.model_names) > MOST_COMPARED
+    comparisons, not_compared = ([], []) if is_crowd else findings.comparisons()
     return {
         "slices": findings.slices(by),
         "metrics": findings.metrics(),
@@ -144,10 +169,15 @@ def _contents(findings: Findings, by: Sequence[str], n_examples: int) -> dict[st
         "weak_slices": findings.weak_slices() if n_examples else [],
         "examples": error_examples(snapshot, quantity, n_examples),
         "comments": comments(snapshot, n_examples),
+        "is_measured": is_measured,
+    }
+
+
+def _basis(findings: Findings) -> dict[str, Any]:
+    snapshot = findings.snapshot
+    return {
         "agreement": team_agreement(snapshot, findings.confidence_level),
         "tally": tally(snapshot),
-        "is_measured": is_measured,
-        "findings": findings,
         "status": status(snapshot),
         "settings": snapshot.settings,
         "last_event": snapshot.last_event,

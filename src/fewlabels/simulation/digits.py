@@ -10,7 +10,9 @@ import io
 import numpy as np
 import pyarrow as pa
 
-N_TRAINING = 60
+from fewlabels.records import Ints
+
+N_TRAINING, N_COMPARED = 60, 300  # rows that the one model learns from, and that several do
 SIDE, DARKEST = 8, 16  # of the data set's images
 IMAGE_SIDE = 160
 
@@ -31,6 +33,28 @@ def digits_pool() -> tuple[pa.Table, pa.Table]:
         "pixels": pa.FixedSizeListArray.from_arrays(pixels.ravel(), pixels.shape[1]),
     }
     return pa.table(pool), pa.table({"id": ids, "label": labels})
+
+
+def digit_readers() -> tuple[pa.Table, Ints]:
+    """A column of predictions for each of several models, and the true labels."""
+    from sklearn import datasets, ensemble, linear_model, naive_bayes, neighbors, svm, tree
+
+    models = {
+        "svm_rbf": svm.SVC(C=10),
+        "svm_linear": svm.SVC(kernel="linear"),
+        "logistic": linear_model.LogisticRegression(max_iter=1000),
+        "ridge": linear_model.RidgeClassifier(),
+        "forest": ensemble.RandomForestClassifier(50, random_state=0),
+        "neighbours_5": neighbors.KNeighborsClassifier(),
+        "naive_bayes": naive_bayes.GaussianNB(),
+        "tree": tree.DecisionTreeClassifier(random_state=0),
+    }
+    pixels, labels = datasets.load_digits(return_X_y=True)
+    taught, pool = slice(N_COMPARED), slice(N_COMPARED, None)
+    said = {
+        n: m.fit(pixels[taught], labels[taught]).predict(pixels[pool]) for n, m in models.items()
+    }
+    return pa.table(said), labels[pool]
 
 
 def with_images(pool: pa.Table) -> pa.Table:

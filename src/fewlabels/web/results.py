@@ -13,7 +13,9 @@ from fewlabels.analysis.estimates import applies, estimate, usual_metrics
 from fewlabels.analysis.tally import tally
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.label_means import ALL_PASS
+from fewlabels.metrics.registry import find_metric
 from fewlabels.reporting.footnotes import footnotes, table_notes
+from fewlabels.reporting.leaderboard import board
 from fewlabels.reporting.wording import meaning
 from fewlabels.results import (
     Estimate,
@@ -25,6 +27,7 @@ from fewlabels.results import (
     options_of,
     title,
 )
+from fewlabels.snapshot.candidates import has_battles
 from fewlabels.snapshot.passing import AllQuestions, can_pass
 from fewlabels.snapshot.quantity import Quantity
 from fewlabels.snapshot.snapshot import Snapshot
@@ -58,14 +61,18 @@ class Results:
         return self._figures[1] | _counts(snapshot) | {"question_names": names, "classes": classes}
 
     def _work_out(self, snapshot: Snapshot) -> dict[str, Any]:
-        found, refusals = _estimates(snapshot)
+        ranked = board(snapshot, Quantity(), CONFIDENCE_LEVEL)
+        leader = ranked["leader"] if ranked and not snapshot.settings.roles.system else None
+        found, refusals = _estimates(snapshot, leader, bool(ranked))
         has_matrix = snapshot.label_type.has_classes and bool(snapshot.model_names)
         cells = []
         if has_matrix and snapshot.evidence.shares:
-            cells = confusion_matrix(snapshot, Quantity(), CONFIDENCE_LEVEL).to_pylist()
+            cells = confusion_matrix(snapshot, Quantity(model=leader), CONFIDENCE_LEVEL).to_pylist()
         is_exact = bool(found) and found[0].low == found[0].high
         marks, notes = footnotes(found, briefs(*found[:1]))
+        has_curve = found and not (refusals or ranked or snapshot.is_reviewed)
         return {
+            "board": ranked,
             "estimates": [
                 _described(snapshot, one) | {"mark": m} for one, m in zip(found, marks, strict=True)
             ],
@@ -73,9 +80,9 @@ class Results:
             "refusals": refusals,
             "is_exact": is_exact and not snapshot.evidence.unknown.any(),
             "agreement": _team(snapshot),
-            "curve": [] if refusals or snapshot.is_reviewed else self._curve(snapshot, found[0]),
+            "curve": self._curve(snapshot, found[0]) if has_curve else [],
             "has_matrix": has_matrix,
-            "matrix_title": has_matrix and f"Confusion matrix of {_named(snapshot, None)}",
+            "matrix_title": has_matrix and f"Confusion matrix of {_named(snapshot, leader)}",
             "weight": snapshot.settings.roles.weight,
             "confusion": list(map(_cell, cells)),
             "confusion_notes": [
@@ -94,16 +101,22 @@ class Results:
         return [{"n_answers": n, **_point(one)} for n, one in (*points[:-1], *latest)]
 
 
-def _estimates(snapshot: Snapshot) -> tuple[list[Estimate], list[str]]:
+def _estimates(
+    snapshot: Snapshot, leader: str | None, is_ranked: bool
+) -> tuple[list[Estimate], list[str]]:
     """The usual figures and the other models' first one; and why the study lacks any of them."""
     found, refusals = [], []
     for name in usual_metrics(snapshot):
+        if has_battles(snapshot) and not find_metric(name).needs_model:
+            continue
         try:
-            found.append(estimate(snapshot, Quantity(name), CONFIDENCE_LEVEL))
+            found.append(estimate(snapshot, Quantity(name, model=leader), CONFIDENCE_LEVEL))
         except FewlabelsError as error:
             cause = re.split(r"(?<=\.)\s", str(error))[0]  # its remedy names options
             refusals.append(isolated(cause))
-    for model in snapshot.model_names[1:] if not refusals and kind_of(found[0]) else ():
+    for model in (
+        snapshot.model_names[1:] if not (refusals or is_ranked) and kind_of(found[0]) else ()
+    ):
         if applies(snapshot, other := Quantity(model=model)):
             found.append(estimate(snapshot, other, CONFIDENCE_LEVEL))
     return found, refusals

@@ -13,6 +13,7 @@ from fewlabels.records import Codes, Ints, codes_by_row, is_cant_tell
 from fewlabels.snapshot.members import pool_rows
 from fewlabels.snapshot.quantity import Quantity, binding_of, model_index
 from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.snapshot.systems import folded
 
 NO_TEST_SET = (
     "These rows were not drawn uniformly, so by themselves they are no test set. "
@@ -28,7 +29,7 @@ def labeled_rows(snapshot: Snapshot) -> pa.Table:
     evidence = snapshot.evidence
     labels = evidence.history.labels.usable()
     labels = labels.where(~snapshot.is_outside()[labels.rows])
-    weight = (evidence.answer_mass * snapshot.weight())[labels.rows]
+    weight = (evidence.answer_mass * folded(snapshot, snapshot.weight()))[labels.rows]
     own = {"weight": pa.array(weight, mask=np.full(len(weight), not evidence.shares))}
     table = _table(snapshot, labels.rows, labels.values, own, snapshot.column_names)
     return table.replace_schema_metadata({"note": NO_TEST_SET if evidence.shares else NO_WEIGHTS})

@@ -124,5 +124,8 @@ def _shortened(name: str, most: int = LONGEST_NAME) -> str:
 def _say_wrapped(text: str) -> None:
     from textwrap import fill
 
-    for line in text.split("\n"):
-        say(fill(line, WIDTH, subsequent_indent="  "))
+    from rich.cells import chop_cells
+
+    filled = "\n".join(fill(line, WIDTH, subsequent_indent="  ") for line in text.split("\n"))
+    for line in filled.split("\n"):  # wide letters take two columns
+        say("\n".join(chop_cells(line, WIDTH)))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from fewlabels.cli.output import say
+from fewlabels.errors import FewlabelsError
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -35,11 +36,21 @@ def demo(
     judge: Annotated[
         bool, Option("--judge", help="Correct an LLM judge's pass rate instead, on made-up logs.")
     ] = False,
+    best: Annotated[
+        bool, Option("--best", help="Find the best of eight digit readers instead.")
+    ] = False,
     study: Annotated[
         Path | None, Option(help="With --label, keep the study in this file, or go on with it.")
     ] = None,
 ) -> None:
     """Watch an interval close in on a digit reader's true accuracy."""
+    if best:
+        from fewlabels.cli.trials.best_demo import best_demo
+
+        if judge or label or study:
+            raise FewlabelsError("--best takes no --judge, --label or --study. Leave them out.")
+        best_demo(rng)
+        return
     if judge:
         from fewlabels.cli.trials.judge_demo import judge_demo
 

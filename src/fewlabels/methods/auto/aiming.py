@@ -10,7 +10,7 @@ from fewlabels.inference.planning import SAMPLE_ROWS, goals_for, lacking, planne
 from fewlabels.methods.base import Contest
 from fewlabels.records import Beliefs, Floats
 
-UNIFORM = 0.04  # of the draws go to any row, so that each candidate's own figure can be read
+UNIFORM = 0.08  # of the draws go to any row, so that each candidate's own figure can be read
 KEPT_IN_SIGHT = 0.15  # of its first need, for a rival that is ruled out: the leader may change
 
 

@@ -73,12 +73,15 @@ class _Votes:
 
 def _most_voted(said: Ints, n_classes: int) -> Codes:
     """(candidates, rows): the classes with most votes, and then others for want of those."""
-    spare = (said[0] + 1 + np.arange(MOST_CANDIDATES)[:, None]) % n_classes
+    spare = (said[0] + 1 + np.arange(MOST_CANDIDATES, dtype=np.int16)[:, None]) % n_classes
     labels = np.sort(np.vstack([said, spare]).astype(np.int16).T, axis=1)
     places = np.arange(labels.shape[1], dtype=np.int16)
     is_first = np.diff(labels, axis=1, prepend=-2) != 0
     run = places - np.maximum.accumulate(places * is_first, axis=1) + 1
-    counts = run * np.roll(is_first, -1, axis=1) * (labels >= 0)  # at the end of each run
+    is_spare = (labels - spare[0, :, None]) % n_classes < MOST_CANDIDATES
+    counts = (
+        (run + 1 - is_spare) * np.roll(is_first, -1, axis=1) * (labels >= 0)
+    )  # at each run's end
     best = np.argsort(-counts, axis=1, kind="stable")[:, :MOST_CANDIDATES]
     return np.take_along_axis(labels, best, 1).T
 

@@ -3,6 +3,7 @@ import { Refused, attempt, keepTokenIn, openStorage, request } from "./api.js";
 import { drawCurve } from "./curve.js";
 import { byId, count, element } from "./dom.js";
 import { showMatrix } from "./matrix.js";
+import { showRanking } from "./ranking.js";
 import { showAgreement } from "./team.js";
 
 const REFRESH_MS = 2000;
@@ -14,11 +15,12 @@ const line = (...cells) => element("tr", {}, ...cells);
 // A long identifier wraps at its underscores, rather than inside a word.
 const breakable = (text) => text.split(/(?<=_)/).flatMap((part) => [part, element("wbr")]);
 
-function showHeadline({ estimates: [first], curve, refusals }) {
+function showHeadline({ estimates: [first], curve, refusals, board }) {
   byId("refusals").textContent = refusals.join(" ");
   byId("refusals").hidden = !refusals.length;
-  byId("headline").hidden = byId("metrics-card").hidden = !first;
-  if (!first) return;
+  byId("metrics-card").hidden = !first;
+  byId("headline").hidden = !first || Boolean(board);
+  if (byId("headline").hidden) return;
   byId("metric").replaceChildren(...breakable(first.title));
   byId("figure").textContent = first.value === null ? "–" : first.figure;
   const labels = `${count(first.n_labels)} label${first.n_labels === 1 ? "" : "s"}`;
@@ -84,7 +86,7 @@ async function refresh() {
     document.title = `Results · ${results.name}`;
     byId("study").textContent = results.name;
     byId("results").hidden = false;
-    for (const show of [showHeadline, showMetrics, showCounts, showAgreement, showMatrix, showClasses, showQuestions]) show(results);
+    for (const show of [showRanking, showHeadline, showMetrics, showCounts, showAgreement, showMatrix, showClasses, showQuestions]) show(results);
   }
   clearTimeout(timer);
   timer = setTimeout(refresh, REFRESH_MS);

@@ -1,0 +1,46 @@
+"""The results page and the report open with the ranking."""
+
+import pytest
+from playwright.sync_api import expect
+
+import fewlabels as fl
+from tests.contests import JUDGED, PAIRED, battles, label, models, systems
+
+NAME = "m<i>1</i>"
+
+
+def of_models():
+    pool, truth = models([0.5, 0.95, 0.2])
+    pool[NAME] = pool.pop("m1")
+    return pool, truth, {"prediction": "m*"}
+
+
+def of_systems():
+    pool, truth = systems([2.5, 4.5, 1.5])
+    return pool | {"system": [NAME if s == "s1" else s for s in pool["system"]]}, truth, JUDGED
+
+
+def of_battles():
+    pool, truth = battles([0, 3, -2])
+    for side in PAIRED["system"]:
+        pool[side] = [NAME if name == "s1" else name for name in pool[side]]
+    return pool, truth, PAIRED
+
+
+@pytest.mark.parametrize("make", [of_models, of_systems, of_battles])
+def test_they_say_whom_to_choose(make, make_study, serve, visit, tmp_path):
+    pool, truth, options = make()
+    study = make_study(pool, best_within=0.05, **options)
+    fl.report(study, tmp_path / "r.html")
+    assert "no leader" in (tmp_path / "r.html").read_text()
+    label(study, truth, 200)
+    fl.report(study, tmp_path / "r.html")
+    page = visit(serve(study).links.results, None)
+    for address in (None, (tmp_path / "r.html").as_uri()):
+        if address:
+            page.goto(address)
+        ranking = page.locator("main > :first-child")
+        expect(ranking.get_by_role("heading")).to_contain_text(f"Choose “{NAME}”")
+        expect(ranking.locator("tbody th")).to_have_text(study.leaderboard()["name"].to_pylist())
+        expect(ranking.locator(".leader .range")).to_have_count(1)
+        expect(page.locator("i")).to_have_count(0)
