@@ -1,6 +1,7 @@
 """Leaderboards of models, systems and battles."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -27,9 +28,35 @@ def test_a_leaderboard_has_each_models_own_estimate_best_first():
     assert [(row["best_rank"], row["worst_rank"]) for row in (first, third)] == [(1, 1), (3, 3)]
     own = study.estimate(model="m0")
     assert (second["value"], second["low"], second["high"]) == (own.value, own.low, own.high)
-    plain = study.estimate(model="m1")
-    assert first["low"] < plain.low  # it was picked
-    assert (first["value"], first["high"], first["n_labels"]) == (plain.value, plain.high, 200)
+    assert (first["low"], first["n_labels"]) == (study.estimate(model="m1").low, 200)
+
+
+def test_the_interval_of_a_leader_with_close_rivals_reaches_further_down():
+    pool, truth = models([0.8, 0.8, 0.8])
+    study = label(study_of(pool), truth, 100)
+    first = study.leaderboard().to_pylist()[0]
+    plain = study.estimate(model=first["name"])
+    assert (first["value"], first["high"]) == (plain.value, plain.high)
+    assert plain.low - 0.05 < first["low"] < plain.low
+
+
+def test_the_best_system_passes_most_often():
+    pool, truth = systems([3.0, 4.0, 2.0])
+    pool["judge"], truth = (np.where(x > 3, "pass", "fail") for x in (pool["judge"], truth))
+    study = label(study_of(pool, **JUDGED | {"scale": None}), truth, 90)
+    assert list(by_name(study)) == ["s1", "s0", "s2"]
+
+
+def test_a_system_that_arrives_later_reopens_the_choice():
+    pool, truth = systems([2.5, 3.3, 4.2])
+    rows = pa.table(pool | {"id": range(450)})
+    study = fl.create_study(None, rows[:300], best_within=0.1, rng=0, **JUDGED)
+    assert label(study, truth, 100).best()
+    study.add_rows(rows[300:])
+    assert (study.best().is_decided, study.best().contenders) == (False, ("s2",))
+    assert [by_name(study)["s2"][end] for end in ("best_rank", "worst_rank")] == [1, 3]
+    best = label(study, truth, 40, 40).best()
+    assert (best.name, best.is_decided) == ("s2", True)
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "macro_f1"])

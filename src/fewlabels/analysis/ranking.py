@@ -24,6 +24,7 @@ from fewlabels.snapshot.systems import systems_of
 
 ROUNDING = 1e-6  # of the values' size: less than this is a tie
 NEAR = 1.5  # standard errors: a rival this close may as well be tied with the leader
+MIGHT_LEAD = 5.0  # and one this close might have been picked
 LUCKY_DRAWS = 4000
 PICKED = Note("The leader's interval allows for its having been picked from several.", "reading")
 
@@ -91,13 +92,16 @@ class Ranking:
         return ROUNDING * float(np.abs(np.nan_to_num(self.values)).max())
 
     def picked(self, number: int) -> Estimate:
-        """A pick is likeliest when its error flatters it, so its worse end holds for all the
-        candidates at once (Bonferroni).
+        """A pick is likeliest when its error flatters it, so its worse end holds at once for all
+        that might have been picked (after Zrnic and Fithian 2024, locally simultaneous inference).
         """
         own = self._estimate(number)
         if not own.low < own.high:
             return own
-        wide = self._estimate(number, 1 - (1 - self.level) / len(self.names))
+        gaps, errors = self._gaps(number)
+        if (n_near := np.count_nonzero(gaps <= MIGHT_LEAD * errors + self.tie)) < 2:
+            return own
+        wide = self._estimate(number, 1 - (1 - self.level) / int(n_near))
         low, high = (wide.low, own.high) if self.candidates.sign > 0 else (own.low, wide.high)
         return noted(replace(own, low=low, high=high), PICKED)
 
@@ -105,15 +109,21 @@ class Ranking:
         """How far being first is likely to flatter its value, by a parametric bootstrap."""
         if self.standings is None or number != self.order[0]:
             return 0.0
-        covariance = self.standings.covariance()
-        spread = np.diag(covariance) + covariance[number, number] - 2 * covariance[number]
-        gaps = np.nan_to_num(self.values[number] - self.values, nan=np.inf)
-        gaps = np.maximum(gaps - NEAR * np.sqrt(spread.clip(0)), 0)
+        covariance, (gaps, spread) = self.standings.covariance(), self._gaps(number)
+        gaps = np.maximum(gaps - NEAR * spread, 0)
         errors = np.random.default_rng(0).multivariate_normal(
             np.zeros(len(gaps)), covariance, LUCKY_DRAWS // 2, check_valid="ignore", method="eigh"
         )
         errors = np.vstack([errors, -errors])
         return float(errors[np.arange(len(errors)), (errors - gaps).argmax(1)].mean())
+
+    def _gaps(self, number: int) -> tuple[Floats, Floats]:
+        """How far each is behind this one, and the standard error of that."""
+        assert self.standings is not None
+        covariance = self.standings.covariance()
+        variance = np.diag(covariance) + covariance[number, number] - 2 * covariance[number]
+        gaps = self.values[number] - self.values
+        return np.where(np.isnan(gaps), np.inf, gaps), np.sqrt(variance.clip(0))
 
     @cached_property
     def estimates(self) -> list[Estimate]:

@@ -329,7 +329,7 @@ class Standings:
 
         slack = self._slack(first, rivals)
         is_whole = evidence.frame.is_whole_pool
-        is_exact = is_whole & (drop == 0)
+        is_exact = is_whole & (drop == 0) & (slack == 0)
         known = seen @ evidence.answered[rounds.rows]
         least = offset + known + sums.believed[:, 0] - drop - slack
         if not (is_whole and self.is_linear):  # a tangent says little of the far extremes

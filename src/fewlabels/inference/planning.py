@@ -30,10 +30,11 @@ def goals_for(leads: Leads, believed: Floats, within: float) -> Floats:
 
 def lacking(leads: Leads, goals: Floats) -> Floats:
     """The share of the precision that each goal takes which its lead does not have yet."""
-    alpha = USUAL_ALPHA / len(goals)
+    alpha, goals = USUAL_ALPHA / len(goals), np.maximum(goals - leads.slack, goals / 100)
     has = leads.critical(alpha) ** 2 * (leads.variance + leads.growth.clip(0) * goals) / goals**2
     has = np.maximum(has, -np.log(alpha) * leads.surprise / goals)
-    shares: Floats = 1 - 1 / np.fmax(np.nan_to_num(has, nan=np.inf), 1)
+    has[np.isnan(has) | (leads.slack > goals)] = np.inf
+    shares: Floats = 1 - 1 / np.fmax(has, 1)
     return shares
 
 

@@ -21,8 +21,8 @@ MOST_STEPS = 50
 class StrengthMetric(Metric):
     def measure(self, binding: Binding) -> Measure:
         raise FewlabelsError(
-            f"{self.name} is a figure for each system in battles, and `leaderboard` gives it. Make "
-            'the study with system=("model_a", "model_b") (--system).'
+            f"{self.name} is a figure for each system in battles, which `leaderboard` gives in a "
+            'study with system=("model_a", "model_b") (--system).'
         )
 
 

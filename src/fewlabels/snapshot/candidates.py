@@ -86,7 +86,8 @@ def sign_of(study: StudyRows, measure: Measure, lower_is_better: bool | None = N
     if lower_is_better is None and measure.name == study.settings.metrics[0]:
         lower_is_better = study.settings.lower_is_better
     if lower_is_better is None:
-        lower_is_better = measure.direction < 0
+        is_share_of_class = not measure.needs_model and measure.positive is not None
+        lower_is_better = measure.direction < 0 and not is_share_of_class
     return -1 if lower_is_better else 1
 
 
