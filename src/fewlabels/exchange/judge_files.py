@@ -135,7 +135,8 @@ def tell_judge(
         with file.database.writing():
             n_new = write_verdicts(file.database, name, readable)
             n_unreadable = write_verdicts(file.database, name, verdicts)
-    n_known, n_failed = len(verdicts) - n_new - n_unreadable, given.count(None)
+    n_known = len(verdicts) - n_new - n_unreadable
+    n_failed = 0 if found.find(VERDICT) else given.count(None)  # a blank is not answered yet
     known = [f"{n_known:,} had this judge's answer already, which stands."] * bool(n_known)
     return JudgeRun(name, n_new, n_unreadable, n_failed, (*reader.notes, *known))
 
