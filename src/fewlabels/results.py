@@ -70,6 +70,10 @@ def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
 
 
+def rounded(amount: float) -> str:
+    return f"{float(f'{amount:.3g}'):,.15g}"
+
+
 def figures(value: float, low: float, high: float, percent: bool = False) -> tuple[str, str]:
     """The value and its interval, with enough digits to tell the interval's ends apart."""
     if math.isnan(value):
@@ -293,12 +297,16 @@ class Forecast(Result):
     n_more: int | None  # None when labeling the whole frame would not be enough
     is_rough: bool
     notes: tuple[str, ...] = ()
+    n_verdicts: int | None = None  # more of a judge's, in the cheapest mix; None without its price
+    cost: float | None = None  # of those and the labels; None without a price
     slices: Sequence[Forecast] = field(default=(), compare=False)  # if it is the longest of several
 
     def _need(self) -> str:
         if not self.n_more:
             return "out of reach with this frame_size" if self.n_more is None else "reached"
-        return f"{'roughly' if self.is_rough else 'about'} {counted(self.n_more, 'more label')}"
+        need = f"{'roughly' if self.is_rough else 'about'} {counted(self.n_more, 'more label')}"
+        need += f" and {counted(self.n_verdicts, 'more verdict')}" if self.n_verdicts else ""
+        return need + (f", at a cost of about {rounded(self.cost)}" if self.cost else "")
 
     def _cells(self) -> dict[str, str]:
         own = {"margin": f"{self.margin:g}", "needs": self._need(), "labels": f"{self.n_labels:,}"}

@@ -11,6 +11,7 @@ from numbers import Real
 import numpy as np
 
 from fewlabels.analysis.estimates import checked_level, readable_measure
+from fewlabels.analysis.prices import NO_PRICES, Prices, priced
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference import estimation
 from fewlabels.inference.interval import Interval, estimated_totals
@@ -28,6 +29,7 @@ from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.snapshot.targets import study_method, study_task, targets
 
 ROUGH_BELOW = 50  # drawn labels
+SHARES = (0, 0.5, 0.95)  # see `Phase.share`
 
 
 def checked_margin(margin: float, measure: Measure) -> float:
@@ -71,6 +73,7 @@ def forecast(
     margin: float,
     confidence_level: float,
     fits: Fits | None = None,
+    prices: Prices = NO_PRICES,
 ) -> Forecast:
     if snapshot.is_reviewed:
         raise FewlabelsError(
@@ -94,11 +97,12 @@ def forecast(
         **subject(snapshot, measure),
     )
     if is_within(now, margin):
-        return result
+        return priced(result, snapshot, prices, evidence.frame.d, lambda _: 0)
 
     n_drawn, notes = sum(len(step.rows) for step in evidence.steps), list[Note]()
     design = evidence.fit
-    if design is None or not design.weights[evidence.frame.d > 0].all():  # as in a fresh frame
+    # The frame may be fresh, or a judge may have given verdicts since.
+    if design is None or snapshot.verdicts or not design.weights[evidence.frame.d > 0].all():
         design = fits.own
     n_open = int(np.count_nonzero((evidence.frame.d > 0) & ~evidence.answered))
     # The parts of a pool that grew have had unlike shares of the labels, so it starts afresh.
@@ -128,8 +132,20 @@ def forecast(
         is_rough = True
         notes.append(Note("This is rough: one large error among the next labels can multiply it."))
 
-    path = _margins(evidence, measure, design, critical_value(level))
-    n_more, floor = _first_within(path, margin), path[-1][1]
+    def labels_needed(share: float, verdicts: float = 1.0) -> tuple[int | None, float]:
+        own = _resting(design, share)
+        path = _margins(evidence, measure, own, critical_value(level), verdicts)
+        if (n_more := _first_within(path, margin)) is None:
+            return None, path[-1][1]
+        if has_parts:
+            history = snapshot.evidence.history
+            n_more = further_labels(history, design, targets(snapshot), measure, n_more)
+        n_more = max(n_more, estimation.FEW_LABELS - n_drawn)
+        return min(int(float(f"{n_more:.2g}")), n_open), path[-1][1]
+
+    # Rounds rest less on a judge's rows as the labels come to outnumber them.
+    needed = [labels_needed(share) for share in (SHARES if design.phase else [0])]
+    n_more, floor = min((n for n, _ in needed if n is not None), default=None), needed[0][1]
     if n_more is None or floor > margin / 2:
         text = (
             f"The frame's size is {'the' if n_more is None else 'part of the'} limit: with all of "
@@ -137,25 +153,29 @@ def forecast(
             f"{floor:.2g}."
         )
         notes.append(Note(text, remedy="Make the study with a larger frame_size= (--frame-size)."))
-    if n_more is not None:
-        if has_parts:
-            n_more = further_labels(
-                snapshot.evidence.history, design, targets(snapshot), measure, n_more
-            )
-        n_more = max(n_more, estimation.FEW_LABELS - n_drawn)
-        n_more = min(int(float(f"{n_more:.2g}")), n_open)
-        if n_gaps := int(np.count_nonzero(measure.weight[snapshot.evidence.gaps])):
-            n_more = max(n_more, n_gaps)
-            text = (
-                f"This counts on answers to the {n_gaps:,} rows left blank, which widen the "
-                "interval until then."
-            )
-            notes.append(Note(text, remedy="`ask --outstanding` lists them."))
-    return with_notes(replace(result, n_more=n_more, is_rough=is_rough), notes)
+    n_gaps = int(np.count_nonzero(measure.weight[snapshot.evidence.gaps]))
+    if n_more is not None and n_gaps:
+        n_more = max(n_more, n_gaps)
+        text = (
+            f"This counts on answers to the {n_gaps:,} rows left blank, which widen the "
+            "interval until then."
+        )
+        notes.append(Note(text, remedy="`ask --outstanding` lists them."))
+    result = with_notes(replace(result, n_more=n_more, is_rough=is_rough), notes)
+    chances = design.weights * ~evidence.answered
+    return priced(result, snapshot, prices, chances, lambda times: labels_needed(1, times)[0])
+
+
+def _resting(design: Fit, share: float) -> Fit:
+    """The same design, were it to rest this far on a judge's rows."""
+    if design.phase is None:
+        return design
+    phase = replace(design.phase, share=share)
+    return replace(design, phase=phase, weights=design.weights * phase.weight / design.phase.weight)
 
 
 def _margins(
-    evidence: Evidence, measure: Measure, design: Fit, critical: float
+    evidence: Evidence, measure: Measure, design: Fit, critical: float, verdicts: float
 ) -> list[tuple[int, float]]:
     """Counts of further labels, each with half the width of the interval then."""
     now = Interval.of(evidence, measure, measure.limits)
@@ -168,7 +188,7 @@ def _margins(
         low, high = now.value + stretch * (np.array(then.smooth_ends(critical)) - now.value)
         return float(np.ptp(np.clip(then.widened(low, high, critical), *measure.limits))) / 2
 
-    return [(n_more, margin(then)) for n_more, then in project(evidence, now, design)]
+    return [(n_more, margin(then)) for n_more, then in project(evidence, now, design, verdicts)]
 
 
 def _first_within(path: Iterable[tuple[int, float]], margin: float) -> int | None:

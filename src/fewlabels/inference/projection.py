@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from fewlabels.inference.interval import Interval
+from fewlabels.inference.judged_rows import row_variances
 from fewlabels.inference.surprises import working_beliefs
 from fewlabels.inference.textbook import Textbook
 from fewlabels.inference.totals import Evidence, FrameShare
@@ -26,6 +27,7 @@ def imagined_start(history: History, design: Fit, beliefs: Beliefs) -> Evidence:
     fit = replace(design, beliefs=beliefs)
     evidence = Evidence(replace(history, rounds=(), fit=lambda number: fit, latest_fit=0))
     d, is_open = evidence.frame.d, (evidence.frame.d > 0) & ~evidence.answered
+    d = d if design.phase is None else d * design.phase.weight
     weights = design.weights[is_open].astype(np.float64)
     evidence.leverage[is_open] = d[is_open] * (weights.sum() / weights - 1)
     evidence.exposure = d * evidence.leverage
@@ -33,8 +35,12 @@ def imagined_start(history: History, design: Fit, beliefs: Beliefs) -> Evidence:
     return evidence
 
 
-def project(evidence: Evidence, interval: Interval, design: Fit) -> Iterator[tuple[int, Interval]]:
-    """Growing counts of further labels, from 0 to the whole frame, with the interval then."""
+def project(
+    evidence: Evidence, interval: Interval, design: Fit, verdicts: float = 1.0
+) -> Iterator[tuple[int, Interval]]:
+    """Growing counts of further labels, from 0 to all that the design draws, with the interval
+    then. A judge is taken to have seen `verdicts` times the rows that it has.
+    """
     measure, now, d = interval.measure, interval.uncertainty, evidence.frame.d
     mean, variance = measure.moments(
         evidence.beliefs if len(evidence.beliefs.labels) else working_beliefs(evidence, measure),
@@ -50,6 +56,12 @@ def project(evidence: Evidence, interval: Interval, design: Fit) -> Iterator[tup
         later = math.sqrt(sampling * implied) or sampling
     if not variance.any():
         variance = np.square(measure.weight)
+    stakes, judged = d**2 * variance, 0.0
+    if (phase := design.phase) is not None:
+        given, without = row_variances(phase, measure, interval.gradient, design.beliefs, d)
+        stakes = (d * phase.weight / verdicts) ** 2 * np.where(phase.factor > 0, given, without)
+        unsampled = np.maximum(1 / (verdicts * phase.chance) - 1, 0)
+        judged = phase.share**2 * float(d**2 * unsampled @ without)
     at_end = np.zeros_like(now.sides)
     if not evidence.frame.is_whole_pool:
         labeled = copy.copy(evidence)
@@ -63,6 +75,7 @@ def project(evidence: Evidence, interval: Interval, design: Fit) -> Iterator[tup
         uncertainty = replace(
             now,
             sampling=share**2 * sampling + share * (1 - share) * later * gain,
+            judged=(share * now.judged**0.5 + (1 - share) * judged**0.5) ** 2,
             taper=share * now.taper,
             sides=(below, above),
         )
@@ -75,12 +88,14 @@ def project(evidence: Evidence, interval: Interval, design: Fit) -> Iterator[tup
         )
 
     yield 0, scaled(1.0)
-    is_open = (d > 0) & ~evidence.answered
+    copies = (verdicts - evidence.answered) * ((design.weights > 0) & (d > 0))
+    is_open = copies > 0
     so_far, precision = float(evidence.exposure @ variance), 1.0
     n_drawn = sum(len(step.rows) for step in evidence.steps)
-    rounds = _future_rounds(design.weights[is_open], (d**2 * variance)[is_open], n_drawn)
+    rounds = _future_rounds(design.weights[is_open], stakes[is_open], copies[is_open], n_drawn)
     textbook = Textbook.of(measure, evidence.tallies, interval.totals, evidence.d)
-    power, gains = _learning_power(textbook, implied, n_drawn), 0.0
+    # What verdicts save comes at once, and is no sign of learning to come.
+    power, gains = _learning_power(textbook, implied, n_drawn) if phase is None else 0.0, 0.0
     for n_more, round_variance in rounds:
         if not (round_variance > 0 and so_far > 0):
             yield n_more, scaled(0.0)
@@ -98,7 +113,9 @@ def _learning_power(textbook: Textbook, implied: float, n_drawn: int) -> float:
     return LEARNING * (1 - 1 / max(variance_ratio, 1.0))
 
 
-def _future_rounds(weights: Floats, variance: Floats, n_drawn: int) -> Iterator[tuple[int, float]]:
+def _future_rounds(
+    weights: Floats, variance: Floats, copies: Floats, n_drawn: int
+) -> Iterator[tuple[int, float]]:
     """The labels so far and each round's variance, as the rows that are favoured get used up."""
     n_open, n_more = len(weights), 0
     if not n_open:
@@ -106,9 +123,10 @@ def _future_rounds(weights: Floats, variance: Floats, n_drawn: int) -> Iterator[
     order = np.argsort(weights, kind="stable")
     heavy = n_open - np.geomspace(1, n_open, GROUPS).round().astype(np.intp)
     starts = np.union1d(heavy, np.arange(GROUPS) * n_open // GROUPS)
-    left = np.diff(starts, append=n_open).astype(np.float64)
-    weight = np.add.reduceat(weights[order].astype(np.float64), starts) / left
-    spread = np.add.reduceat(variance[order], starts) / left
+    left, n_open = np.add.reduceat(copies[order], starts), int(copies.sum())
+    weight, spread = (
+        np.add.reduceat((x * copies)[order], starts) / left for x in (weights, variance)
+    )
     while (size := max(1, round(GROWTH * (n_drawn + n_more)))) < n_open - n_more:
         chance = _chances(weight, left, size)
         n_more += size

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cache
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.records import Beliefs, Fit, History, ModelColumns, Outputs
+from fewlabels.records import Beliefs, Floats, Frame, History, ModelColumns, Outputs
 from fewlabels.snapshot.quantity import Quantity
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.values.text import find_name
@@ -36,20 +35,34 @@ class _JudgeView(Snapshot):
         own = model - len(self._whole.model_names)
         return self._whole.outputs(model) if own < 0 else self._judges[own]
 
+    def frame(self, number: int | None = None) -> Frame:
+        """The judged rows stand for the pool, as no other row has a verdict."""
+        frame, verdicts = self._whole.frame(number), self._whole.verdicts
+        if verdicts is None or verdicts.asked[frame.d > 0].all():
+            return frame
+        return _weighted(frame, verdicts.weight)
+
     def history(self, last_event: int | None = None) -> History:
-        """With the judged rows alone standing for the pool, as no other row has a verdict.
+        """Each round is drawn from the rows that were judged by then.
 
         Beliefs are left out: a round before the judge's would have some about rows it never saw.
         """
-        history, verdicts = self._whole.history(last_event), self._whole.verdicts
-        frame, none = history.frames[-1], Beliefs.none(self.n_rows)
-        if verdicts is None or verdicts.asked[frame.d > 0].all():
+        history, last = self._whole.history(last_event), self.frame()
+        if last is self._whole.frame():
             return history
+        none, frames = Beliefs.none(self.n_rows), []
+        for round_ in history.rounds:
+            phase = history.fit(round_.fit).phase
+            frames.append(_weighted(history.frames[round_.frame], phase.factor if phase else 1))
+        return replace(
+            history,
+            frames=(*frames, last),
+            rounds=tuple(replace(one, frame=n) for n, one in enumerate(history.rounds)),
+            fit=lambda number: replace(history.fit(number), beliefs=none, phase=None),
+            correction=None,
+        )
 
-        @cache
-        def fit(number: int) -> Fit:
-            phase = (own := history.fit(number)).phase
-            return replace(own, beliefs=none, phase=phase and replace(phase, before=none, share=1))
 
-        judged = replace(frame, d=frame.d * verdicts.weight, sample=frame.sample + 1)
-        return replace(history, frames=(*history.frames, judged), fit=fit, correction=None)
+def _weighted(frame: Frame, factor: Floats | int) -> Frame:
+    """A sample number above 0 says that the pool may hold kinds of row that the frame lacks."""
+    return replace(frame, d=frame.d * factor, sample=1)

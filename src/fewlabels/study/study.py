@@ -19,6 +19,7 @@ from fewlabels.analysis.failures.rows import error_rows, labeled_rows
 from fewlabels.analysis.forecast import forecast
 from fewlabels.analysis.gates import check
 from fewlabels.analysis.judges import verdict_table
+from fewlabels.analysis.prices import Prices
 from fewlabels.analysis.ranking import Ranking
 from fewlabels.analysis.status import Status, status
 from fewlabels.analysis.thresholds import curve_table, threshold_table
@@ -766,6 +767,8 @@ class Study:
         bins: int | Sequence[float] | None = None,
         confidence_level: float = 0.95,
         question: str | None = None,
+        label_cost: float | None = None,
+        judge_cost: float | None = None,
     ) -> Forecast:
         """How many more labels (`n_more`) will bring half the interval's width down to `margin`.
 
@@ -773,15 +776,20 @@ class Study:
         longest, and has them all as `slices`. `baseline`, `slices` and `bins` are as in `check`,
         and the other arguments as in `estimate`. With no `margin`, it is the labels until `best` is
         decided, to `within` the study's `best_within` by default.
+
+        `label_cost` is the price of a label, or of one unit of the study's `cost` column. With
+        `judge_cost`, that of a verdict, it gives the cheapest mix of `n_more` and `n_verdicts`.
         """
         snapshot = self._file.snapshot_for(question, metric)
         quantity = Quantity.of(locals())
+        prices = Prices.of(snapshot, label_cost, judge_cost, margin)
         if margin is None or within is not None:
             others = margin, model, baseline, by, slices, bins
             return forecast_best(snapshot, quantity, within, confidence_level, others)
         if each := all_slices(snapshot, by, slices, bins):
-            return forecast_each(snapshot, quantity, each, margin, confidence_level)
-        return forecast(snapshot, sliced(snapshot, quantity, by, slices), margin, confidence_level)
+            return forecast_each(snapshot, quantity, each, margin, confidence_level, prices)
+        quantity = sliced(snapshot, quantity, by, slices)
+        return forecast(snapshot, quantity, margin, confidence_level, prices=prices)
 
     def disparity(
         self,

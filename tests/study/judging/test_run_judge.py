@@ -149,6 +149,20 @@ def test_a_second_judge_sees_the_first_ones_rows():
     assert [judge.name for judge in study.estimate().judges] == list(judges)
 
 
+def test_the_judges_own_figure_and_agreement_are_the_pools():
+    """The judge errs only where the model is unsure, and those rows are drawn most."""
+    pool, truth = binary_pool(4000, sharpness=6)
+    verdicts = np.where(np.abs(pool["score"].to_numpy() - 0.5) < 0.35, 1 - truth, truth)
+    study = fl.create_study(None, pool, features=[], rng=0)
+    answer(study, truth, 50)
+    study.run_judge(Judge(verdicts), 1200, name="llm")
+    answer(study, truth, 250, 50)
+    [own], agreement = study.estimate().judges, study.estimate("accuracy", model="LLM")
+    assert own.value == pytest.approx(np.mean(pool["prediction"].to_numpy() == verdicts), abs=0.02)
+    assert agreement.low < np.mean(verdicts == truth) < agreement.high < agreement.low + 0.15
+    assert 'judge "llm" has accuracy' in str(study.estimate())
+
+
 def test_all_that_a_study_answers_works_after_a_judge(tmp_path):
     pool, truth, verdicts = blind_pool()
     pool = pool.append_column("rival", pa.array(truth ^ (np.arange(3000) % 10 == 1)))
@@ -260,3 +274,30 @@ def test_a_run_that_cannot_work_is_refused_and_spoils_no_row(judge, options, mes
 def test_a_method_that_cannot_use_verdicts_is_refused():
     with pytest.raises(fl.FewlabelsError, match="no use of verdicts"):
         blind_study(blind_pool(200)[0], method="random").run_judge(len, 10)
+
+
+def test_a_judge_can_be_run_before_and_after_rows_are_added():
+    pool, truth, verdicts = blind_pool()
+    study, judge = blind_study(pool[:1500]), Judge(verdicts)
+    study.run_judge(judge, 450)
+    answer(study, truth, 80, 40)
+    study.add_rows(pool[1500:])
+    answer(study, truth, 20)
+    study.run_judge(judge, 450)
+    assert np.mean(np.array(judge.seen[450:]) >= 1500) > 0.9
+    answer(study, truth, 120, 40)
+    found, agreement = study.estimate(), study.estimate("accuracy", model="judge")
+    assert found.low < np.mean(pool["prediction"].to_numpy() == truth) < found.high
+    assert agreement.low < np.mean(verdicts == truth) < agreement.high
+    assert max(width(found), width(agreement)) < 0.11
+    assert study.forecast(margin=0.025, label_cost=1, judge_cost=0.01).n_verdicts
+
+
+def test_the_verdicts_are_listed_with_weights_that_stand_for_the_pool():
+    pool, _, verdicts = blind_pool()
+    study = blind_study(pool)
+    study.run_judge(Judge(verdicts), 300)
+    listed = study.verdicts().to_pydict()
+    assert listed["verdict"] == [str(verdicts[id_]) for id_ in listed["id"]]
+    assert sum(listed["weight"]) == pytest.approx(3000, rel=0.02)
+    assert "judge (300 verdicts)" in str(study.status())

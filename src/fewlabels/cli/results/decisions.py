@@ -181,6 +181,12 @@ def forecast(
     slices: Slices = None,
     bins: Bins = None,
     confidence_level: options.ConfidenceLevel = 0.95,
+    label_cost: Annotated[
+        float | None, Option(help="The price of a label, or of one unit of the --cost column.")
+    ] = None,
+    judge_cost: Annotated[
+        float | None, Option(help="The price of a verdict, for the cheapest mix of the two.")
+    ] = None,
     json: options.Json = False,
     question: options.Question = None,
 ) -> None:

@@ -72,7 +72,7 @@ class Auto(Method):
         emphasis *= UNTESTED_EMPHASIS if is_untested else 1
         emphasis *= 1 if phase is None else JUDGED_EMPHASIS
         state = {"depletion": curve, TRUST: np.array([trust])}
-        return Fit(beliefs, weights, emphasis, state, _order(task, beliefs), phase)
+        return Fit(beliefs, weights, emphasis, state, _by_cost(task, _order(task, beliefs)), phase)
 
     def believe(self, task: Task, labels: Labels, rng: np.random.Generator) -> Beliefs:
         return _remember(task, labels, _tail(task), rng)[0].beliefs
@@ -153,6 +153,15 @@ def _weights(task: Task, beliefs: Beliefs, tail: Tail | None, n_labels: int) -> 
     if task.cost is not None:  # the least variance for the cost (Cochran 1977, theorem 5.6)
         priority /= np.sqrt(task.cost)
     return design.with_floor(priority, d, UNIFORM)
+
+
+def _by_cost(task: Task, order: Floats) -> Floats:
+    """Rows that tie go by their cost, so that each round gets its share of the dear ones."""
+    if task.cost is None:
+        return order
+    band = np.searchsorted(np.quantile(task.cost, [0.25, 0.5, 0.75]), task.cost)
+    finer: Floats = (np.unique(order, return_inverse=True)[1] + band / 4).astype(np.float32)
+    return finer
 
 
 def _order(task: Task, beliefs: Beliefs) -> Floats:
