@@ -124,6 +124,15 @@ def test_a_forecast_for_every_slice_comes_true():
     assert widest == pytest.approx(0.05, rel=0.2)
 
 
+def test_labels_go_to_a_small_cell_of_crossed_columns():
+    pool, truth = regions()
+    is_rare = np.arange(3000) < 150
+    pool = pool.append_column("rare", [is_rare])
+    study = fl.create_study(None, pool, aim_by=["region", "rare"], rng=0)
+    assert is_rare[answer(study, truth, 100)].mean() > 0.25
+    assert fl.create_study(None, pool, like=study).estimate_by(["region", "rare"])[5:]
+
+
 def test_too_many_crossed_slices_are_refused():
     cells = {"a": np.arange(900) % 15, "b": np.arange(900) // 60, "prediction": [0, 1] * 450}
     with pytest.raises(fl.FewlabelsError, match="over 200 slices"):

@@ -110,7 +110,9 @@ def _describe_columns(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
     settings = snapshot.settings
     roles = settings.roles
     of_difference = ", as the models' difference" if settings.aim_at_difference else ""
-    by_slice = f", in each slice of {settings.aim_by}" if settings.aim_by else ""
+    by_slice = (
+        f", in each slice of {' and '.join(settings.aimed_columns)}" if settings.aim_by else ""
+    )
     of_best = ", the lowest being best" * bool(settings.lower_is_better)
     if settings.best_within is not None:
         of_best += f", to name the best to within {settings.best_within:g}"

@@ -47,7 +47,7 @@ class PoolRequest:
     # Set if `show` is an earlier study's: those of it that were shown though they tell an output.
     chosen: Sequence[str] | None = None
     keep: Sequence[str] = ()
-    aim_by: str | None = None
+    aim_by: Sequence[str] = ()
     optional: Sequence[str] = ()  # of the columns named here, those that the pool may lack
     weight: str | None = None
     hint: str | None = None

@@ -204,9 +204,7 @@ class Findings:
             return estimate_by(self.snapshot, self.quantity, column, None, self.confidence_level)
 
         settings = self.snapshot.settings
-        found = {
-            name: by(name) for name in dict.fromkeys(filter(None, [*columns, settings.aim_by]))
-        }
+        found = {name: by(name) for name in dict.fromkeys([*columns, *settings.aimed_columns])}
         for name in () if columns else settings.roles.keep[:MOST_KEPT_COLUMNS]:
             if name not in found:
                 with suppress(FewlabelsError):  # too many values to slice by

@@ -38,7 +38,7 @@ class Settings:
     origin: Origin
     created_by: str  # the version of fewlabels
     notes: tuple[str, ...] = ()
-    aim_by: str | None = None
+    aim_by: str | tuple[str, ...] | None = None
     aim_at_difference: bool = False
     k: int | None = None
     at_precision: float | None = None
@@ -60,6 +60,10 @@ class Settings:
     @property
     def classes(self) -> tuple[Label, ...]:
         return self.label_type.classes
+
+    @property
+    def aimed_columns(self) -> tuple[str, ...]:
+        return (self.aim_by,) if isinstance(self.aim_by, str) else self.aim_by or ()
 
     @property
     def metric_options(self) -> dict[str, Any]:

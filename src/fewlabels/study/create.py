@@ -73,7 +73,7 @@ class Plan:
     method_options: dict[str, Any]
     seed_source: Any
     seeds_are_random: bool
-    aim_by: str | None
+    aim_by: str | tuple[str, ...] | None
     aim_at_difference: bool
     overlap: float
     guessed: Collection[str]  # arguments that are an earlier study's guesses, not the user's word
@@ -130,7 +130,7 @@ def create_study(
     k: int | None = None,
     at_precision: float | None = None,
     ignore: str | Sequence[str] | None = None,
-    aim_by: str | None = None,
+    aim_by: str | Sequence[str] | None = None,
     aim_at_difference: bool = False,
     cost: str | None = None,
     best_within: float | None = None,
@@ -198,7 +198,7 @@ def create_study(
         k: As in `Study.estimate`.
         at_precision: Likewise.
         ignore: Likewise.
-        aim_by: Spend labels so that every slice of this column gets enough.
+        aim_by: Spend labels so that every slice of this column gets enough. Several are crossed.
         aim_at_difference: Spend labels on the difference between the models.
         best_within: Spend labels on naming the best model or system, to within this much of the
             first metric. See `Study.best`.
@@ -279,7 +279,7 @@ def make_plan(
     rank: str | Sequence[str] | None = None,
     metric: str | Sequence[str] | None = None,
     classes: Sequence[Label] | None = None,
-    aim_by: str | None = None,
+    aim_by: str | Sequence[str] | None = None,
     aim_at_difference: bool = False,
     cost: str | None = None,
     overlap: float = 0.0,
@@ -299,6 +299,7 @@ def make_plan(
     **pool_options: Any,
 ) -> Plan:
     """Refuse what can be refused before the pool is read."""
+    aimed = column_names(aim_by, "aim_by")
     judges, sides = column_names(judge, "judge"), column_names(pair, "pair")
     sources = (prediction, pool_options.get("threshold"), pool_options.get("model"))
     is_named = pool_options.get("question") is not None
@@ -343,10 +344,10 @@ def make_plan(
         show=None if show is None else column_names(show, "show"),
         keep=[
             *column_names(keep, "keep"),
-            *column_names(aim_by, "aim_by"),
+            *aimed,
             *column_names(cost, "cost"),
         ],
-        aim_by=aim_by,
+        aim_by=aimed,
         threshold=number(pool_options.pop("threshold", None), "threshold"),
         classes=(kind.classes or None) if classes is None else as_list(classes),
         label_type=kind.with_synonyms(pool_options.pop("synonyms", None)),
@@ -371,7 +372,7 @@ def make_plan(
         options,
         None if labels is None else read_once(labels),
         labels_are_random,
-        aim_by,
+        tuple(aimed) if aimed[1:] else next(iter(aimed), None),
         bool(aim_at_difference),
         overlap,
         guessed,

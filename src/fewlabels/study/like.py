@@ -75,7 +75,8 @@ class Earlier:
         own["aim_at_difference"] = given["aim_at_difference"]  # see `aims_at_difference`
         named = [column_names(given[name], name) for name in ("features", "show", "keep")]
         needed = {fold(c) for names in named for c in names} | outputs
-        needed |= {fold((found | own).get("aim_by") or ""), *map(fold, found.get("pair", ()))}
+        needed |= set(map(fold, column_names((found | own).get("aim_by"), "aim_by")))
+        needed |= set(map(fold, found.get("pair", ())))
         needed |= {*map(fold, [*found.get("system", ()), found.get("item", "")])}
         needed |= {fold((found | own).get("cost") or "")}
         own["guessed"] = [name for name in self._guessed(found) if name not in own]

@@ -149,7 +149,7 @@ def _rule(study: StudyRows, shown: Sequence[str], more_outputs: Sequence[str] = 
     rows = inside[evenly(len(inside), SAMPLE_ROWS)].tolist()
     sizes = sizes_of(study, rows)
     n_whole = int(np.searchsorted(np.cumsum(sizes), SAMPLE_ROWS)) + 1
-    systems = Rule.systems_among(study.column_names, settings.aim_by)
+    systems = Rule.systems_among(study.column_names, settings.aimed_columns)
     table = pool_rows(study, rows[:n_whole], [*shown, *outputs, *systems, *roles.system])
     arrays = dict(zip(table.column_names, table.columns, strict=True))
     return Rule(
@@ -161,7 +161,7 @@ def _rule(study: StudyRows, shown: Sequence[str], more_outputs: Sequence[str] = 
         has_judge=any(m.is_judge for one in study.all_settings for m in one.roles.models),
         pair=roles.pair,
         system=roles.system,
-        aim_by=settings.aim_by,
+        aim_by=settings.aimed_columns,
         ranks=[model.rank for model in roles.models if model.rank],
         group=np.repeat(np.arange(len(rows)), sizes)[: len(table)],
     )

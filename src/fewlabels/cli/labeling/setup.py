@@ -53,7 +53,8 @@ def init(
     group: options.Group = None,
     rank: options.Rank = None,
     aim_by: Annotated[
-        str | None, Option(help="Give every slice of this column enough labels.")
+        list[str] | None,
+        Option(help="Give every slice of this column enough labels. Repeat it to cross several."),
     ] = None,
     aim_at_difference: Annotated[
         bool, Option("--aim-at-difference", help="Spend labels on the models' difference.")

@@ -99,7 +99,7 @@ class Rule:
     outputs: Sequence[str]  # all that models and judges have said, ranks included
     has_judge: bool
     pair: Sequence[str] = ()
-    aim_by: str | None = None
+    aim_by: Sequence[str] = ()
     system: Sequence[str] = ()  # as declared
     ranks: Sequence[str] = ()
     group: Ints | None = None  # of each row
@@ -341,7 +341,7 @@ class Rule:
         """As a column "prompt" with v1 and v2 is: it names a system."""
         column = self.sample[name]
         is_few = 1 < len(texts(column).unique()) <= min(10, len(column) / 4)
-        return name == self.aim_by or (is_few and not self._is_answer(name))
+        return name in self.aim_by or (is_few and not self._is_answer(name))
 
     def _is_answer(self, name: str) -> bool:
         if self._kind(name) == "conversation":
@@ -386,8 +386,8 @@ class Rule:
         return [*self.system, *(name for name in names if self._kind(name) == "short")]
 
     @staticmethod
-    def systems_among(names: Iterable[str], aim_by: str | None) -> list[str]:
-        return [n for n in names if n == aim_by or _SYSTEM.fullmatch(words_in(n.split(".")[-1]))]
+    def systems_among(names: Iterable[str], aim_by: Sequence[str]) -> list[str]:
+        return [n for n in names if n in aim_by or _SYSTEM.fullmatch(words_in(n.split(".")[-1]))]
 
     def _a_cell(self, name: str) -> str:
         text = " ".join(next(filter(None, texts(self.sample[name][:200]).to_pylist()), "").split())

@@ -121,7 +121,7 @@ def _rule(
         has_judge=bool(columns.judges) or columns.has_foreign_judge,
         pair=columns.pair,
         system=columns.system,
-        aim_by=request.aim_by and find_name(request.aim_by, table.column_names),
+        aim_by=[find_name(name, table.column_names) or name for name in request.aim_by],
         ranks=request.ranks,
         group=group,
     )
