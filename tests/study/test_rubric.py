@@ -108,6 +108,8 @@ def test_gates_slices_forecasts_and_reviews_go_by_question():
     study.tell(ids, ["no"] * 40, review=True, labeler="expert", question="safe")
     assert study.estimate(question="safe").value < 0.3
     assert study.estimate(question="helpful") == before[1]
+    with pytest.raises(fl.FewlabelsError, match="cannot allow for that"):
+        study.estimate("all_pass")
     assert len(study.ask(5, review=True, labeler="expert", question="helpful")) == 5
     assert not study.outstanding(review=True, question="safe")
 
@@ -117,7 +119,29 @@ def test_agreement_is_by_question():
     for name, change in (("ann", {}), ("bo", {"total": "other"})):
         ids = study.ask(20, labeler=name)["id"].to_pylist()
         study.tell(ids, [truth[id_] | change for id_ in ids], labeler=name)
-    assert [study.agreement(question=name).share.value for name in NAMES] == [1, 1, 0]
+    assert [study.agreement(question=name).share.value for name in NAMES] == pytest.approx(
+        [1, 1, 0]
+    )
+
+
+def test_a_gate_on_all_questions_allows_for_labelers_who_disagree():
+    lows = []
+    for change in ({}, {"total": "other"}):
+        study, _, truth = labeled(0, overlap=1.0, method="random")
+        for name, own in (("ann", {}), ("bo", change)):
+            ids = study.ask(100, labeler=name)["id"].to_pylist()
+            study.tell(ids, [truth[id_] | own for id_ in ids], labeler=name)
+        lows.append(study.check("all_pass", at_least=0.3).low)
+    assert lows[1] < 0.1 < 0.3 < lows[0]
+
+
+def test_a_trend_is_of_one_question():
+    studies = {"old": labeled(40, 100)[0], "new": labeled(40, 100, rng=1)[0]}
+    with pytest.raises(fl.FewlabelsError, match="A trend is for one question"):
+        fl.trend(studies)
+    for options in ({"question": "helpful"}, {"metric": "all_pass"}):
+        values = [study.estimate(**options).value for study in studies.values()]
+        assert fl.trend(studies, **options)["value"].to_pylist() == values
 
 
 def test_seed_labels_come_with_a_column_for_each_question():

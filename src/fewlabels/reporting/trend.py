@@ -40,6 +40,7 @@ def trend(
     at_precision: float | None = None,
     threshold: float | None = None,
     ceiling: float | None = None,
+    ignore: str | Sequence[str] | None = None,
     model: str | None = None,
     worse_by: float | None = None,
     greater_is_better: bool | None = None,
@@ -47,6 +48,7 @@ def trend(
     in_order: bool = False,
     confidence_level: float = 0.95,
     report: str | os.PathLike[str] | None = None,
+    question: str | None = None,
 ) -> pa.Table:
     """A metric over several studies, or the periods of one, with its change from each to the next.
 
@@ -68,6 +70,7 @@ def trend(
         at_precision: Likewise.
         threshold: Likewise.
         ceiling: Likewise.
+        ignore: Likewise.
         model: A prediction column that every study has. Default: each study's first.
         worse_by: Gives each change a `verdict`, by the rules of `Study.check`: "pass" if the
             labels show that it is no worse than this, "fail" if they show that it is.
@@ -76,6 +79,7 @@ def trend(
         in_order: The studies are oldest first, whatever their names and dates suggest.
         confidence_level: For each value and each change by itself.
         report: An HTML file to write it all to.
+        question: Which one, where the studies have several.
     """
     path = None if report is None else report_path(report)
     quantity = Quantity.of(locals())
@@ -115,7 +119,10 @@ def trends_of(
             "For a trend within a study, give that one study, and its column of time as by= (--by)."
         )
     with opened(given[0]) as file:
-        snapshot, level = file.snapshot(), checked_level(confidence_level)
+        snapshot, level = (
+            file.snapshot_for(quantity.question, quantity.metric, "A trend"),
+            checked_level(confidence_level),
+        )
         periods = periods_of(snapshot, by, bins)
         each: Mapping[Any, list[Slice]] = {None: periods}
         if for_each is not None:
@@ -149,7 +156,10 @@ def trend_of(
         files = [stack.enter_context(opened(study)) for study in given]
         paths = [file.database.path for file in files]
         names = list(map(str, studies)) if isinstance(studies, Mapping) else _names(paths)
-        snapshots = {name: file.snapshot() for name, file in zip(names, files, strict=True)}
+        snapshots = {
+            name: file.snapshot_for(quantity.question, quantity.metric, "A trend")
+            for name, file in zip(names, files, strict=True)
+        }
         if not in_order:
             require_in_order(snapshots, from_files=not isinstance(studies, Mapping) and all(paths))
         return follow(snapshots, quantity, level, worse_by, greater_is_better, leave_out_cant_tell)

@@ -19,7 +19,7 @@ from fewlabels.records import CANT_TELL, Beliefs, Fit, History, is_cant_tell
 from fewlabels.snapshot.quantity import Quantity, binding_of
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store.events import Event
-from fewlabels.store.standing import Replay
+from fewlabels.store.standing import Replay, own_answers
 from fewlabels.values.text import as_text
 
 _VALUE = np.array([0.0, 1.0])  # the gradient that picks a mean's value out of its totals
@@ -49,19 +49,27 @@ class AllQuestions(Snapshot):
         passes = [_passes(measure) for measure in self._measures]
         every = ((e, q) for q, one in enumerate(self._questions) for e in one.events)
         is_whole = set()
+
+        def together(event: Event, answers: list[Event]) -> Event:
+            results = [p(a) for p, a in zip(passes, answers, strict=True)]
+            return event._replace(
+                kind="seed" if any(a.kind == "seed" for a in answers) else "answer",
+                value=0.0 if 0 in results else float(np.min(results)),
+                labeler=answers[0].labeler,
+                blind=all(answer.blind for answer in answers),
+                undoes=None,
+            )
+
         for event, question in sorted(every, key=lambda pair: pair[0].number):
             replays[question].apply(event)
             answers = [answer for one in replays if (answer := one.standing.get(event.row))]
             if len(answers) == len(replays):
-                results = [p(a) for p, a in zip(passes, answers, strict=True)]
                 is_whole.add(event.row)
-                yield event._replace(
-                    kind="seed" if any(a.kind == "seed" for a in answers) else "answer",
-                    value=0.0 if 0 in results else float(np.min(results)),
-                    labeler=None,
-                    blind=all(answer.blind for answer in answers),
-                    purpose="label",
-                )
+                yield together(event, answers)._replace(labeler=None, purpose="settled")
+                # Each labeler's own, so that a gate allows for their disagreeing.
+                own = [own_answers(one.answers[event.row]) for one in replays]
+                for who in set(own[0]).intersection(*own):
+                    yield together(event, [one[who] for one in own])._replace(purpose="opinion")
             elif event.row in is_whole:
                 is_whole.remove(event.row)
                 yield event._replace(kind="undo", purpose="label", undoes=None)
@@ -112,6 +120,11 @@ def _rule(snapshot: Snapshot) -> tuple[Measure, str]:
     """The share of rows that pass this question, and what that takes in words."""
     settings, label_type = snapshot.settings, snapshot.label_type
     binding = replace(binding_of(snapshot, Quantity()), weight=np.ones(snapshot.n_rows))
+    if snapshot.is_reviewed:
+        raise FewlabelsError(
+            f'An expert has reviewed "{settings.question}", and {ALL_PASS.name} cannot allow for '
+            "that. Estimate each question by itself."
+        )
     name, codes = settings.question, settings.passes
     if not codes and binding.outputs.kind == "model":
         right = ACCURACY.measure(binding) if label_type.is_amount else bind(ACCURACY, binding)

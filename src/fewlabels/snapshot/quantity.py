@@ -44,13 +44,15 @@ class Quantity:
     slice: Slice | None = None
     baseline_slice: Slice | None = None  # makes it the slice's difference from this one
     options: Options = field(default_factory=dict)  # the metric's
+    question: str | None = None  # which says what snapshot to take
     threshold: float | None = None  # makes the model's predictions anew, from its score
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> Quantity:
         """From a public function's `locals()`, since all of them name these things alike."""
         named: dict[str, Any] = {
-            name: arguments.get(name) for name in ("metric", "pos_label", "model", "baseline")
+            name: arguments.get(name)
+            for name in ("metric", "pos_label", "model", "baseline", "question")
         }
         return cls(**named, options=options_in(arguments), threshold=arguments.get("threshold"))
 

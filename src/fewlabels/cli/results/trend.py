@@ -51,9 +51,11 @@ def trend(
     at_precision: options.AtPrecision = None,
     threshold: options.AtThreshold = None,
     ceiling: options.Ceiling = None,
+    ignore: options.Ignore = None,
     model: options.Model = None,
     confidence_level: options.ConfidenceLevel = 0.95,
     json: options.Json = False,
+    question: options.Question = None,
 ) -> None:
     """Follow a metric over studies or periods, and say which changes are beyond chance.
 
