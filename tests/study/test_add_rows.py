@@ -200,6 +200,25 @@ def test_a_pool_in_parts_comes_to_the_figure_of_the_whole(kind):
     assert ends(label(grown, 150)) == (exact,) * 3
 
 
+def test_a_new_value_of_aim_by_gets_the_labels_of_a_slice():
+    (old, new), truth = days([5000, 300], [0.1] * 2)
+    study = started(old, aim_by="day")
+    answer(study, truth, 100)
+    study.add_rows(new)
+    assert np.count_nonzero(np.array(answer(study, truth, 100)) >= 5000) > 70
+
+
+def test_a_later_model_is_compared_on_all_parts():
+    (old, new), truth = days([300, 300], [0.3] * 2)
+    study = started(old)
+    study.add_model(pa.table({"id": old["id"], "better": truth[:300]}), prediction="better")
+    with pytest.raises(fl.FewlabelsError, match="Added rows need the study's columns"):
+        study.add_rows(new)
+    study.add_rows(new.append_column("better", [truth[300:]]))
+    answer(study, truth, 600)
+    assert study.compare().low == pytest.approx(1 - accuracy([old, new], truth))
+
+
 def test_groups_are_added_whole():
     pool, truth = list_pools.search_pool(60)[:2]
     is_old = pc.less(pool["query_id"], "q4")
