@@ -197,6 +197,28 @@ def test_the_guide_to_judges(follow):
     assert "judge" not in Path("asked.csv").read_text("utf-8-sig")
 
 
+def test_the_guide_to_running_a_judge(capsys):
+    truth = spam()
+    [example], [shown] = (blocks("run-judge.md", language) for language in ("python", "text"))
+    verdicts = np.where(np.arange(len(truth)) % 20, truth, "ham")
+    functions = {"larger_model": verdicts, "label_rows": truth}
+    exec(
+        example,
+        {name: lambda rows, x=x: x[rows["id"].to_pylist()] for name, x in functions.items()},
+    )
+    said = without_figures(capsys.readouterr().out)
+    for line in shown.splitlines():
+        assert without_figures(line.partition("; random sampling")[0]) in said
+    for line in "".join(blocks("run-judge.md", "console")).replace("\\\n", "").splitlines():
+        if "tell-judge" in line:
+            header, *rows = Path("crowd.csv").read_text().splitlines()
+            Path("crowd.csv").write_text(
+                "\n".join([header, *(r.replace(",", ",ham", 1) for r in rows)])
+            )
+        with pytest.raises(SystemExit, match=r"^0$"):
+            main(shlex.split(line)[1:])
+
+
 def test_the_guide_to_rare_positives(follow):
     _, said = follow("rare-positives.md")
     assert "misses thin out" in said

@@ -103,7 +103,8 @@ def _agreement_notes(snapshot: Snapshot, judges: Sequence[Outputs], level: float
     for judge in judges:
         with suppress(FewlabelsError):
             found = estimate(snapshot, Quantity(metric, model=judge.name), level)
-            if not math.isnan(found.high):
+            # With rare positives, the labels may say next to nothing of the other rows.
+            if found.high - found.low < (0.5 if label_type.has_classes else math.inf):
                 value, interval = figures(found.value, found.low, found.high)
                 text = (
                     f'Against the labels, judge "{judge.name}" has {metric} {value} ({interval}).'

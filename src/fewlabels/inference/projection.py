@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from fewlabels.inference.interval import Interval
-from fewlabels.inference.judged_rows import row_variances
+from fewlabels.inference.judged_rows import JudgedRows, row_variances
 from fewlabels.inference.surprises import working_beliefs
 from fewlabels.inference.textbook import Textbook
 from fewlabels.inference.totals import Evidence, FrameShare
@@ -66,6 +66,7 @@ def project(
     if not evidence.frame.is_whole_pool:
         labeled = copy.copy(evidence)
         labeled.leverage, labeled.steps, labeled.weights = np.zeros(len(d)), [], np.zeros(0)
+        labeled.judged = JudgedRows(len(d))
         vars(labeled).pop("unlabeled", None)
         at_end = np.array(assess(labeled, measure, interval.totals).sides)
 

@@ -80,6 +80,14 @@ def test_the_forecast_goes_past_the_judged_rows():
     assert width(study.estimate()) / 2 == pytest.approx(0.02, rel=0.2)
 
 
+def test_a_judges_sample_is_no_limit_to_what_a_sampled_frame_can_reach():
+    pool, truth, verdicts = blind_pool(12_000)
+    study = blind_study(pool, frame_size=6000)
+    study.run_judge(Judge(verdicts), 600)
+    answer(study, truth, 100, 50)
+    assert 1000 < study.forecast(margin=0.011).n_more < 6000
+
+
 @pytest.mark.parametrize(("verdicts", "price"), [(None, 0.9), (np.arange(12_000) % 2, 0.01)])
 def test_a_judge_that_is_dear_or_useless_is_not_worth_its_price(verdicts, price):
     forecast = started(verdicts)[0].forecast(margin=0.018, label_cost=1, judge_cost=price)
