@@ -18,6 +18,7 @@ import fewlabels as fl
 from docs.reference import PAGES
 from fewlabels.cli.app import main
 from fewlabels.simulation.chats import chat_logs
+from tests.contests import labeler, models
 from tests.list_pools import search_pool, span_pool, tag_pool
 from tests.pools import binary_pool, rubric_pool, transcript_pool, truth_table
 
@@ -139,7 +140,15 @@ def transcripts():
     return [text or "(empty)" for text in truth]
 
 
+def checkpoints():
+    pool, truth = models([0.6, 0.7, 0.95], n_rows=600)
+    named = {name.replace("m", "ckpt_"): said for name, said in pool.items()}
+    pyarrow.csv.write_csv(pa.table({"id": range(600), **named}), "pool.csv")
+    return truth
+
+
 GUIDES = {
+    "best.md": checkpoints,
     "rubrics.md": rubric,
     "transcripts.md": transcripts,
     "tutorial.md": spam,
@@ -217,6 +226,14 @@ def test_the_guide_to_running_a_judge(capsys):
             )
         with pytest.raises(SystemExit, match=r"^0$"):
             main(shlex.split(line)[1:])
+
+
+def test_the_guide_to_the_best(follow):
+    truth, said = follow("best.md")
+    assert "ckpt_0" in said
+    study = fl.load_study("pick.study")
+    exec(*blocks("best.md", "python"), {"study": study, "labeler": labeler(truth)})
+    assert study.best().n_labels == 100
 
 
 def test_the_guide_to_rare_positives(follow):

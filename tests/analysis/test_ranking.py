@@ -1,5 +1,7 @@
 """Leaderboards of models, systems and battles."""
 
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -13,7 +15,9 @@ from fewlabels.metrics.difference import Difference
 from fewlabels.snapshot.candidates import candidates_of
 from fewlabels.snapshot.quantity import Quantity
 from fewlabels.study.study import snapshot_of
+from tests import list_pools
 from tests.contests import JUDGED, PAIRED, battles, label, models, study_of, systems
+from tests.pools import transcript_pool
 
 
 def by_name(study, *arguments, **options):
@@ -79,6 +83,15 @@ def test_with_no_labels_any_rank_is_possible():
     assert (best.name, best.is_decided, len(best.contenders)) == (None, False, 3)
 
 
+def test_systems_that_tie_exactly_share_their_rank_once_all_is_labeled():
+    pool, truth = systems([3.0, 3.0, 2.0], n_items=40)
+    truth[40:80] = truth[:40][::-1]
+    pool["answer"][80], truth[80] = pool["answer"][0], truth[0]
+    study = label(study_of(pool, best_within=0, **JUDGED), truth, 30, 40, 100)
+    assert study.leaderboard()["worst_rank"].to_pylist() == [1, 1, 3]
+    assert study.best()
+
+
 def test_copies_share_their_rank():
     pool, truth = models([0.95, 0.5])
     found = by_name(label(study_of(pool | {"m2": pool["m0"]}), truth, 150))
@@ -108,6 +121,32 @@ def test_a_loss_ranks_the_lowest_first():
     assert list(by_name(study)) == ["m1", "m0", "m2"]
     assert study.best().is_decided
     assert any("larger" in note or "assum" in note for note in study.best().notes)
+
+
+@pytest.mark.parametrize(
+    ("make", "options", "first"),
+    [
+        (list_pools.tag_pool, {"prediction": ["other", "prediction"]}, "prediction"),
+        (
+            list_pools.span_pool,
+            {"prediction": ["other", "prediction"], "metric": "micro_recall"},
+            "prediction",
+        ),
+        (
+            partial(list_pools.search_pool, 200),
+            {"group": "query_id", "rank": ["other", "rank"], "scale": (0, 2)},
+            "rank",
+        ),
+        (transcript_pool, {"prediction": ["prediction", "better"], "metric": "wer"}, "better"),
+    ],
+)
+def test_models_of_any_kind_of_label_are_ranked(make, options, first):
+    pool, truth = make()
+    study = fl.create_study(None, pool, best_within=0.03, rng=0, **options)
+    for size in (40, 110):
+        list_pools.label(study, truth, size)
+    assert next(iter(by_name(study))) == study.best().name == first
+    assert study.best().is_decided
 
 
 def test_systems_are_their_slices_and_labelers_never_see_which():

@@ -44,6 +44,7 @@ def test_a_leaderboard_fits_100_columns_whatever_the_names(run, tmp_path):
     pool = {f"m{'模型' * 40}{name}": said for name, said in pool.items()}
     label(study_of(pool, tmp_path / "s.study"), truth, 60)
     lines = run("leaderboard", tmp_path / "s.study").splitlines()
+    assert "fewlabels leaderboard" in run("estimate", tmp_path / "s.study")
     assert max(map(cell_len, lines)) <= 100
     assert [line.split()[1][-2:] for line in lines if "-o-" in line] == ["m1", "m2", "m0"]
 

@@ -22,7 +22,7 @@ from fewlabels.snapshot.quantity import Quantity, subject
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.snapshot.systems import systems_of
 
-ROUNDING = 1e-6  # of the values' size: less than this is a tie
+ROUNDING = 1e-5  # of the values' size: less than this is a tie
 NEAR = 1.5  # standard errors: a rival this close may as well be tied with the leader
 MIGHT_LEAD = 5.0  # and one this close might have been picked
 LUCKY_DRAWS = 4000

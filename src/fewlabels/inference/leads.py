@@ -23,6 +23,7 @@ from fewlabels.inference.uncertainty import SKEW_SHARE
 from fewlabels.inference.unseen_rows import unseen_totals
 from fewlabels.metrics import constants
 from fewlabels.metrics.measure import Measure
+from fewlabels.metrics.row_means import RowMean
 from fewlabels.questions.numbers import LARGEST_VALUE
 from fewlabels.records import Beliefs, Codes, Floats, Ints, Tally, is_cant_tell
 
@@ -347,7 +348,7 @@ class Standings:
     @cached_property
     def is_linear(self) -> bool:
         """Whether each is a mean over rows."""
-        return all(measure.n_totals == 2 for measure in self.candidates.measures)
+        return all(isinstance(m, RowMean) and not m.metric.root for m in self.candidates.measures)
 
     @cached_property
     def _offsets(self) -> Floats:

@@ -9,7 +9,7 @@ from typer import Option
 import fewlabels as fl
 from fewlabels.cli import options
 from fewlabels.cli.options import call
-from fewlabels.cli.output import print_estimates, print_json
+from fewlabels.cli.output import print_estimates, print_json, say
 from fewlabels.cli.results.decisions import Bins, By, WorstFirst, parse_bins, print_slices
 
 Flags = dict[str, Any]
@@ -54,6 +54,9 @@ def estimate(
     if threshold is not None and (per_class or confusion_matrix):
         raise fl.FewlabelsError("--threshold is for one class and its metrics. Leave it out.")
     flags |= {"metric": options.listed(metric), "bins": parse_bins(bins, by, worst_first)}
+    from fewlabels.snapshot.candidates import is_about_ranking
+    from fewlabels.study.study import snapshot_of
+
     opened = fl.load_study(study)
     if confusion_matrix or per_class:
         (_print_confusion if confusion_matrix else _print_classes)(opened, flags)
@@ -64,6 +67,8 @@ def estimate(
         print_slices(by, found, json)
     else:
         print_estimates([result for one in asked for result in _estimates(opened, one)], json)
+        if not (json or model) and is_about_ranking(snapshot_of(opened, question)):
+            say("\n`fewlabels leaderboard` ranks them all, and `fewlabels best` names one.")
 
 
 def _asked(study: fl.Study, flags: Flags) -> list[Flags]:

@@ -17,7 +17,7 @@ MOST_CELLS = 2**22  # terms times labels times labeled rows
 SMALLEST_CHANCE = 1e-4
 ONE_VOTE = 0.02  # the share of the votes below which it hardly matters how few a class has
 KEENNESS = 0.5  # what each label that a model gets right adds to the log of its vote's weight
-FEW_BATTLES = 10
+FEW_BATTLES = 10  # a system with no more is taken to be nearer the average than they say
 Terms = Callable[[Ints], Floats]  # of some rows: (terms, labels, rows)
 
 
@@ -92,10 +92,9 @@ def believe_battles(task: Task, rows: Ints, values: Floats, base: Beliefs) -> Be
     sides, n_systems = task.systems.sides, len(task.systems.names)
     labels, for_first = np.arange(3, dtype=np.int16)[:, None], np.array([[0.5], [-0.5], [0]], "f4")
     edge = base.probability[0] - base.probability[1]
-    sums = (
-        np.bincount(sides.ravel() + 1, x, n_systems + 1) for x in (np.append(edge, -edge), None)
-    )
-    usual = np.roll(next(sums) / (next(sums) + 10), -1).astype(np.float32)
+    own = sides.ravel() % (n_systems + 1)  # the last stands for a row with no system
+    sums = np.bincount(own, np.append(edge, -edge), n_systems + 1)
+    usual = (sums / (np.bincount(own, minlength=len(sums)) + FEW_BATTLES)).astype(np.float32)
 
     def terms(wanted: Ints) -> Floats:
         first, second = sides[:, wanted]

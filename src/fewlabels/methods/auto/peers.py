@@ -28,9 +28,8 @@ def believe_peers(task: Task, rows: Ints, values: Floats, base: Beliefs) -> Beli
     if base.labels.shape[1] > 1:  # too many classes for a few peers to tell much
         return base
     residuals = (base.labels == values) - base.probability[:, rows]
-    terms = np.array(
-        [np.log(base.probability + 1e-6), [_shift(groups, rows, r) for r in residuals]]
-    )
+    shifts = [_shift(groups, rows, own) for own in residuals]
+    terms = np.array([np.log(base.probability + 1e-6), shifts])
     priors = [Prior(1, 0.15), Prior(4, 2, never_negative=True)]
     taught = terms[:, :, rows]
     weights = weigh(taught, 0 * taught[0], values.astype(np.intp), priors).weights
@@ -55,9 +54,8 @@ def _amounts(
         shape += shape[rows].mean() / 2
     scale, system = squares.sum() / shape[rows].sum(), groups[0]
     sums = [np.bincount(system[rows], x, system.max() + 1) for x in (squares / shape[rows], None)]
-    variance = (
-        shape * ((sums[0] + OWN_SPREAD_LABELS * scale) / (sums[1] + OWN_SPREAD_LABELS))[system]
-    )
+    scales = (sums[0] + OWN_SPREAD_LABELS * scale) / (sums[1] + OWN_SPREAD_LABELS)
+    variance = shape * scales[system]
     up = np.minimum(variance / np.minimum(np.sqrt(variance), centre - low), high - centre)
     down = np.minimum(variance / up, centre - low)
     chances = np.array([up, down]) / (up + down)
