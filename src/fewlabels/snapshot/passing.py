@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from fewlabels.metrics.row_means import ACCURACY
 from fewlabels.questions.passing import Passing
 from fewlabels.records import CANT_TELL, Beliefs, Fit, History, is_cant_tell
 from fewlabels.snapshot.quantity import Quantity, binding_of
+from fewlabels.snapshot.rows import CACHED_FITS
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store.events import Event
 from fewlabels.store.standing import Replay, own_answers
@@ -77,7 +78,7 @@ class AllQuestions(Snapshot):
     def history(self, last_event: int | None = None) -> History:
         histories, measures = [one.history() for one in self._questions], self._measures
 
-        @cache
+        @lru_cache(CACHED_FITS)
         def fit(number: int) -> Fit:
             fits = [history.fit(number) for history in histories]
             if not all(len(one.beliefs.labels) for one in fits):

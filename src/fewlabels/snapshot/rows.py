@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Cache = dict[Hashable, Any]
-CACHED_FITS = 40
+CACHED_FITS, SMALL_FIT_ROWS = 40, 10_000
 
 
 class Kept:
@@ -52,8 +52,16 @@ class Kept:
         self.from_rows = {} if from_rows is None else from_rows
         self.frames: Cache = {}
         self.verdicts: tuple[Any, Verdicts | None] = None, None  # after their version
-        self.fit = lru_cache(CACHED_FITS)(lambda number: designs.read_fit(database, number))
+        self._fit = lru_cache(CACHED_FITS)(lambda number: designs.read_fit(database, number))
+        self._small_fits: dict[int, Fit] = {}
         self.correction = lru_cache(4)(lambda number: corrections.read_beliefs(database, number))
+
+    def fit(self, number: int) -> Fit:
+        """A pool that grew has a small fit for each day, and an estimate reads them all."""
+        fit = self._small_fits.get(number) or self._fit(number)
+        if fit.rows is not None and len(fit.rows) <= SMALL_FIT_ROWS:
+            self._small_fits[number] = fit
+        return fit
 
 
 def _cached(cache: Cache, name: Hashable, version: Any, make: Callable[[], T]) -> T:

@@ -103,12 +103,15 @@ def add_rows(
         parts.write_part(file.database, part, sample.frame)
         for view, own in zip(file.questions(), [sample, *sample.other_questions], strict=True):
             write_settings(view.database, _with_counts(view.settings, own))
-            aims(view.snapshot())  # refuses more slices than a study can aim at
+            if first.aim_by:
+                aims(view.snapshot())  # refuses more slices than a study can aim at
     return _outcome(file, round(float(sample.frame.d.sum())), table.num_rows, [])
 
 
 def _outcome(file: StudyFile, n_rows: int, n_kept: int, notes: list[str]) -> Addition:
-    whole = round(float(file.frame().d.sum()))
+    whole = sum(part.n_pool_rows for part in _earlier_parts(file))
+    if file.label_type.member_columns:  # the count is of groups
+        whole = round(float(file.frame().d.sum()))
     return Addition(n_rows, n_kept, whole, tuple(notes), file.label_type.unit)
 
 
