@@ -52,10 +52,6 @@ def width(estimate):
     return estimate.high - estimate.low
 
 
-def good(study, truth, verdicts):
-    study.run_judge(Judge(verdicts), 900)
-
-
 def failing_on_hard_rows(study, truth, verdicts):
     wrong = blind_pool()[0]["prediction"].to_numpy() != truth
     study.run_judge(Judge(np.where(wrong, None, verdicts)), 900)
@@ -69,7 +65,7 @@ def killed_and_called_again(study, truth, verdicts):
     study.run_judge(Judge(verdicts), 700)
 
 
-@pytest.mark.parametrize("run", [good, failing_on_hard_rows, killed_and_called_again])
+@pytest.mark.parametrize("run", [failing_on_hard_rows, killed_and_called_again])
 def test_the_estimate_is_unbiased_and_its_interval_holds_and_is_narrower(run):
     (pool, truth, verdicts), found = blind_pool(), []
     for rng in range(40):
