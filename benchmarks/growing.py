@@ -134,7 +134,7 @@ def drift(pools, scale):
         "flights_months": (lambda _: flights(pools / "flights_months"), None),
     }
     rows = []
-    for (name, stream), n in zip(streams.items(), (300, 60), strict=True):
+    for (name, stream), n in zip(streams.items(), (300, 150), strict=True):
         runs = np.array(repeated(f"growing {name}", round(n * scale), partial(grow, *stream)))
         bias = f"{runs[:, 4].mean():+.4f} ± {runs[:, 4].std() / len(runs) ** 0.5:.4f}"
         shares = map(percent, runs[:, :4].T)
