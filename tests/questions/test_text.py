@@ -75,7 +75,25 @@ def test_slices_differences_gates_and_seeds():
     answer(study, truth, 200, 100)
     assert [one.slice for one in study.estimate_by("speaker")] == ["ann", "bo"]
     assert -0.25 < study.compare().low < study.compare().high < 0
-    assert [study.check(at_most=x).verdict for x in (0.1, 0.4)] == ["fail", "pass"]
+    assert [study.check(at_most=x, ceiling=11).verdict for x in (0.1, 0.4)] == ["fail", "pass"]
+
+
+def test_a_gate_allows_for_long_recordings_that_were_cut_short():
+    pool = pa.table({"id": range(1000), "prediction": ["one two three four five"] * 1000})
+    truth = pool["prediction"].to_numpy().copy()
+    study = fl.create_study(None, pool, metric="wer", features=[], rng=0)
+    missed = np.setdiff1d(range(1000), answer(study, truth, 100))[:15]
+    truth[missed] += " more" * 35
+    wanted = jiwer.wer(list(truth), pool["prediction"].to_pylist())
+    with pytest.raises(fl.FewlabelsError, match="most words .* that a true text can have"):
+        study.check(at_most=wanted)
+    with pytest.raises(fl.FewlabelsError, match="a label has 23"):
+        study.check("cer", at_most=wanted, ceiling=22)
+    assert wanted < study.check(at_most=wanted, ceiling=40).high < 0.4
+    plain, capped = study.estimate(), study.estimate(ceiling=40)
+    assert plain.high < wanted < capped.high < 0.25
+    assert plain.assumes
+    assert not capped.assumes
 
 
 def test_labelers_see_no_other_transcript_but_a_source_text_is_asked_about():

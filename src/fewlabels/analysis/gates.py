@@ -136,8 +136,9 @@ def _refuse_unsound(measure: Measure) -> None:
     if not all(part.can_be_gated for part in measure.parts):
         raise FewlabelsError(
             f"{measure.name} has no upper limit, so one row that was not drawn could change it by "
-            "any amount, and a check could not keep its error rate. If you know the most that "
-            "one row's loss can be, give it as ceiling= (--ceiling). Otherwise use `estimate`."
+            "any amount, and a check could not keep its error rate. If you know "
+            f"{measure.label_type.ceiling_is}, give it as ceiling= (--ceiling). Otherwise use "
+            "`estimate`."
         )
     if measure.averages_classes and not measure.binding.classes_are_declared:
         raise FewlabelsError(

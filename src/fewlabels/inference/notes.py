@@ -109,14 +109,14 @@ def rare_positive_notes(evidence: Evidence, interval: Interval) -> list[Note]:
 
 
 def ceiling_assumption(measure: Measure) -> list[Note]:
-    if np.isfinite(measure.limits).all():
+    if all(part.can_be_gated for part in measure.parts):
         return []
     text = (
         "The interval assumes that no unlabeled row adds far more to this figure than the labeled "
         "ones did. No sample can check that."
     )
     brief = "Assumes that no unlabeled row adds far more than the labeled ones."
-    remedy = "If you know the most that one row can add, give that as ceiling= (--ceiling)."
+    remedy = f"If you know {measure.label_type.ceiling_is}, give that as ceiling= (--ceiling)."
     return [Note(text, "assumption", brief=brief, remedy=remedy)]
 
 

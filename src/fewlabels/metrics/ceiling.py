@@ -9,6 +9,7 @@ import numpy as np
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.measure import Array, Measure, Rows
 from fewlabels.metrics.row_means import RowMean
+from fewlabels.metrics.texts import TextMeasure
 from fewlabels.questions.numbers import LARGEST_VALUE, Numbers
 from fewlabels.records import Codes, Ints, Tally
 
@@ -28,6 +29,8 @@ class _Capped(Numbers):
 
 def with_ceiling(measure: Measure, ceiling: float, answers: Tally) -> Measure:
     """The ceiling is in the metric's units: for rmse, it is the largest error."""
+    if isinstance(measure, TextMeasure) and not measure.can_be_gated:
+        return measure.with_longest(ceiling, answers)
     if not isinstance(measure, RowMean) or np.isfinite(measure.limits).all():
         raise FewlabelsError(
             f"{measure.name} has a ceiling already. Leave out ceiling= (--ceiling)."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.base import Metric, Words
 from fewlabels.metrics.lists.imagined import N_IMAGINED, Imagination, Lattice, are_imagined
 from fewlabels.metrics.measure import Array, Binding, Measure, Rows, ratio
@@ -61,8 +63,11 @@ class Edits(Imagination):
             text = " ".join(kept.split())
         return text.split() if self._by_words else text
 
-    def counts(self, rows: Ints, labels: Codes) -> Floats:
-        """The edits and the label's length: (2, candidates, rows)."""
+    def counts(self, rows: Ints, labels: Codes, longest: float = 0) -> Floats:
+        """The edits and the label's length: (2, candidates, rows).
+
+        A text that is all wrong is at least as long as `longest`.
+        """
         shape = (len(labels), len(rows))
         if are_imagined(labels):
             wrong = self._imagined[-1 - labels.astype(np.intp), rows]
@@ -71,7 +76,7 @@ class Edits(Imagination):
         owners = np.broadcast_to(rows, shape)
         counts = np.array([np.zeros(shape), self.lengths[owners]])
         is_wrong, is_empty = texts == ALL_WRONG.content, texts == ""
-        counts[:, is_wrong] = self._if_wrong[owners[is_wrong]]
+        counts[:, is_wrong] = np.maximum(self._if_wrong[owners[is_wrong]], longest)
         counts[0, is_empty], counts[1, is_empty] = counts[1, is_empty], 0
         if (differs := ~(is_wrong | is_empty) & (texts != self._own[owners])).any():
             units = list(map(self._split, texts[differs]))
@@ -121,7 +126,7 @@ class TextMeasure(Measure):
 
     n_totals = 2
     undefined = "no labeled row has any text"
-    can_be_gated = True  # though it has no limit: a row has no more edits than words
+    longest = 0.0  # of the true texts, if the user knows: a prediction may have been cut short
 
     def __init__(self, metric: TextMetric, binding: Binding) -> None:
         super().__init__(metric.name, binding)
@@ -129,12 +134,28 @@ class TextMeasure(Measure):
         if not metric.is_exact:
             self.limits, self.direction, self.error_power = (0.0, np.inf), -1, 1
 
+    @property
+    def can_be_gated(self) -> bool:
+        return self.metric.is_exact or self.longest > 0
+
+    def with_longest(self, longest: float, answers: Tally) -> Measure:
+        lengths = self._edits(self.metric.by_words).counts(answers.rows, answers.labels)[1, 0]
+        if (seen := lengths[self.weight[answers.rows] > 0].max(initial=0)) > longest:
+            raise FewlabelsError(
+                f"The ceiling is {self.label_type.ceiling_is}. It is {longest:g}, "
+                f"and a label has {seen:g}. Correct that label, or the ceiling."
+            )
+        other = copy.copy(self)
+        other.longest = longest
+        return other
+
     def _edits(self, by_words: bool) -> Edits:
         first = self.binding.first_outputs or self.outputs
         return Edits.of(self.outputs, first, by_words, self._ignore)
 
     def _terms(self, rows: Rows, labels: Codes) -> Floats:
-        terms = self._edits(self.metric.by_words).counts(self.numbers(rows), labels)[::-1]
+        own = self._edits(self.metric.by_words)
+        terms = own.counts(self.numbers(rows), labels, self.longest)[::-1]
         if self.metric.is_exact:
             terms[0], terms[1] = 1, terms[1] == 0
         weighted: Floats = terms * self.weight[rows]

@@ -101,6 +101,7 @@ class LabelType(ABC):
     unit: ClassVar[str] = "row"  # what is drawn
     how_to_type: ClassVar[str] = ""  # for a labeler with a sheet, where that is not plain
     has_bounded_errors: ClassVar[bool] = True
+    ceiling_is: ClassVar[str] = "the most that one row's loss can be"
     worst_case: ClassVar[str] = "all wrong"  # says that some rows have their `wrong_labels`
 
     @property

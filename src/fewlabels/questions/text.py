@@ -28,6 +28,7 @@ class Text(LabelType):
     how_to_type = f"Write the text itself, or {EMPTY} if there is none"
     is_typed_in_ascii = False
     default_metric = "wer"
+    ceiling_is = "the most words (for cer, characters) that a true text can have"
 
     def is_missing(self, label: Any) -> bool:
         return is_blank(label) and not isinstance(label, str)

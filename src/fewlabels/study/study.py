@@ -296,8 +296,9 @@ class Study:
             k: For "top_k_accuracy". With "precision", it is that of the `k` highest-scored rows.
             at_precision: With "recall", the most that any threshold gives at this precision.
             threshold: As if the model predicted the positive class from this score up.
-            ceiling: The most that one row's loss can be: for mae and rmse, the largest error. The
-                interval then assumes nothing about larger ones, and `check` can take the metric.
+            ceiling: The most that one row's loss can be: for mae and rmse, the largest error, and
+                for wer and cer, the longest true text. The interval then assumes nothing about
+                larger ones, and `check` can take the metric.
             model: The prediction column of the model. Default: the first.
             confidence_level: How often such an interval holds the true value.
             estimator: "published" gives the formula of the method's paper instead or, where all
