@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
 from html import escape
-from typing import Any
+from typing import Any, ParamSpec, TypeVar, cast
 
 MOST_ROWS, LONGEST_CELL = 100, 300
 _LEFT = ' style="text-align: left"'
+_MARK = b"fewlabels"
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def kernel() -> Any:
@@ -31,20 +35,28 @@ def html_table(
     return f"{opening}<thead>{line(head, 'th')}</thead><tbody>{body}{below}</tbody></table>"
 
 
-def show_arrow_tables() -> None:
-    """Arrow's tables print column by column. One that has a display of its own keeps it."""
-    if (shell := kernel()) is not None:
-        import pyarrow as pa
+def displayed(make: Callable[P, T]) -> Callable[P, T]:
+    """Arrow's tables print column by column. In a notebook, those that this gives show as rows."""
 
-        html = shell.display_formatter.formatters["text/html"]
-        if pa.Table not in html and not hasattr(pa.Table, "_repr_html_"):
-            html.for_type(pa.Table, _arrow_html)
+    @wraps(make)
+    def marked(*arguments: P.args, **options: P.kwargs) -> T:
+        table: Any = make(*arguments, **options)
+        if (shell := kernel()) is not None:
+            html = shell.display_formatter.formatters["text/html"]
+            if type(table) not in html and not hasattr(table, "_repr_html_"):
+                html.for_type(type(table), _arrow_html)
+            table = table.replace_schema_metadata({**(table.schema.metadata or {}), _MARK: b""})
+        return cast(T, table)
+
+    return marked
 
 
-def _arrow_html(table: Any) -> str:
+def _arrow_html(table: Any) -> str | None:
+    if _MARK not in (marks := table.schema.metadata or {}):
+        return None
     rows = zip(*(map(_cell, one.to_pylist()) for one in table[:MOST_ROWS].columns), strict=True)
     more = [f"The first {MOST_ROWS} of {len(table):,} rows."] * (len(table) > MOST_ROWS)
-    note = (table.schema.metadata or {}).get(b"note", b"").decode(errors="replace")
+    note = marks.get(b"note", b"").decode(errors="replace")
     return html_table(table.column_names, rows, [*more, *note.splitlines()])
 
 

@@ -28,6 +28,7 @@ def test_the_page_is_labeled_in_its_cell_and_the_next_reads_the_answer(browser, 
     notebook = nbformat.read(NOTEBOOK, 4)
     client = NotebookClient(notebook, timeout=120, resources={"metadata": {"path": tmp_path}})
     stack.enter_context(client.setup_kernel())
+    notebook.cells.append(nbformat.v4.new_code_cell("import pyarrow as pa\npa.table(pool)"))
     handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
     site = stack.enter_context(HTTPServer(("127.0.0.1", 0), handler))
     Thread(target=site.serve_forever, daemon=True).start()
@@ -51,7 +52,14 @@ def test_the_page_is_labeled_in_its_cell_and_the_next_reads_the_answer(browser, 
             page.wait_for_timeout(500)  # the page ignores a click that comes before reading could
             with page.expect_response(lambda r: r.request.method == "POST" and "answer" in r.url):
                 frame.get_by_role("button", name="ham").click()
+            page.goto(link)
+            expect(page.get_by_text("Ada").first).to_be_visible()
+            (tmp_path / "other.html").write_text(f'<iframe src="{address}"></iframe>')
+            with page.expect_response(lambda r: "/api/" in r.url and r.frame.parent_frame) as sent:
+                page.goto(f"http://127.0.0.1:{site.server_port}/other.html")
+            assert sent.value.status == 401
 
+    assert not shown["pa.table(pool)"]
     assert ">301<" in shown["study"]
     for source, words in {"estimate_by": "north", "check": "pass", "thresholds": "0.7"}.items():
         assert all(f">{words}<" in html for line, html in shown.items() if source in line)

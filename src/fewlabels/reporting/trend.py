@@ -16,6 +16,7 @@ from fewlabels.analysis.estimates import checked_level
 from fewlabels.analysis.periods import periods_of, within_each
 from fewlabels.analysis.trend import Trend, follow, require_in_order
 from fewlabels.errors import FewlabelsError
+from fewlabels.notebooks import displayed
 from fewlabels.records import Label
 from fewlabels.reporting.footnotes import marked
 from fewlabels.snapshot.quantity import MetricArgument, Quantity, Slice
@@ -27,6 +28,7 @@ OneStudy = Study | str | os.PathLike[str]
 Studies = Iterable[OneStudy] | Mapping[Any, OneStudy]
 
 
+@displayed
 def trend(
     studies: Studies | OneStudy,
     metric: MetricArgument = None,

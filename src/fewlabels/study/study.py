@@ -24,7 +24,7 @@ from fewlabels.analysis.ranking import Ranking
 from fewlabels.analysis.status import Status, status
 from fewlabels.analysis.thresholds import curve_table, threshold_table
 from fewlabels.errors import FewlabelsError
-from fewlabels.notebooks import show_arrow_tables
+from fewlabels.notebooks import displayed
 from fewlabels.origin import ReadOptions
 from fewlabels.records import Label, ScoreKind
 from fewlabels.results import Addition, Check, Estimate, Forecast, Receipt, Results
@@ -54,7 +54,6 @@ class Study:
 
     def __init__(self, file: StudyFile) -> None:
         self._file = file
-        show_arrow_tables()
 
     @property
     def questions(self) -> list[str]:
@@ -113,6 +112,7 @@ class Study:
             keep_corrections=labels is None and not overwrite,
         )
 
+    @displayed
     def ask(
         self,
         n: int = 1,
@@ -137,10 +137,12 @@ class Study:
             queue.advise_on_batch(self._file, len(handed))
         return queue.visible_rows(self._file, [draw.row for draw in handed], blind)
 
+    @displayed
     def show(self, columns: str | Sequence[str] | None = None) -> pa.Table:
         """Give one row as labelers see it. With `columns`, they see those from now on."""
         return shown.show(self._file, columns)
 
+    @displayed
     def outstanding(self, *, review: bool = False, question: str | None = None) -> pa.Table:
         """The rows that were asked for and have no answer yet, or with `review` no review."""
         out = left_rows.outstanding(self._file.about(question), review)
@@ -248,6 +250,7 @@ class Study:
         file = self._file.about(question, "A judge")
         return run_judge(file, judge, budget, name, batch_size, dry_run, progress)
 
+    @displayed
     def verdicts(self, *, question: str | None = None) -> pa.Table:
         """What the judges that were run have said: each row's `id`, `judge`, `verdict` as text
         and `confidence`, with a `weight` that makes the judged rows stand for the pool.
@@ -377,6 +380,7 @@ class Study:
         snapshot = self._file.about(question).snapshot()
         return Results(classes.per_class(snapshot, quantity, confidence_level))
 
+    @displayed
     def confusion_matrix(
         self,
         *,
@@ -538,6 +542,7 @@ class Study:
             quantity = as_difference(snapshot, quantity)
         return estimates.estimate(snapshot, quantity, confidence_level)
 
+    @displayed
     def thresholds(
         self,
         thresholds: Sequence[float] | None = None,
@@ -557,6 +562,7 @@ class Study:
             self._file.about(question).snapshot(), quantity, thresholds, confidence_level
         )
 
+    @displayed
     def curves(
         self,
         thresholds: Sequence[float] | None = None,
@@ -576,6 +582,7 @@ class Study:
             self._file.about(question).snapshot(), quantity, thresholds, confidence_level
         )
 
+    @displayed
     def calibration(
         self,
         *,
@@ -627,12 +634,14 @@ class Study:
         snapshot = self._file.about(question).snapshot()
         return Results(weak_slices(snapshot, quantity, names, confidence_level))
 
+    @displayed
     def errors(self, *, model: str | None = None, question: str | None = None) -> pa.Table:
         """The labeled rows that the model got wrong: its most confident errors, or its largest,
         first. They are not a fair sample of its errors.
         """
         return error_rows(self._file.about(question).snapshot(), Quantity(model=model))
 
+    @displayed
     def labels(self, *, question: str | None = None) -> pa.Table:
         """The labeled rows, with their `label`, their columns, and a `weight` that makes them
         stand for the pool.
@@ -696,6 +705,7 @@ class Study:
             return check_each(snapshot, quantity, each, (at_least, at_most), *rules)
         return check(snapshot, sliced(snapshot, quantity, by, slices), at_least, at_most, *rules)
 
+    @displayed
     def leaderboard(
         self,
         metric: MetricArgument = None,
@@ -826,6 +836,7 @@ class Study:
             self._file.about(question).snapshot(), estimates.checked_level(confidence_level)
         )
 
+    @displayed
     def strata(self, *, question: str | None = None) -> pa.Table:
         """A stratified method's strata: size, labels, accuracy, and what sets each apart."""
         from fewlabels.analysis.strata import describe_strata
@@ -836,6 +847,7 @@ class Study:
         """What the study understood of its pool, and how far the labeling has come."""
         return status(self._file.about(question).snapshot())
 
+    @displayed
     def export(self, *, frame: bool = False, question: str | None = None) -> pa.Table:
         """Each seed label, and each draw with its round, probability, answer, labeler and time.
 

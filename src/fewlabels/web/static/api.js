@@ -26,14 +26,18 @@ export function keepToStudy(identity) {
   studyIdentity = identity;
 }
 
-/** Moves the link's token out of the address bar, where it would be seen and copied. */
+/** Moves the link's token out of the address bar, where it would be seen and copied.
+ *
+ * A frame has only its own link's token. With a stored one, any site could frame a working page.
+ */
 export function keepTokenIn(storage) {
-  tokens = storage;
+  const isFramed = window.top !== window;
+  tokens = isFramed ? {} : storage;
   const take = () => {
     const token = new URLSearchParams(location.hash.slice(1)).get("token");
     if (token) {
       tokens["fewlabels.token"] = encodeURIComponent(token);
-      history.replaceState(null, "", location.pathname);
+      if (!isFramed) history.replaceState(null, "", location.pathname);
     }
   };
   take();
