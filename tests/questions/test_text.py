@@ -85,7 +85,7 @@ def test_a_gate_allows_for_long_recordings_that_were_cut_short():
     missed = np.setdiff1d(range(1000), answer(study, truth, 100))[:15]
     truth[missed] += " more" * 35
     wanted = jiwer.wer(list(truth), pool["prediction"].to_pylist())
-    with pytest.raises(fl.FewlabelsError, match="most words .* that a true text can have"):
+    with pytest.raises(fl.FewlabelsError, match=r"most words .* that a true text can have"):
         study.check(at_most=wanted)
     with pytest.raises(fl.FewlabelsError, match="a label has 23"):
         study.check("cer", at_most=wanted, ceiling=22)

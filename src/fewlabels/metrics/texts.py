@@ -139,8 +139,9 @@ class TextMeasure(Measure):
         return self.metric.is_exact or self.longest > 0
 
     def with_longest(self, longest: float, answers: Tally) -> Measure:
-        lengths = self._edits(self.metric.by_words).counts(answers.rows, answers.labels)[1, 0]
-        if (seen := lengths[self.weight[answers.rows] > 0].max(initial=0)) > longest:
+        rows = self.numbers(answers.rows)
+        lengths = self._edits(self.metric.by_words).counts(rows, answers.labels)[1, 0]
+        if (seen := lengths[self.weight[rows] > 0].max(initial=0)) > longest:
             raise FewlabelsError(
                 f"The ceiling is {self.label_type.ceiling_is}. It is {longest:g}, "
                 f"and a label has {seen:g}. Correct that label, or the ceiling."
