@@ -64,6 +64,26 @@ def test_a_rubric_is_answered_by_keyboard_and_a_half_answered_row_is_kept(make_s
     expect(results.locator("#notes")).to_contain_text("A row passes if")
 
 
+def test_arrows_pass_every_question_and_save_takes_what_is_typed(make_study, serve, visit):
+    marks = [[{"start": 0, "end": 3, "label": "word"}]] * 30
+    questions = {
+        "letter": fl.Question(classes=list("abcdefghijkl")),
+        "marks": fl.Question(label_type="spans", prediction="marks"),
+        "total": rubric()["total"],
+    }
+    pool = rubric_pool(30)[0].append_column("marks", pa.array(marks))
+    study = make_study(pool, questions=questions, show=["response"])
+    study.tell(study.ask(1)["id"], [{"letter": "b"}], labeler="Ada")
+    page = visit(serve(study).links.labeling)
+    page.get_by_role("button", name="History").click()
+    page.locator("#answers button").press("Enter")
+    expect(page.get_by_role("button", name="Keep it")).to_be_visible()
+    settled(page)
+    press(page, "ArrowUp", "ArrowDown", "ArrowRight", "1", "Enter", "ArrowUp", "ArrowDown", "7")
+    page.locator(".rubric > .save-line button").click()
+    expect(page.locator("#status")).to_have_text("Saved b · word · 7")
+
+
 def test_a_comment_can_be_changed_and_taken_back(make_study, serve):
     site = serve(study := make_study())
 

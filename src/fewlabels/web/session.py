@@ -50,7 +50,9 @@ class LabelingSession:
             if not any(one.changeable() for one in self._answers(labeler, row)):
                 raise NotYours("This answer has since been undone, or changed by someone else.")
             self._note_unblinding(labeler, row)
-        return self._turn(labeler, row)
+        turn = self._turn(labeler, row)
+        turn["row"]["answered"] = True  # also if a sheet left it half done, so it can be kept
+        return turn
 
     def answer(
         self,

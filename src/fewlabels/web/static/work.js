@@ -5,7 +5,7 @@ const PREFIX = "fewlabels.draft.";
 const STORED_STEPS = 30;
 const KEPT_MS = 30 * 24 * 3600_000;
 
-const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+export const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
 export class Work {
   draft = {};

@@ -10,6 +10,7 @@
 //   words(label)        a label as the labeler should read it
 //   keys                a Map from each key, or run of keys such as "10", to what it does
 //   onKey(event)        sees the other keys, and says whether it has dealt with one
+//   needsArrow(step)    whether Up (-1) or Down (1) is of use just now, or may go to another question
 //   input               the field that is typed in
 //   cantTell()          where "can't tell" is said of a part of the row
 //   isLaborious         an answer takes long to give, so Undo brings it back to be changed

@@ -3,6 +3,7 @@
 // The draft has `parts`, the draft of each question's control, and `given`: for each question
 // null, or `{ label }` once it is answered.
 import { byId, element } from "../dom.js";
+import { same } from "../work.js";
 import { isEnter, saving } from "./palette.js";
 
 const withAt = (list, place, value) => list.map((own, other) => (other === place ? value : own));
@@ -42,6 +43,12 @@ export function rubric({ questions }, work, makeControl) {
   }
 
   function submit() {
+    // What is typed or ticked in the open question is meant as its answer.
+    const place = active;
+    if (work.draft.given[place] === null && !same(work.draft.parts[place], controls[place].start(row))) {
+      controls[place].node.querySelector(".primary")?.click();
+      if (!work.draft.given[place]) return;
+    }
     if (firstOpen() < 0) return work.answer(Object.fromEntries(questions.map(({ name }, at) => [name, work.draft.given[at].label])));
     moveTo(firstOpen());
     saver.say("Every question needs an answer, or “can't tell”, before the row can be saved.");
@@ -64,11 +71,9 @@ export function rubric({ questions }, work, makeControl) {
   }
 
   function onKey(event) {
-    if (event.defaultPrevented || controls[active]?.onKey?.(event)) return true;
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    const { selectionStart, value } = event.target;
-    const movesCaret = event.target.matches("textarea") && selectionStart !== (step > 0 ? value.length : 0);
-    if (step && !movesCaret) moveTo(active + step);
+    if (step && !controls[active]?.needsArrow?.(step)) moveTo(active + step);
+    else if (controls[active]?.onKey?.(event)) return true;
     else if (isEnter(event) && !controls[active]?.input) saver.save();
     else return false;
     return true;

@@ -73,11 +73,11 @@ export function classSearch({ classes }, work) {
     list.children[active]?.scrollIntoView({ block: "nearest" });
   }
 
-  input.onkeydown = (event) => {
+  function onKey(event) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (!step || !matches.length) return;
-    event.preventDefault();
+    if (!step || !matches.length) return false;
     highlight(active < 0 ? 0 : (active + step + matches.length) % matches.length);
-  };
-  return { ...field, draw, start: () => ({ typed: "" }) };
+    return true;
+  }
+  return { ...field, draw, onKey, needsArrow: () => active >= 0, start: () => ({ typed: "" }) };
 }

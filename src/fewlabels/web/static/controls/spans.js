@@ -157,6 +157,7 @@ export function spans({ classes, label_type }, work) {
     input: choices.input,
     keys: choices.keys,
     onKey,
+    needsArrow: () => isSelected,
     words: (label) => label.map((span) => span.label).join(", ") || "no spans",
     start: (_, spans) => ({ marked: (spans ?? []).map(({ start, end, label }) => ({ start, end, label: String(label) })), typed: "" }),
     draw,

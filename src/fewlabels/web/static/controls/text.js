@@ -14,6 +14,7 @@ export function text(_, work) {
     input,
     isLaborious: true,
     onKey: (event) => !event.shiftKey && saver.onEnter(event),
+    needsArrow: (step) => input.selectionStart !== (step > 0 ? input.value.length : 0),
     words: (label) => (label.length > 60 ? `${label.slice(0, 59)}…` : label || "no text"),
     start: (_, label) => ({ typed: label ?? "" }),
     draw({ typed }) {
