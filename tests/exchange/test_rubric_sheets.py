@@ -35,6 +35,27 @@ def test_a_half_filled_row_counts_for_what_it_answers(tmp_path, suffix):
     assert len(fl.ask(study, path, outstanding=True)) == 3
 
 
+def test_a_number_in_brackets_is_refused_where_it_may_be_negative(tmp_path):
+    questions = {
+        "stars": fl.Question(scale=(1, 5)),
+        "profit": fl.Question(prediction="gpt_helpful", metric="mae"),
+    }
+    study = fl.create_study(None, POOL, questions=questions, show=["response"])
+    fl.ask(study, path := tmp_path / "sheet.csv", 1)
+    header, row = read_rows(path)
+    write_rows(path, [header, [row[0], "(2)", "(2)", *row[3:]]])
+    with pytest.raises(fl.FewlabelsError, match=r'column "profit", .* is not a number'):
+        fl.tell(study, path)
+    write_rows(path, [header, [row[0], "(2)", "-2", *row[3:]]])
+    fl.tell(study, path)
+    assert [list(answers(study, name).values()) for name in questions] == [[2], [-2]]
+
+
+def test_a_text_question_with_no_model_is_refused_in_its_own_words():
+    with pytest.raises(fl.FewlabelsError, match=r'"notes": wer measures a model'):
+        fl.create_study(None, POOL, questions=rubric() | {"notes": fl.Question(label_type="text")})
+
+
 def test_a_bad_cell_names_its_question_and_records_nothing(tmp_path):
     study, path = fl.create_study(None, POOL, questions=rubric()), tmp_path / "sheet.csv"
     fl.ask(study, path, 1)
@@ -96,7 +117,10 @@ def test_the_commands_take_a_rubric_from_its_file_to_its_report(tmp_path, capsys
         "all_pass",
     ]
     assert not command("estimate", study, "--by", "region")
-    assert command("check", study, "--question", "total", "--at-most", 0.9) == 0
+    assert command("check", study, "--question", "total", "--at-most", 0.9, "--ceiling", 1) == 0
+    assert not command("estimate", study, "--question=total", "--ignore=case,punctuation")
+    assert not command("export", study)
+    assert 'only about "safe". Give --question for total' in capsys.readouterr().err
     assert not command("errors", study, "--question", "total")
     assert " -> 0]" in capsys.readouterr().out
     assert not command("report", study, "-o", tmp_path / "report.html")

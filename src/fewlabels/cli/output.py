@@ -16,6 +16,7 @@ from fewlabels.errors import FewlabelsError
 
 if TYPE_CHECKING:
     from fewlabels.results import Estimate
+    from fewlabels.study.study import Study
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -54,6 +55,14 @@ def print_result(result: Any, as_json: bool) -> None:
         print_json(result)
     else:
         say(result)
+
+
+def saying_which(study: Study, question: str | None) -> Study:
+    """For output that does not name its question, and might be taken for the whole study's."""
+    if question is None and study.questions[1:]:
+        first, *others = study.questions
+        say(f'This is only about "{first}". Give --question for {", ".join(others)}.', sys.stderr)
+    return study
 
 
 def say_written(n_rows: int, path: object) -> None:

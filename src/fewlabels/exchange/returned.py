@@ -24,7 +24,7 @@ from fewlabels.exchange.matching import looks_like_key
 from fewlabels.origin import ReadOptions
 from fewlabels.pool.sources.opening import AS_FOUND
 from fewlabels.pool.sources.tables import UserTable, read_table
-from fewlabels.questions.base import CANT_TELL_MARK, LabelType, is_blank
+from fewlabels.questions.base import CANT_TELL_MARK, is_blank
 from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import Label, Roles
 from fewlabels.store.settings import Settings
@@ -141,7 +141,7 @@ def _entries(
         keys, ids = blanks, _cells(found, id_name)  # any "key" is the pool's own
     labels = [_meant(label, settings.classes) for label in labels]
     if settings.label_type.control == "number":
-        labels = _numbers(found, labels, settings.label_type, options.decimal)
+        labels = _numbers(found, labels, settings, options.decimal)
     places = list(map(found.place, range(len(keys))))
     labels = settled(unsettled(found, labels), settings.classes, places)
     saw_output = [cell not in ("", "False") for cell in found.texts(SAW_OUTPUT)]
@@ -206,17 +206,18 @@ def _meant(label: Any, classes: tuple[Label, ...]) -> Any:
 
 
 def _numbers(
-    found: UserTable, labels: list[Any], label_type: LabelType, decimal: str | None
+    found: UserTable, labels: list[Any], settings: Settings, decimal: str | None
 ) -> list[Any]:
     """Only the labels can prove their decimal mark: the other columns were written by us."""
     typed = [as_text(label) for label in labels]
+    name = settings.question or LABEL
     in_doubt = EITHER_MARK if found.decimal in (",", EITHER_MARK) else None
     column = replace(
         found,
-        table=pa.table({LABEL: pa.array(typed, pa.string())}),
+        table=pa.table({name: pa.array(typed, pa.string())}),
         decimal=decimal or decimal_mark([typed]) or in_doubt,
     )
-    numbers = label_cells(column, LABEL, label_type)
+    numbers = label_cells(column, name, settings.label_type)
     for index, (text, number) in enumerate(zip(typed, numbers, strict=True)):
         if text and is_blank(number):  # such as n/a, which may mean either
             raise FewlabelsError(

@@ -17,7 +17,7 @@ from fewlabels.questions.base import (
     is_blank,
     no_prediction,
 )
-from fewlabels.records import Bools, Codes, Floats, Ints, Label, Outputs
+from fewlabels.records import Bools, Code, Codes, Floats, Ints, Label, Outputs
 from fewlabels.values.columns import Column, is_number, refuse_first, to_numbers
 from fewlabels.values.text import as_text, is_text, parse_number, quoted
 
@@ -45,6 +45,12 @@ class Numbers(LabelType):
             f'Correct it, or answer "{CANT_TELL_MARK}" for "can\'t tell".',
             f"{quoted(label)} {fault}. Type it like 1250 or 1.25." if number is None else None,
         )
+
+    def read(self, text: str) -> Code | None:
+        """Accountants write -2 as (2), so that is no label where either could be meant."""
+        code = super().read(text)
+        is_bracketed = text.strip().startswith("(") and text.strip().endswith(")")
+        return None if code and is_bracketed and super().read(f"-{code}") is not None else code
 
     def _label(self, code: float) -> Label:
         return float(code)

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import fewlabels as fl
 from fewlabels.cli import options
-from fewlabels.cli.output import printing, say, say_written
+from fewlabels.cli.output import printing, say, say_written, saying_which
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -129,7 +129,7 @@ def export(
     """List every draw with its round, probability, answer, labeler and time."""
     from fewlabels.exchange.sheets import write_export
 
-    table = fl.load_study(study).export(frame=frame, question=question)
+    table = saying_which(fl.load_study(study), question).export(frame=frame, question=question)
     if output is None:
         print_csv(table)
     else:

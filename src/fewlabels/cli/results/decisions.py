@@ -153,7 +153,7 @@ def compare(
     names = options.listed(metric) or opened.status(question=question).metrics
     found: list[Any] = [
         options.call(opened.compare, flags, by=by, bins=edges)
-        for flags in by_metric(names, locals())
+        for flags in by_metric(names, locals() | {"ignore": options.listed(ignore)})
     ]
     if by is not None and slices is None:
         print_slices(by, found, json)

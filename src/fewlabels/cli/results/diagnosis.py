@@ -11,7 +11,14 @@ from typer import Option
 import fewlabels as fl
 from fewlabels.cli import options
 from fewlabels.cli.labeling.sheets import print_csv
-from fewlabels.cli.output import print_estimates, print_json, print_table, say, say_written
+from fewlabels.cli.output import (
+    print_estimates,
+    print_json,
+    print_table,
+    say,
+    say_written,
+    saying_which,
+)
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -43,7 +50,7 @@ def weak_slices(
     question: options.Question = None,
 ) -> None:
     """Search the columns, and pairs of them, for slices where the model is worse."""
-    found = options.call(fl.load_study(study).weak_slices, locals())
+    found = options.call(saying_which(fl.load_study(study), question).weak_slices, locals())
     print_estimates(found, json)
     if not (found or json):
         say(
@@ -62,7 +69,7 @@ def errors(
     """List the labeled rows that the model got wrong, the worst first."""
     from fewlabels.values.display import as_json, column_values
 
-    table = fl.load_study(study).errors(model=model, question=question)
+    table = saying_which(fl.load_study(study), question).errors(model=model, question=question)
     if output is not None:
         _write(table, output)
         return
@@ -85,7 +92,7 @@ def labels(
 
     Without that weight they are no test set. Prints CSV unless -o names a file.
     """
-    table = fl.load_study(study).labels(question=question)
+    table = saying_which(fl.load_study(study), question).labels(question=question)
     if output is None:
         print_csv(table)
     else:
@@ -116,7 +123,7 @@ def agreement(
     """Show how far labelers agree, each one's record, and what they confuse."""
     from fewlabels.analysis.agreement import agreement_data
 
-    with fl.load_study(study) as opened:
+    with saying_which(fl.load_study(study), question) as opened:
         result = opened.agreement(confidence_level=confidence_level, question=question)
     if json:
         print_json(agreement_data(result))

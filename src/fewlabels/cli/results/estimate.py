@@ -44,7 +44,7 @@ def estimate(
     question: options.Question = None,
 ) -> None:
     """Say how good the model is, with intervals."""
-    flags = dict(locals())
+    flags = locals() | {"ignore": options.listed(ignore)}
     if (by is not None) + per_class + confusion_matrix + (estimator != "default") > 1:
         raise fl.FewlabelsError(
             "Give only one of --by, --per-class, --confusion-matrix and --estimator."

@@ -10,7 +10,7 @@ from typer import Option
 
 import fewlabels as fl
 from fewlabels.cli import options
-from fewlabels.cli.output import print_json
+from fewlabels.cli.output import print_json, saying_which
 from fewlabels.store.output_files import figure_path, write_figure
 
 Row = dict[str, Any]
@@ -69,7 +69,8 @@ def _give(name: str, flags: Mapping[str, Any], readable: Callable[[Row], Row]) -
     plot = flags["plot"] and figure_path(flags["plot"])
     if given := flags.get("threshold"):
         flags = {**flags, "thresholds": tuple(options.numbers(given, "--threshold"))}
-    table = options.call(getattr(fl.load_study(flags["study"]), name), flags)
+    opened = saying_which(fl.load_study(flags["study"]), flags["question"])
+    table = options.call(getattr(opened, name), flags)
     if plot:
         from fewlabels.reporting import drawing
 

@@ -230,8 +230,9 @@ def _refuse_free_text(predicted: Mapping[Label, int], n_rows: int, place: str) -
     if len(values) > max(_MANY_VALUES, n_rows * (0.5 if are_sentences else 0.9)):
         raise FewlabelsError(
             f"{place}: {n_rows:,} rows have {len(values):,} different predictions "
-            f"({listed(values, 2)}), which look like free text and not like classes. To have "
-            'people grade such outputs, give the column another name than "prediction", and use '
+            f"({listed(values, 2)}), which look like free text and not like classes. To compare "
+            "them with true texts, such as transcripts, give --metric wer. To have "
+            'people grade them, give the column another name than "prediction", and use '
             "--classes pass,fail --metric prevalence. If they are classes, list them in classes=."
         )
 

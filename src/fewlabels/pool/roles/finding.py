@@ -83,6 +83,11 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
     exact = set(pool.schema.names)
 
     def need(name: str, option: str) -> str:
+        if option == "prediction" and request.question and not request.predictions:
+            raise FewlabelsError(
+                f"{request.model_metric} measures a model, so name its column as the question's "
+                '"prediction". For remarks, every answer has a comment already.'
+            )
         remedy = "Or make predictions from a score with --threshold." * (option == "prediction")
         if remedy and not request.predictions:
             remedy += (

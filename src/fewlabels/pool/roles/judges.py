@@ -141,7 +141,10 @@ def judged_classes(columns: dict[str, Column], request: PoolRequest) -> dict[str
         named = [*kept, request.pos_label]
         if not any(meaning_of(as_text(text)) in (0, 1) for text in named):
             cause = f"The only verdict is {listed(list(kept))}" if kept else _NO_CLASSES
-            raise FewlabelsError(f"{cause}. List every class with classes= (--classes).")
+            raise FewlabelsError(
+                f"{cause}. List every class with classes= (--classes), or give the ends of a "
+                "rating with scale= (--scale)."
+            )
         return dict(kept) or {as_text(request.pos_label): 0}
     return dict(kept)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from dataclasses import dataclass
 from typing import Self
@@ -23,6 +24,7 @@ _FALLBACKS = (
     ("response_format",),
     ("logprobs", "temperature", "response_format"),
 )
+_CHECK_ADDRESS = "Check the model's name, and the address: most end in /v1."
 _REFUSED = (400, 403, 422, 501)
 
 
@@ -133,10 +135,14 @@ class Connection:
             try:
                 response = create(**{n: x for n, x in request.items() if n not in left_out})
                 reply = read_response(response.http_response.json())
+            except json.JSONDecodeError:
+                message = f"the answer is not JSON. {_CHECK_ADDRESS}"
+                break
             except (openai.OpenAIError, ValueError) as error:
                 message = f"{error} {error.__cause__ or ''}"
                 if isinstance(error, openai.APIStatusError):
                     message = f"status {error.status_code}, {error.body or error.message}"
+                    message += f". {_CHECK_ADDRESS}" * (error.status_code == 404)
                     if error.status_code in _REFUSED:
                         continue
                 break
