@@ -125,6 +125,6 @@ def test_the_commands_take_a_rubric_from_its_file_to_its_report(tmp_path, capsys
     assert " -> 0]" in capsys.readouterr().out
     assert not command("report", study, "-o", tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
-    assert "pass every question" in page
+    assert "Every question is passed by" in page
     assert "&lt;b&gt;so&lt;/b&gt;" in page
     assert "<ins>0</ins>" in page
