@@ -82,6 +82,7 @@ class _Residuals(NamedTuple):
     path: Path  # upwards, with each answer counting for more or less as its residual says
     lowest: float  # of the answers' effects on the estimate
     highest: float
+    each: list[Floats]  # of each round
 
 
 def critical_value(confidence_level: float) -> float:
@@ -96,10 +97,10 @@ def assess(
     mean, variance = measure.moments(evidence.beliefs, gradient)
     seen = _residuals(evidence, measure, gradient)
     paths = surprise_paths(evidence, measure, gradient, (mean, variance), suspicion)
-    sides, changes = [], []
+    sides, changes, drifted = [], [], _drifted_growth(evidence, seen)
     effects = (-seen.lowest, seen.highest)
     for sign, path, own, other in zip((-1, 1), paths, effects, effects[::-1], strict=True):
-        skew, as_seen = sign * seen.path.growth, sign * seen.path.totals
+        skew, as_seen = max(sign * seen.path.growth, sign * drifted), sign * seen.path.totals
         worst, surprise = (-math.inf, 0.0) if path is None else (path.growth, path.one_more)
         if measure.is_bounded:
             growth = bounded_growth(skew, worst)
@@ -161,9 +162,9 @@ def _steadied(
 
 def _residuals(evidence: Evidence, measure: Measure, gradient: Floats) -> _Residuals:
     variance, second, third, lowest, highest = np.zeros(5)
-    change = np.zeros(measure.n_totals)
+    change, each = np.zeros(measure.n_totals), list[Floats]()
     for step, weight in zip(evidence.steps, evidence.weights, strict=True):
-        residuals = weight * step.residuals(measure, gradient, evidence.values)
+        each.append(residuals := weight * step.residuals(measure, gradient, evidence.values))
         unsampled = np.maximum(1 - step.chance, 0)
         effects = unsampled * residuals
         variance += step.variance(np.sqrt(unsampled) * residuals)
@@ -173,7 +174,25 @@ def _residuals(evidence: Evidence, measure: Measure, gradient: Floats) -> _Resid
         mass = effects * weight * step.d / step.chance
         change += step.residual_totals(measure, evidence.values, mass)
     path = Path(float(third / second), change / second) if second > 0 else Path(0.0, change)
-    return _Residuals(float(variance), path, float(lowest), float(highest))
+    return _Residuals(float(variance), path, float(lowest), float(highest), each)
+
+
+def _drifted_growth(evidence: Evidence, seen: _Residuals) -> float:
+    """The skew about each added part's mean residual.
+
+    Beliefs that were learned on earlier rows may be off for a whole part. That is no sign of a
+    long tail, since a round's number of draws in the part is fixed.
+    """
+    if evidence.frame.part is None:
+        return seen.path.growth
+    second, third = np.zeros(2)
+    for step, residuals in zip(evidence.steps, seen.each, strict=True):
+        part = evidence.frame.part[step.rows]
+        means = np.bincount(part, residuals) / (np.bincount(part) + constants.BELIEF_LABELS)
+        centred = residuals - means[part] * (part > 0)
+        effects = np.maximum(1 - step.chance, 0) * centred
+        second, third = second + effects @ centred, third + effects**2 @ centred
+    return float(third / second) if second > 0 else seen.path.growth
 
 
 def _frame_variance(
