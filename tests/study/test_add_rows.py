@@ -121,6 +121,27 @@ def test_the_same_rows_are_added_once(has_ids, frame_size):
     assert study.status().n_pool_rows == 1500 > max(ids) >= 1000
 
 
+def test_a_log_with_no_ids_that_grew_is_refused():
+    log = pa.concat_tables(days([300] * 4, [0.1] * 4)[0]).drop("id")
+    study = started(log[:300])
+    study.add_rows(log[300:600])
+    for again in (log, log[300:]):
+        with pytest.raises(fl.FewlabelsError, match="would count twice"):
+            study.add_rows(again)
+    assert study.add_rows(log[600:]).n_pool_rows == 1200
+
+
+def test_an_added_part_that_belies_the_beliefs_gets_an_interval_like_wilsons():
+    (old, new), truth = days([500, 1000], [0.0, 0.5])
+    old, new = (changed(t, "score", pc.cast(t["prediction"], "float64")) for t in (old, new))
+    study = started(old)
+    answer(study, truth, 150)
+    study.add_rows(new)
+    answer(study, truth, 30)
+    found = study.estimate_by("day")[1]
+    assert 0.15 < found.high - found.value < 0.2
+
+
 def changed(table, name, values):
     return table.set_column(table.column_names.index(name), name, pa.array(values))
 

@@ -39,6 +39,7 @@ from fewlabels.values.text import listed, quoted, texts
 SHRINK, SMALLEST_SHARE, BYTES_SHARE = 4, 1 / 200, 1 / 4
 FEWEST_ROWS = 1000  # if the user chose the frame's size
 COMPARED_ROWS = 200
+NO_CHANCE = 10  # different rows that are the same in two pools
 NOTHING_ADDED = "No rows were added."
 
 
@@ -264,13 +265,25 @@ def _is_repeat(
         return True
     names = [n for n in table.column_names if n not in file.label_type.member_columns]
     names = [n for n in names if n != file.settings.pool_id or not file.ids_are_positions]
-    for part in (part for part in alike if not part.start):
+
+    def shared_rows(part: PoolPart) -> int:
+        """How many different rows both kept at the same positions; 0 if they differ at any."""
         positions = rows.read_positions(file.database)[part.first_row :][: part.n_rows]
         _, old, new = np.intersect1d(positions - part.first_position, sample.positions, False, True)
         before = file.take(part.first_row + old[:COMPARED_ROWS], names)
         now = table.take(new[:COMPARED_ROWS])
-        if len(old) and all(_same(before[name], now[name]) for name in names):
-            return True
+        if not all(_same(before[name], now[name]) for name in names):
+            return 0
+        return len(set(map(str, now.select(names).to_pylist())))
+
+    if any(shared_rows(part) for part in alike if not part.start):
+        return True
+    # A log that grew, or was saved anew. With ids, those give it away.
+    if file.ids_are_positions and max(map(shared_rows, (earlier[0], earlier[-1]))) >= NO_CHANCE:
+        raise FewlabelsError(
+            f"{origin.source or 'The table'} starts with rows that the study has, and those would "
+            "count twice. Give only the new rows."
+        )
     if isinstance(origin, ScanOrigin) and origin.keys.score and origin.files[1:]:
         known = {signature for part in earlier for signature in part.signatures}
         if again := [one.name for one in origin.files if one.signature in known]:
