@@ -183,6 +183,7 @@ class Decision:
         measure = ranking.measures[case.first]
         contenders = case.rivals[case.is_open] if has_leader else ranking.order
         notes = [
+            *filter(None, [self._unbounded]),
             *self._notes,
             *answer_notes(self.snapshot, measure, self._finished, self._leaves_out),
             *(note for note in notes_of(leader) if note.kind in WARNINGS and has_leader),
@@ -221,6 +222,8 @@ class Decision:
         )
         if self.is_decided:
             return result
+        if self._unbounded:
+            raise FewlabelsError(str(self._unbounded))
         evidence, (first, rivals, leads, is_open) = self.snapshot.evidence, self._case
         if leads is None or self._standings is None or self.snapshot.is_reviewed:
             raise FewlabelsError(
@@ -284,6 +287,18 @@ class Decision:
         self._notes.append(Note(text, "obstacle"))
         return None
 
+    @cached_property
+    def _unbounded(self) -> Note | None:
+        """As in a gate: no sample speaks for a row that could move a lead by any amount."""
+        measure, of_models = self.ranking.measures[0], not self.snapshot.settings.roles.system
+        if measure.has_bounded_leads if of_models else measure.can_be_gated:
+            return None
+        text = (
+            f"{measure.name} has no upper limit, so one row without a label could turn the choice."
+        )
+        remedy = "If you know the most that one row can add, give that as ceiling= (--ceiling)."
+        return Note(text, "obstacle", remedy=remedy)
+
     @property
     def _doubted(self) -> Ints:
         finished = self._finished
@@ -298,6 +313,8 @@ class Decision:
         alpha = (1 - ranking.level) / len(rivals)
         critical = leads.critical(alpha, snapshot.evidence.history.is_open_ended)
         room = leads.low(critical, alpha) + self.within + ranking.tie
+        if self._unbounded:
+            room[(leads.is_exact == 0) | bool(len(self._doubted))] = -np.inf
         if snapshot.is_reviewed or snapshot.replay.shared():
             for pair in np.flatnonzero(room >= 0):
                 room[pair] -= self._for_labelers(first, int(rivals[pair]), critical[pair])
@@ -314,5 +331,6 @@ class Decision:
             drop, note = found.moves[0] + critical * found.errors[0], DISPUTED
         else:
             return 0.0
-        self._notes += [note] * (drop > 0 and note not in self._notes)
+        if drop > 0 and note not in self._notes:
+            self._notes.append(note)
         return drop

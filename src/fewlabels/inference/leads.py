@@ -99,9 +99,12 @@ class Tangents:
         if labels.shape == (self.measures[0].n_classes, 1) and labels.size and labels.min() >= 0:
             return RowEffects(believed, chances, believed)
         extreme = self.effects(rows, self._extreme_labels(rows))
-        if len(labels):
-            return RowEffects(believed, chances, extreme)
-        return RowEffects(extreme, np.full(extreme.shape[1:], 1 / extreme.shape[1], "f4"), extreme)
+        if not len(labels):
+            believed, chances = extreme, np.full(extreme.shape[1:], 1 / extreme.shape[1], "f4")
+        said, first = None, self.measures[0]
+        if first.is_opaque and first.label_type.is_amount:
+            said = np.array([measure.outputs.prediction[rows] for measure in self.measures])
+        return RowEffects(believed, chances, extreme, said)
 
     def _extreme_labels(self, rows: Ints) -> Codes:
         """For each row, some among which are the best and the worst for any lead."""
@@ -109,11 +112,13 @@ class Tangents:
         if kind.is_list:
             return labels
         said = [kind.nearest_labels(measure.outputs.prediction[rows]) for measure in self._models]
-        labels = np.vstack([labels, *said])
-        if kind.is_amount:
-            return np.stack([labels.min(0), labels.max(0), said[0]])
-        labels.sort(0)
-        is_repeat = np.diff(labels, axis=0, prepend=-1) == 0
+        if kind.is_amount:  # a lead in a loss is least beyond the outermost predictions
+            known, prediction = self._known, self.measures[0].outputs.prediction
+            error = kind.surprising_error(known.labels[0], known.rows, prediction)
+            ends = [kind.extreme_labels(end(said, 0), error) for end in (np.min, np.max)]
+            said = ends if self.measures[0].direction < 0 else ends + said
+        labels = np.sort(np.vstack([labels, *said]), 0)
+        is_repeat = np.diff(labels, axis=0, prepend=np.nan) == 0
         firsts = np.argsort(is_repeat, 0, kind="stable")[: (~is_repeat).sum(0).max()]
         return np.take_along_axis(labels, firsts, 0)
 
@@ -122,6 +127,8 @@ class RowEffects(NamedTuple):
     believed: Floats  # (candidates, labels, rows)
     chances: Floats  # (labels, rows)
     extreme: Floats  # (candidates, other labels, rows)
+    # (candidates, rows), if some label may be the worst for one and the best for any that differs.
+    said: Codes | None = None
 
     def doubts(self, first: int, rivals: Ints) -> Doubts:
         chances = self.chances / np.maximum(self.chances.sum(0), 1e-30)
@@ -129,6 +136,9 @@ class RowEffects(NamedTuple):
         np.subtract(self.believed[first], effects, out=effects)
         is_shared = self.extreme is self.believed
         worst = (effects if is_shared else self.extreme[first] - self.extreme[rivals]).min(1)
+        if self.said is not None:
+            apart = self.extreme[first].min(0) - self.extreme[rivals].max(1)
+            worst = np.where(self.said[first] == self.said[rivals], worst, apart)
         mean = np.einsum("ksn,sn->kn", effects, chances)
         effects -= mean[:, None]
         variance = np.einsum("ksn,sn->kn", np.square(effects, out=effects), chances)

@@ -22,6 +22,12 @@ class _Capped(Numbers):
 
     has_bounded_errors = True
     worst_case = "all at the ceiling"
+    largest_error: float = 0.0  # or 0 if the loss does not say
+
+    def extreme_labels(self, prediction: Codes, error: float) -> Codes:
+        """One model's loss is furthest from another's where it just meets the ceiling."""
+        just = super().extreme_labels(prediction, self.largest_error)[1:]
+        return np.vstack([super().extreme_labels(prediction, error), just])
 
     def surprising_error(self, labels: Codes, rows: Ints | slice, prediction: Codes) -> float:
         return 2 * LARGEST_VALUE
@@ -52,7 +58,8 @@ def with_ceiling(measure: Measure, ceiling: float, answers: Tally) -> Measure:
         return np.where(is_real, np.clip(values, 0, top), top * (labels > 0))
 
     if not binding.label_type.has_bounded_errors:
-        binding = replace(binding, label_type=_Capped())
+        error = top ** (1 / measure.error_power) * (measure.needs_model and not measure.is_opaque)
+        binding = replace(binding, label_type=_Capped(largest_error=error))
     return replace(
         metric, row_value=row_value, lowest=0.0, highest=ceiling, limits_of=None
     ).measure(binding)

@@ -97,6 +97,11 @@ class Measure(ABC):
         return bool(np.isfinite(self.limits).all())
 
     @property
+    def has_bounded_leads(self) -> bool:
+        """Whether one row's label can put it only so far ahead of another model's."""
+        return self.can_be_gated
+
+    @property
     def tail_power(self) -> int:
         """The power of a very large error that its effect goes with."""
         return self.error_power

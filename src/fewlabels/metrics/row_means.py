@@ -93,6 +93,11 @@ class RowMean(Measure):
             else gradient
         )
 
+    @property
+    def has_bounded_leads(self) -> bool:
+        """Two absolute errors differ by no more than the predictions do."""
+        return self.can_be_gated or self.name == "mae"
+
     def share_among(self, totals: Floats) -> float | None:
         return float(totals[0]) if self.limits == (0, 1) and not self.metric.root else None
 

@@ -126,6 +126,7 @@ class TextMeasure(Measure):
 
     n_totals = 2
     undefined = "no labeled row has any text"
+    has_bounded_leads = True  # two texts' edits differ by no more than those between them
     longest = 0.0  # of the true texts, if the user knows: a prediction may have been cut short
 
     def __init__(self, metric: TextMetric, binding: Binding) -> None:

@@ -15,6 +15,7 @@ from fewlabels.records import Beliefs, Floats, Ints
 # What the variance of an effect may be, over that of the noise.
 RATIOS = np.array([0.003, 0.03, 0.1, 0.3, 0.6, 1.2, 2.5])
 FEWEST_LABELS = 10
+ROUNDING = 1e-6  # of the labels' size
 OWN_SPREAD_LABELS = 20  # what all systems' spread counts for in each one's own
 
 
@@ -44,7 +45,8 @@ def _amounts(
     centre = (base.labels * base.probability).sum(0, dtype=np.float64)
     centre += np.mean(values - centre[rows])
     centre += _shift(groups, rows, values - centre[rows])
-    if not (usual := np.mean(np.square(values - centre[rows]))) > 0:
+    usual = np.mean(np.square(values - centre[rows]))
+    if not np.sqrt(usual) > ROUNDING * np.abs(base.labels).max():
         return base
     near = min(np.sqrt(usual), high - low) / 20
     centre = np.clip(centre, low + near, high - near)
