@@ -16,6 +16,7 @@ from fewlabels.inference.agreement import UNDEFINED, Figure, alpha, pair_distanc
 from fewlabels.records import Code, Compound, Floats, Ints, is_cant_tell
 from fewlabels.results import Estimate, counted, figures, figures_of
 from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.snapshot.systems import folded
 from fewlabels.store.events import Event
 from fewlabels.store.standing import own_answers, person
 from fewlabels.values.text import as_text
@@ -110,7 +111,8 @@ def shared_rows(snapshot: Snapshot) -> Shared:
     if snapshot.settings.overlap and len(found) < NEARLY_ALL * len(snapshot.replay.standing):
         found = {draw.row: found[draw.row] for draw in snapshot.seconds if draw.row in found}
     found = {row: [a for a in all_ if not is_cant_tell(a.value)] for row, all_ in found.items()}
-    mass = snapshot.before_review.evidence.answer_mass * snapshot.weight() if found else np.empty(0)
+    weight = folded(snapshot, snapshot.weight())
+    mass = snapshot.before_review.evidence.answer_mass * weight if found else np.empty(0)
     rows = np.array([row for row in found if len(found[row]) > 1 and mass[row] > 0], np.intp)
     answers = [found[row] for row in rows.tolist()]
     fewest = min(map(len, answers), default=2)

@@ -15,6 +15,7 @@ from fewlabels.metrics.measure import ALL, Measure
 from fewlabels.records import Bools, Codes, Floats, Ints
 from fewlabels.snapshot.quantity import Quantity, measure_of
 from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.snapshot.systems import originals
 from fewlabels.values.text import texts
 
 MOST_TOTALS = 1000
@@ -36,12 +37,13 @@ def digest(snapshot: Snapshot) -> str:
 def frame_table(snapshot: Snapshot) -> pa.Table:
     """A line for each row of the frame. Any estimate is its metric of these weighted labels."""
     evidence, roles = snapshot.evidence, snapshot.settings.roles
-    rows = np.flatnonzero(evidence.d + evidence.frame.d)
     scores = [model.score for model in roles.models if model.score]
     names = [*snapshot.model_names, *scores, *roles.keep]
+    rows = np.flatnonzero((evidence.d + evidence.frame.d)[firsts := originals(snapshot)])
+    firsts = firsts[rows]
     own = {
-        "stands_for": evidence.d[rows],
-        "stratum": evidence.frame.stratum[rows],
+        "stands_for": evidence.d[firsts],
+        "stratum": evidence.frame.stratum[firsts],
         "weight": snapshot.weight()[rows],
         "leverage": evidence.leverage[rows],
         "answered": evidence.answered[rows],
@@ -55,7 +57,7 @@ def frame_table(snapshot: Snapshot) -> pa.Table:
         surprises = measure_of(snapshot, Quantity()).surprises(evidence.known)[:, rows]
         labels = _column(snapshot, surprises.T.ravel(), True)
         own["surprises"] = pa.FixedSizeListArray.from_arrays(labels, len(surprises))
-        own["counts_as"] = _weighted_labels(snapshot, evidence, rows)
+        own["counts_as"] = _weighted_labels(snapshot, evidence, firsts)
     columns = {"id": snapshot.column(roles.id).take(rows)}
     for name in names:
         heading = f"pool.{name}" if name in ("id", *own) else name

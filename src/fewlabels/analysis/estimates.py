@@ -64,7 +64,8 @@ def estimate(
         result = _published(snapshot.before_review, measure, level)
     else:
         raise FewlabelsError(f'estimator is "default" or "published", not {estimator!r}.')
-    judges = judge_figures(snapshot, measure, result.value, result.low, result.high, level)
+    ends = result.value, result.low, result.high
+    judges = judge_figures(snapshot, quantity, measure, *ends, level)
     notes = [
         *(
             Note(text, "alarm")

@@ -71,7 +71,7 @@ def check(
         **subject(snapshot, measure),
     )
     notes = notes_beside(result.verdict, notes)
-    judges = judge_figures(snapshot, measure, value, reach.low, reach.high, level)
+    judges = judge_figures(snapshot, quantity, measure, value, reach.low, reach.high, level)
     return with_notes(
         result, [*reading_notes(measure), *judge_notes(snapshot, measure, judges), *notes]
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +13,19 @@ from fewlabels.inference.uncertainty import critical_value
 from fewlabels.metrics.measure import Measure
 from fewlabels.records import Floats, Outputs, Tally, is_cant_tell
 from fewlabels.results import JudgeFigure, Note
+from fewlabels.snapshot.quantity import Quantity, measure_of
 from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.snapshot.systems import originals
 
 
 def judge_figures(
-    snapshot: Snapshot, measure: Measure, value: float, low: float, high: float, level: float
+    snapshot: Snapshot,
+    quantity: Quantity,
+    measure: Measure,
+    value: float,
+    low: float,
+    high: float,
+    level: float,
 ) -> tuple[JudgeFigure, ...]:
     """A judge's own figure needs no label, so the difference is as sure as the true figure is,
     but for the error of a judge that was run on a sample. There are none for a judge's agreement.
@@ -29,6 +38,8 @@ def judge_figures(
     ]
     if (verdicts := snapshot.verdicts) is not None:
         judges += [(judge, verdicts.weight) for judge in verdicts.judges]
+    if judges and snapshot.settings.roles.item:  # each copy of an output has its own verdict
+        measure = measure_of(snapshot, replace(quantity, shares_labels=False))
     for judge, weight in judges:
         rows = np.flatnonzero(d * weight * (1 if judge.has_verdict is None else judge.has_verdict))
         said, mass = judge.prediction[rows], (d * weight)[rows]
@@ -52,9 +63,14 @@ def judge_notes(
     given = [part.outputs.has_verdict for part in measure.parts]
     gaps = [~rows for rows in given if rows is not None]
     d = snapshot.evidence.frame.d
-    if not gaps or not (share := d @ np.logical_or.reduce(gaps) / d.sum()):
-        return []
-    return [Note(f"Only rows with a verdict count here. In the pool, {100 * share:.2g}% lack one.")]
+    texts, firsts = [], originals(snapshot)
+    if gaps and (share := d @ np.logical_or.reduce(gaps) / d.sum()):
+        texts += [f"Only rows with a verdict count here. In the pool, {100 * share:.2g}% lack one."]
+    if any(
+        (one.outputs.prediction != one.outputs.prediction[firsts]).any() for one in measure.parts
+    ):
+        texts += ["Equal outputs have unequal verdicts. This is about that of each first copy."]
+    return list(map(Note, texts))
 
 
 def _is_agreement(measure: Measure) -> bool:

@@ -46,6 +46,7 @@ class Quantity:
     options: Options = field(default_factory=dict)  # the metric's
     question: str | None = None  # which says what snapshot to take
     threshold: float | None = None  # makes the model's predictions anew, from its score
+    shares_labels: bool = True  # a repeated output goes by its first copy
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> Quantity:
@@ -135,11 +136,12 @@ def binding_of(snapshot: Snapshot, quantity: Quantity) -> Binding:
     if quantity.threshold is not None:
         return scored(snapshot, quantity).at(quantity.threshold)
     weight, settings = snapshot.weight(), snapshot.settings
+    weight = weight if quantity.slice is None else weight * quantity.slice.rows
     number = model_index(snapshot, quantity.model)
     return Binding(
         snapshot.label_type,
         snapshot.outputs(number),
-        folded(snapshot, weight if quantity.slice is None else weight * quantity.slice.rows),
+        folded(snapshot, weight) if quantity.shares_labels else weight,
         _positive_class(snapshot, quantity.pos_label),
         d=snapshot.frame().d,
         weightless_classes=_weightless_classes(snapshot, quantity),

@@ -115,9 +115,9 @@ class StudyRows(ABC):
     def _from_rows(self, name: Hashable, make: Callable[[], T], *depends_on: Any) -> T:
         return _cached(self._kept.from_rows, name, (self.n_rows, *depends_on), make)
 
-    def remembered(self, name: str, make: Callable[[], T]) -> T:
-        """Something that depends on the rows alone."""
-        return self._from_rows(name, make)
+    def remembered(self, name: str, make: Callable[[], T], *depends_on: Any) -> T:
+        """Something that depends on the rows, and on these alone."""
+        return self._from_rows(name, make, *depends_on)
 
     def column(self, name: str) -> pa.ChunkedArray:
         """A stored column, or a field of one by its dotted path."""

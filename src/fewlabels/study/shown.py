@@ -21,6 +21,7 @@ from fewlabels.snapshot.rows import StudyRows
 from fewlabels.store.settings import write_settings
 from fewlabels.study.additions.group_models import write_member_column
 from fewlabels.study.file import StudyFile
+from fewlabels.study.repeats import keeping_repeats
 from fewlabels.values.arguments import column_names, shell_words
 from fewlabels.values.conversation import said_and_done
 from fewlabels.values.nested import JSON, is_nested, json_text, python_values
@@ -100,7 +101,7 @@ def show(file: StudyFile, columns: str | Sequence[str] | None) -> pa.Table:
         refuse_shown_systems(names, roles.system)
         if isinstance(file.label_type, Groups):
             names = [name for name in names if name != roles.id]
-        with file.adding():
+        with file.adding(), keeping_repeats(file, "Showing that"):
             _write(file, tuple(dict.fromkeys([*names, *roles.pair])))
             write_settings(file.database, replace(file.settings, shown_by="owner"))
     screen(file)

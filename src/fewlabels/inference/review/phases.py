@@ -42,17 +42,20 @@ class ReviewRound:
     queue: Ints
 
 
-def labeled_frame(evidence: Evidence, kinds: Bools, confidence: Floats | None) -> Frame:
+def labeled_frame(
+    evidence: Evidence, kinds: Bools, confidence: Floats | None, is_own: Bools | bool = True
+) -> Frame:
     """The labeled rows with their weights, scaled to the pool's known count in each stratum.
 
     The strata are the `kinds` of prediction, (rows, columns), in bands of the model's confidence.
+    A row whose label is not its own is left out, as another row has its weight.
     """
-    mass = evidence.answer_mass * evidence.answered
+    mass = evidence.answer_mass * evidence.answered * is_own
     is_labeled = mass > 0
     stratum = _strata(is_labeled, kinds, confidence)
-    sizes = np.bincount(stratum, evidence.d)
+    sizes = np.bincount(stratum, evidence.d * is_own)
     d = mass * (sizes / np.bincount(stratum, mass))[stratum]
-    is_whole_pool = evidence.frame.is_whole_pool and not evidence.unknown.any()
+    is_whole_pool = evidence.frame.is_whole_pool and not (evidence.unknown * is_own).any()
     # A sample number above 0 says that the pool may hold kinds of row that the frame lacks.
     return Frame(
         np.where(is_labeled, stratum, OUTSIDE),

@@ -25,6 +25,7 @@ from fewlabels.study.additions.group_models import read_member_rows, store_membe
 from fewlabels.study.additions.model_files import ModelRows, read_model_rows
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.classes import add_classes
+from fewlabels.study.repeats import keeping_repeats
 from fewlabels.study.shown import chosen, narrow
 from fewlabels.values.arguments import check_score_kind
 from fewlabels.values.columns import CellError, to_numbers
@@ -62,7 +63,7 @@ def add_model(
         given = _own_columns(file, inside, prediction, score)
     else:
         given = read_model_rows(file, source, inside, prediction, score, id, options)
-    with file.adding():
+    with file.adding(), keeping_repeats(file, "This model"):
         if file.n_rows != len(positions):
             raise FewlabelsError("Rows joined the study while the model was read. Try again.")
         add_classes(file, new_classes)

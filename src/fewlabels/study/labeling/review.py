@@ -7,6 +7,7 @@ import numpy as np
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference.drawing import draw_round
 from fewlabels.inference.review.phases import ReviewRound, labeled_frame, review_weights
+from fewlabels.snapshot.systems import originals
 from fewlabels.snapshot.targets import targets
 from fewlabels.store import draws, reviews
 from fewlabels.store.draws import DrawRecord
@@ -87,7 +88,8 @@ def _draw(file: StudyFile, size: int, number: int, own: list[int]) -> ReviewRoun
     snapshot = file.snapshot()
     first, outputs = snapshot.before_review, snapshot.outputs()
     kinds = snapshot.label_type.indicators(outputs.prediction)
-    frame = labeled_frame(first.evidence, kinds, outputs.confidence())
+    is_own = originals(snapshot) == np.arange(snapshot.n_rows)
+    frame = labeled_frame(first.evidence, kinds, outputs.confidence(), is_own)
     available = frame.d > 0
     if not np.delete(available, own).any():
         raise FewlabelsError(
