@@ -15,4 +15,6 @@ def test_every_released_name_flag_route_and_field_is_still_there(tmp_path):
     files = Path(__file__).parent.glob("*.txt")
     released = {line for file in files for line in file.read_text().splitlines()}
     assert released
-    assert released - surface(tmp_path) == WITHDRAWN
+    now = surface(tmp_path)
+    now |= {line.replace("=None)", ")") for line in now}  # what was needed may become optional
+    assert released - now == WITHDRAWN
