@@ -188,6 +188,21 @@ def test_a_rare_value_that_the_frame_missed_is_allowed_for():
     assert study.estimate_by("day")[0].low < 0.88
 
 
+def test_a_threshold_allows_for_high_scores_that_an_added_frame_missed():
+    rng = np.random.default_rng(0)
+    score = np.concatenate([np.linspace(0, 1, 200), 0.9 * rng.random(50_000), [0.99] * 10])
+    truth = (score >= 0.5).astype(int)
+    pool = pa.table({"prediction": truth.copy(), "score": score, "day": [0] * len(score)})
+    truth[-10:] = 0
+    study = started(pool[:200], frame_size=200)
+    answer(study, truth, 200)
+    study.add_rows(pool[200:])
+    answer(study, truth, 30)
+    found = study.estimate("precision", threshold=0.95)
+    assert found.low < truth[score >= 0.95].mean() < found.value == 1
+    assert not study.check("precision", threshold=0.95, at_least=0.9)
+
+
 KINDS = {
     "classes": (pools.multiclass_pool, {"metric": "macro_f1"}),
     "numbers": (pools.regression_pool, {"metric": "mae"}),

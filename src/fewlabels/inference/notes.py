@@ -54,7 +54,7 @@ def unreached_note(evidence: Evidence, measure: Measure) -> Note | None:
     ends = "the interval allows for any labels" if measure.is_bounded else "there is no interval"
     text = (
         f"Added rows make up {share:.1%} of this, and no batch with answers was drawn from them. "
-        f"So the figure is that of the other rows, and {ends}."
+        f"So {'the figure is that of the other rows, and ' * (share < 1)}{ends}."
     )
     return Note(text, brief="Added rows have no labels yet.", remedy="Ask for rows and label them.")
 

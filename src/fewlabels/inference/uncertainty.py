@@ -185,14 +185,15 @@ def _drifted_growth(evidence: Evidence, seen: _Residuals) -> float:
     """
     if evidence.frame.part is None:
         return seen.path.growth
-    second, third = np.zeros(2)
+    second = third = 0.0
     for step, residuals in zip(evidence.steps, seen.each, strict=True):
         part = evidence.frame.part[step.rows]
         means = np.bincount(part, residuals) / (np.bincount(part) + constants.BELIEF_LABELS)
         centred = residuals - means[part] * (part > 0)
         effects = np.maximum(1 - step.chance, 0) * centred
-        second, third = second + effects @ centred, third + effects**2 @ centred
-    return float(third / second) if second > 0 else seen.path.growth
+        second += float(effects @ centred)
+        third += float(effects**2 @ centred)
+    return third / second if second > 0 else seen.path.growth
 
 
 def _frame_variance(

@@ -129,7 +129,7 @@ def metric_of(snapshot: Snapshot, quantity: Quantity) -> Metric:
 def scored(snapshot: Snapshot, quantity: Quantity) -> Scored:
     models = snapshot.settings.roles.models[model_index(snapshot, quantity.model) :]
     own = binding_of(snapshot, replace(quantity, threshold=None))
-    return Scored.of(own, models[0].score_scale if models else 1.0)
+    return Scored.of(own, models[0].score_scale if models else 1.0, snapshot.frame().part)
 
 
 def binding_of(snapshot: Snapshot, quantity: Quantity) -> Binding:

@@ -18,7 +18,7 @@ from fewlabels.metrics.registry import with_model
 from fewlabels.metrics.scores.cutoffs import flagging
 from fewlabels.metrics.scores.doubts import require_clear_score
 from fewlabels.metrics.scores.ranking import stands_for
-from fewlabels.records import Bools, Floats
+from fewlabels.records import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,10 @@ class Scored:
     score: Floats
     scale: float
     is_margin: bool
+    part: Ints | None  # of each row, in a pool that grew
 
     @classmethod
-    def of(cls, binding: Binding, column_scale: float) -> Scored:
+    def of(cls, binding: Binding, column_scale: float, part: Ints | None) -> Scored:
         binding = with_model(binding, "A threshold")
         positive, outputs, label_type = binding.positive, binding.outputs, binding.label_type
         label_type.refuse_lists("A threshold")
@@ -50,7 +51,7 @@ class Scored:
             )
         is_column = outputs.score is not None and (n_classes == 2 or score is outputs.score)
         is_margin = is_column and outputs.score_kind == "margin"
-        return cls(binding, score, column_scale if is_column else 1.0, is_margin)
+        return cls(binding, score, column_scale if is_column else 1.0, is_margin, part)
 
     @property
     def own(self) -> Bools:
@@ -80,11 +81,16 @@ class Scored:
         return replace(self.binding, outputs=moved, threshold=threshold)
 
     def _most_flagged(self, flagged: Bools) -> Floats:
-        """A sampled frame may lack the rows between the threshold and its next score down."""
+        """A sampled frame may lack the rows between the threshold and its next score down.
+
+        So may each part of a pool that grew, whose frames are drawn apart.
+        """
         d, most = self.binding.d, np.zeros(len(self.binding.label_type.classes))
         assert d is not None
         below = np.flatnonzero(~flagged & (d > 0) & ~np.isnan(self.score))
-        next_down = d[below[self.score[below].argmax()]] if len(below) else 1.0
+        below = below[np.argsort(-self.score[below], kind="stable")]
+        part = np.zeros(len(d)) if self.part is None else self.part
+        next_down = d[below[np.unique(part[below], return_index=True)[1]]].max(initial=1)
         most[self.binding.positive] = np.count_nonzero(d[flagged]) + MISSED * (next_down - 1)
         return most
 
