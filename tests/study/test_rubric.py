@@ -209,3 +209,13 @@ def test_like_passes_the_questions_on():
         new, old = (str(one.status(question=name)).split("\nmethod")[0] for one in (study, earlier))
         assert new == old
     assert "no answers yet" in str(study.estimate("all_pass"))
+
+
+def test_answers_may_be_a_data_frame_with_a_column_for_each_question():
+    pool, truth = rubric_pool(40)
+    study = fl.create_study(None, pool, questions=rubric(), method="random")
+    ids = study.ask(3)["id"].to_pylist()
+    study.tell(ids, pa.Table.from_pylist(truth).to_pandas().loc[ids[::-1]])
+    for name in study.questions:
+        found = study.labels(question=name).to_pylist()
+        assert {row["id"]: row["label"] for row in found} == {i: truth[i][name] for i in ids}

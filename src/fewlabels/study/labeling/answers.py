@@ -39,8 +39,8 @@ def paired(ids: Any, labels: Any) -> list[tuple[Any, Any]]:
 
 
 def _aligned(ids: Any, labels: Any) -> list[Any]:
-    """A pandas Series that is indexed by these very ids goes by its index, not by position."""
-    values = as_list(labels)
+    """A pandas Series or DataFrame that is indexed by these very ids goes by its index."""
+    values = labels.to_dict("records") if hasattr(labels, "iterrows") else as_list(labels)
     index: Any = getattr(labels, "index", None)
     if not hasattr(index, "equals") or type(index).__name__ == "RangeIndex":
         return values
