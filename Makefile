@@ -6,9 +6,10 @@ BIN := .venv/bin
 demo: .venv/.runtime
 	$(BIN)/fewlabels demo
 
-# Tests start many processes, which share the bytecode of whatever they import.
+# Tests start many processes, which share the bytecode of whatever they import. In the order
+# of their folders, the long simulations do not come last and leave a core idle.
 test: .venv/.development browser postgresql
-	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.development
 	$(BIN)/ruff check

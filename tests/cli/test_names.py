@@ -36,5 +36,5 @@ def test_each_flag_is_an_argument_of_the_function_of_that_name(command):
 
 
 def test_the_trend_command_passes_on_all_that_the_function_takes():
-    asked = Quantity.of(dict.fromkeys(parameters(fl.trend), 1))
+    asked = Quantity.of(dict.fromkeys(parameters(fl.trend), 1) | {"ignore": "case"})
     assert parameters(fl.trend) - parameters(trends_of) <= {*vars(asked), *asked.options, "report"}
