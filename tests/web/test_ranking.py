@@ -44,3 +44,14 @@ def test_they_say_whom_to_choose(make, make_study, serve, visit, tmp_path):
         expect(ranking.locator("tbody th")).to_have_text(study.leaderboard()["name"].to_pylist())
         expect(ranking.locator(".leader .range")).to_have_count(1)
         expect(page.locator("i")).to_have_count(0)
+
+
+def test_an_id_that_names_a_system_is_not_sent_to_labelers(make_study, serve):
+    pool, _ = systems([2.5, 4.5, 1.5])
+    pool["id"] = [f"by-{system}-{n}" for n, system in enumerate(pool["system"])]
+    client = serve(make_study(pool, **JUDGED)).client
+    turn = client.post("api/row", json={"labeler": "Ada"})
+    given = {"labeler": "Ada", "ticket": turn.json()["row"]["ticket"], "label": "3"}
+    assert client.post("api/answer", json=given).is_success
+    history = client.post("api/history", json={"labeler": "Ada", "offset": 0})
+    assert "by-s" not in turn.text + history.text

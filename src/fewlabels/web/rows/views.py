@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import pyarrow.compute as pc
@@ -12,7 +13,7 @@ from fewlabels.snapshot.members import pool_column, sizes_of
 from fewlabels.store.drafts import read_drafts
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.pairs import is_swapped, verdict_as_shown
-from fewlabels.study.shown import revealed
+from fewlabels.study.shown import hides_id, revealed
 from fewlabels.values.conversation import Part, Turn, read_conversation
 from fewlabels.values.message_parts import THINKING
 from fewlabels.values.spelled import SHORT, cell_value, spelled_out, unpacked
@@ -45,7 +46,7 @@ class RowViews:
             return self._group(label_type, row, blind)
         fields = [self._field(name, row) for name in roles.show if name not in roles.pair]
         fields += self._sides(row)
-        view = {"id": self._id(row), "fields": fields or [self._id_field(row)]}
+        view = {"id": self._sent_id(row), "fields": fields or [self._id_field(row)]}
         if blind:
             return view
         return view | {"model": [self._field(name, row) for name in revealed(self.file)]}
@@ -82,7 +83,7 @@ class RowViews:
         ]
         fields = [self._field(name, row) for name in shared]
         fields = fields if roles.show else [self._id_field(row)]
-        return {"id": self._id(row), "fields": fields, "members": members}
+        return {"id": self._sent_id(row), "fields": fields, "members": members}
 
     def summary(self, row: int) -> Json:
         """Enough to know a row again in the history."""
@@ -98,7 +99,7 @@ class RowViews:
                 whole += texts
                 own.append(" · ".join(filter(None, map(self._openings_of(name).own_part, texts))))
         text = summary_text(own) or summary_text(whole)
-        return {"id": self._id(row), "text": text, "image": small}
+        return {"id": self._sent_id(row), "text": text, "image": small}
 
     def _pair(self, row: int) -> tuple[str, ...]:
         settings = self.file.settings
@@ -110,6 +111,14 @@ class RowViews:
             rows = range(0, n_rows, -(-n_rows // SAMPLE_ROWS))
             self._openings[name] = CommonOpenings([self._cell(name, row) for row in rows])
         return self._openings[name]
+
+    @cached_property
+    def _id_tells(self) -> bool:
+        return hides_id(self.file)
+
+    def _sent_id(self, row: int) -> str:
+        """As on a sheet, none that tells an output. A second system may yet be added."""
+        return f"#{row}" if self.file.settings.roles.system or self._id_tells else self._id(row)
 
     def _id(self, row: int) -> str:
         return as_text(self._cell(self.file.settings.roles.id, row))
