@@ -63,15 +63,21 @@ def _centre(phase: Phase, d: Floats, mean: Floats, before: Floats) -> Floats:
 def row_variances(
     phase: Phase, measure: Measure, gradient: Floats, beliefs: Beliefs, d: Floats
 ) -> tuple[Floats, Floats]:
-    """Of each row's contribution: given its verdict, and by its stratum were there none."""
+    """Of each row's contribution: given its verdict, and were there none.
+
+    The second is by the beliefs without verdicts, moved to what the stratum's judged rows show. The
+    stratum's mean alone would credit the judge with all that tells its rows apart.
+    """
     mean, variance = measure.moments(beliefs, gradient)
-    before = measure.moments(phase.before, gradient)[0]
+    before, doubt = measure.moments(phase.before, gradient)
     squares = variance + (mean - _centre(phase, d, mean, before)) ** 2
     mass = d * phase.factor * (phase.chance < 1)
-    pooled = np.bincount(phase.stratum, mass * squares) / np.bincount(phase.stratum, mass).clip(
-        1e-9
+    size, shown, believed = (
+        np.bincount(phase.stratum, mass * x)[phase.stratum] for x in (1, squares, doubt)
     )
-    return variance, np.where(phase.chance < 1, pooled[phase.stratum], variance)
+    kept = np.minimum(shown, believed)
+    without = doubt * kept / believed.clip(1e-300) + (shown - kept) / size.clip(1e-9)
+    return variance, np.where(phase.chance < 1, without, variance)
 
 
 def with_best_share(
