@@ -1,6 +1,7 @@
 """What no sample can settle about a loss with no ceiling is said beside its interval."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import fewlabels as fl
@@ -69,3 +70,21 @@ def test_a_ceiling_that_cannot_be_right_is_refused():
         study.estimate(ceiling=-1)
     with pytest.raises(fl.FewlabelsError, match="has a ceiling already"):
         labeled(*binary_pool(200)).estimate(ceiling=2)
+
+
+def test_a_gate_on_a_difference_allows_for_unseen_errors_as_large_as_the_ceiling():
+    """The new model is a little better on most rows, and worse for what it does on one in fifty."""
+    rng = np.random.default_rng(0)
+    truth = np.where(rng.random(2000) < 0.02, -40.0, rng.normal(1.0, 0.1, 2000))
+    truth[:30] = -40.0
+    pool = pa.table({"old": np.zeros(2000), "new": np.ones(2000)})
+    assert np.mean((truth - 1) ** 2 - truth**2) > 0.5
+    verdicts = []
+    for seed in range(25):
+        study = fl.create_study(
+            None, pool, prediction=["old", "new"], metric="mse", method="random", rng=seed
+        )
+        study.run(lambda rows: truth[rows["id"]], budget=50, batch_size=50, progress=False)
+        verdicts.append(study.check(baseline="old", at_most=0, ceiling=41**2).verdict)
+    assert "pass" not in verdicts
+    assert study.check(baseline="old", at_most=30, ceiling=41**2).verdict == "pass"

@@ -29,6 +29,9 @@ class _Capped(Numbers):
         just = super().extreme_labels(prediction, self.largest_error)[1:]
         return np.vstack([super().extreme_labels(prediction, error), just])
 
+    def other_labels(self, prediction: Codes, error: float) -> list[Codes]:
+        return [self.extreme_labels(prediction, error)[1:]]
+
     def surprising_error(self, labels: Codes, rows: Ints | slice, prediction: Codes) -> float:
         return 2 * LARGEST_VALUE
 
