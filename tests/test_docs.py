@@ -28,8 +28,15 @@ MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 ADDED = {"init": "--rng 0", "simulate": "--repeats 2 --n-jobs 1 --batch-size 50"}
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+def section(place):
+    """`place` is a page's name, and perhaps "#" and one of its second-level headings."""
+    page, _, heading = place.partition("#")
+    text = (ROOT / "docs" / page).read_text()
+    return text.split(f"\n## {heading}\n")[1].split("\n## ")[0] if heading else text
+
+
+def blocks(place, language):
+    return re.findall(rf"```{language}\n(.*?)```", section(place), re.DOTALL)
 
 
 def fill_in(sheet, labels):
@@ -130,7 +137,7 @@ def days():
 def rubric():
     pool, truth = rubric_pool()
     write_json_lines("logs.jsonl", pool.to_pylist())
-    Path("rubric.toml").write_text(*blocks("rubrics.md", "toml"))
+    Path("rubric.toml").write_text(*blocks("recipes.md#Rubrics", "toml"))
     return truth
 
 
@@ -148,17 +155,17 @@ def checkpoints():
 
 
 GUIDES = {
-    "best.md": checkpoints,
-    "rubrics.md": rubric,
-    "transcripts.md": transcripts,
+    "recipes.md#Which is best": checkpoints,
+    "recipes.md#Rubrics": rubric,
+    "recipes.md#Transcripts": transcripts,
     "tutorial.md": spam,
-    "judges.md": chats,
-    "rare-positives.md": pairs,
-    "tags-and-spans.md": tags_and_spans,
-    "search.md": search_results,
-    "teams.md": team,
-    "every-week.md": weeks,
-    "growing.md": days,
+    "recipes.md#LLM judges": chats,
+    "recipes.md#Rare positives": pairs,
+    "recipes.md#Tags and spans": tags_and_spans,
+    "recipes.md#Search": search_results,
+    "labeling.md#Several labelers": team,
+    "recipes.md#A study for each week": weeks,
+    "recipes.md#A pool that grows": days,
 }
 
 
@@ -200,7 +207,7 @@ def test_the_tutorial(follow, capsys):
 
 
 def test_the_guide_to_judges(follow):
-    _, said = follow("judges.md")
+    _, said = follow("recipes.md#LLM judges")
     assert "terse minus chatty" in said
     assert 'Judge "judge.verdict" alone says 0.8' in said
     assert "judge" not in Path("asked.csv").read_text("utf-8-sig")
@@ -208,7 +215,8 @@ def test_the_guide_to_judges(follow):
 
 def test_the_guide_to_running_a_judge(capsys):
     truth = spam()
-    [example], [shown] = (blocks("run-judge.md", language) for language in ("python", "text"))
+    guide = "recipes.md#Running a judge"
+    [example], [shown] = blocks(guide, "python"), blocks(guide, "text")
     verdicts = np.where(np.arange(len(truth)) % 20, truth, "ham")
     functions = {"larger_model": verdicts, "label_rows": truth}
     exec(
@@ -218,7 +226,7 @@ def test_the_guide_to_running_a_judge(capsys):
     said = without_figures(capsys.readouterr().out)
     for line in shown.splitlines():
         assert without_figures(line.partition("; random sampling")[0]) in said
-    for line in "".join(blocks("run-judge.md", "console")).replace("\\\n", "").splitlines():
+    for line in "".join(blocks(guide, "console")).replace("\\\n", "").splitlines():
         if "tell-judge" in line:
             header, *rows = Path("crowd.csv").read_text().splitlines()
             Path("crowd.csv").write_text(
@@ -229,20 +237,21 @@ def test_the_guide_to_running_a_judge(capsys):
 
 
 def test_the_guide_to_the_best(follow):
-    truth, said = follow("best.md")
+    truth, said = follow("recipes.md#Which is best")
     assert "ckpt_0" in said
     study = fl.load_study("pick.study")
-    exec(*blocks("best.md", "python"), {"study": study, "labeler": labeler(truth)})
+    exec(*blocks("recipes.md#Which is best", "python"), {"study": study, "labeler": labeler(truth)})
     assert study.best().n_labels == 100
 
 
 def test_the_guide_to_rare_positives(follow):
-    _, said = follow("rare-positives.md")
+    _, said = follow("recipes.md#Rare positives")
     assert "misses thin out" in said
 
 
 @pytest.mark.parametrize(
-    ("page", "n_sheets"), [("tags-and-spans.md", 2), ("transcripts.md", 1), ("search.md", 1)]
+    ("page", "n_sheets"),
+    [("recipes.md#Tags and spans", 2), ("recipes.md#Transcripts", 1), ("recipes.md#Search", 1)],
 )
 def test_the_guides_to_lists(follow, page, n_sheets):
     _, said = follow(page)
@@ -250,29 +259,29 @@ def test_the_guides_to_lists(follow, page, n_sheets):
 
 
 def test_the_guide_to_rubrics(follow, capsys):
-    follow("rubrics.md")
-    exec(*blocks("rubrics.md", "python"), {"fl": fl})
+    follow("recipes.md#Rubrics")
+    exec(*blocks("recipes.md#Rubrics", "python"), {"fl": fl})
     assert "helpful: mean" in capsys.readouterr().out
 
 
 def test_the_guide_to_teams(follow):
-    follow("teams.md")
+    follow("labeling.md#Several labelers")
     answers = fl.load_study("spam.study").export()["answers"].to_pylist()
     assert {answer["purpose"] for row in answers for answer in row} == {"vote", "review"}
     assert any({"Ada", "Bo"} <= {answer["labeler"] for answer in row} for row in answers)
 
 
 def test_the_guide_to_a_pool_that_grows(follow):
-    _, said = follow("growing.md")
+    _, said = follow("recipes.md#A pool that grows")
     assert "from 200 labels" in said
     assert re.search(r"\nmonday .*\ntuesday ", said)
 
 
 def test_the_weekly_guide(follow):
-    truth, said = follow("every-week.md")
+    truth, said = follow("recipes.md#A study for each week")
     assert "passes on 100 labels" in said
 
-    [example] = blocks("every-week.md", "python")
+    [example] = blocks("recipes.md#A study for each week", "python")
     exec(example, names := {"label_rows": lambda rows: truth[rows["id"]]})
     assert names["table"]["n_labels"].to_pylist() == [100, 100, 100]
 
@@ -281,13 +290,13 @@ def test_the_example_of_a_sample_drawn_elsewhere(capsys):
     pool, truth = binary_pool(500)
     pyarrow.csv.write_csv(pool.rename_columns({"group": "region"}), "pool.csv")
     pyarrow.csv.write_csv(truth_table(truth[:60]), "sample.csv")
-    run_commands("earlier-labels.md", truth)
+    run_commands("inputs.md#A sample drawn elsewhere", truth)
     assert "The strata are weighted by their sizes" in capsys.readouterr().out
 
 
 def test_the_examples_of_scores_and_errors(capsys):
-    run_commands("diagnosis.md", spam())
-    [example], logged = blocks("diagnosis.md", "python"), {}
+    run_commands("results.md#Scores and errors", spam())
+    [example], logged = blocks("results.md#Scores and errors", "python"), {}
     mlflow = SimpleNamespace(log_metrics=logged.update)
     exec(example, {"study": fl.load_study("spam.study"), "mlflow": mlflow})
     assert "\ncost  " in capsys.readouterr().out
@@ -295,7 +304,7 @@ def test_the_examples_of_scores_and_errors(capsys):
 
 
 def test_the_example_of_a_simulation(capsys):
-    run_commands("simulation.md", spam())
+    run_commands("recipes.md#Trying it on known labels", spam())
     assert "label saving" in capsys.readouterr().out
 
 
@@ -315,7 +324,7 @@ def anchors(page):
     return {f"{name}-{k}" if k else name for name, count in counts.items() for k in range(count)}
 
 
-@pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*MANUAL, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
         target = page.parent / path if path else page

@@ -10,7 +10,7 @@ from fewlabels.exchange.sheets import write_export
 from tests.list_pools import label, tag_pool
 from tests.pools import answer, binary_pool, multiclass_pool
 
-MANUAL = Path(__file__).parents[2] / "docs" / "audit.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "format.md"
 
 
 @pytest.mark.parametrize(

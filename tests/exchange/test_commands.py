@@ -79,6 +79,7 @@ def test_export_does_not_write_over_a_sheet(study):
 
 
 def test_the_manual_lists_the_exports_columns(study):
-    manual = (Path(__file__).parents[2] / "docs/sheets.md").read_text(encoding="utf-8")
-    first_cells = re.findall(r"^\| (`.*?) \|", manual.split("## The export")[1], re.MULTILINE)
+    manual = (Path(__file__).parents[2] / "docs/format.md").read_text(encoding="utf-8")
+    section = manual.split("## The export")[1].split("\n## ")[0]
+    first_cells = re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
     assert re.findall(r"`(\w+)`", " ".join(first_cells)) == study.export().column_names

@@ -1,4 +1,4 @@
-"""The server's routes. docs/page.md lists them."""
+"""The server's routes. docs/format.md lists them."""
 
 import unicodedata
 from collections.abc import Callable
