@@ -202,6 +202,20 @@ def test_all_pass_asks_what_passes_rather_than_guess():
     assert study.estimate("all_pass").value == 0.5
 
 
+def test_a_row_that_fails_one_question_needs_no_other_answer():
+    whole, _, truth = labeled(0)
+    short, _, _ = labeled(0)
+    ids = whole.ask(60)["id"].to_pylist()
+    assert short.ask(60)["id"].to_pylist() == ids
+    whole.tell(ids, [truth[i] for i in ids])
+    short.tell(ids, [truth[i] if truth[i]["safe"] == "yes" else {"safe": "no"} for i in ids])
+    assert short.outstanding().num_rows > 5
+    for figure in (lambda s: s.estimate("all_pass"), lambda s: s.check("all_pass", at_least=0.5)):
+        found, wanted = figure(short), figure(whole)
+        assert found.n_labels == 60
+        assert (found.low, found.high) == pytest.approx((wanted.low, wanted.high))
+
+
 def test_like_passes_the_questions_on():
     earlier, pool, _ = labeled(20)
     study = fl.create_study(None, pool, like=earlier)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 
@@ -45,34 +46,41 @@ class AllQuestions(Snapshot):
         self._reviews, self.review_draws = [], []
 
     def _joined_events(self) -> Iterator[Event]:
-        """A row has an answer while every question has one. One failure outweighs "can't tell"."""
+        """A row has an answer once it fails a question, or every question has one.
+
+        Labelers may stop at the first failure, and those rows must not look unlabeled.
+        """
         replays = [Replay((), one.label_type.as_votes) for one in self._questions]
         passes = [_passes(measure) for measure in self._measures]
         every = ((e, q) for q, one in enumerate(self._questions) for e in one.events)
-        is_whole = set()
+        is_known = set()
 
-        def together(event: Event, answers: list[Event]) -> Event:
-            results = [p(a) for p, a in zip(passes, answers, strict=True)]
+        def together(event: Event, answers: dict[int, Event], needed: int) -> Event | None:
+            results = [passes[question](answer) for question, answer in answers.items()]
+            if 0 not in results and len(results) < needed:
+                return None
             return event._replace(
-                kind="seed" if any(a.kind == "seed" for a in answers) else "answer",
+                kind="seed" if any(a.kind == "seed" for a in answers.values()) else "answer",
                 value=0.0 if 0 in results else float(np.min(results)),
-                labeler=answers[0].labeler,
-                blind=all(answer.blind for answer in answers),
+                labeler=next(iter(answers.values())).labeler,
+                blind=all(answer.blind for answer in answers.values()),
                 undoes=None,
             )
 
         for event, question in sorted(every, key=lambda pair: pair[0].number):
             replays[question].apply(event)
-            answers = [answer for one in replays if (answer := one.standing.get(event.row))]
-            if len(answers) == len(replays):
-                is_whole.add(event.row)
-                yield together(event, answers)._replace(labeler=None, purpose="settled")
+            answers = {q: a for q, one in enumerate(replays) if (a := one.standing.get(event.row))}
+            if joined := together(event, answers, len(replays)):
+                is_known.add(event.row)
+                yield joined._replace(labeler=None, purpose="settled")
                 # Each labeler's own, so that a gate allows for their disagreeing.
-                own = [own_answers(one.answers[event.row]) for one in replays]
-                for who in set(own[0]).intersection(*own):
-                    yield together(event, [one[who] for one in own])._replace(purpose="opinion")
-            elif event.row in is_whole:
-                is_whole.remove(event.row)
+                own = {q: own_answers(replays[q].answers[event.row]) for q in answers}
+                for who in dict.fromkeys(chain(*own.values())):
+                    theirs = {q: said[who] for q, said in own.items() if who in said}
+                    if opinion := together(event, theirs, len(answers)):
+                        yield opinion._replace(purpose="opinion")
+            elif event.row in is_known:
+                is_known.remove(event.row)
                 yield event._replace(kind="undo", purpose="label", undoes=None)
 
     def history(self, last_event: int | None = None) -> History:
