@@ -53,12 +53,14 @@ def calibration_table(
 
 def _chance(binding: Binding) -> Floats:
     """Of the positive class or, with none, of the prediction."""
-    outputs, label_type, chance = binding.outputs, binding.label_type, None
+    outputs, label_type = binding.outputs, binding.label_type
     if outputs.score_kind == "margin":
         outputs = replace(outputs, score=None, score_kind=None)
-    if label_type.has_classes and binding.positive is not None:
+    if not label_type.has_classes:
+        chance = None
+    elif binding.positive is not None:
         chance = outputs.class_score(binding.positive, len(label_type.classes))
-    elif label_type.has_classes:
+    else:
         is_of_one_class = outputs.score_class is not None and len(label_type.classes) > 2
         chance = (replace(outputs, score=None) if is_of_one_class else outputs).confidence()
     if chance is None or np.isnan(chance).all():

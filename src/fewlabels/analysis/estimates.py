@@ -22,7 +22,6 @@ from fewlabels.inference.saving import saving_note
 from fewlabels.inference.uncertainty import critical_value
 from fewlabels.methods.survey import survey_estimate
 from fewlabels.metrics.measure import Measure
-from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import Outputs
 from fewlabels.results import Estimate, Note, Results, figures, notes_of, with_notes
 from fewlabels.snapshot.columns import ByColumns, study_slices
@@ -100,7 +99,7 @@ def estimate(
 
 def _agreement_notes(snapshot: Snapshot, judges: Sequence[Outputs], level: float) -> list[Note]:
     notes, label_type = [], snapshot.label_type
-    metric = "accuracy" if label_type.has_classes else label_type.agreement_metrics(False)[0]
+    metric = label_type.agreement_metrics(False)[0]
     for judge in judges:
         with suppress(FewlabelsError):
             found = estimate(snapshot, Quantity(metric, model=judge.name), level)
@@ -194,7 +193,7 @@ def usual_metrics(snapshot: Snapshot) -> list[str]:
     settings, label_type, kind = snapshot.settings, snapshot.label_type, snapshot.outputs().kind
     usual = label_type.agreement_metrics if kind == "judge" else label_type.usual_metrics
     companions = () if kind == "none" else usual(settings.positive is not None)
-    if isinstance(label_type, Groups) or settings.roles.pair:
+    if settings.group or settings.roles.pair:
         companions = tuple(name for name in companions if applies(snapshot, Quantity(name)))
     return list(dict.fromkeys([*settings.metrics, *companions]))
 

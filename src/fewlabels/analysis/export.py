@@ -13,7 +13,7 @@ import pyarrow as pa
 from fewlabels.analysis.audit import as_beliefs
 from fewlabels.inference.totals import Evidence
 from fewlabels.questions.base import CANT_TELL_MARK
-from fewlabels.questions.lists.groups import Groups, codes_in
+from fewlabels.questions.lists.groups import codes_in
 from fewlabels.records import Floats, History, is_cant_tell
 from fewlabels.snapshot.members import pool_rows, sizes_of, spots
 from fewlabels.snapshot.snapshot import Snapshot
@@ -80,7 +80,7 @@ def export_table(snapshot: Snapshot) -> pa.Table:
             "comment": pa.array(map(snapshot.comment, rows), pa.string()),
         }
     )
-    return _by_member(snapshot, table, rows) if isinstance(snapshot.label_type, Groups) else table
+    return _by_member(snapshot, table, rows) if snapshot.settings.group else table
 
 
 def _answer_weights(evidence: Evidence, rows: list[int]) -> Floats:

@@ -12,7 +12,6 @@ from fewlabels.analysis.audit import digest
 from fewlabels.analysis.tally import Count, tally
 from fewlabels.pool.sources.addresses import describe
 from fewlabels.questions.base import LabelType
-from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import Label, ModelColumns
 from fewlabels.results import Plain, counted
 from fewlabels.snapshot.snapshot import Snapshot
@@ -130,7 +129,7 @@ def _describe_columns(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
     lines = [
         ("question", settings.question),
         ("id", "the row's position, from 0" if snapshot.ids_are_positions else settings.pool_id),
-        ("group", isinstance(settings.label_type, Groups) and roles.id),
+        ("group", settings.group),
         ("rank", ", ".join(model.rank for model in models if model.rank)),
         (
             "prediction",
@@ -151,7 +150,7 @@ def _describe_columns(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
         ("cost", settings.cost),
         ("overlap", settings.overlap and f"{100 * settings.overlap:g}% get a second labeler"),
         ("scale", np.isfinite(low) and f"{low:g} to {high:g}"),
-        ("label type", _list_type(settings.label_type)),
+        ("label type", _named_type(settings.label_type)),
         ("aimed at", ", ".join(settings.metrics) + of_difference + by_slice + of_best),
     ]
     others = (one for one in snapshot.all_settings if one.question != settings.question)
@@ -178,6 +177,6 @@ def _listed(names: Sequence[str]) -> str:
     return listed(names) or "none"
 
 
-def _list_type(label_type: LabelType) -> str:
+def _named_type(label_type: LabelType) -> str:
     within = "".join(f" in {name}" for name in label_type.shown_columns)
-    return label_type.name + within if label_type.of_pool_rows.is_list else ""
+    return label_type.name + within if "label_type" in label_type.of_pool_rows.arguments else ""

@@ -25,7 +25,6 @@ from fewlabels.origin import ReadOptions
 from fewlabels.pool.sources.opening import AS_FOUND
 from fewlabels.pool.sources.tables import UserTable, read_table
 from fewlabels.questions.base import CANT_TELL_MARK, is_blank
-from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import Label, Roles
 from fewlabels.store.settings import Settings
 from fewlabels.study.additions.label_layouts import (
@@ -108,11 +107,9 @@ def read_returned(
 def _entries(
     found: UserTable, settings: Settings, layout: Layout, options: ReadOptions
 ) -> Returned:
-    if isinstance(groups := settings.label_type, Groups):  # a file has the groups' rows
-        roles = replace(
-            settings.roles, id=groups.ids, show=(settings.roles.id, *settings.roles.show)
-        )
-        settings = replace(settings, label_type=groups.member, roles=roles)
+    shown = tuple(filter(None, [settings.group, *settings.roles.show]))
+    roles = replace(settings.roles, id=settings.pool_id, show=shown)  # a file has the pool's rows
+    settings = replace(settings, label_type=settings.label_type.of_pool_rows, roles=roles)
     found = _without_repeated_headers(found, settings.question or LABEL)
     shows_answer = bool(find_name("answer", settings.roles.show))
     id_names = [KEY, *_id_names(settings.roles)]

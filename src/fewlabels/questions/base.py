@@ -98,6 +98,8 @@ class LabelType(ABC):
     is_amount: ClassVar[bool] = False  # two labels are some distance apart, and not just unlike
     empty_label: ClassVar[str] = ""  # what an annotation with nothing in it says, if anything
     default_metric: ClassVar[str] = "accuracy"  # of a model
+    label_metric: ClassVar[str] = ""  # the default where a study is about the labels themselves
+    made_by: ClassVar[str] = ""  # the argument of `create_study` that it cannot do without
     unit: ClassVar[str] = "row"  # what is drawn
     how_to_type: ClassVar[str] = ""  # for a labeler with a sheet, where that is not plain
     has_bounded_errors: ClassVar[bool] = True
@@ -132,6 +134,23 @@ class LabelType(ABC):
     def member_columns(self) -> tuple[str, ...]:
         """Where a study's row is a group: those that have a value for each of its rows."""
         return ()
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """Those of `create_study` that ask for such labels."""
+        return {"label_type": self.name, "classes": self.offered or None}
+
+    def pool_id(self, row_id: str) -> str:
+        """The column that names the pool's rows, given the one that names the study's."""
+        return row_id
+
+    def by_pool_row(self, codes: Codes) -> Codes:
+        """A code for each of the pool's rows in these rows of the study."""
+        return codes
+
+    def from_pool_rows(self, codes: Codes, ids: Column) -> Codes:
+        """The reverse, given the study's column `pool_id`."""
+        return codes
 
     def refuse_lists(self, what: str, remedy: str = "") -> None:
         if self.is_list:
@@ -241,6 +260,10 @@ class LabelType(ABC):
     def from_json(self, stored: Any) -> Compound:
         return Compound(tuple(stored) if isinstance(stored, list) else stored)
 
+    def classes_in(self, label: Any) -> list[Any]:
+        """The names in a label as a user gave it, before the classes are known."""
+        return [label]
+
     def with_class(self, name: Any) -> Self:
         """With one more class, unless it has it already."""
         raise FewlabelsError(
@@ -278,7 +301,19 @@ class LabelType(ABC):
 
     def passing(self, labels: Codes, passes: Sequence[float]) -> Bools:
         """Which labels pass, given the codes of the user's `passes=`."""
-        return labels >= passes[0] if self.is_amount else np.isin(labels, passes)
+        return np.isin(labels, passes)
+
+    def passing_words(self, passes: Sequence[float]) -> str:
+        return " or ".join(as_text(self.label(code)) for code in passes)
+
+    def pass_codes(self, passes: Sequence[Any]) -> tuple[float, ...]:
+        self.refuse_lists("passes", "Such an answer passes where the prediction is right.")
+        codes = tuple(self.code_at(one, "passes") for one in passes)
+        if not codes or any(map(is_cant_tell, codes)) or (self.is_amount and codes[1:]):
+            raise FewlabelsError(
+                "passes takes the classes that pass, or the lowest rating that does."
+            )
+        return codes
 
     def reading_notes(self) -> list[str]:
         """What a reader must know to understand a figure about such labels."""

@@ -56,6 +56,11 @@ class Classes(LabelType):
     control = "choice"
     has_classes = True
     is_list = False
+    label_metric = "prevalence"
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return {"classes": self.offered}
 
     def _code(self, label: Any) -> float:
         if (code := match_class(label, self.classes)) is None or code in self.removed:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -33,6 +34,12 @@ class Numbers(LabelType):
     is_amount = True
     has_bounded_errors = False
     worst_case = "all as far off as the worst so far"
+    default_metric = "mae"
+    label_metric = "mean"
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return {}
 
     def _code(self, label: Any) -> float:
         number = parse_number(label)
@@ -59,6 +66,13 @@ class Numbers(LabelType):
         """The numbers vote together against "can't tell", and their median is the answer."""
         is_number = ~np.isnan(codes)
         return np.where(is_number, np.median(codes[is_number]), codes) if is_number.any() else codes
+
+    def passing(self, labels: Codes, passes: Sequence[float]) -> Bools:
+        high: Bools = labels >= passes[0]
+        return high
+
+    def passing_words(self, passes: Sequence[float]) -> str:
+        return f"{super().passing_words(passes)} or more"
 
     def read_cells(self, column: Column, name: str, decimal: str | None) -> list[Any]:
         column = self.without_unit(column)

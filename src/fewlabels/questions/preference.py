@@ -26,6 +26,12 @@ class Preference(Classes):
 
     name = "preference"
     study_kind = "a study of pairs"
+    label_metric = "win_rate"
+    made_by = "pair"
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return {}
 
     def _code(self, label: Any) -> float:
         text = fold(as_text(label))

@@ -33,6 +33,7 @@ class Scale(Numbers):
     control = "scale"
     has_bounded_errors = True
     worst_case = "all at the far end of the scale"
+    made_by = "scale"
 
     @classmethod
     def between(cls, ends: Any) -> Scale:
@@ -49,6 +50,10 @@ class Scale(Numbers):
     @property
     def limits(self) -> tuple[float, float]:
         return self.low, self.high
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return {"scale": self.limits}
 
     def without_unit(self, column: Column) -> Column:
         """80% is 0.8 only on a scale that stops at 1."""

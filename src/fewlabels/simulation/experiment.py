@@ -21,8 +21,6 @@ from fewlabels.pool.request import PoolSample
 from fewlabels.pool.sample import sample_pool
 from fewlabels.pool.sources.streams import read_once
 from fewlabels.questions.base import BadLabel, LabelType, says_cant_tell
-from fewlabels.questions.lists.groups import Groups, group_codes
-from fewlabels.questions.lists.items import ItemList
 from fewlabels.records import Code, Codes, Floats, Tally
 from fewlabels.snapshot.quantity import Quantity, measure_of
 from fewlabels.study.additions.label_layouts import LABEL
@@ -31,6 +29,7 @@ from fewlabels.study.additions.seeds import checked_against_rows
 from fewlabels.study.create import Plan, build_study
 from fewlabels.study.labeling.queue import hand_out, visible_rows
 from fewlabels.study.study import Study, file_of, snapshot_of
+from fewlabels.values.columns import is_list
 from fewlabels.values.text import as_text, find_name, fold, match_class, parse_label, quoted, texts
 
 MOST_POOL_ROWS = 20_000_000
@@ -96,9 +95,7 @@ class Experiment:
             if repr(label := self._truth[id_]) not in codes:
                 codes[repr(label)] = label_type.of_pool_rows.code_at(label, f"{place}, id {id_}")
         coded = np.array([codes[repr(self._truth[id_])] for id_ in ids])
-        if not isinstance(label_type, Groups):
-            return coded
-        return group_codes(coded, pc.list_value_length(everything.table[label_type.ids]).to_numpy())
+        return label_type.from_pool_rows(coded, _id_column(everything))
 
     def labeler(self, rows: pa.Table) -> list[Any]:
         return [self._truth[id_] for id_ in texts(rows.column(0)).to_pylist()]
@@ -188,17 +185,17 @@ def _checked(given: GivenLabels, pool: Any, plan: Plan, everything: PoolSample) 
     return checked_against_rows(file_of(build_study(None, everything, plain)), given)[0]
 
 
+def _id_column(sample: PoolSample) -> pa.ChunkedArray:
+    return sample.table[sample.label_type.pool_id(sample.roles.id)]
+
+
 def _pool_ids(sample: PoolSample) -> pa.ChunkedArray:
-    if isinstance(sample.label_type, Groups):
-        return pc.list_flatten(sample.table[sample.label_type.ids])
-    return sample.table[sample.roles.id]
+    return pc.list_flatten(ids) if is_list((ids := _id_column(sample)).type) else ids
 
 
 def _named_classes(label_type: LabelType, labels: Sequence[Any]) -> list[Any]:
-    if not isinstance(label_type, ItemList):
-        return list({repr(label): label for label in labels}.values())
-    names: dict[Any, None] = {}
+    names: dict[str, Any] = {}
     for label in labels:
         with suppress(BadLabel):  # it is refused later, with its place
-            names |= {name: None for _, name, _ in label_type.entries(label)}
-    return list(names)
+            names |= {repr(name): name for name in label_type.classes_in(label)}
+    return list(names.values())

@@ -8,22 +8,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabels.questions.lists.groups import Groups
 from fewlabels.snapshot.rows import StudyRows
 
 
 def sizes_of(study: StudyRows, rows: Sequence[int]) -> list[int]:
     """How many of the pool's rows each of these is."""
-    if not isinstance(groups := study.label_type, Groups):
-        return [1] * len(rows)
-    return list(pc.list_value_length(study.take(rows, [groups.ids])[0]).to_pylist())
+    return list(map(len, places_in(study, rows)))
 
 
 def places_in(study: StudyRows, rows: Sequence[int]) -> list[Sequence[int | None]]:
     """The places in each of these groups. A row that is no group has the one place None."""
-    if not isinstance(study.label_type, Groups):
+    if study.settings.group is None:
         return [(None,)] * len(rows)
-    return list(map(range, sizes_of(study, rows)))
+    ids = study.take(rows, [study.settings.pool_id])[0]
+    return list(map(range, pc.list_value_length(ids).to_pylist()))
 
 
 def spots(study: StudyRows, rows: Sequence[int]) -> list[tuple[int, int | None]]:
@@ -40,14 +38,14 @@ def pool_column(study: StudyRows, name: str) -> pa.ChunkedArray:
 
 def pool_rows(study: StudyRows, rows: Sequence[int], names: Sequence[str]) -> pa.Table:
     """The ids and these columns. A group gives each of its members, with the group's id next."""
-    groups, id_ = study.label_type, study.settings.roles.id
-    if not isinstance(groups, Groups):
-        return study.take(rows, [id_, *names])
-    table = study.take(rows, [groups.ids, id_, *names])
+    settings, varying = study.settings, study.label_type.member_columns
+    table = study.take(rows, [settings.pool_id, settings.roles.id, *names])
+    if not varying:
+        return table
     owners = np.repeat(np.arange(len(rows)), sizes_of(study, rows))
     return pa.table(
         {
-            name: pc.list_flatten(column) if name in groups.varying else column.take(owners)
+            name: pc.list_flatten(column) if name in varying else column.take(owners)
             for name, column in zip(table.column_names, table.columns, strict=True)
         }
     )

@@ -22,7 +22,6 @@ from fewlabels.snapshot.rows import CACHED_FITS
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store.events import Event
 from fewlabels.store.standing import Replay, own_answers
-from fewlabels.values.text import as_text
 
 _VALUE = np.array([0.0, 1.0])  # the gradient that picks a mean's value out of its totals
 
@@ -146,5 +145,4 @@ def _rule(snapshot: Snapshot) -> tuple[Measure, str]:
             "(set_passes)."
         )
     metric = replace(ALL_PASS, row_value=lambda m, rows, y: label_type.passing(y, codes))
-    labels = " or ".join(as_text(label_type.label(code)) for code in codes)
-    return metric.measure(binding), f"{name} is {labels}{' or more' * label_type.is_amount}"
+    return metric.measure(binding), f"{name} is {label_type.passing_words(codes)}"

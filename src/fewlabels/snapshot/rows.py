@@ -13,7 +13,6 @@ import pyarrow as pa
 
 from fewlabels.pool.roles.outputs import main_outputs, read_outputs, read_weight
 from fewlabels.questions.base import BadLabel, LabelType
-from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import (
     Bools,
     Cells,
@@ -165,15 +164,16 @@ class StudyRows(ABC):
 
     def locate(self, id_: Any) -> tuple[int, int | None] | None:
         """The row that has this id of the pool's and, if it is a group, which member has it."""
-        if not isinstance(groups := self.label_type, Groups):
+        if self.settings.group is None:
             return None if (row := self.find_row(id_)) is None else (row, None)
+        column = self.column(self.settings.pool_id)
 
         def index() -> dict[str, tuple[int, int]]:
-            lists = enumerate(self.column(groups.ids).to_pylist())
+            lists = enumerate(column.to_pylist())
             return {as_text(one): (row, at) for row, ids in lists for at, one in enumerate(ids)}
 
         members = self._from_rows("members", index)
-        is_integer = pa.types.is_integer(self.column(groups.ids).type.value_type)
+        is_integer = pa.types.is_integer(column.type.value_type)
         return members.get(as_text(parse_label(id_) if is_integer else id_))
 
     def is_outside(self) -> Bools:

@@ -12,7 +12,6 @@ from fewlabels.metrics.options import OPTIONS
 from fewlabels.origin import Origin, origin_from_json, origin_to_json
 from fewlabels.questions.base import LabelType
 from fewlabels.questions.classes import Classes
-from fewlabels.questions.lists.groups import Groups
 from fewlabels.questions.numbers import Numbers
 from fewlabels.questions.registry import LABEL_TYPES
 from fewlabels.records import Label, ModelColumns, Roles
@@ -72,7 +71,12 @@ class Settings:
     @property
     def pool_id(self) -> str:
         """The column that names the pool's rows. In a study of groups, `roles.id` names those."""
-        return self.label_type.ids if isinstance(self.label_type, Groups) else self.roles.id
+        return self.label_type.pool_id(self.roles.id)
+
+    @property
+    def group(self) -> str | None:
+        """The column that names each group, in a study of groups."""
+        return None if self.pool_id == self.roles.id else self.roles.id
 
 
 def write_settings(database: Database, settings: Settings) -> None:

@@ -9,8 +9,8 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.registry import find_metric
 from fewlabels.pool.request import PoolRequest
 from fewlabels.questions.base import LabelType
+from fewlabels.questions.classes import Classes
 from fewlabels.questions.lists.groups import Groups
-from fewlabels.questions.numbers import Numbers
 from fewlabels.questions.preference import Preference
 from fewlabels.questions.registry import find_label_type
 from fewlabels.questions.scale import Scale
@@ -19,7 +19,6 @@ from fewlabels.values.arguments import as_list
 from fewlabels.values.text import as_text, fold, listed, quoted
 
 _GOOD = ("pass", "passed", "yes", "correct", "good", "true")
-_MADE_BY = {Scale: "scale", Preference: "pair", Groups: "group"}  # the argument that each needs
 
 
 def choose_aim(
@@ -34,23 +33,22 @@ def choose_aim(
     has_group: bool,
 ) -> tuple[tuple[str, ...], LabelType]:
     """`has_model` says that a model was named, rather than left to be found."""
-    label_type: LabelType | None = None
-    usual = "prevalence" if has_judge and not has_model else "accuracy"
     if pair and (scale is not None or len(set(pair)) != 2 or len(pair) != 2):
         raise FewlabelsError(
             'pair= (--pair) names two columns, as in pair=("answer_a", "answer_b"), and takes no '
             "scale: its labels are a, b and tie."
         )
     _check_type(kind, scale=scale is not None, pair=bool(pair), group=has_group)
+    label_type: LabelType | None = None
     if pair:
-        label_type, usual = Preference(), "accuracy" if has_model else "win_rate"
+        label_type = Preference()
     elif scale is not None:
-        label_type, usual = Scale.between(scale), "mae" if has_model else "mean"
-    elif kind == Numbers.name:
-        label_type, usual = Numbers(), "mean" if has_judge and not has_model else "mae"
+        label_type = Scale.between(scale)
     elif kind not in (None, Groups.name):
         label_type = find_label_type(kind)()
-        usual = label_type.default_metric if label_type.is_list else usual
+    likely = label_type or Classes()
+    is_about_labels = not has_model and (has_judge or likely.made_by)
+    usual = (is_about_labels and likely.label_metric) or likely.default_metric
     usual = "ndcg" if has_rank and (scale is not None or not has_model) else usual
     metrics = (usual,) if metric is None else tuple(as_list(metric))
     if any(map(callable, metrics)) or not metrics:
@@ -74,7 +72,7 @@ def choose_aim(
 def _check_type(name: Any, **is_given: bool) -> None:
     if name is None:
         return
-    own = _MADE_BY.get(find_label_type(name))
+    own = find_label_type(name).made_by
     if own and not is_given[own]:
         raise FewlabelsError(f'label_type="{name}" needs {own}= (--{own}). Give that too.')
     for other in ("scale", "pair"):

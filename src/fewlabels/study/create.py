@@ -247,7 +247,7 @@ def _create(
     request = _one_request(plans)
     sample = sample_pool(pool, request)
     plans = [  # [] is no blank, once the labels turn out to be lists
-        plan.with_seeds_as(one.label_type) if isinstance(one.label_type, ItemList) else plan
+        plan.with_seeds_as(one.label_type) if one.label_type.empty_label else plan
         for plan, one in zip(plans, [sample, *sample.other_questions], strict=True)
     ]
     if _one_request(plans).seed_ids != request.seed_ids:

@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.roles.scores import describe_score
-from fewlabels.records import Label, ScoreKind, is_cant_tell
+from fewlabels.records import Label, ScoreKind
 from fewlabels.snapshot.quantity import model_index
 from fewlabels.store.settings import write_settings
 from fewlabels.study.file import StudyFile
@@ -57,10 +57,6 @@ def set_score_kind(file: StudyFile, kind: ScoreKind, model: str | None) -> None:
 
 
 def set_passes(file: StudyFile, passes: Any) -> None:
-    label_type, given = file.label_type, as_list(passes)
-    label_type.refuse_lists("passes", "Such an answer passes where the prediction is right.")
-    codes = tuple(label_type.code_at(one, "passes") for one in given)
-    if not codes or any(map(is_cant_tell, codes)) or (label_type.is_amount and codes[1:]):
-        raise FewlabelsError("passes takes the classes that pass, or the lowest rating that does.")
+    codes = file.label_type.pass_codes(as_list(passes))
     with file.database.writing():
         write_settings(file.database, replace(file.settings, passes=codes))

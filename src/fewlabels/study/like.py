@@ -11,8 +11,6 @@ from typing import Any
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.options import OPTIONS
-from fewlabels.questions.lists.groups import Groups
-from fewlabels.questions.scale import Scale
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.study.rubric import OWN_WORDS, Question
 from fewlabels.study.shown import chosen, shows_outputs
@@ -146,7 +144,7 @@ def _set_up(snapshot: Snapshot) -> dict[str, Any]:
     judges = [model for model in roles.models if model.is_judge]
     found: dict[str, Any] = {
         "id": None if snapshot.ids_are_positions else settings.pool_id,
-        "group": roles.id if isinstance(settings.label_type, Groups) else None,
+        "group": settings.group,
         "rank": [model.rank for model in models if model.rank] or None,
         "prediction": [model.prediction for model in predicting] or None,
         "judge": [judge.prediction for judge in judges] or None,
@@ -158,9 +156,7 @@ def _set_up(snapshot: Snapshot) -> dict[str, Any]:
         "item": roles.item,
         "weight": roles.weight,
         "hint": roles.hint,
-        "scale": kind.limits if isinstance(kind, Scale) else None,
-        "label_type": kind.name if kind.is_list else None,
-        "classes": None if roles.pair else kind.offered or None,
+        **kind.arguments,
         "pos_label": None if settings.aim_per_class else kind.label(settings.positive),
         "metric": settings.metrics,
         "synonyms": kind.synonyms or None,

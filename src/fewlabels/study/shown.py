@@ -14,7 +14,6 @@ from fewlabels.pool.features.blocks import evenly
 from fewlabels.pool.roles.contenders import refuse_shown_systems
 from fewlabels.pool.roles.records import add_fields
 from fewlabels.pool.roles.visible import SAMPLE_ROWS, Choice, Rule
-from fewlabels.questions.lists.groups import Groups
 from fewlabels.snapshot.columns import study_column
 from fewlabels.snapshot.members import pool_column, pool_rows, sizes_of
 from fewlabels.snapshot.rows import StudyRows
@@ -66,8 +65,8 @@ def shows_outputs(study: StudyRows) -> bool:
 def hides_id(study: StudyRows) -> bool:
     """Labelers who see nothing else of a row need its id, whatever that tells."""
     settings = study.settings
-    of_groups = isinstance(settings.label_type, Groups)
-    own = [n for n in settings.roles.show if not of_groups or n in study.label_type.member_columns]
+    varying = study.label_type.member_columns or settings.roles.show
+    own = [name for name in settings.roles.show if name in varying]
     return bool(own) and settings.pool_id not in own and _rule(study, ()).id_tells()
 
 
@@ -99,8 +98,7 @@ def show(file: StudyFile, columns: str | Sequence[str] | None) -> pa.Table:
             fields = [one for one in stored if one.startswith(f"{name}.") and name not in stored]
             names += fields or [study_column(file, name)]
         refuse_shown_systems(names, roles.system)
-        if isinstance(file.label_type, Groups):
-            names = [name for name in names if name != roles.id]
+        names = [name for name in names if name != file.settings.group]
         with file.adding(), keeping_repeats(file, "Showing that"):
             _write(file, tuple(dict.fromkeys([*names, *roles.pair])))
             write_settings(file.database, replace(file.settings, shown_by="owner"))

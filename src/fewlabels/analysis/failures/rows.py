@@ -8,9 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.metrics.registry import with_model
-from fewlabels.questions.lists.groups import Groups, member_codes
 from fewlabels.records import Codes, Ints, codes_by_row, is_cant_tell
-from fewlabels.snapshot.members import pool_rows
+from fewlabels.snapshot.members import pool_rows, sizes_of
 from fewlabels.snapshot.quantity import Quantity, binding_of, model_index
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.snapshot.systems import folded
@@ -51,7 +50,7 @@ def known_errors(snapshot: Snapshot, quantity: Quantity) -> tuple[Ints, Codes, s
 
 
 def error_rows(snapshot: Snapshot, quantity: Quantity) -> pa.Table:
-    if isinstance(snapshot.label_type, Groups):
+    if snapshot.settings.group:
         snapshot.label_type.refuse_lists("A list of errors", "`labels` gives every labeled row.")
     rows, labels, _ = known_errors(snapshot, quantity)
     roles = snapshot.settings.roles
@@ -75,12 +74,9 @@ def _table(
     """A pool's column that has the name of one of ours becomes "pool_<name>"."""
     if any(comments := list(map(snapshot.comment, rows.tolist()))):
         own = {**own, "comment": pa.array(comments, pa.string())}
-    if isinstance(snapshot.label_type, Groups):  # a line for each of their rows that has a label
-        codes, sizes = member_codes(codes)
-        own = {
-            name: column.take(np.repeat(np.arange(len(rows)), sizes))
-            for name, column in own.items()
-        }
+    owners = np.repeat(np.arange(len(rows)), sizes_of(snapshot, rows.tolist()))
+    own = {name: column.take(owners) for name, column in own.items()}
+    codes = snapshot.label_type.by_pool_row(codes)
     labels = list(map(snapshot.label_type.of_pool_rows.label, codes.tolist()))
     if len({type(label) for label in labels if label is not None}) > 1:
         labels = list(map(str, labels))

@@ -47,6 +47,7 @@ class Groups(LabelType):
     study_kind = "a study of groups"
     control = "group"
     unit = "group"
+    made_by = "group"
     worst_case = "all at their worst"
     how_to_type = "Label every row of a group: it counts only once it is whole"
 
@@ -74,6 +75,15 @@ class Groups(LabelType):
     @property
     def names_classes(self) -> bool:
         return self.member.has_classes
+
+    def pool_id(self, row_id: str) -> str:
+        return self.ids
+
+    def by_pool_row(self, codes: Codes) -> Codes:
+        return member_codes(codes)[0]
+
+    def from_pool_rows(self, codes: Codes, ids: Column) -> Codes:
+        return group_codes(codes, pc.list_value_length(ids).to_numpy())
 
     # One label
 

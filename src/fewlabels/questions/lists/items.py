@@ -75,6 +75,9 @@ class ItemList(LabelType):
 
     # One label
 
+    def classes_in(self, label: Any) -> list[Any]:
+        return [name for _, name, _ in self.entries(label)]
+
     @cached_property
     def _by_name(self) -> dict[str, int]:
         return {as_text(label): code for code, label in enumerate(self.classes)}

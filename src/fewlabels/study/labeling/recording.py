@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.questions.base import same_code
-from fewlabels.records import CANT_TELL, is_cant_tell
+from fewlabels.records import CANT_TELL
 from fewlabels.results import Receipt
 from fewlabels.store import draws, events
 from fewlabels.store.draws import DrawRecord
@@ -233,11 +233,7 @@ class _Recorder:
         return f'"{self.file.column(self.file.settings.roles.id)[row].as_py()}"'
 
     def _said(self, answer: Answer | Event) -> str:
-        is_plain = not (self.file.label_type.is_list or is_cant_tell(answer.value))
-        said = (
-            self.file.label(answer.value) if is_plain else self.file.words(answer.row, answer.value)
-        )
-        return f'"{said}"'
+        return f'"{self.file.words(answer.row, answer.value)}"'
 
 
 def _comments(event: Event, answer: Answer) -> bool:
