@@ -1,4 +1,4 @@
-"""Groups of features as they were fitted. Each is plain data, and can be read off any table.
+"""Groups of features as they were fitted. Each can be read off any table.
 
 They are computed for a few rows at a time, which bounds the memory.
 """
@@ -7,15 +7,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fewlabels.records import Ints
-from fewlabels.values.columns import ColumnOf, compact_numbers
+from fewlabels.values.columns import Column, ColumnOf, compact_numbers
 
 Matrix = NDArray[np.float32]
 Reader = Callable[[Ints | slice], Matrix]  # (rows, features)
@@ -26,11 +25,9 @@ _SAMPLE_CELLS = 1 << 23
 _EMBEDDING_VARIANCE = 32  # an embedding weighs as much as this many plain columns at most
 
 
-class Block(Protocol):
-    @property
-    def names(self) -> tuple[str, ...]: ...
-
-    def reader(self, column: ColumnOf) -> Reader: ...
+class Block(NamedTuple):
+    names: tuple[str, ...]
+    reader: Callable[[ColumnOf], Reader]
 
 
 def evenly(n_rows: int, most: int = SAMPLE_ROWS) -> Ints:
@@ -44,134 +41,97 @@ def thinned(sample: Ints, width: int) -> Ints:
     return sample[evenly(len(sample), max(_SAMPLE_CELLS // width, 500))]
 
 
-@dataclass(frozen=True)
-class Joined:
-    blocks: tuple[Block, ...] = ()
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(name for block in self.blocks for name in block.names)
-
-    def reader(self, column: ColumnOf) -> Reader:
-        readers = [block.reader(column) for block in self.blocks if block.names]
+def joined(blocks: Sequence[Block]) -> Block:
+    def reader(column: ColumnOf) -> Reader:
+        readers = [block.reader(column) for block in blocks if block.names]
         return lambda rows: np.hstack([read(rows) for read in readers])
 
+    return Block(tuple(name for block in blocks for name in block.names), reader)
 
-@dataclass(frozen=True)
-class SideBySide:
+
+def side_by_side(names: Sequence[str]) -> Block:
     """Columns of numbers, as they are."""
 
-    names: tuple[str, ...]
-
-    def reader(self, column: ColumnOf) -> Reader:
-        arrays = [compact_numbers(column(name)) for name in self.names]
+    def reader(column: ColumnOf) -> Reader:
+        arrays = [compact_numbers(column(name)) for name in names]
         return lambda rows: np.array([array[rows] for array in arrays], np.float32).T
 
+    return Block(tuple(names), reader)
 
-@dataclass(frozen=True)
-class ListItems:
+
+def list_items(name: str, column: ColumnOf, sample: Ints) -> Block:
     """The numbers in a column of lists. A list of another length counts as missing."""
+    width = usual_length(column(name), sample)
 
-    column: str
-    width: int
-
-    @classmethod
-    def fit(cls, name: str, column: ColumnOf, sample: Ints) -> ListItems:
-        lengths = pc.list_value_length(column(name)).fill_null(0).to_numpy()[sample]
-        return cls(name, int(np.bincount(lengths, lengths > 0).argmax()))
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(f"{self.column}[{i}]" for i in range(self.width))
-
-    def reader(self, column: ColumnOf) -> Reader:
-        lists = column(self.column)
-        lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
-        flat, starts = compact_numbers(pc.list_flatten(lists)), np.cumsum(lengths) - lengths
-        if len(flat) < self.width:  # no list is whole
-            flat = np.zeros(self.width)
-        windows = np.lib.stride_tricks.sliding_window_view(flat, self.width)
+    def reader(column: ColumnOf) -> Reader:
+        lengths = pc.list_value_length(column(name)).fill_null(0).to_numpy()
+        flat, starts = compact_numbers(pc.list_flatten(column(name))), np.cumsum(lengths) - lengths
+        if len(flat) < width:  # no list is whole
+            flat = np.zeros(width)
+        windows = np.lib.stride_tricks.sliding_window_view(flat, width)
 
         def read(rows: Ints | slice) -> Matrix:
-            whole = lengths[rows] == self.width
+            whole = lengths[rows] == width
             values = windows[np.where(whole, starts[rows], 0)].astype(np.float32, copy=False)
             values[~whole] = np.nan
             return np.asarray(values)
 
         return read
 
+    return Block(tuple(f"{name}[{i}]" for i in range(width)), reader)
 
-@dataclass(frozen=True)
-class Embedding:
+
+def usual_length(lists: Column, rows: Ints | slice) -> int:
+    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()[rows]
+    return int(np.bincount(lengths, lengths > 0).argmax())
+
+
+def embedding(raw: Block, column: ColumnOf, sample: Ints) -> Block:
     """Another block, centred, and with one scale for all its components."""
+    if not raw.names:
+        return raw
+    seen = raw.reader(column)(thinned(sample, len(raw.names)))
+    known = np.isfinite(seen)
+    counts = np.maximum(known.sum(axis=0), 1)
+    mean = (np.where(known, seen, 0).sum(axis=0, dtype=np.float64) / counts).astype(np.float32)
+    lengths = np.square(np.where(known, seen - mean, 0), dtype=np.float64).sum(axis=1)
+    variance = np.minimum(lengths, np.quantile(lengths, 0.99) or np.inf).mean()
+    if not variance > 0:
+        return joined([])
+    weight = min(len(raw.names), _EMBEDDING_VARIANCE)
+    scale, bound = np.float32(np.sqrt(weight / variance)), np.float32(3 * np.sqrt(weight))
 
-    raw: Block
-    mean: Matrix
-    scale: np.float32
-    bound: np.float32
+    def scaled(given: Matrix) -> Matrix:
+        values: Matrix = np.clip((given - mean) * scale, -bound, bound)
+        values[np.isnan(values)] = 0
+        return values
 
-    @classmethod
-    def fit(cls, raw: Block, column: ColumnOf, sample: Ints) -> Block:
-        if not raw.names:
-            return Joined()
-        seen = raw.reader(column)(thinned(sample, len(raw.names)))
-        known = np.isfinite(seen)
-        counts = np.maximum(known.sum(axis=0), 1)
-        mean = (np.where(known, seen, 0).sum(axis=0, dtype=np.float64) / counts).astype(np.float32)
-        lengths = np.square(np.where(known, seen - mean, 0), dtype=np.float64).sum(axis=1)
-        variance = np.minimum(lengths, np.quantile(lengths, 0.99) or np.inf).mean()
-        if not variance > 0:
-            return Joined()
-        weight = min(len(raw.names), _EMBEDDING_VARIANCE)
-        scale, bound = np.float32(np.sqrt(weight / variance)), np.float32(3 * np.sqrt(weight))
-        return cls(raw, mean, scale, bound)
+    def reader(column: ColumnOf) -> Reader:
+        read = raw.reader(column)
+        return lambda rows: scaled(read(rows))
 
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.raw.names
-
-    def reader(self, column: ColumnOf) -> Reader:
-        raw = self.raw.reader(column)
-
-        def read(rows: Ints | slice) -> Matrix:
-            values: Matrix = np.clip((raw(rows) - self.mean) * self.scale, -self.bound, self.bound)
-            values[np.isnan(values)] = 0
-            return values
-
-        return read
+    return Block(raw.names, reader)
 
 
-@dataclass(frozen=True)
-class Narrowed:
-    """The principal components of a wider block."""
+def narrowed(wide: Block, width: int, column: ColumnOf, sample: Ints) -> Block:
+    """The principal components of a block that is wider than this."""
+    if len(wide.names) <= width:
+        return wide
+    directions = leading_directions(wide.reader(column)(thinned(sample, len(wide.names))), width)
+    stems = {re.split(r"[=:\[]|[0-9]+$", name)[0] for name in wide.names}
+    stem = stems.pop() if len(stems) == 1 else "columns"
+    step = max(_CHUNK_CELLS // len(directions), 256)
 
-    wide: Block
-    directions: Matrix
+    def pieces(rows: Ints | slice) -> Sequence[Ints | slice]:
+        if not isinstance(rows, slice):
+            return [rows]
+        return [slice(i, min(i + step, rows.stop)) for i in range(rows.start, rows.stop, step)]
 
-    @classmethod
-    def fit(cls, block: Block, width: int, column: ColumnOf, sample: Ints) -> Block:
-        if len(block.names) <= width:
-            return block
-        seen = block.reader(column)(thinned(sample, len(block.names)))
-        return cls(block, leading_directions(seen, width))
+    def reader(column: ColumnOf) -> Reader:
+        read = wide.reader(column)
+        return lambda rows: np.vstack([read(piece) @ directions for piece in pieces(rows)])
 
-    @property
-    def names(self) -> tuple[str, ...]:
-        stems = {re.split(r"[=:\[]|[0-9]+$", name)[0] for name in self.wide.names}
-        stem = stems.pop() if len(stems) == 1 else "columns"
-        return tuple(f"{stem}: component {i + 1}" for i in range(self.directions.shape[1]))
-
-    def reader(self, column: ColumnOf) -> Reader:
-        wide, step = self.wide.reader(column), max(_CHUNK_CELLS // len(self.directions), 256)
-
-        def read(rows: Ints | slice) -> Matrix:
-            pieces: Sequence[Ints | slice] = [rows]
-            if isinstance(rows, slice):
-                starts = range(rows.start, rows.stop, step)
-                pieces = [slice(i, min(i + step, rows.stop)) for i in starts]
-            return np.vstack([wide(piece) @ self.directions for piece in pieces])
-
-        return read
+    return Block(tuple(f"{stem}: component {i + 1}" for i in range(directions.shape[1])), reader)
 
 
 def leading_directions(matrix: Any, n_directions: int) -> Matrix:

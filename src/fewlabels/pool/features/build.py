@@ -17,17 +17,17 @@ import pyarrow.compute as pc
 from fewlabels.pool.features.blocks import (
     SAMPLE_ROWS,
     Block,
-    Embedding,
-    Joined,
-    ListItems,
     Matrix,
-    Narrowed,
-    SideBySide,
+    embedding,
     evenly,
+    joined,
+    list_items,
+    narrowed,
+    side_by_side,
 )
 from fewlabels.pool.features.categories import category_blocks
-from fewlabels.pool.features.numbers import Amount, Number, Numbers, aspects_of_time
-from fewlabels.pool.features.text import Text
+from fewlabels.pool.features.numbers import Number, amount, aspects_of_time, standardised
+from fewlabels.pool.features.text import text_block
 from fewlabels.pool.features.words import words_of
 from fewlabels.pool.roles.finding import component_families
 from fewlabels.records import Features, Ints
@@ -48,7 +48,7 @@ class FittedFeatures:
 
     def apply(self, column: ColumnOf, n_rows: int) -> Features:
         """The features of any table's rows. A row's do not depend on the other rows."""
-        column, names = cache(column), Joined(self.blocks).names
+        column, names = cache(column), joined(self.blocks).names
         matrix, first = np.empty((n_rows, len(names)), np.float32), 0
         for block in self.blocks:
             read, out = block.reader(column), matrix[:, first : first + len(block.names)]
@@ -70,20 +70,20 @@ def fit_features(column: ColumnOf, names: Sequence[str], n_rows: int) -> FittedF
     for name in names if n_rows else ():
         kind = column(name).type
         if is_number(kind) or pa.types.is_boolean(kind):
-            numbers[name] = Amount(name)
+            numbers[name] = amount(name)
         elif found := _blocks_of(name, column, sample):
             blocks += found
         else:
             continue
         used.append(name)
     for family in component_families(list(numbers)):
-        raw = SideBySide(tuple(family))
+        raw = side_by_side(family)
         if _is_one_embedding(raw.reader(column)(sample[evenly(len(sample), 1_000)])):
-            blocks.append(Embedding.fit(raw, column, sample))
+            blocks.append(embedding(raw, column, sample))
             for name in family:
                 del numbers[name]
     if numbers:
-        blocks.insert(0, Numbers.fit(numbers, column, sample))
+        blocks.insert(0, standardised(numbers, column, sample))
     blocks = _within_width([block for block in blocks if block.names], column, sample)
     return FittedFeatures(tuple(used), tuple(blocks))
 
@@ -91,18 +91,17 @@ def fit_features(column: ColumnOf, names: Sequence[str], n_rows: int) -> FittedF
 def _blocks_of(name: str, column: ColumnOf, sample: Ints) -> list[Block]:
     kind = column(name).type
     if is_time(kind):
-        return [Numbers.fit(aspects_of_time(name, kind), column, sample)]
+        return [standardised(aspects_of_time(name, kind), column, sample)]
     if is_embedding(kind):
-        return [Embedding.fit(ListItems.fit(name, column, sample), column, sample)]
+        return [embedding(list_items(name, column, sample), column, sample)]
     if is_list(kind) and is_text(kind.value_type):
-        return [Text(name, "whole").fitted(column, sample)]
+        return [text_block(name, "whole", column, sample)]
     if kind == JSON or (is_list(kind) and pa.types.is_struct(kind.value_type)):
-        turns = Text(name, "earlier"), Text(name, "last")
-        return [text.fitted(column, sample) for text in turns]
+        return [text_block(name, piece, column, sample) for piece in ("earlier", "last")]
     if not (is_text(kind) or pa.types.is_dictionary(kind)):
         return []
     if _is_free_text(texts(column(name).take(sample[:: len(sample) // 2_000 + 1]))):
-        return [Text(name, "whole").fitted(column, sample)]
+        return [text_block(name, "whole", column, sample)]
     return category_blocks(name, column, sample)
 
 
@@ -119,8 +118,8 @@ def _within_width(blocks: list[Block], column: ColumnOf, sample: Ints) -> list[B
         return blocks
     share = max(k for k in range(MAX_WIDTH + 1) if np.minimum(widths, k).sum() <= MAX_WIDTH)
     if share < _FEWEST_COMPONENTS:
-        return [Narrowed.fit(Joined(tuple(blocks)), MAX_WIDTH, column, sample)]
-    return [Narrowed.fit(block, share, column, sample) for block in blocks]
+        return [narrowed(joined(blocks), MAX_WIDTH, column, sample)]
+    return [narrowed(block, share, column, sample) for block in blocks]
 
 
 def _is_one_embedding(values: Matrix) -> bool:

@@ -5,7 +5,7 @@ scikit-learn's vectoriser splits words in Python, which takes 2 to 6 times as lo
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -14,61 +14,53 @@ import pyarrow.compute as pc
 
 from fewlabels.pool.features.blocks import (
     Block,
-    Embedding,
-    Joined,
     Matrix,
     Reader,
+    embedding,
+    joined,
     leading_directions,
 )
-from fewlabels.pool.features.numbers import Numbers
+from fewlabels.pool.features.numbers import standardised
 from fewlabels.pool.features.words import SharedPassages, words_of
 from fewlabels.records import Ints
 from fewlabels.values.columns import ColumnOf, distinct, is_list
 from fewlabels.values.nested import nested_values, texts_within
 from fewlabels.values.text import texts
 
+Piece = Literal["whole", "last", "earlier"]
+
 _N_TOPICS = 40
 _VOCABULARY = 8_000
-_WORDS = "words"
 
 
-@dataclass(frozen=True)
-class Text:
-    """Features of a column's text. Of a conversation, `piece` takes the last turn or the others."""
+def text_block(name: str, piece: Piece, column: ColumnOf, sample: Ints) -> Block:
+    """Of a conversation, `piece` takes the last turn or the others. Only the sample is read."""
+    passages = _passages(column(name).take(sample), piece)
+    shared = SharedPassages.fit(_joined(passages, None))
+    seen, rows = _joined(passages, shared), np.arange(len(sample))
+    title = name if piece == "whole" else f"{name} ({piece})"
+    words = {title: seen}.__getitem__
+    topics = embedding(_topics(title, seen), words, rows[:: len(rows) // 4_000 + 1])
 
-    column: str
-    piece: Literal["whole", "last", "earlier"]
-    shared: SharedPassages | None = None
-    features: Block = field(default_factory=Joined)  # of one column, `_WORDS`
+    def length(column: ColumnOf) -> Ints:
+        return np.asarray(pc.binary_length(column(title)))
 
-    def fitted(self, column: ColumnOf, sample: Ints) -> Text:
-        """Only the sample's texts are read."""
-        passages = self._passages(column(self.column).take(sample))
-        shared = SharedPassages.fit(_joined(passages, None))
-        seen = _joined(passages, shared)
-        title = self.column if self.piece == "whole" else f"{self.column} ({self.piece})"
-        words, rows = {_WORDS: seen}.__getitem__, np.arange(len(seen))
-        blocks: list[Block] = [Numbers.fit({f"{title}: length": Length()}, words, rows)]
-        if (topics := Topics.fit(title, seen)) is not None:
-            blocks.insert(0, Embedding.fit(topics, words, rows[:: len(rows) // 4_000 + 1]))
-        return replace(self, shared=shared, features=Joined(tuple(blocks)))
+    both = joined([topics, standardised({f"{title}: length": length}, words, rows)])
 
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.features.names
+    def reader(column: ColumnOf) -> Reader:
+        return both.reader({title: _joined(_passages(column(name), piece), shared)}.__getitem__)
 
-    def reader(self, column: ColumnOf) -> Reader:
-        own = _joined(self._passages(column(self.column)), self.shared)
-        return self.features.reader({_WORDS: own}.__getitem__)
+    return Block(both.names, reader)
 
-    def _passages(self, values: pa.ChunkedArray) -> pa.Array:
-        """A text for each row; or of a conversation, a list of its turns' texts."""
-        if self.piece == "whole":
-            return texts(pc.binary_join(values, " ") if is_list(values.type) else values)
-        chosen = slice(-1, None) if self.piece == "last" else slice(-1)
-        turns = (cell[chosen] if isinstance(cell, list) else [] for cell in nested_values(values))
-        said = (["\n".join(texts_within(turn)) for turn in some] for some in turns)
-        return pa.array(said, pa.list_(pa.string()))
+
+def _passages(values: pa.ChunkedArray, piece: Piece) -> pa.Array:
+    """A text for each row; or of a conversation, a list of its turns' texts."""
+    if piece == "whole":
+        return texts(pc.binary_join(values, " ") if is_list(values.type) else values)
+    chosen = slice(-1, None) if piece == "last" else slice(-1)
+    turns = (cell[chosen] if isinstance(cell, list) else [] for cell in nested_values(values))
+    said = (["\n".join(texts_within(turn)) for turn in some] for some in turns)
+    return pa.array(said, pa.list_(pa.string()))
 
 
 def _joined(passages: pa.Array, shared: SharedPassages | None) -> pa.Array:
@@ -83,46 +75,28 @@ def _joined(passages: pa.Array, shared: SharedPassages | None) -> pa.Array:
     return pc.binary_join(pa.ListArray.from_arrays(passages.offsets, flat), "\n")
 
 
-@dataclass(frozen=True)
-class Length:
-    def values(self, column: ColumnOf) -> Ints:
-        return np.asarray(pc.binary_length(column(_WORDS)))
+def _topics(title: str, seen: pa.Array) -> Block:
+    """Of the texts in the column `title`."""
+    counted = pc.value_counts(words_of(seen)[0])
+    counts = counted.field("counts").to_numpy()
+    common = np.argsort(-counts, kind="stable")[:_VOCABULARY]
+    vocabulary = counted.field("values").take(common[counts[common] > 1])
+    if len(vocabulary) < 2:
+        return joined([])
+    matrix = _word_counts(seen, vocabulary)
+    in_texts = np.bincount(matrix.indices, minlength=len(vocabulary))
+    rarity = np.log((1 + len(seen)) / in_texts).astype(np.float32)
+    directions = leading_directions(_tf_idf(matrix, rarity), _N_TOPICS)
+    names = []
+    for i, direction in enumerate(directions.T, 1):
+        words = vocabulary.take(np.argsort(-direction, kind="stable")[:2]).to_pylist()
+        names.append(f"{title}: topic {i} ({', '.join(words)})")
 
+    def read(cells: pa.Array, rows: Ints | slice) -> Matrix:
+        chosen = cells[rows] if isinstance(rows, slice) else cells.take(rows)
+        return np.asarray(_tf_idf(_word_counts(chosen, vocabulary), rarity) @ directions)
 
-@dataclass(frozen=True)
-class Topics:
-    names: tuple[str, ...]
-    vocabulary: tuple[str, ...]
-    rarity: Matrix
-    directions: Matrix
-
-    @classmethod
-    def fit(cls, title: str, seen: pa.Array) -> Topics | None:
-        counted = pc.value_counts(words_of(seen)[0])
-        counts = counted.field("counts").to_numpy()
-        common = np.argsort(-counts, kind="stable")[:_VOCABULARY]
-        vocabulary = counted.field("values").take(common[counts[common] > 1])
-        if len(vocabulary) < 2:
-            return None
-        matrix = _word_counts(seen, vocabulary)
-        in_texts = np.bincount(matrix.indices, minlength=len(vocabulary))
-        rarity = np.log((1 + len(seen)) / in_texts).astype(np.float32)
-        directions = leading_directions(_tf_idf(matrix, rarity), _N_TOPICS)
-        names = []
-        for i, direction in enumerate(directions.T, 1):
-            words = vocabulary.take(np.argsort(-direction, kind="stable")[:2]).to_pylist()
-            names.append(f"{title}: topic {i} ({', '.join(words)})")
-        return cls(tuple(names), tuple(vocabulary.to_pylist()), rarity, directions)
-
-    def reader(self, column: ColumnOf) -> Reader:
-        cells, vocabulary = column(_WORDS), pa.array(self.vocabulary, pa.string())
-
-        def read(rows: Ints | slice) -> Matrix:
-            chosen = cells[rows] if isinstance(rows, slice) else cells.take(rows)
-            weighted = _tf_idf(_word_counts(chosen, vocabulary), self.rarity)
-            return np.asarray(weighted @ self.directions)
-
-        return read
+    return Block(tuple(names), lambda column: partial(read, column(title)))
 
 
 def _word_counts(column: pa.Array, vocabulary: pa.Array) -> Any:
