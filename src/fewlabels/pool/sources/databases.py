@@ -1,4 +1,8 @@
-"""A table or a query of SQLite, DuckDB or PostgreSQL, read once and with no right to write."""
+"""A table or a query of SQLite, DuckDB or PostgreSQL, read once and with no right to write.
+
+Rows come through ADBC. SQLite's come through Python's own module instead: its cells each have a
+type, and ADBC stops at the first that differs from those of a column's first rows.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +11,7 @@ import secrets
 import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -27,13 +31,12 @@ from fewlabels.values.columns import as_table
 from fewlabels.values.text import find_name, is_text, listed
 
 _BATCH_ROWS = 4_096
-_DRIVERS = {"duckdb": "duckdb", "postgresql": "adbc_driver_postgresql.dbapi"}
+_LISTED = "SELECT table_schema::text, table_name::text FROM information_schema.tables"
 _TABLES = {
     "sqlite": "SELECT 'main', name FROM sqlite_master WHERE type IN ('table', 'view') "
     "AND name NOT LIKE 'sqlite!_%' ESCAPE '!'",
-    "duckdb": "SELECT table_schema, table_name FROM information_schema.tables",
-    "postgresql": "SELECT table_schema::text, table_name::text FROM information_schema.tables "
-    "WHERE table_schema NOT IN ('information_schema', 'pg_catalog') "
+    "duckdb": _LISTED,
+    "postgresql": f"{_LISTED} WHERE table_schema NOT IN ('information_schema', 'pg_catalog') "
     "UNION SELECT schemaname::text, matviewname::text FROM pg_matviews",
 }
 
@@ -49,13 +52,19 @@ def need_extra(module: str, extra: str, what: str) -> Any:
 
 
 def database_pool(source: DataFile | str, options: ReadOptions) -> Pool:
-    """From a database's file, or a server's URI. Each is read through Python's DB-API."""
+    """From a database's file, or a server's URI."""
     name, address = (public_name(source), source) if isinstance(source, str) else (source.name, "")
     kind = "postgresql" if isinstance(source, str) else source.format
-    driver = sqlite3 if kind == "sqlite" else need_extra(_DRIVERS[kind], kind, "this database")
+    module = f"adbc_driver_{kind}.dbapi"
+    driver = sqlite3 if kind == "sqlite" else need_extra(module, kind, "this database")
     try:
-        with ExitStack() as stack:
-            return _read(_cursor(driver, source, stack), kind, name, options)
+        arguments, first = _how_to_connect(source)
+        with (
+            closing(driver.connect(**arguments)) as connection,
+            closing(connection.cursor()) as cursor,
+        ):
+            cursor.execute(first)
+            return _read(cursor, kind, name, options)
     except driver.Error as error:
         raise FewlabelsError(
             f"{name}: the database says: {without_secrets(str(error), address).strip()[:400]}\n"
@@ -63,35 +72,26 @@ def database_pool(source: DataFile | str, options: ReadOptions) -> Pool:
         ) from None
 
 
-def _cursor(driver: Any, source: DataFile | str, stack: ExitStack) -> Any:
-    if isinstance(source, str):
-        uri = re.sub(r"^[^:]*", "postgresql", source)  # SQLAlchemy's name their driver
-        cursor = stack.enter_context(stack.enter_context(driver.connect(uri)).cursor())
-        cursor.execute("SET TRANSACTION READ ONLY")
-        return cursor
+def _how_to_connect(source: DataFile | str) -> tuple[dict[str, Any], str]:
+    """The driver's arguments, and the first statement."""
+    if isinstance(source, str):  # SQLAlchemy's URIs name their driver
+        return {"uri": re.sub(r"^[^:]*", "postgresql", source)}, "SET TRANSACTION READ ONLY"
     if source.packing or source.member or not isinstance(source.filesystem, pafs.LocalFileSystem):
         raise FewlabelsError(f"{source.name}: this is a database. Put it on this disk, unpacked.")
-    if driver is sqlite3:
-        connection = sqlite3.connect(sqlite_uri(source.path, "ro"), uri=True)
-        return stack.enter_context(closing(connection)).cursor()
+    if source.format == "sqlite":
+        return {"database": sqlite_uri(source.path, "ro"), "uri": True}, ""
     spills = Path(tempfile.gettempdir(), f"fewlabels-{secrets.token_hex(8)}")  # DuckDB tidies up
-    config = {"memory_limit": "400MB", "temp_directory": str(spills)}
-    cursor = stack.enter_context(
-        driver.connect(config=config | {"autoinstall_known_extensions": False})
+    return {"autocommit": True}, (
+        f"SET memory_limit = '400MB'; SET temp_directory = {_literal(str(spills))}; "
+        "SET autoinstall_known_extensions = false; "
+        f"ATTACH {_literal(source.path)} AS pool (READ_ONLY); USE pool"
     )
-    path = source.path.replace("'", "''")
-    return cursor.execute(f"ATTACH '{path}' AS pool (READ_ONLY); USE pool")
 
 
-def _batches(cursor: Any, kind: str, select: str) -> Iterator[pa.RecordBatch]:
-    if kind == "duckdb":
-        yield from cursor.sql(select).to_arrow_reader(_BATCH_ROWS)
-        return
-    cursor.execute(select)
-    if kind == "postgresql":
+def _batches(cursor: Any, kind: str) -> Iterator[pa.RecordBatch]:
+    if kind != "sqlite":
         yield from cursor.fetch_record_batch()
         return
-    # Arrow's driver would fix a column's type by its first rows, and SQLite's cells each have one.
     names = [column[0] for column in cursor.description]
     while rows := cursor.fetchmany(_BATCH_ROWS):
         yield from as_table(dict(zip(names, zip(*rows, strict=True), strict=True))).to_batches()
@@ -99,23 +99,17 @@ def _batches(cursor: Any, kind: str, select: str) -> Iterator[pa.RecordBatch]:
 
 def _as_text(cursor: Any, kind: str, rows: str) -> dict[str, str | None]:
     """Each column, and for one whose values Arrow would not get right, their text in SQL."""
-    select = f"SELECT * FROM {rows} LIMIT 0"
-    if kind == "duckdb" and len(cursor.extract_statements(select)) != 1:
-        raise import_module(kind).InvalidInputException("it is more than one statement")
-    cursor.execute(select)
+    cursor.execute(select := f"SELECT * FROM {rows} LIMIT 0")
     types = {column[0]: str(column[1]) for column in cursor.description}
-    if kind != "postgresql":
-        return {
-            n: f"CAST({_quoted(n)} AS text)" if t in ("JSON", "HUGEINT") else None
-            for n, t in types.items()
-        }
-    cursor.fetchall()
-    # The driver gives money in cents, and has no type for such as uuid, numeric and jsonb.
-    named = ", ".join(f"pg_typeof({_quoted(name)})::text" for name in types)
-    cursor.execute(f"SELECT {named} FROM (SELECT) AS one LEFT JOIN ({select}) AS none ON true")
     found: dict[str, str | None] = dict.fromkeys(types)
+    cursor.fetchall()
+    if kind == "sqlite":
+        return found
+    # Money comes in cents, and such as uuid, numeric and jsonb come with no type.
+    named = ", ".join(f"pg_typeof(t.{_quoted(name)})::text" for name in types)
+    cursor.execute(f"SELECT {named} FROM (SELECT 1) AS one LEFT JOIN ({select}) AS t ON true")
     for (name, arrow), own in zip(types.items(), cursor.fetchall()[0], strict=True):
-        if own.startswith("money") or "extension<" in arrow or own == "numeric[]":
+        if "extension<" in arrow or own in ("money", "money[]", "numeric[]", "json", "hugeint"):
             value = _quoted(name) + own.replace("money", "::numeric") * own.startswith("money")
             found[name] = f"to_json({value})::text" if own.endswith("[]") else f"{value}::text"
     return found
@@ -124,13 +118,17 @@ def _as_text(cursor: Any, kind: str, rows: str) -> dict[str, str | None]:
 def _read(cursor: Any, kind: str, name: str, options: ReadOptions) -> Pool:
     cursor.execute(f"{_TABLES[kind]} ORDER BY 1, 2")
     rows = _table_or_query(cursor.fetchall(), name, options.query)
+    if kind == "duckdb":  # which would run several statements, though not within query()
+        rows = f"query({_literal(f'SELECT * FROM {rows}')})"
     as_text = _as_text(cursor, kind, rows)
     chosen = [f"{cast} AS {_quoted(n)}" if cast else _quoted(n) for n, cast in as_text.items()]
     # A later reading must find each row at the position that the study has for it.
     id_ = find_name(options.id or "id", as_text)
     order = f" ORDER BY {list(as_text).index(id_) + 1}" if id_ else ""
-    select = f"SELECT {', '.join(chosen) if any(as_text.values()) else '*'} FROM {rows}{order}"
-    pool = stream_pool(_batches(cursor, kind, select), name)
+    cursor.execute(
+        f"SELECT {', '.join(chosen) if any(as_text.values()) else '*'} FROM {rows}{order}"
+    )
+    pool = stream_pool(_batches(cursor, kind), name)
     has_no_types = kind == "sqlite"  # for dates and lists, or after an import of CSV
     untyped = {
         field.name
@@ -166,3 +164,7 @@ def _table_or_query(tables: list[tuple[str, str]], name: str, query: str | None)
 
 def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

@@ -49,7 +49,6 @@ _PACKINGS = {
 }
 _WRAPPERS = (".gz", ".gzip", ".bz2", ".zst", ".zstd", ".lz4", ".xz", ".out")  # .out is SageMaker's
 UTF_8 = "utf_8_sig"  # with a byte-order mark or without
-_ENCODINGS = ("utf_8", "utf_16", "cp1252")  # the strictest first
 _BINARY = re.compile(r"[^\n]*[\0-\x08]|(?:[^\x01-\x08]*[\x01-\x08]){3}")
 _ZSTANDARD = 93  # in a zip archive, where Python reads it only from 3.14 on
 _INSPECT_START = "_journal/start.json"
@@ -129,23 +128,18 @@ class DataFile:
             )
         if len(sample) == _CHUNK_BYTES and b"\0" not in sample:  # not within a character
             sample = sample.rstrip(bytes(range(128, 256))).lstrip(bytes(range(128, 192))) or sample
-        # Data is no prose, so any reading that decodes is allowed.
-        matches = from_bytes(sample, cp_isolation=list(_ENCODINGS), threshold=100)
-        names = [
-            n
-            for m in matches
-            if not _BINARY.match(str(m)[:_HEAD_BYTES])
-            for n in m.could_be_from_charset
-        ]
-        if usual and "utf" not in usual.lower() and not {"utf_8", "utf_16"} & {*names}:
-            return _checked_encoding(usual)
+        legacy = usual if usual and "utf" not in usual.lower() else "cp1252"
+        # Data is no prose, so any reading that decodes is allowed, and UTF-8 is the strictest.
+        matches = from_bytes(sample, cp_isolation=["utf_8", "utf_16", legacy], threshold=100)
+        texts = (match for match in matches if not _BINARY.match(str(match)[:_HEAD_BYTES]))
+        names = [name for match in texts for name in match.could_be_from_charset]
         if not names:
             raise FewlabelsError(
                 f"{self.name}: this is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet, "
                 "Arrow or a workbook. If it is text, name its encoding with encoding= "
                 "(--encoding). Otherwise save its rows as Parquet, CSV or JSON Lines."
             )
-        return _checked_encoding(min(names, key=_ENCODINGS.index))
+        return UTF_8 if "utf_8" in names else "utf_16" if "utf_16" in names else legacy
 
 
 def _checked_encoding(name: str) -> str:
