@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -66,8 +66,52 @@ class ModelColumns:
     counts: tuple[int, ...] = ()  # of the pool's rows by predicted class, for a later model
 
 
+class Role(NamedTuple):
+    name: str
+    takes_several: bool
+    holds: Literal["amounts", "names"] | None = None  # which is checked on every row that comes in
+    is_input: bool = True  # it may be a feature, or be shown
+    is_output: bool = False  # a model wrote it, so labelers do not see it, and a pool may lack it
+
+
+@dataclass(frozen=True, kw_only=True)
+class NamedColumns:
+    """The roles that a column gets by an argument of the same name, each with its `Role`'s traits.
+
+    A field here is found in the pool, checked, stored, passed on and listed with no other code.
+    """
+
+    pair: tuple[str, ...] = ()  # the two answers that a label chooses between
+    # Who made the row, or each of its two answers.
+    system: tuple[str, ...] = field(default=(), metadata={"holds": "names"})
+    item: str | None = None  # the input that several systems have answered
+    weight: str | None = field(default=None, metadata={"holds": "amounts", "is_input": False})
+    hint: str | None = field(default=None, metadata={"is_input": False, "is_output": True})
+    cost: str | None = field(default=None, metadata={"holds": "amounts"})  # of labeling the row
+
+    def by_role(self) -> dict[str, Any]:
+        return {role.name: getattr(self, role.name) for role in ROLES}
+
+    def role_columns(self) -> list[tuple[Role, str]]:
+        given = ((role, getattr(self, role.name)) for role in ROLES)
+        return [
+            (role, name)
+            for role, value in given
+            for name in (value if role.takes_several else [value])
+            if name is not None
+        ]
+
+    def columns_with(self, **traits: Any) -> list[str]:
+        """Those that have a role with these traits."""
+        found = self.role_columns()
+        return [name for role, name in found if traits.items() <= role._asdict().items()]
+
+
+ROLES = tuple(Role(one.name, one.default == (), **one.metadata) for one in fields(NamedColumns))
+
+
 @dataclass(frozen=True)
-class Roles:
+class Roles(NamedColumns):
     """What each column of the pool is for."""
 
     id: str
@@ -75,17 +119,19 @@ class Roles:
     features: tuple[str, ...] = ()
     show: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
-    weight: str | None = None
-    hint: str | None = None
-    pair: tuple[str, ...] = ()  # the columns of the two answers that a label chooses between
-    system: tuple[str, ...] = ()  # names who made the row, or each of its two answers
-    item: str | None = None  # names the input that several systems have answered
     output: tuple[str, ...] = ()  # an item's rows that are alike in these share one label
 
     @property
     def kept_as_given(self) -> set[str]:
         """The columns in which nothing is taken for a credential."""
-        return {self.id, self.hint or self.id, *(model.prediction for model in self.models)}
+        return {self.id, *self.columns_with(is_output=True), *(m.prediction for m in self.models)}
+
+    @property
+    def outputs(self) -> list[str]:
+        """The columns with all that models and judges have said."""
+        first = (name for m in self.models for name in (m.prediction, m.rank, m.score))
+        proba = (name for model in self.models for name in model.proba)
+        return list(filter(None, [*first, *self.columns_with(is_output=True), *proba]))
 
 
 @dataclass(frozen=True)

@@ -304,3 +304,42 @@ def test_the_command(tmp_path):
     command = ["add-rows", str(tmp_path / "s.study"), str(tmp_path / "new.csv"), "--new-class=2"]
     assert "Added 200 rows. The pool has 300." in CliRunner().invoke(app, command).output
     assert json.loads(CliRunner().invoke(app, [*command, "--json"]).output)["n_rows"] == 0
+
+
+def scored_rows(start, **odd):
+    score = np.random.default_rng(start).random(200)
+    columns = {"id": start + np.arange(200), "prediction": (score >= 0.5).astype(int)}
+    columns |= {"b": (score >= 0.4).astype(int), "maker": np.array(["x", "y"] * 100)}
+    columns |= {name: score.copy() for name in ("score", "b_score", "proba_1", "size", "minutes")}
+    for name, value in odd.items():
+        columns[name][3] = value
+    return columns
+
+
+@pytest.mark.parametrize(
+    ("options", "odd"),
+    [
+        ({"cost": "minutes"}, {"minutes": np.inf}),
+        ({"cost": "minutes"}, {"minutes": -1}),
+        ({"weight": "size"}, {"size": np.inf}),
+        ({"system": "maker"}, {"maker": ""}),
+        ({}, {"proba_1": np.inf}),
+    ],
+)
+def test_added_rows_are_refused_as_first_rows_are(options, odd):
+    with pytest.raises(fl.FewlabelsError, match="row 4") as first:
+        fl.create_study(None, scored_rows(0, **odd), **options)
+    study = fl.create_study(None, scored_rows(0), **options)
+    with pytest.raises(fl.FewlabelsError) as added:
+        study.add_rows(scored_rows(200, **odd))
+    assert str(added.value) == f"{first.value}\nNo rows were added."
+
+
+def test_added_scores_must_be_on_the_studys_scale():
+    study = fl.create_study(None, scored_rows(0), prediction=["prediction", "b"])
+    for odd in ({"b_score": -5}, {"b_score": 500}, {"proba_1": 70}):
+        with pytest.raises(fl.FewlabelsError, match=r"Give (it|them) from 0 to 1"):
+            study.add_rows(scored_rows(200, **odd))
+    # An infinite score is the surest one, here as in the first rows.
+    assert study.add_rows(scored_rows(200, score=np.inf)).n_rows == 200
+    assert study._file.outputs().score[203] == 1

@@ -12,6 +12,7 @@ import fewlabels as fl
 from fewlabels.cli.app import main
 from fewlabels.metrics.options import OPTIONS
 from fewlabels.questions.registry import LABEL_TYPES
+from fewlabels.records import ROLES
 from fewlabels.study.additions import lessons
 from tests import list_pools, pools
 from tests.pools import answer, binary_pool, multiclass_pool
@@ -38,10 +39,11 @@ def notes(study):
 def test_every_argument_is_passed_on_or_is_about_one_pool():
     of_one_pool = {"path", "pool", "like", "model", "labels", "labels_are_random", "rng", "query"}
     of_one_pool |= {"scheduler", "progress"}
+    as_one = {*OPTIONS, *(role.name for role in ROLES)}
     source = inspect.getsource(inspect.getmodule(lessons.Earlier))
     source += "".join(inspect.getsource(kind.arguments.fget) for kind in LABEL_TYPES.values())
     arguments = inspect.signature(fl.create_study).parameters.keys() - of_one_pool
-    arguments = [name for name in arguments if name not in OPTIONS]  # passed on as one
+    arguments = [name for name in arguments if name not in as_one]
     assert [name for name in arguments if not re.search(f'"(usual_)?{name}"', source)] == []
 
 

@@ -34,7 +34,7 @@ class Prices(NamedTuple):
         label, verdict = number(label_cost, "label_cost"), number(judge_cost, "judge_cost")
         if margin is None and (label, verdict) != NO_PRICES:
             raise FewlabelsError("Prices are for a forecast of a margin. Give margin= (--margin).")
-        if label is None and snapshot.settings.cost is not None:
+        if label is None and snapshot.settings.roles.cost is not None:
             label = 1.0
         if not all(0 <= price < np.inf for price in (label or 0, verdict or 0)) or label == 0:
             raise FewlabelsError("label_cost is a price above 0, and judge_cost one of 0 or more.")

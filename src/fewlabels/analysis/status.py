@@ -12,7 +12,7 @@ from fewlabels.analysis.audit import digest
 from fewlabels.analysis.tally import Count, tally
 from fewlabels.pool.sources.addresses import describe
 from fewlabels.questions.base import LabelType
-from fewlabels.records import Label, ModelColumns
+from fewlabels.records import ROLES, Label, ModelColumns
 from fewlabels.results import Plain, counted
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store.settings import Settings
@@ -139,15 +139,11 @@ def _describe_columns(snapshot: Snapshot) -> tuple[tuple[str, str], ...]:
         ("score", models and (_describe_score(snapshot, main) if main.score else "none")),
         ("judge", ", ".join(judges)),
         ("pair", roles.pair and "a is {}, b is {}".format(*roles.pair)),
-        ("system", ", ".join(roles.system)),
-        ("item", roles.item),
         ("probabilities", main.proba and _listed([name for name in main.proba if name])),
         ("features", _listed(roles.features)),
         ("shown", listed(roles.show, 200) or "nothing but the id"),
         ("kept", roles.keep and _listed(roles.keep)),
-        ("weight", roles.weight),
-        ("hint", roles.hint),
-        ("cost", settings.cost),
+        *((r.name, ", ".join(roles.columns_with(name=r.name))) for r in ROLES if r.name != "pair"),
         ("overlap", settings.overlap and f"{100 * settings.overlap:g}% get a second labeler"),
         ("scale", np.isfinite(low) and f"{low:g} to {high:g}"),
         ("label type", _named_type(settings.label_type)),

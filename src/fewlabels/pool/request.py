@@ -12,7 +12,7 @@ from fewlabels.origin import Origin, ReadOptions
 from fewlabels.pool.sources.parts import Pool
 from fewlabels.questions.base import LabelType
 from fewlabels.questions.classes import Classes
-from fewlabels.records import Frame, Ints, Label, Roles, ScoreKind
+from fewlabels.records import Frame, Ints, Label, NamedColumns, Roles, ScoreKind
 
 FRAME_ROWS = 200_000
 LIST_FRAME_ROWS = 30_000  # beliefs about a list cost many times those about a class
@@ -26,19 +26,15 @@ def default_frame_size(row_bytes: float, is_list: bool = False) -> int:
 
 
 @dataclass(frozen=True)
-class PoolRequest:
+class PoolRequest(ReadOptions, NamedColumns):
     """The user's arguments. None means "find out"."""
 
-    id: str | None = None
     predictions: Sequence[str] = ()  # the first is the main model, to which the score belongs
     judges: Sequence[str] = ()  # with no other model, the score belongs to the first of them
     model_metric: str | None = "accuracy"  # one that needs a model, where no judge serves as one
     finds_model: bool = True  # a column called "prediction" is a model, if no other is named
     group: str | None = None
     ranks: Sequence[str] = ()
-    pair: Sequence[str] = ()
-    system: Sequence[str] = ()
-    item: str | None = None
     score: str | None = None
     score_kind: ScoreKind | None = None
     threshold: float | None = None
@@ -49,8 +45,6 @@ class PoolRequest:
     keep: Sequence[str] = ()
     aim_by: Sequence[str] = ()
     optional: Sequence[str] = ()  # of the columns named here, those that the pool may lack
-    weight: str | None = None
-    hint: str | None = None
     classes: Sequence[Label] | None = None
     pos_label: Label | None = None
     label_type: LabelType = field(default_factory=Classes)  # as yet without its classes
@@ -60,13 +54,6 @@ class PoolRequest:
     rng: int = 0
     model: Any = None  # an estimator or function, to run on the frame's rows
     scheduler: Any = None  # a Dask client, or a scheduler's address
-    decimal: str | None = None  # as in `ReadOptions`, like the next six
-    encoding: str | None = None
-    columns: Sequence[str] | None = None
-    query: str | None = None
-    rows: str | None = None
-    usual_decimal: str | None = None
-    usual_encoding: str | None = None
     progress: bool = False
     rereads_index: bool = False  # the method reads an index again as it learns: small frames
     question: str | None = None  # its name. A question's outputs are never found by a usual name.
@@ -76,20 +63,26 @@ class PoolRequest:
     def read_options(self) -> ReadOptions:
         return ReadOptions(**{one.name: getattr(self, one.name) for one in fields(ReadOptions)})
 
+    @property
+    def claimed(self) -> list[str]:
+        """Columns that are taken for no score, whatever their names."""
+        return [*(self.features or ()), *self.columns_with()]
+
     def without(self, absent: Collection[str]) -> PoolRequest:
         def kept(names: Sequence[str]) -> list[str]:
             return [name for name in names if name not in absent]
 
         has_score = self.score not in absent
+        lacking: Any = {r.name: None for r, n in self.role_columns() if r.is_output and n in absent}
         return replace(
             self,
             predictions=kept(self.predictions),
             features=self.features and kept(self.features),
             show=self.show and kept(self.show),
             keep=kept(self.keep),
-            hint=None if self.hint in absent else self.hint,
             score=self.score if has_score else None,
             score_kind=self.score_kind if has_score else None,
+            **lacking,
         )
 
 
@@ -110,12 +103,3 @@ class PoolSample:
     @property
     def classes(self) -> tuple[Label, ...]:
         return self.label_type.classes
-
-
-@dataclass(frozen=True)
-class FoundRows:
-    """Pool rows that were looked up by id, typed like those of the sample."""
-
-    table: pa.Table
-    positions: Ints
-    stratum: Ints  # the stratum of the first frame that each belongs to

@@ -12,11 +12,11 @@ from fewlabels.pool.sampling.first_frame import scan_pool
 
 
 def sample_pool(source: Any, request: PoolRequest) -> PoolSample:
-    if (index := open_index(source)) is not None:
+    if (index := open_index(source, request.id)) is not None:
         if request.group is not None:
             raise FewlabelsError(
                 f"{index.name} is an index, which gives single rows and not whole groups. Start "
                 "from the pool itself."
             )
-        return sample_index(index, request, scan_pool)
+        return sample_index(index, request)
     return scan_pool(source, request)

@@ -50,7 +50,6 @@ class Settings:
     declared_scores: tuple[str, ...] = ()  # the columns whose score_kind the user gave
     question: str | None = None  # its name, in a study that was given questions
     guidelines: str = ""
-    cost: str | None = None  # the column of what each row costs to label
     passes: tuple[float, ...] = ()  # see `LabelType.passing`
     ignore: tuple[str, ...] | None = None
     best_within: float | None = None  # labels go to naming the best, to within this
@@ -96,6 +95,11 @@ def _write(database: Database, settings: Settings) -> None:
         del values["label_type"]["synonyms"]
     values["origin"] = origin_to_json(settings.origin)
     values["classes"] = values["label_type"].pop("classes")
+    for role, value in settings.roles.by_role().items():
+        if not value:  # so that a release without this role can open the study
+            del values["roles"][role]
+    if settings.roles.cost:  # format 3 has it beside the roles
+        values["cost"] = values["roles"].pop("cost")
     for field in fields(settings):
         if getattr(settings, field.name) == field.default:
             del values[field.name]
@@ -121,6 +125,7 @@ def read_all_settings(database: Database) -> list[Settings]:
 def _parsed(rows: tuple[tuple[str, str], ...]) -> Settings:
     values = {name: json.loads(value) for name, value in rows}
     roles, classes = values["roles"], values.pop("classes")
+    roles["cost"] = values.pop("cost", None)
     # Format 1 has no such setting.
     label_type = values.get("label_type", {"name": (Classes if classes else Numbers).name})
     try:

@@ -112,8 +112,8 @@ def check_contest(request: PoolRequest, within: Any, method: str, has_other_aim:
             "system= (--system) names one column or, with pair= (--pair), two: who made each "
             'answer, as in system=("model_a", "model_b").'
         )
-    elif request.item is not None and not (request.system and isinstance(request.item, str)):
-        problem = "item= (--item) names one column, and needs system= (--system) too."
+    elif request.item is not None and not request.system:
+        problem = "item= (--item) needs system= (--system) too."
     elif request.system and request.group is not None:
         problem = "A study of groups takes no system= (--system). Give each a rank column instead."
     elif within is not None and has_other_aim:

@@ -16,6 +16,7 @@ from fewlabels.errors import FewlabelsError, about_question
 from fewlabels.methods.registry import method_for
 from fewlabels.metrics.options import OPTIONS, options_in
 from fewlabels.metrics.registry import find_metric, require_taken
+from fewlabels.pool.index.sources import open_index
 from fewlabels.pool.request import PoolRequest, PoolSample
 from fewlabels.pool.sample import sample_pool
 from fewlabels.pool.sources.addresses import scheme_of
@@ -23,7 +24,7 @@ from fewlabels.pool.sources.streams import read_once
 from fewlabels.questions.base import LabelType
 from fewlabels.questions.classes import Classes
 from fewlabels.questions.lists.items import ItemList
-from fewlabels.records import Label, ScoreKind
+from fewlabels.records import ROLES, Label, ScoreKind
 from fewlabels.snapshot.candidates import candidates_of, checked_tolerance, has_battles
 from fewlabels.snapshot.costs import require_costs
 from fewlabels.snapshot.quantity import Quantity
@@ -81,7 +82,6 @@ class Plan:
     passes: Any = None
     best_within: float | None = None
     lower_is_better: bool | None = None
-    cost: str | None = None
     seeds: GivenLabels | None = None
     other_questions: tuple[Plan, ...] = ()
 
@@ -241,6 +241,8 @@ def _create(
 ) -> Study:
     plans, pool = [], read_once(pool)
     options["labels"] = None if options["labels"] is None else read_once(options["labels"])
+    if options["labels"] is not None and (index := open_index(pool, options["id"])):
+        options["id"] = index.id  # the labels go by the id that it was built with
     for name, arguments in arguments_by_question(options).items():
         with about_question(name):
             plans.append(make_plan(**arguments))
@@ -274,14 +276,12 @@ def make_plan(
     keep: Sequence[str] = (),
     judge: str | Sequence[str] | None = None,
     scale: Sequence[float] | None = None,
-    pair: Sequence[str] | None = None,
     label_type: str | None = None,
     rank: str | Sequence[str] | None = None,
     metric: str | Sequence[str] | None = None,
     classes: Sequence[Label] | None = None,
     aim_by: str | Sequence[str] | None = None,
     aim_at_difference: bool = False,
-    cost: str | None = None,
     overlap: float = 0.0,
     labels: Any = None,
     labels_are_random: bool = False,
@@ -293,14 +293,16 @@ def make_plan(
     guessed: Collection[str] = (),
     guidelines: str = "",
     passes: Any = None,
-    system: str | Sequence[str] | None = None,
     best_within: float | None = None,
     lower_is_better: bool | None = None,
     **pool_options: Any,
 ) -> Plan:
     """Refuse what can be refused before the pool is read."""
     aimed = column_names(aim_by, "aim_by")
-    judges, sides = column_names(judge, "judge"), column_names(pair, "pair")
+    for role in ROLES:
+        names = column_names(pool_options.get(role.name), role.name)
+        pool_options[role.name] = tuple(names) if role.takes_several else next(iter(names), None)
+    judges, sides = column_names(judge, "judge"), pool_options["pair"]
     sources = (prediction, pool_options.get("threshold"), pool_options.get("model"))
     is_named = pool_options.get("question") is not None
     has_model = any(source is not None for source in sources)
@@ -310,7 +312,7 @@ def make_plan(
         sides,
         label_type,
         has_model=has_model,
-        has_judge=bool(judges) or is_named or system is not None,
+        has_judge=bool(judges) or is_named or bool(pool_options["system"]),
         has_rank=rank is not None,
         has_group=pool_options.get("group") is not None,
     )
@@ -337,16 +339,10 @@ def make_plan(
         judges=judges,
         model_metric=next((m for m in of_rows if find_metric(m).needs_model and not judges), None),
         finds_model=not (judges or sides or is_named) and scale is None,
-        pair=sides,
-        system=column_names(system, "system"),
         ranks=ranks,
         features=None if features is None else column_names(features, "features"),
         show=None if show is None else column_names(show, "show"),
-        keep=[
-            *column_names(keep, "keep"),
-            *aimed,
-            *column_names(cost, "cost"),
-        ],
+        keep=[*column_names(keep, "keep"), *aimed],
         aim_by=aimed,
         threshold=number(pool_options.pop("threshold", None), "threshold"),
         classes=(kind.classes or None) if classes is None else as_list(classes),
@@ -380,7 +376,6 @@ def make_plan(
         passes,
         number(best_within, "best_within"),
         None if lower_is_better is None else bool(lower_is_better),
-        cost,
     )
     return plan.with_seeds_as(request.label_type)
 
@@ -462,7 +457,6 @@ def _settings(sample: PoolSample, plan: Plan, code: str) -> Settings:
         best_within=plan.best_within,
         lower_is_better=plan.lower_is_better,
         overlap=plan.overlap,
-        cost=plan.cost,
         frame_size=plan.request.frame_size,
         shown_by="rule" if plan.request.show is None or "show" in plan.guessed else "owner",
         is_masked=True,

@@ -11,6 +11,7 @@ from typing import Any
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.options import OPTIONS
+from fewlabels.records import ROLES
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.study.rubric import OWN_WORDS, Question
 from fewlabels.study.shown import chosen, shows_outputs
@@ -29,7 +30,14 @@ _REPLACES = {
     "metric": (*OPTIONS, "best_within", "lower_is_better", "cost"),
     "method": ("method_options",),
 }
-_OUTPUTS = ("id", "prediction", "score", "judge", "hint", "rank", "weight")
+_OUTPUTS = (
+    "id",
+    "prediction",
+    "score",
+    "judge",
+    "rank",
+    *(r.name for r in ROLES if not r.is_input),
+)
 
 
 @dataclass(frozen=True)
@@ -68,15 +76,14 @@ class Earlier:
         if "show" not in own:
             found["chosen"] = chosen(self.snapshot)
         spare = [*found["features"], *found["show"], *found["keep"], *later]
-        spare += filter(None, [found.get("hint"), "threshold" not in found and found.get("score")])
+        spare += (found[role.name] for role in ROLES if role.is_output and role.name in found)
+        spare += filter(None, ["threshold" not in found and found.get("score")])
         own["keep"] = [*found["keep"], *column_names(own.get("keep"), "keep")]
         own["aim_at_difference"] = given["aim_at_difference"]  # see `aims_at_difference`
         named = [column_names(given[name], name) for name in ("features", "show", "keep")]
         needed = {fold(c) for names in named for c in names} | outputs
-        needed |= set(map(fold, column_names((found | own).get("aim_by"), "aim_by")))
-        needed |= set(map(fold, found.get("pair", ())))
-        needed |= {*map(fold, [*found.get("system", ()), found.get("item", "")])}
-        needed |= {fold((found | own).get("cost") or "")}
+        for name in ("aim_by", *(role.name for role in ROLES if not role.is_output)):
+            needed |= set(map(fold, column_names((found | own).get(name), name)))
         own["guessed"] = [name for name in self._guessed(found) if name not in own]
         return given | found | own | {"optional": [c for c in spare if fold(c) not in needed]}
 
@@ -151,18 +158,14 @@ def _set_up(snapshot: Snapshot) -> dict[str, Any]:
         "features": list(roles.features),
         "show": list(roles.show),
         "keep": list(roles.keep),
-        "pair": roles.pair or None,
-        "system": roles.system or None,
-        "item": roles.item,
-        "weight": roles.weight,
-        "hint": roles.hint,
+        **{name: value or None for name, value in roles.by_role().items()},
         **kind.arguments,
         "pos_label": None if settings.aim_per_class else kind.label(settings.positive),
         "metric": settings.metrics,
         "synonyms": kind.synonyms or None,
     }
     names: tuple[str, ...] = ("aim_by", "overlap", "frame_size", "method", "method_options")
-    names += ("best_within", "lower_is_better", "cost")
+    names += ("best_within", "lower_is_better")
     found |= {name: getattr(settings, name) for name in names} | settings.metric_options
     if kind.shown_columns:  # the first of those shown is taken for the text
         found["show"] = list(dict.fromkeys([*kind.shown_columns, *roles.show]))

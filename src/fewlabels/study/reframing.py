@@ -24,18 +24,19 @@ from fewlabels.pool.index.sources import (
     as_pool,
     reopen_index,
 )
-from fewlabels.pool.request import FoundRows
 from fewlabels.pool.roles.outputs import main_outputs
 from fewlabels.pool.sampling.frame_table import refuse_duplicates
 from fewlabels.pool.sampling.gather import Rows
 from fewlabels.pool.sampling.later_rows import RowShape
-from fewlabels.pool.sampling.rescan import Rescan, reopen_pool
+from fewlabels.pool.sampling.origin import reopen_pool
+from fewlabels.pool.sampling.rescan import Rescan
 from fewlabels.questions.base import LabelType
 from fewlabels.records import CERTAIN, OUTSIDE, Features, Frame, Ints, Labels
 from fewlabels.store import designs, rows
 from fewlabels.store.settings import write_settings
 from fewlabels.study.file import StudyFile
 from fewlabels.study.pool_access import pool_to_read
+from fewlabels.values.columns import placing
 from fewlabels.values.text import listed, quoted, texts
 
 _GROWTH = 1.2  # of the labels from one frame to the next, since every fit covers all rows read
@@ -105,9 +106,7 @@ def store_fresh_frame(file: StudyFile, fresh: FreshFrame) -> None:
     designs.write_frame(database, Frame.from_strata(stratum, fresh.sizes, sample))
 
 
-def find_in_index(
-    file: StudyFile, origin: IndexOrigin, source: Any, ids: list[Any]
-) -> FoundRows | None:
+def find_in_index(file: StudyFile, origin: IndexOrigin, source: Any, ids: list[Any]) -> Rows | None:
     """The rows with these ids, for seed labels."""
     index = reopen_index(source, origin, file.settings.roles.id)
     found = index.find(texts(ids).to_pylist())
@@ -115,13 +114,12 @@ def find_in_index(
         return None
     try:
         shape = replace(_row_shape(file), may_add_classes=False)
-        table = _typed(found, index, shape)[0].table
+        return _typed(found, index, shape)[0]
     except OutOfReach as error:
         raise FewlabelsError(
             f"Some ids are not in the frame. {error} Give such seed labels to create_study "
             "with labels=."
         ) from error
-    return FoundRows(table, found.positions, found.stratum)
 
 
 def _has_grown(file: StudyFile, frame: Frame, n_labels: int) -> bool:
@@ -154,10 +152,10 @@ def _require_columns(shape: RowShape, names: list[str], place: str) -> None:
 def _typed(
     read: Rows, index: IndexSource, shape: RowShape
 ) -> tuple[Rows, RowShape, Callable[[int], str]]:
-    pool = as_pool(read, index, shape.roles.id, shape.decimal).with_paths(shape.to_read())
+    pool = as_pool(read, index, shape.decimal).with_paths(shape.to_read())
     _require_columns(shape, pool.schema.names, index.name)
-    batches = [batch for part in pool.parts for batch in part.batches(pool.schema)]
-    table, shape = shape.apply(pa.Table.from_batches(batches), pool.place)
+    with placing(pool.place):
+        table, shape = shape.apply(pa.Table.from_batches(pool.batches(pool.schema)))
     refuse_duplicates(table[shape.roles.id], np.arange(table.num_rows), pool)
     return replace(read, table=table), shape, pool.place
 
@@ -193,7 +191,7 @@ def _scan_pool(
 ) -> FreshFrame:
     settings, database = file.settings, file.database
     shape = _row_shape(file)
-    pool = reopen_pool(pool_to_read(file), origin, shape)
+    pool, _ = reopen_pool(pool_to_read(file), origin, shape.to_read(), shape.label_type)
     _require_columns(shape, pool.schema.names, pool.name)
     features_of = feature_builder(file)
 

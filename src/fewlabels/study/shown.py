@@ -135,11 +135,7 @@ def _write(file: StudyFile, show: tuple[str, ...]) -> None:
 
 
 def output_columns(study: StudyRows) -> list[str]:
-    roles = [one.roles for one in study.all_settings]
-    models = [model for one in roles for model in one.models]
-    first = (name for model in models for name in (model.prediction, model.rank, model.score))
-    proba = (name for model in models for name in model.proba)
-    return list(dict.fromkeys(filter(None, [*first, *(one.hint for one in roles), *proba])))
+    return list(dict.fromkeys(name for one in study.all_settings for name in one.roles.outputs))
 
 
 def _rule(study: StudyRows, shown: Sequence[str], more_outputs: Sequence[str] = ()) -> Rule:

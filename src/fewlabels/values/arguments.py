@@ -14,9 +14,9 @@ from urllib.parse import quote
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.records import ScoreKind
+from fewlabels.records import ROLES, ScoreKind
 
-ONE_COLUMN = ("id", "group", "score", "weight", "hint")
+ONE_COLUMN = ("id", "group", "score", *(role.name for role in ROLES if not role.takes_several))
 
 
 def as_list(values: Any) -> list[Any]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,6 +22,7 @@ from fewlabels.values.text import (
     is_text,
     not_a_number,
     parse_number,
+    text_list,
     texts,
 )
 
@@ -38,6 +40,15 @@ class CellError(Exception):
 
     def at(self, place: str) -> FewlabelsError:
         return FewlabelsError(f"{place}: {self.problem}")
+
+
+@contextmanager
+def placing(place: Callable[[int], str]) -> Iterator[None]:
+    """Turns a `CellError` into an error that says where its row is."""
+    try:
+        yield
+    except CellError as error:
+        raise error.at(place(error.index)) from None
 
 
 def refuse_first(bad: Bools, problem: str) -> None:
@@ -124,6 +135,14 @@ def distinct(column: Column) -> tuple[pa.Array, Ints]:
         as_plain(column, plain_type(column.type)), null_encoding="encode"
     )
     return encoded.dictionary, encoded.indices.to_numpy()
+
+
+def counted_texts(values: pa.Array, index: Ints) -> Counter[str]:
+    """How many rows have each text, given what `distinct` gives."""
+    counts: Counter[str] = Counter()
+    for text, count in zip(text_list(values), np.bincount(index).tolist(), strict=False):
+        counts[text] += count
+    return counts
 
 
 def to_numbers(column: Column, decimal: str | None = None, *, name: str | None = None) -> Floats:

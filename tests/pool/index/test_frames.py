@@ -41,6 +41,18 @@ def test_any_method_starts_from_an_index(folder, method):
     assert abs(estimate.value - ACCURACY) < 4 * estimate.std_error
 
 
+@pytest.mark.parametrize("has_other_id", [False, True])
+def test_rows_go_by_the_id_that_the_index_was_built_with(tmp_path, has_other_id):
+    pool = POOL[:1000].append_column("ticket", pa.array([f"k{i}" for i in range(1000)]))
+    fl.index(pool if has_other_id else pool.drop_columns("id"), tmp_path, id="ticket", bits=2)
+    labels = {"ticket": ["k7", "k900"], "label": TRUTH[[7, 900]]}
+    study = start(tmp_path, frame_size=50, labels=labels)
+    assert sorted(study.export()["id"].to_pylist()) == labels["ticket"]
+    plain = start(tmp_path, frame_size=50)
+    assert plain.ask(1).column_names[0] == "ticket"
+    assert plain.add_labels(labels).new == 2
+
+
 def test_rng_chooses_the_rows(folder):
     first, again, other = (frame_ids(start(folder, rng=rng)) for rng in (1, 1, 2))
     assert np.array_equal(first, again)

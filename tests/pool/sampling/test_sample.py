@@ -13,12 +13,13 @@ from fewlabels.origin import origin_from_json, origin_to_json
 from fewlabels.pool import request
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.sample import sample_pool
-from fewlabels.pool.sampling.conform import conform_rows
+from fewlabels.pool.sampling.conform import conform
 from fewlabels.pool.sampling.lookup import find_rows
 from fewlabels.pool.sampling.strata import allocate
 from fewlabels.questions.classes import Classes
 from fewlabels.questions.numbers import Numbers
 from fewlabels.records import CERTAIN
+from fewlabels.values.columns import CellError
 
 
 def draw(source, **options):
@@ -208,22 +209,20 @@ def test_a_moved_or_changed_pool(pool, folder, tmp_path):
 def test_outside_rows_take_the_frames_types(pool):
     sample = draw(pool.slice(0, 50))
 
-    def conform(**columns):
-        like = sample.table.schema
-        return conform_rows(
-            pa.table(columns), sample.roles, Classes((0, 1)), like=like, place="old.csv"
-        )
+    def conformed(**columns):
+        return conform(pa.table(columns), sample.roles, Classes((0, 1)), sample.table.schema, None)
 
-    rows = conform(ID=["5", "007"], Prediction=["1.0", "0"], score=["0,5", ""], x=["2", "big"])
+    rows = conformed(ID=["5", "007"], Prediction=["1.0", "0"], score=["0,5", ""], x=["2", "big"])
     assert rows.schema == sample.table.schema
     assert [list(row.values()) for row in rows.to_pylist()] == [
         [5, 1, 0.5, 2.0, None],
         [None, 0, None, None, None],
     ]
-    with pytest.raises(FewlabelsError, match=r'old\.csv, id "b": prediction "2" is not a class'):
-        conform(id=["a", "b"], prediction=["1", "2"])
-    with pytest.raises(FewlabelsError, match='needs its own "prediction"'):
-        conform(x=[1.0])
+    with pytest.raises(CellError, match='prediction "2" is not a class') as caught:
+        conformed(id=["a", "b"], prediction=["1", "2"])
+    assert caught.value.index == 1
+    with pytest.raises(CellError, match='needs its own "prediction"'):
+        conformed(x=[1.0])
 
 
 def stored(origin):

@@ -1,5 +1,7 @@
 """Rows that cost more or less to label, and the cheapest mix of verdicts and labels."""
 
+import sqlite3
+from contextlib import closing
 from itertools import product
 
 import numpy as np
@@ -39,8 +41,8 @@ def test_a_group_costs_the_sum_of_its_rows():
 @pytest.mark.parametrize(
     ("cost", "method", "message"),
     [
-        ([1, -1], None, "has the cost -1"),
-        ([1, None], None, "has the cost nan"),
+        ([1, -1], None, 'row 2: the cost in "minutes" is missing, negative'),
+        ([1, None], None, 'row 2: the cost in "minutes" is missing'),
         ([0, 0], None, "some a cost above 0"),
         (["1", "long"], None, "long"),
         ([1, 2], "random", "draws by its own rule"),
@@ -50,6 +52,15 @@ def test_costs_that_cannot_be_used_are_refused(cost, method, message):
     pool = blind_pool(100)[0].append_column("minutes", pa.array(cost * 50))
     with pytest.raises(fl.FewlabelsError, match=message):
         blind_study(pool, cost="minutes", method=method)
+
+
+def test_the_cost_is_stored_beside_the_roles(tmp_path):
+    pool = {"prediction": [0, 1], "minutes": [1, 2]}
+    fl.create_study(tmp_path / "s.study", pool, cost="Minutes").close()
+    with closing(sqlite3.connect(tmp_path / "s.study")) as connection:
+        stored = dict(connection.execute("SELECT name, value FROM setting"))
+    assert (stored["cost"], "cost" in stored["roles"]) == ('"minutes"', False)
+    assert fl.load_study(tmp_path / "s.study")._file.settings.roles.cost == "minutes"
 
 
 def started(verdicts=None):

@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.fs as pafs
 
 from fewlabels.errors import FewlabelsError
@@ -22,11 +21,10 @@ from fewlabels.pool.index.format import (
     read_ids,
     read_rows,
 )
-from fewlabels.pool.sampling.survey import integers_among
+from fewlabels.pool.sampling.survey import SoughtIds
 from fewlabels.pool.sources.files import reading
 from fewlabels.pool.sources.folders import file_info
 from fewlabels.records import Ints
-from fewlabels.values.text import texts
 
 Run = tuple[int, int]  # in the order of all the index's rows: the first, and one past the last
 
@@ -100,13 +98,10 @@ class FolderIndex:
 
     def find_ids(self, ids: Sequence[str]) -> tuple[pa.Table, Ints]:
         """The rows with these ids, and their partitions. It reads every id, and no other column."""
-        as_texts, as_integers = pa.array(ids, pa.string()), pa.array(integers_among(ids), "int64")
+        sought = SoughtIds(ids)
 
         def search(file: RowFile) -> Ints:
-            stored = read_ids(self.folder, file)
-            if pa.types.is_integer(stored.type) and stored.type != pa.uint64():
-                return np.flatnonzero(pc.is_in(stored.cast(pa.int64()), as_integers))
-            return np.flatnonzero(pc.is_in(texts(stored), as_texts))
+            return np.flatnonzero(sought.among(read_ids(self.folder, file)))
 
         with ThreadPoolExecutor(min(_THREADS, pa.cpu_count())) as threads:
             found = threads.map(search, self.manifest.files)

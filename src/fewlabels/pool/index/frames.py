@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +10,8 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.origin import IndexOrigin, ReadOptions
 from fewlabels.pool.index.sources import FIRST_SAMPLE, SMALL_FRAME_ROWS, IndexSource, as_pool
 from fewlabels.pool.request import PoolRequest, PoolSample, default_frame_size
-from fewlabels.pool.sampling.gather import Rows, joined
+from fewlabels.pool.sampling.first_frame import scan_pool
+from fewlabels.pool.sampling.gather import Rows
 from fewlabels.pool.sampling.strata import allocate
 from fewlabels.records import CERTAIN, Frame, Roles
 from fewlabels.values.columns import to_codes
@@ -21,11 +20,8 @@ from fewlabels.values.text import listed, texts
 _FEW_ROWS = 30
 
 
-def sample_index(
-    index: IndexSource, request: PoolRequest, scan: Callable[[Any, PoolRequest], PoolSample]
-) -> PoolSample:
-    """The rows that are read are then taken whole by `scan`, which finds their roles and types."""
-    index = index.with_id(request.id)
+def sample_index(index: IndexSource, request: PoolRequest) -> PoolSample:
+    """The rows that are read are then scanned whole, which finds their roles and types."""
     seeds = texts(request.seed_ids).to_pylist()
     found = index.find(seeds) if seeds and index.finds_ids else None
     n_certain = np.bincount(found.stratum if found else [], minlength=len(index.sizes))
@@ -35,13 +31,14 @@ def sample_index(
     rows = index.read(allocate(sizes, frame_size) + n_certain, rng)
     if found:
         found = replace(found, stratum=np.full(len(found.stratum), CERTAIN))
-        rows = joined(rows.where(~np.isin(rows.positions, found.positions)), found)
+        rows = Rows.joined([rows.where(~np.isin(rows.positions, found.positions)), found])
     order = np.argsort(rows.positions, kind="stable")
     rows = Rows(rows.table.take(order), rows.positions[order], rows.stratum[order])
 
     decimal = request.decimal or index.decimal
-    whole = replace(request, frame_size=len(order), seed_ids=(), scheduler=None, progress=False)
-    sample = scan(as_pool(rows, index, request.id, decimal), whole)
+    first, *others = (replace(one, id=index.id) for one in (request, *request.other_questions))
+    whole = replace(first, frame_size=len(order), seed_ids=(), scheduler=None, progress=False)
+    sample = scan_pool(as_pool(rows, index, decimal), replace(whole, other_questions=others))
     frame = Frame.from_strata(rows.stratum.astype(np.int32), sizes, FIRST_SAMPLE)
     origin = IndexOrigin(
         source=index.address,
@@ -55,8 +52,8 @@ def sample_index(
     )
     notes = (*sample.notes, *_notes(sample, frame))
     # The scan counted only the rows that were read.
-    others = tuple(replace(one, roles=_uncounted(one.roles)) for one in sample.other_questions)
-    sample = replace(sample, roles=_uncounted(sample.roles), other_questions=others)
+    later = tuple(replace(one, roles=_uncounted(one.roles)) for one in sample.other_questions)
+    sample = replace(sample, roles=_uncounted(sample.roles), other_questions=later)
     return replace(
         sample, positions=rows.positions, frame=frame, origin=origin, notes=notes, pool=None
     )

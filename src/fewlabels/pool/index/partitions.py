@@ -11,13 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.features.blocks import leading_directions
+from fewlabels.pool.features.blocks import leading_directions, usual_length
 from fewlabels.pool.roles.finding import component_families
 from fewlabels.pool.sources.parts import Part, Pool
-from fewlabels.pool.sources.scan import Batches, Scanner
+from fewlabels.pool.sources.scan import Scanner
 from fewlabels.records import Floats, Ints
 from fewlabels.values.columns import distinct, infer_type, is_embedding, is_number, to_numbers
 from fewlabels.values.text import listed, texts
+
+Key = tuple[str, ...]  # a row's value, or its band, in each column
 
 MAX_BITS = 12
 MAX_PARTITIONS = 1 << MAX_BITS
@@ -99,8 +101,7 @@ def learn_hyperplanes(sample: pa.Table, pool: Pool, names: Sequence[str], bits: 
 
 def _width(column: pa.Array) -> int:
     if is_embedding(column.type):
-        lengths = pc.list_value_length(column).fill_null(0).to_numpy()
-        return int(np.bincount(lengths, lengths > 0).argmax())
+        return usual_length(column, slice(None))
     return int(is_number(column.type) or pa.types.is_boolean(column.type))
 
 
@@ -182,7 +183,7 @@ class ByColumns:
     """A partition for each combination of the columns' values, or of their bands."""
 
     cuts: Mapping[str, Floats | None]  # None for a column whose every value counts
-    partitions: Mapping[tuple[str, ...], int]
+    partitions: Mapping[Key, int]
 
     @property
     def n_partitions(self) -> int:
@@ -198,12 +199,8 @@ class ByColumns:
         cuts = {name: None if at is None else at.tolist() for name, at in self.cuts.items()}
         return {"rule": "columns", "columns": cuts, "values": list(self.partitions)}
 
-    def keys_in(self, part: Part, batches: Batches) -> set[tuple[str, ...]]:
-        found: set[tuple[str, ...]] = set()
-        for _, batch in batches:
-            found.update(self._keys(batch, part)[0])
-            self.refuse_many(len(found), part.name)
-        return found
+    def keys_in(self, batch: pa.RecordBatch, part: Part, first: int) -> set[Key]:
+        return set(self._keys(batch, part)[0])
 
     def refuse_many(self, n_partitions: int, place: str) -> None:
         if n_partitions > MAX_PARTITIONS:
@@ -212,9 +209,9 @@ class ByColumns:
                 f"limit of {MAX_PARTITIONS:,}. Name fewer columns, or ones with fewer values."
             )
 
-    def _keys(self, batch: pa.RecordBatch, part: Part) -> tuple[list[tuple[str, ...]], Ints]:
+    def _keys(self, batch: pa.RecordBatch, part: Part) -> tuple[list[Key], Ints]:
         """The batch's distinct combinations, and each row's index among them."""
-        keys: list[tuple[str, ...]] = [()]
+        keys: list[Key] = [()]
         index: Ints = np.zeros(batch.num_rows, np.int64)
         for name, cuts in self.cuts.items():
             column = batch[name]
@@ -234,10 +231,13 @@ def find_combinations(
 ) -> ByColumns:
     """Reads the columns whole, since a rare value is just what deserves a partition."""
     rule = ByColumns({name: _band_cuts(typed(sample, name, pool)) for name in names}, {})
-    found: set[tuple[str, ...]] = set()
-    for keys in scanner.map(rule.keys_in, pool, pool.select(names), "Listing"):
-        found |= keys
-        rule.refuse_many(len(found), pool.name)
+    place = pool.name  # a cluster gets `merge`, and must not get the pool with it
+
+    def merge(some: set[Key], more: set[Key]) -> set[Key]:
+        rule.refuse_many(len(both := some | more), place)
+        return both
+
+    found = scanner.fold(rule.keys_in, merge, set, pool, pool.select(names), "Listing")
     return replace(rule, partitions={key: number for number, key in enumerate(sorted(found))})
 
 

@@ -35,6 +35,7 @@ class IndexSource(ABC):
     """The rows that it gives have an id column, and their partitions as their strata."""
 
     name: str
+    id: str | None  # as the user named it, now or when the index was built
     address: str | None = None
     sizes: Ints
     digest: str  # tells a changed index
@@ -45,10 +46,6 @@ class IndexSource(ABC):
     @abstractmethod
     def read(self, counts: Ints, rng: np.random.Generator) -> Rows:
         """A uniform sample of so many rows of each partition."""
-
-    @abstractmethod
-    def with_id(self, id_: str | None) -> IndexSource:
-        """With the id column that the user named, if any."""
 
     @abstractmethod
     def row_bytes(self) -> float: ...
@@ -68,13 +65,11 @@ class _Stored(IndexSource):
         self._index, manifest = index, index.manifest
         self.name, self.address = index.folder.name, index.folder.address
         self.sizes, self.digest = np.array(manifest.sizes, np.int64), manifest.digest()
-        self._id = find_name(id_, index.schema.names) if id_ else manifest.id
+        self.id = id_ or manifest.id
+        self._id = self.id and find_name(self.id, index.schema.names)
         # Ids stay as typed: a sample cannot tell that they would all read back from integers.
         self.untyped = frozenset(manifest.untyped) - {self._id}
         self.decimal, self.finds_ids = manifest.decimal, self._id == manifest.id
-
-    def with_id(self, id_: str | None) -> IndexSource:
-        return _Stored(self._index, id_)
 
     def read(self, counts: Ints, rng: np.random.Generator) -> Rows:
         partitions = np.repeat(np.arange(len(counts)), counts)
@@ -103,7 +98,7 @@ class _Stored(IndexSource):
 
 class _Own(IndexSource):
     def __init__(self, index: Index, id_: str | None) -> None:
-        self._index, self._id = index, id_ or "id"
+        self._index, self.id, self._id = index, id_, id_ or "id"
         self.name = f"the index {type(index).__name__}"
         sizes = np.asarray(list(index.partition_sizes()))
         if sizes.ndim != 1 or sizes.dtype.kind not in "iu" or sizes.min() < 0 or not sizes.any():
@@ -113,9 +108,6 @@ class _Own(IndexSource):
             )
         self.sizes = sizes.astype(np.int64)
         self.digest = hashlib.sha256(self.sizes.astype("<i8").tobytes()).hexdigest()
-
-    def with_id(self, id_: str | None) -> IndexSource:
-        return _Own(self._index, id_)
 
     def read(self, counts: Ints, rng: np.random.Generator) -> Rows:
         samples = [self._sample(u, n, rng) for u, n in enumerate(counts.tolist()) if n]
@@ -180,7 +172,8 @@ def reopen_index(source: Any, origin: IndexOrigin, id_: str) -> IndexSource:
             folder = source.folder if isinstance(source, FolderIndex) else Folder.at(source)
             manifest = folder.read(MANIFEST)
         except FewlabelsError as error:
-            raise OutOfReach(f"The index at {_name_of(source)} is out of reach.") from error
+            name = source.folder.name if isinstance(source, FolderIndex) else public_name(source)
+            raise OutOfReach(f"The index at {name} is out of reach.") from error
         index: IndexSource | None = _Stored(FolderIndex(folder, manifest), id_)
     else:
         index = open_index(source, id_)
@@ -189,10 +182,6 @@ def reopen_index(source: Any, origin: IndexOrigin, id_: str) -> IndexSource:
     if index.digest != origin.digest:
         raise index.changed()
     return index
-
-
-def _name_of(source: str | os.PathLike[str] | FolderIndex) -> str:
-    return source.folder.name if isinstance(source, FolderIndex) else public_name(source)
 
 
 @dataclass(frozen=True)
@@ -208,9 +197,9 @@ class _ReadRows(TableRows):
         return self.index.place(int(self.positions[row]), id_)
 
 
-def as_pool(rows: Rows, index: IndexSource, id_: str | None, decimal: str | None) -> Pool:
+def as_pool(rows: Rows, index: IndexSource, decimal: str | None) -> Pool:
     pool = table_pool(rows.table, index.name)
-    id_column, parts = pool.parts[0].columns.get(pool.find(id_ or "id") or ""), []
+    id_column, parts = pool.parts[0].columns.get(pool.find(index.id or "id") or ""), []
     for part in pool.parts:
         table, positions = rows.table.slice(part.start, part.n_rows), rows.positions[part.start :]
         content = _ReadRows(table, index, positions, id_column)

@@ -6,14 +6,11 @@ import re
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.roles.judges import score_names
 from fewlabels.pool.roles.records import score_beside
 from fewlabels.pool.sources.parts import Pool
-from fewlabels.values.text import fold, listed, texts
+from fewlabels.values.text import fold, listed
 
 _PREDICTION = re.compile(r"(?i)(?<![a-z])(prediction|predicted|pred|label|class)(?![a-z])")
 _SCORE_WORDS = ("score", "confidence", "probability", "proba", "prob")
@@ -54,12 +51,6 @@ def _score_names(model: str) -> list[str]:
     if _PREDICTION.search(model):  # pred_a and score_a
         names += (_PREDICTION.sub(word, model) for word in _SCORE_WORDS)
     return names
-
-
-def first_unnamed(table: pa.Table, systems: Sequence[str]) -> tuple[str, int] | None:
-    """A column that should name a system, and a row on which it does not."""
-    places = ((name, pc.index(texts(table[name]), "").as_py()) for name in systems)
-    return next(((name, row) for name, row in places if row >= 0), None)
 
 
 def refuse_shown_systems(show: Collection[str], systems: Sequence[str]) -> None:

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import PoolRequest
@@ -14,6 +15,7 @@ from fewlabels.pool.roles.judges import find_judge_scores
 from fewlabels.pool.roles.probabilities import may_hold_probabilities
 from fewlabels.pool.roles.records import prediction_within, score_beside, score_within
 from fewlabels.pool.sources.parts import Needed, Pool
+from fewlabels.records import ROLES, NamedColumns
 from fewlabels.values.arguments import check_score_kind
 from fewlabels.values.paths import PROBA
 from fewlabels.values.text import fold
@@ -22,7 +24,7 @@ _MANY_COMPONENTS = 8
 
 
 @dataclass(frozen=True)
-class Columns:
+class Columns(NamedColumns):
     """The pool's columns that are read, by their real names."""
 
     id: str | None
@@ -30,8 +32,6 @@ class Columns:
     made: bool  # the main predictions come from a threshold, or from running the model
     score: str | None
     proba: tuple[str, ...]
-    weight: str | None
-    hint: str | None
     features: tuple[str, ...] | None
     show: tuple[str, ...] | None
     keep: tuple[str, ...]
@@ -39,9 +39,6 @@ class Columns:
     judges: tuple[str, ...] = ()
     judge_scores: tuple[str | None, ...] = ()  # one for each judge
     later_scores: tuple[str | None, ...] = ()  # one for each model after the first
-    pair: tuple[str, ...] = ()
-    system: tuple[str, ...] = ()
-    item: str | None = None
     spare: tuple[str, ...] = ()  # others that are read though `features` and `show` are given
     foreign: tuple[str, ...] = ()  # the outputs for the study's other questions
     has_foreign_judge: bool = False
@@ -53,18 +50,18 @@ class Columns:
     @property
     def outputs(self) -> list[str]:
         """All that a model or a judge has said."""
-        names = [*self.predictions, *self.judges, self.score, *self.judge_scores, self.hint]
-        names += self.later_scores
-        return [name for name in (*names, *self.proba, *self.foreign) if name is not None]
+        names = [*self.predictions, *self.judges, self.score, *self.judge_scores]
+        names += [*self.columns_with(is_output=True), *self.later_scores, *self.proba]
+        return list(filter(None, [*names, *self.foreign]))
 
     def to_read(self) -> list[str]:
-        single = [self.id, *self.stored_predictions, self.score, self.weight, self.hint]
-        names = [*single, *self.proba, *(self.features or ()), *(self.show or ()), *self.keep]
-        names += [*self.judges, *self.judge_scores, *self.pair, *self.spare]
-        names += [*self.later_scores, *self.system, self.item]
+        unread = {*self.predictions[: self.made], *self.foreign}
+        stored = (name for name in self.outputs if name not in unread)
+        names = [self.id, *stored, *self.columns_with(), *self.keep, *self.spare]
+        names += [*(self.features or ()), *(self.show or ())]
         if self.features is None or self.show is None:
             names += self.others
-        return [name for name in dict.fromkeys(names) if name is not None]
+        return list(filter(None, dict.fromkeys(names)))
 
 
 def header_needs(request: PoolRequest) -> Needed:
@@ -131,7 +128,7 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
     stale: set[str | None] = set()
     scores: list[str | None] = [None] * len(predictions)
     if predictions[1:] and request.label_type.has_classes:
-        named = [score, *judges, *judge_scores, *(request.features or ()), request.weight]
+        named = [score, *judges, *judge_scores, *request.claimed]
         scores = model_scores(pool, predictions, named)
     if not predictions:
         score, proba = None, ()
@@ -140,20 +137,23 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
     elif request.threshold is not None:
         score = score or need("score", "score")
     elif score is None and request.label_type.has_classes:
-        claimed = [*predictions, *(request.features or ()), request.weight or ""]
+        claimed = [*predictions, *request.claimed]
         score = None if "score" in map(fold, claimed) or request.question else pool.find("score")
         score = score_beside(pool, predictions[0]) or scores[0] or score
     score = score and score_within(pool, score, request.pos_label)
     if not request.label_type.names_classes:
         proba = ()
     id_ = one(request.id, "id") or pool.find("id")
-    weight, hint = one(request.weight, "weight"), one(request.hint, "hint")
-    if id_ is not None and id_ in (*predictions, *judges, score, weight, hint):
+    finders: dict[bool, Any] = {False: one, True: several}
+    roles = NamedColumns(
+        **{r.name: finders[r.takes_several](getattr(request, r.name), r.name) for r in ROLES}
+    )
+    no_inputs = {*predictions, *judges, score, *roles.columns_with(is_input=False)}
+    if id_ is not None and id_ in no_inputs:
         raise FewlabelsError(
             f'{pool.name}: "{id_}" is the id and has another role too. Give it one.'
         )
-    taken = {id_, *predictions, *judges, *judge_scores, score, *proba, weight, hint, *stale}
-    taken |= set(scores[1:]) - {score}
+    taken = {id_, *no_inputs, *judge_scores, *scores[1:], *proba, *stale}
     others = tuple(name for name in pool.schema.names if name not in taken)
     spare: tuple[str, ...] = ()
     is_chosen = request.features is not None and request.show is not None
@@ -167,8 +167,6 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
         made=made,
         score=score,
         proba=proba,
-        weight=weight,
-        hint=hint,
         features=None if request.features is None else several(request.features, "features"),
         show=None if request.show is None else several(request.show, "show"),
         keep=several(request.keep, "keep"),
@@ -177,9 +175,7 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
         judges=judges,
         judge_scores=judge_scores,
         later_scores=tuple(None if name == score else name for name in scores[1:]),
-        pair=several(request.pair, "pair"),
-        system=several(request.system, "system"),
-        item=one(request.item, "item"),
+        **roles.by_role(),
     )
 
 

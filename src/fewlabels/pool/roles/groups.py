@@ -58,7 +58,7 @@ def places_by_rank(ranks: Floats, group: Ints, name: str) -> Ints:
     return places
 
 
-def checked_places(ranks: Floats, group: Ints, name: str) -> Ints:
+def check_places(ranks: Floats, group: Ints, name: str) -> None:
     """For a column that is new to a study. Points and votes would be read backwards.
 
     Ranks have that name, or count from a group's top.
@@ -72,7 +72,6 @@ def checked_places(ranks: Floats, group: Ints, name: str) -> Ints:
             f'"{name}" looks like points or votes, of which the first result has the most. Give '
             'the rank, which is lowest for the first result. If it is one, put "rank" in its name.',
         )
-    return places
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from fewlabels.pool.sources.parts import Pool
 from fewlabels.questions.base import LabelType
 from fewlabels.questions.numbers import Numbers
 from fewlabels.records import Floats, Label, ModelColumns
-from fewlabels.values.columns import Column, distinct, to_numbers
+from fewlabels.values.columns import Column, counted_texts, distinct, to_numbers
 from fewlabels.values.nested import parse_nested
 from fewlabels.values.paths import field_paths
 from fewlabels.values.text import (
@@ -64,7 +64,7 @@ def find_judge_scores(
         names = score_names(judge) + ["confidence", "score"] * (
             len(judges) == 1 and not (models or request.question)
         )
-        taken = {None, *judges, *models, *scores, named, request.weight, *(request.features or ())}
+        taken = {None, *judges, *models, *scores, named, *request.claimed}
         scores.append(next((name for name in map(pool.find, names) if name not in taken), None))
     return tuple(scores)
 
@@ -94,11 +94,6 @@ def _require_plain(column: Column, name: str) -> None:
         )
 
 
-def _counted(column: Column) -> Counter[str]:
-    values, index = distinct(texts(column))
-    return Counter(dict(zip(values.to_pylist(), np.bincount(index).tolist(), strict=True)))
-
-
 def judged_classes(columns: dict[str, Column], request: PoolRequest) -> dict[str, int]:
     """The verdicts that look like classes, and how often each is given.
 
@@ -108,7 +103,7 @@ def judged_classes(columns: dict[str, Column], request: PoolRequest) -> dict[str
     for name, column in columns.items():
         _require_plain(column, name)
         own = Counter[str]()
-        for text, n in _counted(column).items():
+        for text, n in counted_texts(*distinct(column)).items():
             label = meant(likely_label(meant(text)))
             own[label] += n * (label.lower() not in NO_NUMBER - {"none"} and not is_failure(label))
         # A judge that shares no verdict with the first speaks of something else.
@@ -285,7 +280,7 @@ def _refuse_lost_class(
 
 def _gap_notes(name: str, given: Column, codes: Floats, label_type: LabelType) -> list[str]:
     has_verdict = ~np.isnan(codes)
-    lacking = _counted(given.filter(pa.array(~has_verdict)))
+    lacking = counted_texts(*distinct(given.filter(pa.array(~has_verdict))))
     unreadable = [text for text, _ in lacking.most_common() if text.lower() not in NO_NUMBER]
     if not has_verdict.any():
         wanted = f"one of {listed(label_type.classes)}" if label_type.classes else "a number"

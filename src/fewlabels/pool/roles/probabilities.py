@@ -69,13 +69,10 @@ def find_probabilities(
 
 def may_hold_probabilities(pool: Pool, names: Sequence[str]) -> tuple[str, ...]:
     """Those of the columns that are worth reading for `find_probabilities`, by the first rows."""
-    schema, decimal = pool.select(names), pool.parts[0].decimal
-    head = next((batch for part in pool.parts for batch in part.batches(schema, _HEAD_ROWS)), None)
-    if not names or head is None:
-        return ()
+    head, decimal = pool.head(names, _HEAD_ROWS), pool.parts[0].decimal
     arrays = {
         name: infer_type(column, decimal) if name in pool.untyped else column
-        for name, column in zip(names, head[:_HEAD_ROWS].columns, strict=True)
+        for name, column in zip(names, head.columns, strict=True)
     }
     add_fields(arrays, names, decimal)
     candidates = (*_in_cells(arrays, list(arrays)), *_across_columns(arrays, list(arrays)))

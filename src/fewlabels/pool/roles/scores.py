@@ -24,6 +24,10 @@ def finite_range(score: Floats) -> tuple[float, float]:
     return float(finite.min(initial=np.inf)), float(finite.max(initial=-np.inf))
 
 
+def are_chances(low: float, high: float, scale: float) -> bool:
+    return low >= -_ROUNDING and high <= scale * (1 + _ROUNDING)
+
+
 def describe_score(
     model: ModelColumns,
     score: Floats,
@@ -35,7 +39,7 @@ def describe_score(
     """The kind of score, the class that it speaks for, and its scale. `span` is the pool's."""
     low, high = span or finite_range(score)
     kind = model.score_kind
-    bounded = low >= -_ROUNDING and high <= 100 * (1 + _ROUNDING)
+    bounded = are_chances(low, high, 100)
     if kind in ("probability", "confidence") and not bounded:
         raise FewlabelsError(
             f'Column "{model.score}" runs from {low:g} to {high:g}, so it is no {kind}. '

@@ -15,33 +15,16 @@ from fewlabels.records import ModelColumns, Roles
 from fewlabels.values.columns import CellError, Column, convert, refuse_first, to_numbers
 from fewlabels.values.credentials import masked
 from fewlabels.values.paths import column_at
-from fewlabels.values.text import find_name, fold, quoted, texts
-
-
-def conform_rows(
-    table: pa.Table,
-    roles: Roles,
-    label_type: LabelType,
-    *,
-    like: pa.Schema,
-    place: str,
-    decimal: str | None = None,
-) -> pa.Table:
-    """Rows from outside the pool. A feature that is absent, or of another type, becomes null.
-
-    So does an id that the frame's type cannot hold, such as "old-7" beside integers.
-    """
-    try:
-        return conform(table, roles, label_type, like, decimal)
-    except CellError as error:
-        id_ = find_name(roles.id, table.column_names)
-        row = f"id {quoted(table[id_][error.index])}" if id_ else f"data row {error.index + 1}"
-        raise error.at(f"{place}, {row}") from None
+from fewlabels.values.text import fold, texts
 
 
 def conform(
     table: pa.Table, roles: Roles, label_type: LabelType, like: pa.Schema, decimal: str | None
 ) -> pa.Table:
+    """A feature that is absent, or of another type, becomes null.
+
+    So does an id that the frame's type cannot hold, such as "old-7" beside integers.
+    """
     given = dict(zip(table.column_names, table.columns, strict=True))
     folded = {fold(name): column for name, column in given.items()}
     arrays = {name: given.get(name, folded.get(fold(name))) for name in like.names}
@@ -51,8 +34,9 @@ def conform(
     for judge in (model for model in roles.models if model.is_judge):
         if (verdicts := arrays[judge.prediction]) is not None:
             arrays[judge.prediction] = read_verdicts(verdicts, label_type, roles.pair, decimal)
+    amounts = roles.columns_with(holds="amounts", is_input=False)
     for model in (model for model in roles.models if not model.is_judge):
-        for name in filter(None, [model.score, *model.proba, roles.weight]):
+        for name in filter(None, [model.score, *model.proba, *amounts]):
             if arrays.get(name) is not None:
                 numbers = to_numbers(arrays[name], decimal, name=name)
                 arrays[name] = pa.array(numbers, from_pandas=True)

@@ -23,7 +23,7 @@ from fewlabels.pool.sampling.origin import file_marks
 from fewlabels.pool.sampling.pairs import rare_pairs
 from fewlabels.pool.sampling.questions import with_questions
 from fewlabels.pool.sampling.strata import allocate, choose_strata, lowest_of_top
-from fewlabels.pool.sampling.survey import Keys, Survey, Surveyor, integers_among
+from fewlabels.pool.sampling.survey import Keys, SoughtIds, Survey, Surveyor
 from fewlabels.pool.sources.addresses import absolute_name
 from fewlabels.pool.sources.columnar import with_class_numbers
 from fewlabels.pool.sources.opening import open_pool
@@ -60,7 +60,7 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
         pool.row_bytes(schema), any(one.label_type.is_list for one in requests)
     )
     with open_scanner(request.scheduler, request.progress) as scanner:
-        surveyor = Surveyor(keys, sought, columns.predictions[1:], columns.weight)
+        surveyor = Surveyor(keys, sought, columns.predictions[1:], columns)
         pool, survey, signatures = surveyor.survey(pool, scanner)
         survey = _with_telling_rows_apart(surveyor, survey, pool, scanner, frame_size)
         surveys = [survey, *(_survey_for(*one, pool, scanner) for one in others)]
@@ -97,7 +97,7 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
         model_was_run=request.model is not None,
         files=file_marks(pool, signatures),
         keys=key_columns,
-        strata=strata.to_json() if strata else None,
+        strata=list(map(list, strata.cuts.items())) if strata else None,
     )
     sample = PoolSample(
         table=made.table,
@@ -158,11 +158,8 @@ def _with_telling_rows_apart(
     surveyor: Surveyor, survey: Survey, pool: Pool, scanner: Scanner, frame_size: int
 ) -> Survey:
     """A frame that missed the few heavy rows, or those where models differ, could not tell."""
-    heavy = (
-        np.inf
-        if surveyor.weight is None
-        else _heavy_from(surveyor.weight, survey, pool, frame_size)
-    )
+    weight = surveyor.named.weight
+    heavy = np.inf if weight is None else _heavy_from(weight, survey, pool, frame_size)
     rare = rare_pairs(survey.pairs, survey.n_rows, frame_size)
     if survey.n_rows <= frame_size or (heavy == np.inf and not rare):
         return survey
@@ -185,5 +182,5 @@ def _apart(survey: Survey) -> Ints:
 
 def positions_of(ids: Sequence[str], keys: Keys, survey: Survey) -> Ints:
     """Of the rows with these ids, and of any others that the survey set apart."""
-    positions = np.array([] if keys.id else integers_among(ids), np.int64)
+    positions = np.array([] if keys.id else SoughtIds(ids).integers, np.int64)
     return np.union1d(_apart(survey), positions[(positions >= 0) & (positions < survey.n_rows)])

@@ -12,7 +12,6 @@ import pyarrow as pa
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.roles.classes import find_classes
-from fewlabels.pool.roles.contenders import first_unnamed
 from fewlabels.pool.roles.finding import Columns
 from fewlabels.pool.roles.judges import judged_classes, read_judges
 from fewlabels.pool.roles.lists import tidy_lists
@@ -34,6 +33,7 @@ from fewlabels.values.columns import (
     distinct,
     from_codes,
     infer_type,
+    placing,
     to_codes,
     to_numbers,
 )
@@ -63,7 +63,8 @@ class FrameTable:
 def number_columns(columns: Columns, label_type: LabelType) -> tuple[str, ...]:
     """The columns in which anything but a number is an error."""
     amounts = columns.stored_predictions if label_type.is_amount else ()
-    return tuple(filter(None, [*amounts, columns.score, *columns.proba, columns.weight]))
+    named = columns.columns_with(holds="amounts", is_input=False)
+    return tuple(filter(None, [*amounts, columns.score, *columns.proba, *named]))
 
 
 def make_frame_table(
@@ -75,6 +76,10 @@ def make_frame_table(
     request: PoolRequest,
 ) -> FrameTable:
     """`table` has the columns as the pool stores them, but for `number_columns`."""
+
+    def place(row: int) -> str:
+        return pool.place(positions[row])
+
     id_, main = columns.id or "id", next(iter(columns.predictions), "")
     arrays = _typed(table, positions, pool, columns, survey.integer_ids)
     arrays |= {name: table[name] for name in request.label_type.shown_columns}
@@ -117,7 +122,7 @@ def make_frame_table(
             arrays[main] = by_threshold(arrays[columns.score], request.threshold, classes, positive)
     label_type = replace(request.label_type, classes=classes)
     if isinstance(label_type, ItemList):
-        tidy_lists(arrays, columns.predictions, label_type, lambda row: pool.place(positions[row]))
+        tidy_lists(arrays, columns.predictions, label_type, place)
     for name in columns.predictions if label_type.has_classes else ():
         arrays[name] = label_type.column_of(label_type.code_predictions(arrays[name], name))
     model = ModelColumns(main, threshold=request.threshold)
@@ -131,13 +136,11 @@ def make_frame_table(
         model = replace(model, score_kind=kind, score_class=code, score_scale=scale)
         notes += score_notes(model, scores, classes, positive)
     model = replace(model, proba=_proba_by_class(proba_of, classes, notes))
-    try:
+    with placing(place):
         chances = {name: to_numbers(arrays[name]) for name in model.proba if name}
         notes += check_probabilities(
             chances, bool(chances) and all(model.proba) and label_type.has_classes
         )
-    except CellError as error:
-        raise error.at(pool.place(positions[error.index])) from None
     judges, gaps = read_judges(
         arrays, _judges(columns, request), label_type, positive, columns.pair, pool.parts[0].decimal
     )
@@ -145,11 +148,6 @@ def make_frame_table(
     table = pa.table(arrays)
     features, show, said = choose_inputs(table, columns, fields, label_type, request, pool.name)
     notes += _ambiguous_numbers(table, pool, features)
-    if unnamed := first_unnamed(table, columns.system):
-        raise FewlabelsError(
-            f'{pool.place(positions[unnamed[1]])}: "{unnamed[0]}" names no system. Fill it in, or '
-            "remove the row."
-        )
     later = (
         replace(
             _later_model(table, name, score, label_type, positive),
@@ -159,14 +157,9 @@ def make_frame_table(
     )
     models = (*[model] * bool(main), *later, *judges)
     show = tuple(dict.fromkeys([*show, *columns.pair, *label_type.shown_columns]))
-    roles = Roles(
-        id_, models, features, show, columns.keep, columns.weight, columns.hint, columns.pair
-    )
     output = show if columns.item and not columns.pair else ()
-    roles = replace(roles, system=columns.system, item=columns.item, output=output)
-    used = {id_, *columns.predictions, model.score, *model.proba, roles.weight, roles.hint}
-    used |= {*features, *show, *roles.keep, *columns.judges, *(one.score for one in models)}
-    used |= {*roles.system, roles.item}
+    roles = Roles(id_, models, features, show, columns.keep, output, **columns.by_role())
+    used = {id_, *roles.outputs, *roles.columns_with(), *features, *show, *roles.keep}
     table = table.select([name for name in table.column_names if name in used])
     return FrameTable(table.combine_chunks(), roles, label_type, positive, (*notes, *said))
 
@@ -208,7 +201,7 @@ def _typed(
     table: pa.Table, positions: Ints, pool: Pool, columns: Columns, integer_ids: bool
 ) -> Arrays:
     arrays: Arrays = {} if columns.id else {"id": pa.array(positions, pa.int64())}
-    labels = (*columns.predictions, *columns.judges, columns.hint)
+    labels = (*columns.predictions, *columns.judges, *columns.columns_with(is_output=True))
     for name, column in zip(table.column_names, table.columns, strict=True):
         if name == columns.id:
             refuse_duplicates(column, positions, pool)
@@ -253,7 +246,7 @@ def _class_probabilities(
         or not (columns.predictions and request.label_type.has_classes)
     ):
         return {name[len(PROBA) :]: name for name in columns.proba}
-    taken = {*(columns.features or ()), *columns.outputs, columns.id, columns.weight}
+    taken = {*(columns.features or ()), *columns.outputs, columns.id, *columns.columns_with()}
     free = {*columns.others, *chain(*fields.values())} - taken | {columns.score}
     names = [name for name in arrays if name in free]
     return find_probabilities(arrays, names, arrays[columns.predictions[0]], request.classes)

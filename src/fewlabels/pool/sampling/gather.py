@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import iadd
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +13,10 @@ import pyarrow.compute as pc
 from fewlabels.pool.sampling.strata import N_BINS, bins_of
 from fewlabels.pool.sampling.survey import Keys
 from fewlabels.pool.sources.parts import Part, Pool
-from fewlabels.pool.sources.scan import Batches, Scanner, row_hashes
+from fewlabels.pool.sources.scan import Scanner, row_hashes
 from fewlabels.records import Bools, Floats, Ints
 from fewlabels.values import limits
-from fewlabels.values.columns import CellError, is_number, refuse_first, to_numbers
+from fewlabels.values.columns import CellError, is_number, placing, refuse_first, to_numbers
 from fewlabels.values.text import text_list
 
 
@@ -26,6 +27,18 @@ class Rows:
     table: pa.Table
     positions: Ints
     stratum: Ints
+
+    @classmethod
+    def joined(cls, pieces: Sequence[Rows]) -> Rows:
+        return cls(
+            pa.concat_tables([rows.table for rows in pieces], promote_options="permissive"),
+            np.concatenate([rows.positions for rows in pieces]),
+            np.concatenate([rows.stratum for rows in pieces]),
+        )
+
+    @classmethod
+    def none(cls, schema: pa.Schema) -> Rows:
+        return cls(schema.empty_table(), np.zeros(0, np.int64), np.zeros(0, np.int32))
 
     def where(self, keep: Bools) -> Rows:
         if keep.all():
@@ -44,35 +57,21 @@ class Gatherer:
 
     def gather(self, pool: Pool, schema: pa.Schema, scanner: Scanner) -> Rows:
         if not self.chance.any():
-            pool = replace(pool, parts=tuple(p for p in pool.parts if len(self._certain_in(p))))
-        results = scanner.map(self._gather_part, pool, schema, "Sampling")
-        pieces = [rows for part in results for rows in part]
-        return Rows(
-            pa.concat_tables([rows.table for rows in pieces], promote_options="permissive"),
-            np.concatenate([rows.positions for rows in pieces]),
-            np.concatenate([rows.stratum for rows in pieces]),
-        )
+            parts = (p for p in pool.parts if len(between(self.certain, p.start, p.n_rows or 0)))
+            pool = replace(pool, parts=tuple(parts))
+        return Rows.joined(scanner.fold(self._kept, iadd, list, pool, schema, "Sampling"))
 
-    def _certain_in(self, part: Part) -> Ints:
-        first, last = np.searchsorted(self.certain, [part.start, part.start + (part.n_rows or 0)])
-        return self.certain[first:last] - part.start
-
-    def _gather_part(self, part: Part, batches: Batches) -> list[Rows]:
-        certain, pieces = self._certain_in(part), []
+    def _kept(self, batch: pa.RecordBatch, part: Part, first: int) -> list[Rows]:
         bound = np.ldexp(np.minimum(self.chance, 1 - 2**-53), 64).astype(np.uint64)
-        for start, batch in batches:
-            positions = np.arange(part.start + start, part.start + start + batch.num_rows)
-            strata, cells = self._cells(batch, part)
-            keep = row_hashes(positions, self.seed) < bound[strata].take(cells, mode="clip")
-            keep[certain[(certain >= start) & (certain < start + len(keep))] - start] = True
-            rows = np.flatnonzero(keep)
-            if len(rows):
-                try:
-                    kept = self._checked(batch if keep.all() else batch.take(rows), part)
-                except CellError as error:
-                    raise error.at(part.place(start + int(rows[error.index]))) from None
-                pieces.append(Rows(kept, positions[rows], strata[cells[rows]]))
-        return pieces
+        positions = np.arange(part.start + first, part.start + first + batch.num_rows)
+        strata, cells = self._cells(batch, part)
+        keep = row_hashes(positions, self.seed) < bound[strata].take(cells, mode="clip")
+        keep[between(self.certain, part.start + first, len(keep))] = True
+        if not len(rows := np.flatnonzero(keep)):
+            return []
+        with placing(lambda row: part.place(int(rows[row]), first)):
+            kept = self._checked(batch if keep.all() else batch.take(rows), part)
+        return [Rows(kept, positions[rows], strata[cells[rows]])]
 
     def _cells(self, batch: pa.RecordBatch, part: Part) -> tuple[Ints, Ints]:
         """The stratum of each pair of a prediction and a bin, and each row's pair."""
@@ -104,6 +103,12 @@ class Gatherer:
         return pa.table(arrays) if arrays else pa.Table.from_batches([batch])
 
 
+def between(positions: Ints, first: int, n_rows: int) -> Ints:
+    """Those of the sorted positions that are in a run of rows, counted from its first."""
+    start, stop = np.searchsorted(positions, [first, first + n_rows])
+    return positions[start:stop] - first
+
+
 def chance_for(wanted: Ints, sizes: Ints) -> Floats:
     """Wide enough to catch the wanted number of rows in all but one stratum in a billion."""
     return np.where(wanted > 0, (wanted + 6 * np.sqrt(wanted) + 25) / np.maximum(sizes, 1), 0)
@@ -118,11 +123,3 @@ def smallest_hashes(rows: Rows, wanted: Ints, certain: Ints, seed: int) -> Rows:
     rank = np.arange(len(free)) - np.searchsorted(stratum, stratum)
     keep[free[rank < wanted[stratum]]] = True
     return rows.where(keep)
-
-
-def joined(first: Rows, second: Rows) -> Rows:
-    return Rows(
-        pa.concat_tables([first.table, second.table]),
-        np.concatenate([first.positions, second.positions]),
-        np.concatenate([first.stratum, second.stratum]),
-    )

@@ -10,16 +10,12 @@ import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import PoolRequest, PoolSample
-from fewlabels.pool.roles.groups import (
-    Grouping,
-    checked_places,
-    checked_ranks,
-)
+from fewlabels.pool.roles.groups import Grouping, check_places, checked_ranks
 from fewlabels.pool.sources.parts import Pool
 from fewlabels.pool.sources.scan import row_hashes
 from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import CERTAIN, Bools, Frame, ModelColumns, Roles
-from fewlabels.values.columns import CellError, is_number
+from fewlabels.values.columns import CellError, is_number, placing
 from fewlabels.values.text import find_name
 
 
@@ -52,22 +48,19 @@ def as_groups(
     # The pool's order may tell a rank. With no rank it may matter, as a conversation's turns do.
     order = row_hashes(rows.positions, request.rng + 1) if request.ranks else rows.positions
     grouping = Grouping.by(table[group], order)
-    places = []
-    try:
+    with placing(lambda row: place(int(rows.positions[row]))):
         for name in request.ranks:
             ranks = checked_ranks(table[name], name, request.decimal)
-            places.append(checked_places(ranks, grouping.group, name))
+            check_places(ranks, grouping.group, name)
             table = table.set_column(
                 table.column_names.index(name), name, pa.array(ranks.astype(np.int64))
             )
         if roles.weight and (odd := grouping.first_odd_row(table[roles.weight])) is not None:
             problem = f'the weight in "{roles.weight}" differs from that of its group\'s first row.'
             raise CellError(odd, f"{problem} Give each group one weight.")
-    except CellError as error:
-        raise error.at(place(int(rows.positions[error.index]))) from None
 
-    models = _models(table, roles, request)
-    outputs = {n for m in models for n in (m.prediction, m.score, m.rank, *m.proba) if n}
+    roles = replace(roles, models=_models(table, roles, request))
+    outputs = set(roles.outputs)
     varying = [
         name
         for name in table.column_names
@@ -78,7 +71,6 @@ def as_groups(
     roles = replace(
         roles,
         id=group,
-        models=models,
         features=tuple(name for name in roles.features if name not in (group, *varying)),
         show=tuple(name for name in roles.show if name != group),
         keep=tuple(name for name in roles.keep if name not in (group, *outputs)),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,19 +12,15 @@ import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.roles.groups import checked_ranks
+from fewlabels.pool.sampling.gather import Rows, between
 from fewlabels.pool.sources.parts import Part, Pool
-from fewlabels.pool.sources.scan import Batches, Scanner, row_hashes
+from fewlabels.pool.sources.scan import Scanner, row_hashes
 from fewlabels.records import Ints
 from fewlabels.values import limits
-from fewlabels.values.columns import CellError, distinct, refuse_first
+from fewlabels.values.columns import distinct, refuse_first
 from fewlabels.values.text import quoted, texts
 
 Hashes = Any  # of 64 bits, which stand for the groups and also put them in a random order
-
-
-class ChosenGroups(NamedTuple):
-    positions: Ints  # of their rows
-    n_groups: int  # in the pool
 
 
 class _Counted(NamedTuple):
@@ -41,20 +38,27 @@ class GroupScan:
     seed: int
     certain: Ints  # sorted positions of rows whose groups are kept in any case
 
-    def choose(self, pool: Pool, scanner: Scanner, frame_size: int) -> ChosenGroups:
-        """A uniform sample of the groups, with about `frame_size` rows."""
-        schema, counts = pool.select([self.column, *self.ranks]), list[_Counted]()
-        for counted in scanner.map(self._count, pool, schema, "Counting groups"):
-            counts = _with_counts(counts, counted)
+    def choose(self, pool: Pool, scanner: Scanner, frame_size: int) -> tuple[Ints, int]:
+        """The positions of about so many rows, in a uniform sample of groups; and how many
+        groups the pool has.
+        """
+        schema = pool.select([self.column, *self.ranks])
+        counts = scanner.fold(self._count, _with_counts, list, pool, schema, "Counting groups")
         groups, sizes, certain = _merged(counts)
         if sizes.max() > limits.MAX_GROUP_ROWS:
-            raise self._too_large(pool, scanner, groups[sizes.argmax()], int(sizes.max()))
+            first = self._rows_of(groups[[sizes.argmax()]], pool, scanner)
+            raise FewlabelsError(
+                f"{pool.place(first.positions[0])}: group {quoted(first.table[0][0])} has "
+                f"{sizes.max():,} rows, past the limit of {limits.MAX_GROUP_ROWS:,}. A group is "
+                "labeled in one sitting: keep its top rows, or name a finer column with group= "
+                "(--group)."
+            )
         # By the mean size, since stopping at a number of rows would favour small groups.
         n_kept = max(frame_size * len(groups) // int(sizes.sum()), 2)
         kept = np.union1d(np.setdiff1d(groups, certain, assume_unique=True)[:n_kept], certain)
         if len(kept) == len(groups):
-            return ChosenGroups(np.arange(sizes.sum()), len(groups))
-        return ChosenGroups(self._positions(pool, scanner, kept), len(groups))
+            return np.arange(sizes.sum()), len(groups)
+        return self._rows_of(kept, pool, scanner).positions, len(groups)
 
     def _hashes(self, column: pa.Array) -> Hashes:
         missing = f'the group in "{self.column}" is missing. Fill it in, or remove the row.'
@@ -70,48 +74,26 @@ class GroupScan:
         placed = 256 * (np.arange(len(letters)) - np.repeat(starts, lengths)) + letters
         return row_hashes(np.add.reduceat(row_hashes(placed, 0), starts), self.seed)[index]
 
-    def _count(self, part: Part, batches: Batches) -> _Counted:
-        found = [_Counted(np.zeros(0, np.uint64), np.zeros(0, np.int64), np.zeros(0, np.uint64))]
-        for start, batch in batches:
-            try:
-                hashes = self._hashes(batch[self.column])
-                for name in self.ranks:
-                    checked_ranks(batch[name], name, part.decimal)
-            except CellError as error:
-                raise error.at(part.place(start + error.index)) from None
-            at = self.certain - part.start - start
-            certain = hashes[at[(at >= 0) & (at < len(hashes))]]
-            found = _with_counts(found, _Counted(*np.unique(hashes, return_counts=True), certain))
-        return _merged(found)
+    def _count(self, batch: pa.RecordBatch, part: Part, first: int) -> list[_Counted]:
+        hashes = self._hashes(batch[self.column])
+        for name in self.ranks:
+            checked_ranks(batch[name], name, part.decimal)
+        certain = hashes[between(self.certain, part.start + first, len(hashes))]
+        return [_Counted(*np.unique(hashes, return_counts=True), certain)]
 
-    def _positions(self, pool: Pool, scanner: Scanner, groups: Hashes) -> Ints:
-        def find(part: Part, batches: Batches) -> list[Ints]:
-            return [
-                part.start + start + np.flatnonzero(np.isin(self._hashes(batch[0]), groups))
-                for start, batch in batches
-            ]
+    def _rows_of(self, groups: Hashes, pool: Pool, scanner: Scanner) -> Rows:
+        def find(batch: pa.RecordBatch, part: Part, first: int) -> list[Rows]:
+            rows = np.flatnonzero(np.isin(self._hashes(batch[0]), groups))
+            return [Rows(pa.table(batch.take(rows)), part.start + first + rows, 0 * rows)]
 
-        found = scanner.map(find, pool, pool.select([self.column]), "Finding groups")
-        return np.concatenate([positions for part in found for positions in part])
-
-    def _too_large(self, pool: Pool, scanner: Scanner, group: Any, size: int) -> FewlabelsError:
-        for part in pool.parts:
-            for batch in part.batches(pool.select([self.column])):
-                if len(rows := np.flatnonzero(self._hashes(batch[0]) == group)):
-                    first = int(self._positions(pool, scanner, np.array([group]))[0])
-                    return FewlabelsError(
-                        f"{pool.place(first)}: group {quoted(batch[0][int(rows[0])])} has {size:,} "
-                        f"rows, past the limit of {limits.MAX_GROUP_ROWS:,}. A group is labeled in "
-                        "one sitting: keep its top rows, or name a finer column with group= "
-                        "(--group)."
-                    )
-        return pool.parts[0].changed()
+        schema = pool.select([self.column])
+        return Rows.joined(scanner.fold(find, iadd, list, pool, schema, "Finding groups"))
 
 
-def _with_counts(counts: list[_Counted], more: _Counted) -> list[_Counted]:
+def _with_counts(counts: list[_Counted], more: list[_Counted]) -> list[_Counted]:
     """Merged whenever they have doubled, since scattered groups come up again and again."""
-    first, *later = counts = [*counts, more]
-    return [_merged(counts)] if sum(len(c.groups) for c in later) > len(first.groups) else counts
+    sizes = [len(one.groups) for one in (*counts, *more)]
+    return [_merged(counts + more)] if sum(sizes[1:]) > sum(sizes[:1]) else counts + more
 
 
 def _merged(counts: list[_Counted]) -> _Counted:

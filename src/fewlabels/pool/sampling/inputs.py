@@ -27,7 +27,12 @@ def without_secret_columns(
     """Takes those that are named like a credential out of `arrays` too."""
     spared = _kept_as_given(columns, request)
     secret = [n for n, one in arrays.items() if n not in spared and holds_credentials(n, one.type)]
-    named = {*(columns.features or ()), *(columns.show or ()), *columns.keep, *columns.pair}
+    named = {
+        *(columns.features or ()),
+        *(columns.show or ()),
+        *columns.keep,
+        *columns.columns_with(),
+    }
     for name in secret:
         if name in named:
             raise FewlabelsError(
@@ -65,7 +70,7 @@ def choose_inputs(
     """The features, the shown columns, and what the user should hear about them."""
     rule = _rule(table, columns, fields, label_type, request)
     others = [name for name in columns.others if name in rule.sample]
-    taken = {columns.id, columns.weight, *columns.outputs}
+    taken = {columns.id, *columns.columns_with(is_input=False), *columns.outputs}
     plain = [name for name in rule.opened(others) if name not in taken]
     truth = rule.true_labels(plain)
     unused = {*truth, *(name for name in plain if words_in(name) == PANDAS_INDEX)}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from fewlabels.pool.roles.predict import run_model
 from fewlabels.pool.sampling.conform import conform
-from fewlabels.pool.sampling.survey import checked_weights
+from fewlabels.pool.sampling.survey import check_roles
 from fewlabels.questions.base import LabelType
 from fewlabels.records import Label, ModelColumns, Roles
-from fewlabels.values.columns import CellError, convert, refuse_first
+from fewlabels.values.columns import convert, refuse_first
 from fewlabels.values.text import match_class, parse_label, texts
 
 
@@ -39,18 +39,15 @@ class RowShape:
         names = dict.fromkeys(filter(None, [*self.like.names, *scores]))
         return [name for name in names if name not in (self.roles.id, *made)]
 
-    def apply(self, table: pa.Table, place: Callable[[int], str]) -> tuple[pa.Table, RowShape]:
+    def apply(self, table: pa.Table) -> tuple[pa.Table, RowShape]:
         """The rows as the study stores them, and the shape with any class that is new in them."""
-        try:
-            table = table if self.model is None else self._predicted(table)
-            shape = replace(
-                self, label_type=replace(self.label_type, classes=self._classes_with(table))
-            )
-            table = conform(table, self.roles, shape.label_type, self.like, self.decimal)
-            self._check(table)
-        except CellError as error:
-            raise error.at(place(error.index)) from None
-        return table, shape
+        roles, table = self.roles, table if self.model is None else self._predicted(table)
+        label_type = replace(self.label_type, classes=self._classes_with(table))
+        table = conform(table, roles, label_type, self.like, self.decimal)
+        blank = np.asarray(texts(table[roles.id])) == ""
+        refuse_first(blank, f'the id in "{roles.id}" is missing, or not of the other ids\' type.')
+        check_roles(table, roles, None)
+        return table, replace(self, label_type=label_type)
 
     def _predicted(self, table: pa.Table) -> pa.Table:
         roles, main = self.roles, self.roles.models[0]
@@ -78,10 +75,3 @@ class RowShape:
                         label = text if isinstance(classes[0], str) else parse_label(text)
                         classes += (label,) * (type(label) is type(classes[0]))
         return classes
-
-    def _check(self, table: pa.Table) -> None:
-        roles = self.roles
-        blank = np.asarray(texts(table[roles.id])) == ""
-        refuse_first(blank, f'the id in "{roles.id}" is missing, or not of the other ids\' type.')
-        if roles.weight is not None:
-            checked_weights(table[roles.weight], roles.weight, None)

@@ -38,15 +38,6 @@ def counted_buckets(buckets: Ints) -> Counter[int]:
     return Counter(dict(zip(used.tolist(), counts[used].tolist(), strict=True)))
 
 
-def counted_predictions(scanned: Scanned) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for text, count in zip(
-        text_list(scanned.groups), np.bincount(scanned.of_row).tolist(), strict=False
-    ):
-        counts[text] += count
-    return counts
-
-
 def rare_pairs(counts: Counter[int], n_rows: int, frame_size: int) -> tuple[int, ...]:
     """The rarest buckets, as many as fit in a quarter of the frame."""
     rare, room = [], frame_size // 4

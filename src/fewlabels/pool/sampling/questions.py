@@ -13,6 +13,7 @@ from fewlabels.pool.request import PoolSample
 from fewlabels.pool.sampling.frame_table import FrameTable
 from fewlabels.pool.sampling.pairs import by_class
 from fewlabels.pool.sampling.survey import Survey
+from fewlabels.records import ROLES
 
 
 def with_questions(
@@ -48,7 +49,8 @@ def with_questions(
         if models and not models[0].is_judge:  # as for any model that the frame was not drawn by
             counts = Counter({text: int(n.sum()) for text, n in survey.counts.items()})
             models[0] = replace(models[0], counts=by_class(counts, one.label_type.classes))
-        roles = replace(first.roles, models=tuple(models), hint=one.roles.hint)
+        own = {role.name: getattr(one.roles, role.name) for role in ROLES if role.is_output}
+        roles = replace(first.roles, models=tuple(models), **own)
         notes = tuple(note for note in one.notes if note not in first.notes)
         return replace(
             first, roles=roles, label_type=one.label_type, positive=one.positive, notes=notes

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -61,13 +60,6 @@ class Strata:
     def sizes(self, counts: Mapping[str, Ints]) -> Ints:
         starts = [(counts[prediction], [0, *cuts]) for prediction, cuts in self.cuts.items()]
         return np.concatenate([np.add.reduceat(count, at) for count, at in starts])
-
-    def to_json(self) -> list[Any]:
-        return [[prediction, cuts] for prediction, cuts in self.cuts.items()]
-
-    @classmethod
-    def from_json(cls, stored: list[Any]) -> Strata:
-        return cls(dict(stored))
 
 
 def choose_strata(counts: Mapping[str, Ints], frame_size: int, by_amount: bool) -> Strata:

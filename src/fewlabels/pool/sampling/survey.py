@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -18,14 +18,21 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.origin import KeyColumns
 from fewlabels.pool.roles.classes import too_many_classes
 from fewlabels.pool.roles.scores import finite_range
-from fewlabels.pool.sampling.pairs import counted_buckets, counted_predictions, pair_buckets
+from fewlabels.pool.sampling.pairs import counted_buckets, pair_buckets
 from fewlabels.pool.sampling.strata import N_BINS, bins_of
 from fewlabels.pool.sources.parts import Part, Pool
 from fewlabels.pool.sources.scan import Batches, Scanner
 from fewlabels.questions.base import LabelType
-from fewlabels.records import Bools, Floats, Ints, Label
+from fewlabels.records import Bools, Floats, Ints, Label, NamedColumns
 from fewlabels.values import limits
-from fewlabels.values.columns import CellError, all_match, refuse_first, to_numbers
+from fewlabels.values.columns import (
+    all_match,
+    counted_texts,
+    placing,
+    refuse_first,
+    to_numbers,
+)
+from fewlabels.values.paths import column_at
 from fewlabels.values.text import INTEGER, is_text, text_list, texts
 
 _SIGNED_EVERY = 1 << 12  # a file's first ids enter its signature, and then one in this many
@@ -63,11 +70,18 @@ class Keys(KeyColumns):
         return groups, index, score if amounts is None else amounts
 
 
-def checked_weights(column: pa.Array, name: str, decimal: str | None) -> Floats:
-    weight = to_numbers(column, decimal, name=name)
-    problem = f'the weight in "{name}" is missing, negative or infinite. Give a number, 0 or more.'
-    refuse_first(~(weight >= 0) | np.isinf(weight), problem)
-    return weight
+def check_roles(rows: pa.Table, named: NamedColumns, decimal: str | None) -> None:
+    """Refuses a cell that its column's role rules out."""
+    for role, name in named.role_columns():
+        if role.holds == "amounts":
+            amounts = to_numbers(column_at(rows, name), decimal, name=name)
+            problem = f'the {role.name} in "{name}" is missing, negative or infinite.'
+            refuse_first(
+                ~(amounts >= 0) | np.isinf(amounts), f"{problem} Give a number, 0 or more."
+            )
+        elif role.holds == "names":
+            problem = f'"{name}" names no {role.name}. Fill it in, or remove the row.'
+            refuse_first(np.asarray(pc.equal(texts(rows[name]), "")), problem)
 
 
 @dataclass
@@ -108,13 +122,14 @@ class Surveyor:
     keys: Keys
     sought: Sequence[str] = ()  # ids whose rows are set apart
     other_predictions: Sequence[str] = ()
-    weight: str | None = None
+    named: NamedColumns = field(default_factory=NamedColumns)
     heavy: float = np.inf  # rows of this weight or more are set apart too
     rare_pairs: tuple[int, ...] = ()  # and so are the rows in these buckets
 
     def survey(self, pool: Pool, scanner: Scanner) -> tuple[Pool, Survey, dict[str, int]]:
         """The pool with its parts counted, what it holds, and each file's signature."""
-        names = [*self.keys.names(), *self.other_predictions, *filter(None, [self.weight])]
+        checked = [name for role, name in self.named.role_columns() if role.holds]
+        names = [*self.keys.names(), *self.other_predictions, *checked]
         total, n_rows = Survey(), []
         signatures: dict[str, int] = {}
         schema = pool.select(names)
@@ -132,10 +147,8 @@ class Surveyor:
     def _survey_part(self, part: Part, batches: Batches) -> Survey:
         total = Survey()
         for start, batch in batches:
-            try:
+            with placing(partial(part.place, first=start)):
                 total.add(self._survey_batch(batch, part, part.first_in_file + start, total))
-            except CellError as error:
-                raise error.at(part.place(start + error.index)) from None
             if len(total.predicted) > limits.MAX_CLASSES:
                 raise too_many_classes(part.name)
         return total
@@ -155,7 +168,7 @@ class Surveyor:
                 _note_classes(other.groups, other.of_row, found, so_far, part)
             buckets = pair_buckets(names, index, score, other, name)
             found.pairs.update(counted_buckets(buckets))
-            found.by_model[name] = counted_predictions(other)
+            found.by_model[name] = counted_texts(other.groups, other.of_row)
             apart |= np.isin(buckets, self.rare_pairs)
         cells = index * np.intp(N_BINS)
         for name in filter(None, [self.keys.prediction, *self.other_predictions]):
@@ -165,12 +178,16 @@ class Surveyor:
             found.span = finite_range(score)
         counts = np.bincount(cells, minlength=len(names) * N_BINS)
         ids = None
-        if self.weight is not None:
-            apart |= self._check_weights(batch[self.weight], part, found) >= self.heavy
+        check_roles(batch, self.named, part.decimal)
+        if self.named.weight is not None:
+            weight = to_numbers(batch[self.named.weight], part.decimal)
+            found.total_weight = float(weight.sum())
+            found.weight_counts += np.bincount(bins_of(weight), minlength=N_BINS)
+            apart |= weight >= self.heavy
         if self.keys.id is not None:
             ids = self._check_ids(batch[self.keys.id], found)
             if self.sought:
-                apart |= self._is_sought(ids)
+                apart |= self._sought.among(ids)
         found.signature = _signature(names, cells, counts, ids, first)
         if apart.any():
             found.apart = [np.flatnonzero(apart)]
@@ -178,12 +195,6 @@ class Surveyor:
         for name, count in zip(names, counts.reshape(-1, N_BINS), strict=True):
             found.counts[name] = found.counts.get(name, 0) + count
         return found
-
-    def _check_weights(self, column: pa.Array, part: Part, found: Survey) -> Floats:
-        weight = checked_weights(column, str(self.weight), part.decimal)
-        found.total_weight = float(weight.sum())
-        found.weight_counts += np.bincount(bins_of(weight), minlength=N_BINS)
-        return weight
 
     def _check_ids(self, ids: pa.Array, found: Survey) -> pa.Array:
         """The ids as integers or as text."""
@@ -196,20 +207,24 @@ class Surveyor:
             refuse_first(missing.to_numpy(zero_copy_only=False), problem)
         return ids
 
-    def _is_sought(self, ids: pa.Array) -> Bools:
-        if is_text(ids.type) or ids.type == pa.uint64():
-            found = pc.is_in(texts(ids), self._sought_texts)
-        else:
-            found = pc.is_in(ids.cast(pa.int64()), self._sought_integers)
-        return np.asarray(found.to_numpy(zero_copy_only=False))
-
     @cached_property
-    def _sought_texts(self) -> pa.Array:
-        return pa.array(self.sought, pa.string())
+    def _sought(self) -> SoughtIds:
+        return SoughtIds(self.sought)
 
-    @cached_property
-    def _sought_integers(self) -> pa.Array:
-        return pa.array(integers_among(self.sought), pa.int64())
+
+class SoughtIds:
+    """Ids as text, ready to be looked for in columns of any type."""
+
+    def __init__(self, ids: Sequence[str]) -> None:
+        matches = (re.fullmatch(r"(0|-?[1-9][0-9]{0,18})(\.0)?", text) for text in ids)
+        whole = [int(match[1]) for match in matches if match]
+        self.integers = pa.array([n for n in whole if -(2**63) <= n < 2**63], pa.int64())
+        self._texts = pa.array(ids, pa.string())
+
+    def among(self, ids: pa.Array) -> Bools:
+        if pa.types.is_integer(ids.type) and ids.type != pa.uint64():
+            return np.asarray(pc.is_in(ids.cast(pa.int64()), self.integers))
+        return np.asarray(pc.is_in(texts(ids), self._texts))
 
 
 def _note_classes(values: pa.Array, index: Ints, found: Survey, so_far: Survey, part: Part) -> None:
@@ -223,12 +238,6 @@ def _note_classes(values: pa.Array, index: Ints, found: Survey, so_far: Survey, 
     if not so_far.predicted.keys() >= set(labels):
         for label, first in zip(labels, np.unique(index, return_index=True)[1], strict=True):
             found.predicted.setdefault(label, int(first))
-
-
-def integers_among(ids: Sequence[str]) -> list[int]:
-    matches = (re.fullmatch(r"(0|-?[1-9][0-9]{0,18})(\.0)?", text) for text in ids)
-    whole = [int(match[1]) for match in matches if match]
-    return [number for number in whole if -(2**63) <= number < 2**63]
 
 
 def _signature(

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,8 +42,7 @@ def table_pool(table: pa.Table, name: str = IN_MEMORY) -> Pool:
     for start in range(0, max(table.num_rows, 1), PART_ROWS):
         rows = table.slice(start, PART_ROWS)
         parts.append(Part(TableRows(rows), name, columns, rows.num_rows, start, start))
-    pool = Pool(name, schema, frozenset(), tuple(parts))
-    return with_class_names(with_pandas_index(pool, table.schema), table.schema)
+    return as_noted(Pool(name, schema, frozenset(), tuple(parts)), table.schema)
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,7 @@ def parquet_pool(file: DataFile) -> Pool:
             parts.append(Part(RowGroups(file, tuple(groups)), file.name, columns, n_rows, first))
             groups, first, n_rows = [], first + n_rows, 0
     parts = parts or [Part(RowGroups(file, ()), file.name, columns, 0)]
-    pool = Pool(file.name, schema, frozenset(), tuple(parts))
-    return with_class_names(with_pandas_index(pool, stored), stored)
+    return as_noted(Pool(file.name, schema, frozenset(), tuple(parts)), stored)
 
 
 @dataclass(frozen=True)
@@ -115,34 +114,20 @@ def arrow_pool(file: DataFile) -> Pool:
         schema, columns = named_schema(stored, file.name)
         if _pandas_index(stored):
             n_rows = sum(batch.num_rows for batch in content.open([0])[1])
-    pool = Pool(file.name, schema, frozenset(), (Part(content, file.name, columns, n_rows),))
-    return with_class_names(with_pandas_index(pool, stored), stored)
+    parts = (Part(content, file.name, columns, n_rows),)
+    return as_noted(Pool(file.name, schema, frozenset(), parts), stored)
 
 
-@dataclass(frozen=True)
-class _WithRange(Content):
-    """Another content, and as its column -1 a range of numbers."""
-
-    content: Content
-    first: int
-    step: int
-
-    def read(self, columns: Sequence[int], batch_rows: int) -> Iterator[list[pa.Array]]:
-        stored, n_read = [i for i in columns if i >= 0] or [0], 0
-        for arrays in self.content.read(stored, batch_rows):
-            numbers = self.first + self.step * np.arange(n_read, n_read := n_read + len(arrays[0]))
-            found = dict(zip(stored, arrays, strict=True)) | {-1: pa.array(numbers)}
-            yield [found[i] for i in columns]
-
-    def portable(self) -> Content:
-        return replace(self, content=self.content.portable())
+def as_noted(pool: Pool, stored: pa.Schema) -> Pool:
+    """With what pandas and Hugging Face note in a schema."""
+    return _with_class_names(_with_pandas_index(pool, stored), stored)
 
 
 def _pandas_index(stored: pa.Schema) -> list[Any]:
     return list((stored.pandas_metadata or {}).get("index_columns", ()))
 
 
-def with_pandas_index(pool: Pool, stored: pa.Schema) -> Pool:
+def _with_pandas_index(pool: Pool, stored: pa.Schema) -> Pool:
     """pandas stores an index of evenly spaced numbers as a note, and not as a column."""
     match _pandas_index(stored):
         case [{"kind": "range", "name": name, "start": start, "stop": stop, "step": step}]:
@@ -158,14 +143,8 @@ def with_pandas_index(pool: Pool, stored: pa.Schema) -> Pool:
                 return pool if (start, step) == (0, 1) else with_index_note(pool)
             if find_name(name := str(name).strip(), pool.schema.names):
                 return pool
-            parts = tuple(
-                replace(
-                    part,
-                    content=_WithRange(part.content, start + step * part.first_in_file, step),
-                    columns={name: -1, **part.columns},
-                )
-                for part in pool.parts
-            )
+            index = {name: range(start, stop, step)}
+            parts = tuple(replace(part, constants=index) for part in pool.parts)
             return replace(pool, schema=pool.schema.insert(0, pa.field(name, "int64")), parts=parts)
         case ["__index_level_0__"]:
             return with_index_note(pool)
@@ -178,19 +157,6 @@ def with_index_note(pool: Pool) -> Pool:
         'go by that index, name it "id" first; in pandas, with rename_axis("id").'
     )
     return pool if pool.find("id") else replace(pool, notes=(*pool.notes, note))
-
-
-@dataclass(frozen=True)
-class _WithClassNames(Content):
-    content: Content
-    features: Mapping[int, Any]  # by column
-
-    def read(self, columns: Sequence[int], batch_rows: int) -> Iterator[list[pa.Array]]:
-        for arrays in self.content.read(columns, batch_rows):
-            yield [_named(a, self.features.get(i)) for i, a in zip(columns, arrays, strict=True)]
-
-    def portable(self) -> Content:
-        return replace(self, content=self.content.portable())
 
 
 def _item(feature: Any) -> Any:
@@ -223,7 +189,7 @@ def _named(array: pa.Array, feature: Any) -> pa.Array:
     return pa.array(feature["names"], pa.string()).take(pc.if_else(pc.less(array, 0), None, array))
 
 
-def with_class_names(pool: Pool, stored: pa.Schema) -> Pool:
+def _with_class_names(pool: Pool, stored: pa.Schema) -> Pool:
     """Hugging Face stores a `ClassLabel` as a number, and the classes' names as a note."""
     note = json.loads((stored.metadata or {}).get(b"huggingface", "{}"))
     features = {
@@ -233,7 +199,8 @@ def with_class_names(pool: Pool, stored: pa.Schema) -> Pool:
     }
     if not features:
         return pool
-    by_index = {pool.parts[0].columns[name]: feature for name, feature in features.items()}
+    columns = pool.parts[0].columns
+    decoders = {columns[name]: partial(_named, feature=one) for name, one in features.items()}
     kinds = [
         _named(pa.array([], f.type), features[f.name]).type if f.name in features else f.type
         for f in pool.schema
@@ -241,7 +208,7 @@ def with_class_names(pool: Pool, stored: pa.Schema) -> Pool:
     return replace(
         pool,
         schema=pa.schema(zip(pool.schema.names, kinds, strict=True)),
-        parts=tuple(replace(p, content=_WithClassNames(p.content, by_index)) for p in pool.parts),
+        parts=tuple(replace(part, decoders=decoders) for part in pool.parts),
         class_names={
             name: _item(feature)["names"]
             for name, feature in features.items()
@@ -256,12 +223,10 @@ def with_class_numbers(pool: Pool, names: Iterable[str | None], classes: Sequenc
     for name in filter(None, names):
         if not (is_numbered and any(not n.isdigit() for n in pool.class_names.get(name, ()))):
             continue
-        index, parts = pool.schema.get_field_index(name), []
-        for part in pool.parts:
-            if isinstance(content := part.content, _WithClassNames):
-                features = {**content.features, part.columns[name]: None}
-                part = replace(part, content=replace(content, features=features))
-            parts.append(part)
+        index = pool.schema.get_field_index(name)
+        parts = (
+            replace(p, decoders={**p.decoders, p.columns.get(name, -1): None}) for p in pool.parts
+        )
         kind = pa.list_(pa.int64()) if is_list(pool.schema[index].type) else pa.int64()
         others = {other: named for other, named in pool.class_names.items() if other != name}
         schema = pool.schema.set(index, pa.field(name, kind))

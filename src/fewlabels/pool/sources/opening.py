@@ -119,7 +119,10 @@ def _open_file(file: DataFile, needed: Needed, options: ReadOptions) -> Pool:
         pool,
         schema=pa.schema([*pool.schema, *(pa.field(key, pa.string()) for key in added)]),
         untyped=pool.untyped | set(added),
-        parts=tuple(replace(part, file_size=file.size, constants=keys) for part in pool.parts),
+        parts=tuple(
+            replace(part, file_size=file.size, constants={**keys, **part.constants})
+            for part in pool.parts
+        ),
     )
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Protocol
 
+import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
@@ -61,11 +62,14 @@ class Part:
     first_in_file: int = 0
     start: int = 0  # the first row's position in the pool, once the parts before are counted
     file_size: int | None = None
-    constants: Mapping[str, str | None] = field(default_factory=dict)  # as of key=value folders
+    # Columns that are not stored: a key=value folder's value, or a range over the file's rows.
+    constants: Mapping[str, str | range | None] = field(default_factory=dict)
+    decoders: Mapping[int, Callable[[pa.Array], pa.Array] | None] = field(default_factory=dict)
     decimal: str | None = None
 
-    def place(self, row: int) -> str:
-        """Where the part's row is, for a message."""
+    def place(self, row: int, first: int = 0) -> str:
+        """For a message: where the row is that comes so many after the part's row `first`."""
+        row += first
         return self.content.place(row) or f"{self.name}, row {self.first_in_file + row + 1}"
 
     def changed(self) -> FewlabelsError:
@@ -78,31 +82,39 @@ class Part:
         wanted: dict[str, dict[str, str]] = {}  # for each stored column, names by their paths in it
         for name in schema.names:
             is_constant = name in self.constants and name not in self.columns
-            if not is_constant and (found := split_path(name, self.columns)):
-                wanted.setdefault(found[0], {})[found[1]] = name
+            if not is_constant and (path := split_path(name, self.columns)):
+                wanted.setdefault(path[0], {})[path[1]] = name
         indices = [self.columns[name] for name in wanted] or [0]
+        first = self.first_in_file
         with reading(self.name):
             for arrays in self.content.read(indices, batch_rows):
-                if len(arrays[0]):
-                    yield self._batch(schema, list(wanted.values()), arrays)
+                rows, found = slice(first, first := first + len(arrays[0])), dict[str, pa.Array]()
+                for index, names, array in zip(indices, wanted.values(), arrays, strict=False):
+                    decode = self.decoders.get(index)
+                    found |= _fields(decode(array) if decode else array, names)
+                if rows.start < rows.stop:
+                    yield self._batch(schema, found, rows)
 
-    def _batch(
-        self, schema: pa.Schema, wanted: list[dict[str, str]], arrays: list[pa.Array]
-    ) -> pa.RecordBatch:
+    def _batch(self, schema: pa.Schema, found: dict[str, pa.Array], rows: slice) -> pa.RecordBatch:
+        n_rows = rows.stop - rows.start
         if not schema:  # no column is wanted, only the number of rows
-            return pa.record_batch({"": arrays[0]}).select([])
-        found: dict[str, pa.Array] = {}
-        for names, array in zip(wanted, arrays, strict=False):
-            if paths := [path for path in names if path]:
-                fields = fields_at(as_plain(array, plain_type(array.type)), paths)
-                found.update(zip([names[path] for path in paths], fields, strict=True))
-            if "" in names:
-                found[names[""]] = array
+            return pa.record_batch({"": pa.nulls(n_rows)}).select([])
         for name in set(schema.names) - found.keys():
-            value = self.constants.get(name)
-            kind = schema.field(name).type if value is None else pa.string()
-            found[name] = pa.repeat(pa.scalar(value, kind), len(arrays[0]))
+            if isinstance(value := self.constants.get(name), range):
+                found[name] = pa.array(value.start + value.step * np.arange(rows.start, rows.stop))
+            else:
+                kind = schema.field(name).type if value is None else pa.string()
+                found[name] = pa.repeat(pa.scalar(value, kind), n_rows)
         return pa.record_batch([as_plain(found[f.name], f.type) for f in schema], schema)
+
+
+def _fields(array: pa.Array, names: Mapping[str, str]) -> dict[str, pa.Array]:
+    """`names` go by their paths into the column, and "" is the column itself."""
+    found = {names[""]: array} if "" in names else {}
+    if paths := [path for path in names if path]:
+        fields = fields_at(as_plain(array, plain_type(array.type)), paths)
+        found.update(zip([names[path] for path in paths], fields, strict=True))
+    return found
 
 
 @dataclass(frozen=True)
@@ -127,9 +139,8 @@ class Pool:
             found = split_path(dotted(name), names)
         if found is None or not found[1]:
             return found and found[0]
-        schema = self.select(found[:1])
-        batches = (batch[0] for part in self.parts for batch in part.batches(schema, _LOOK_ROWS))
-        path = find_field(islice(batches, n_batches), found[1])
+        batches = islice(self.batches(self.select(found[:1]), _LOOK_ROWS), n_batches)
+        path = find_field((batch[0] for batch in batches), found[1])
         return path and f"{found[0]}.{path}"
 
     def need(self, name: str, option: str, remedy: str = "") -> str:
@@ -164,11 +175,17 @@ class Pool:
     def select(self, names: Sequence[str]) -> pa.Schema:
         return pa.schema([self.schema.field(name) for name in dict.fromkeys(names)])
 
+    def batches(self, schema: pa.Schema, batch_rows: int = _BATCH_ROWS) -> Iterator[pa.RecordBatch]:
+        return (batch for part in self.parts for batch in part.batches(schema, batch_rows))
+
+    def head(self, names: Sequence[str], n_rows: int = _LOOK_ROWS) -> pa.RecordBatch:
+        """The first rows of these columns or paths: as many as come at once, up to `n_rows`."""
+        schema = self.with_paths(names).select(names)
+        none = pa.record_batch([pa.nulls(0, kind) for kind in schema.types], schema)
+        return next(self.batches(schema, n_rows), none)[:n_rows]
+
     def first_cells(self, name: str) -> pa.Array:
-        """A column's first few hundred cells."""
-        schema = self.with_paths([name]).select([name])
-        batches = (batch[0] for part in self.parts for batch in part.batches(schema, _LOOK_ROWS))
-        return next(batches, pa.nulls(0, schema[0].type))[:_LOOK_ROWS]
+        return self.head([name])[0]
 
     def counted(self, counts: Sequence[int]) -> Pool:
         """With every part's number of rows, and so with every row's position."""

@@ -7,8 +7,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial, reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,12 +19,14 @@ from numpy.typing import NDArray
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.sources.parts import Part, Pool, batch_rows_for
 from fewlabels.records import Ints
+from fewlabels.values.columns import placing
 from fewlabels.values.progress import progress_bar
 
 T = TypeVar("T")
 # Gets a part, and its batches, each with the index in the part of its first row.
 Batches = Iterator[tuple[int, pa.RecordBatch]]
 PartFunction = Callable[[Part, Batches], T]
+BatchFunction = Callable[[pa.RecordBatch, Part, int], T]
 
 _CACHED_ROWS = 1 << 15  # so many hashes stay in the processor's cache
 _MAX_THREADS = 32  # each holds a batch and its buffers
@@ -62,6 +65,31 @@ class Scanner:
         with progress_bar(title, pool.n_rows, "rows", self.progress) as advance:
             run = self._on_threads if self.client is None else self._on_cluster
             yield from run(_Task(function, schema, batch_rows), pool, advance)
+
+    def fold(
+        self,
+        function: BatchFunction[T],
+        merge: Callable[[T, T], T],
+        nothing: Callable[[], T],
+        pool: Pool,
+        schema: pa.Schema,
+        title: str,
+        chunk_rows: int = 0,
+    ) -> T:
+        """Every batch's result, merged in the rows' order.
+
+        A function that is dear to set up can get tables of `chunk_rows` rows instead.
+        """
+
+        def fold_part(part: Part, batches: Batches) -> T:
+            total = nothing()
+            for first, batch in _chunks(batches, chunk_rows) if chunk_rows else batches:
+                with placing(partial(part.place, first=first)):
+                    total = merge(total, function(batch, part, first))
+            return total
+
+        with closing(self.map(fold_part, pool, schema, title)) as results:
+            return reduce(merge, results, nothing())
 
     def _on_threads(self, task: _Task, pool: Pool, advance: Callable[[int], None]) -> Iterator[Any]:
         stopped = threading.Event()
@@ -134,6 +162,17 @@ class _Task:
                 raise part.changed()
 
         return self.function(part, batches()), n_rows
+
+
+def _chunks(batches: Batches, n_rows: int) -> Batches:
+    first, held = 0, []
+    for start, batch in batches:
+        held.append(batch)
+        if (end := start + batch.num_rows) - first >= n_rows:
+            yield first, pa.Table.from_batches(held)
+            first, held = end, []
+    if held:
+        yield first, pa.Table.from_batches(held)
 
 
 def _ahead(items: Iterable[T], n_ahead: int) -> Iterator[T]:

@@ -9,21 +9,22 @@ from __future__ import annotations
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.fs as pafs
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.sources.columnar import (
     IN_MEMORY,
+    ArrowFile,
     TableRows,
-    with_class_names,
-    with_pandas_index,
+    as_noted,
 )
-from fewlabels.pool.sources.files import reading
+from fewlabels.pool.sources.files import DataFile, reading
 from fewlabels.pool.sources.parts import PART_ROWS, Content, Part, Pool, named_schema
 from fewlabels.values.columns import ARROW_ERRORS, as_plain
 from fewlabels.values.text import listed
@@ -41,34 +42,24 @@ class _Scratch:
 
 
 @dataclass(frozen=True)
-class _Copied(Content):
+class _Copied(ArrowFile):
     scratch: _Scratch
-    name: str
 
     @classmethod
     def of(cls, table: pa.Table, scratch: _Scratch, name: str) -> _Copied:
-        options = pa.ipc.IpcWriteOptions(compression="lz4")
+        path, options = str(scratch.path / name), pa.ipc.IpcWriteOptions(compression="lz4")
         try:
-            with pa.ipc.new_file(str(scratch.path / name), table.schema, options=options) as file:
+            with pa.ipc.new_file(path, table.schema, options=options) as file:
                 file.write_table(table)
         except OSError as error:
             raise FewlabelsError(
                 f"{scratch.path}: the rows cannot be copied here ({error}). Make room, or name "
                 "another folder in the environment variable TMPDIR."
             ) from error
-        return cls(scratch, name)
-
-    def read(self, columns: Sequence[int], batch_rows: int) -> Iterator[list[pa.Array]]:
-        stored = sorted(set(columns))
-        return self._rows(stored).read([stored.index(i) for i in columns], batch_rows)
+        return cls(DataFile(pafs.LocalFileSystem(), path, name, 0), scratch)
 
     def portable(self) -> Content:
-        return self._rows(None)
-
-    def _rows(self, columns: list[int] | None) -> TableRows:
-        options = pa.ipc.IpcReadOptions(included_fields=columns, use_threads=False)
-        with pa.OSFile(str(self.scratch.path / self.name)) as file:
-            return TableRows(pa.ipc.open_file(file, options=options).read_all())
+        return TableRows(pa.Table.from_batches(self.open()[1]))
 
 
 def stream_pool(batches: Iterable[pa.RecordBatch], name: str) -> Pool:
@@ -124,12 +115,12 @@ def read_once(source: Any) -> Any:
             (b for frame in frames for b in frame.to_arrow().to_batches()), IN_MEMORY
         )
     if hasattr(source, "scanner"):  # Arrow's datasets
-        return with_pandas_index(stream_pool(source.to_batches(), IN_MEMORY), source.schema)
+        return as_noted(stream_pool(source.to_batches(), IN_MEMORY), source.schema)
     is_in_memory = any(hasattr(source, name) for name in ("reset_index", "to_arrow", "num_rows"))
     if hasattr(source, "__arrow_c_stream__") and not is_in_memory:
         with reading(IN_MEMORY):
             reader = pa.RecordBatchReader.from_stream(source)
-        return with_pandas_index(stream_pool(reader, IN_MEMORY), reader.schema)
+        return as_noted(stream_pool(reader, IN_MEMORY), reader.schema)
     return source
 
 
@@ -143,4 +134,4 @@ def _hugging_face_pool(dataset: Any) -> Pool:
         [dataset] = dataset.values()
     tables = dataset.with_format("arrow").iter(_DATASET_ROWS)
     pool = stream_pool((batch for table in tables for batch in table.to_batches()), IN_MEMORY)
-    return with_class_names(pool, dataset.features.arrow_schema) if dataset.features else pool
+    return as_noted(pool, dataset.features.arrow_schema) if dataset.features else pool

@@ -38,7 +38,13 @@ def changes(new: StudyRows, old: StudyRows, pool_columns: Sequence[str]) -> list
 
 def _with_a_role(roles: Roles) -> list[str]:
     outputs = (name for model in roles.models for name in (model.prediction, model.score))
-    names = [*outputs, roles.hint, *roles.features, *roles.show, *roles.keep]
+    names = [
+        *outputs,
+        *roles.columns_with(is_output=True),
+        *roles.features,
+        *roles.show,
+        *roles.keep,
+    ]
     return list(dict.fromkeys(filter(None, names)))
 
 

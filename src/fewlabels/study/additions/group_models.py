@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.origin import ReadOptions
-from fewlabels.pool.roles.groups import checked_places, checked_ranks
+from fewlabels.pool.roles.groups import check_places, checked_ranks
 from fewlabels.pool.sources.opening import open_pool
 from fewlabels.questions.lists.groups import Groups, as_lists
 from fewlabels.records import Ints, ModelColumns
@@ -88,7 +88,7 @@ def _members(file: StudyFile, given: ModelRows) -> pa.Array:
             return member.column_of(codes[np.cumsum(is_given) - 1])
         ranks = np.arange(len(group))
         ranks[is_given] = checked_ranks(column, name, given.decimal)
-        checked_places(ranks[is_given].astype(np.float64), group[is_given], name)
+        check_places(ranks[is_given].astype(np.float64), group[is_given], name)
         return pa.array(ranks, pa.int64())
     except CellError as error:
         raise error.at(given.place(error.index)) from None

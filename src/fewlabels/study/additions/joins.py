@@ -65,8 +65,7 @@ class Mismatch:
 def witnesses(file: StudyFile, is_shared: Callable[[str], Any]) -> list[Witness]:
     """The best few of the columns that a file has too. A model's outputs are none."""
     roles, found = file.settings.roles, []
-    taken = {n for m in roles.models for n in (m.prediction, m.score, m.rank, *m.proba)}
-    taken |= {file.settings.pool_id, roles.hint, roles.weight}
+    taken = {file.settings.pool_id, *roles.outputs, *roles.columns_with(is_input=False)}
     for name in (name for name in file.column_names if name not in taken and is_shared(name)):
         column = pool_column(file, name)
         column = column.take(np.arange(0, len(column), len(column) // _SAMPLE_ROWS + 1))

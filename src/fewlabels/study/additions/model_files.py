@@ -15,7 +15,6 @@ import pyarrow.compute as pc
 from fewlabels.errors import FewlabelsError
 from fewlabels.origin import ReadOptions
 from fewlabels.pool.roles.classes import too_many_classes
-from fewlabels.pool.sampling.pairs import counted_predictions
 from fewlabels.pool.sources.columnar import with_class_numbers
 from fewlabels.pool.sources.opening import open_pool
 from fewlabels.pool.sources.parts import Part, Pool
@@ -25,7 +24,7 @@ from fewlabels.store import rows
 from fewlabels.study.additions.joins import Mismatch, first_mismatch, witnesses
 from fewlabels.study.file import StudyFile
 from fewlabels.values import limits
-from fewlabels.values.columns import CellError
+from fewlabels.values.columns import counted_texts
 from fewlabels.values.paths import PROBA
 from fewlabels.values.text import fold, is_text, plain_ids, quoted, texts
 
@@ -177,20 +176,15 @@ def _count_predictions(file: StudyFile, pool: Pool, name: str) -> Counter[str] |
     ):
         return None
 
-    def count(part: Part, batches: Batches) -> Counter[str]:
-        counts: Counter[str] = Counter()
-        for start, batch in batches:
-            try:
-                counts.update(
-                    counted_predictions(label_type.scan_predictions(batch[name], name, None))
-                )
-            except CellError as error:
-                raise error.at(part.place(start + error.index)) from None
-            if len(counts) > limits.MAX_CLASSES:
-                raise too_many_classes(part.name)
+    def count(batch: pa.RecordBatch, part: Part, first: int) -> Counter[str]:
+        return counted_texts(*label_type.scan_predictions(batch[name], name, None)[:2])
+
+    def merge(some: Counter[str], more: Counter[str]) -> Counter[str]:
+        if len(counts := some + more) > limits.MAX_CLASSES:
+            raise too_many_classes(pool.name)
         return counts
 
-    return sum(Scanner().map(count, pool, pool.select([name]), "Counting"), Counter())
+    return Scanner().fold(count, merge, Counter, pool, pool.select([name]), "Counting")
 
 
 def _counted(pool: Pool, column: str, n_pool_rows: int) -> Pool:

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from fewlabels.errors import FewlabelsError
 from fewlabels.origin import Origin, ScanOrigin
 from fewlabels.pool.request import PoolRequest, PoolSample, default_frame_size
+from fewlabels.pool.roles.scores import are_chances, finite_range, proba_scale
 from fewlabels.pool.sample import sample_pool
 from fewlabels.pool.sampling.added_rows import complete_columns, refuse_known
 from fewlabels.pool.sources.scan import open_scanner
@@ -23,6 +24,7 @@ from fewlabels.pool.sources.streams import read_once
 from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import ModelColumns
 from fewlabels.results import Addition
+from fewlabels.snapshot.members import pool_column
 from fewlabels.snapshot.targets import aims
 from fewlabels.store import draws, parts, reviews, rows
 from fewlabels.store.parts import PoolPart
@@ -31,7 +33,7 @@ from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.classes import add_classes
 from fewlabels.study.streams import ADDITION_STREAM
 from fewlabels.values.arguments import whole_number
-from fewlabels.values.columns import Column, convert, is_number
+from fewlabels.values.columns import Column, convert, is_number, placing, to_numbers
 from fewlabels.values.text import listed, quoted, texts
 
 # The k-th addition keeps 1 / (4 k) of a full frame, and never less than 1 / 200. So 365 of them
@@ -81,6 +83,8 @@ def add_rows(
     try:
         sample = sample_pool(source, request)
         table = _like(sample, schema, first)
+        for view in file.questions():
+            _require_same_scales(view, table, sample.origin.source or "The table")
         digest = _start_of(sample)
         if _is_repeat(file, sample, table, digest, earlier):
             return _outcome(file, 0, 0, ["The study has these rows already."])
@@ -175,7 +179,6 @@ def _request(
         finds_model=False,
         group=roles.id if isinstance(settings.label_type, Groups) else None,
         ranks=[one.rank for one in roles.models if one.rank],
-        pair=roles.pair,
         score=None if given.get("model") is not None else main.score,
         score_kind=main.score_kind,
         threshold=threshold,
@@ -183,14 +186,13 @@ def _request(
         show=kind.shown_columns,
         keep=carried,
         optional=carried,
-        weight=roles.weight,
-        hint=roles.hint,
         classes=kind.classes if kind.names_classes else None,
         pos_label=kind.label(settings.positive),
         label_type=kind,
         question=settings.question,
         usual_decimal=settings.origin.options.decimal,
         usual_encoding=settings.origin.options.encoding,
+        **roles.by_role(),
         **given,
     )
 
@@ -207,12 +209,6 @@ def _like(sample: PoolSample, schema: pa.Schema, settings: Settings) -> pa.Table
             "even if its cells are empty. For rows of another shape, start a study with like= "
             "(--like)."
         )
-    for old, new in zip(settings.roles.models, sample.roles.models, strict=False):
-        if old.score == new.score and old.score_scale < new.score_scale:
-            raise FewlabelsError(
-                f'{name}: "{old.score}" is above 1 here, and a probability in the study. Give it '
-                "from 0 to 1."
-            )
     members = settings.label_type.member_columns
     columns = {}
     for field in schema:
@@ -229,6 +225,33 @@ def _like(sample: PoolSample, schema: pa.Schema, settings: Settings) -> pa.Table
             )
         columns[field.name] = _typed(column, field, name, field.name == settings.roles.id)
     return pa.table(columns)
+
+
+def _require_same_scales(file: StudyFile, table: pa.Table, place: str) -> None:
+    """What the first rows' numbers were taken for must hold for these too."""
+
+    def span(rows: pa.Table, *names: str) -> tuple[float, float]:
+        members = file.label_type.member_columns
+        columns = (pc.list_flatten(rows[n]) if n in members else rows[n] for n in names)
+        return finite_range(np.concatenate(list(map(to_numbers, columns))))
+
+    for model in file.settings.roles.models:
+        if model.score and model.score_kind != "margin":
+            has_verdict = table[model.prediction].is_valid()
+            low, high = span(table.select([model.score]).filter(has_verdict), model.score)
+            if not are_chances(low, high, model.score_scale):
+                raise FewlabelsError(
+                    f'{place}: "{model.score}" runs from {low:g} to {high:g} here, and is a '
+                    f"{model.score_kind} in the study. Give it from 0 to {model.score_scale:g}."
+                )
+        if proba := list(filter(None, model.proba)):
+            first = file.take(range(min(file.n_rows, COMPARED_ROWS)), proba)
+            old, new = (proba_scale(span(rows, *proba)[1]) for rows in (first, table))
+            if old != new and table[proba[0]].null_count < table.num_rows:
+                raise FewlabelsError(
+                    f"{place}: the probabilities ({listed(proba, 3)}) are out of {new} here, and "
+                    f"out of {old} in the study. Give them from 0 to {old}."
+                )
 
 
 def _typed(column: Column, field: pa.Field, place: str, is_id: bool) -> Column:
@@ -295,9 +318,8 @@ def _start_of(sample: PoolSample) -> str:
     """A digest of the pool's first rows. Two small frames of one pool may share no row."""
     if (pool := sample.pool) is None:
         return ""
-    schema = pool.select([name for name in sample.table.column_names if name in pool.schema.names])
-    first = next(batch for part in pool.parts for batch in part.batches(schema, COMPARED_ROWS))
-    return hashlib.sha256(str(first[:COMPARED_ROWS].to_pylist()).encode()).hexdigest()
+    names = [name for name in sample.table.column_names if name in pool.schema.names]
+    return hashlib.sha256(str(pool.head(names, COMPARED_ROWS).to_pylist()).encode()).hexdigest()
 
 
 def _same(first: Column, second: Column) -> bool:
@@ -311,15 +333,11 @@ def _look_at_all(
     """Refuses an id that the study has. Gives the columns of which `table` has every value."""
     settings, pool = file.settings, sample.pool
     names = {settings.roles.id, settings.pool_id} - {settings.pool_id * file.ids_are_positions}
-    members = settings.label_type.member_columns
-
-    def flat(column: Column, name: str) -> Column:
-        return pc.list_flatten(column) if name in members else column
-
-    known = {name: flat(file.column(name), name).drop_null() for name in sorted(names)}
+    known = {name: pool_column(file, name).drop_null() for name in sorted(names)}
     if pool is None:  # an index
-        for name, ids in known.items():
-            refuse_known(table[name], ids, name, lambda row: sample.origin.source)
+        with placing(lambda row: str(sample.origin.source)):
+            for name, ids in known.items():
+                refuse_known(table[name], ids, name)
         return []
     with open_scanner(request.scheduler, request.progress) as scanner:
         kept = table.select([] if sample.frame.is_whole_pool else table.column_names)

@@ -13,8 +13,8 @@ import pyarrow as pa
 from fewlabels.analysis.renumbering import renumbering_notes
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError, OutOfReach, about_question
 from fewlabels.origin import IndexOrigin
-from fewlabels.pool.request import FoundRows
-from fewlabels.pool.sampling.conform import conform_rows
+from fewlabels.pool.sampling.conform import conform
+from fewlabels.pool.sampling.gather import Rows
 from fewlabels.pool.sampling.lookup import find_rows
 from fewlabels.questions.base import same_code
 from fewlabels.questions.lists.groups import Groups
@@ -36,6 +36,7 @@ from fewlabels.study.labeling.recording import distinct, record
 from fewlabels.study.labeling.votes import settle
 from fewlabels.study.pool_access import pool_to_read
 from fewlabels.study.reframing import find_in_index
+from fewlabels.values.columns import placing
 from fewlabels.values.paths import column_at
 from fewlabels.values.text import as_text, listed, quoted, texts
 
@@ -225,7 +226,7 @@ def _known_rows(file: StudyFile, given: GivenLabels) -> list[int | None]:
     return [None if id_ is None else file.find_row(id_) for id_ in given.ids]
 
 
-def _look_up(file: StudyFile, given: GivenLabels, pool: Any) -> FoundRows | None:
+def _look_up(file: StudyFile, given: GivenLabels, pool: Any) -> Rows | None:
     """Read the pool again for the ids that the frame lacks."""
     known = _known_rows(file, given)
     lacking = [
@@ -249,7 +250,7 @@ def _look_up(file: StudyFile, given: GivenLabels, pool: Any) -> FoundRows | None
         ) from error
 
 
-def _join_frame(file: StudyFile, given: GivenLabels, found: FoundRows) -> None:
+def _join_frame(file: StudyFile, given: GivenLabels, found: Rows) -> None:
     """The seed rows stand for themselves from now on, and leave their strata's counts."""
     database, before = file.database, file.frame()
     new = ~np.isin(found.positions, rows.read_positions(database))  # another process may be ahead
@@ -301,14 +302,8 @@ def _place_rows(file: StudyFile, given: GivenLabels) -> list[int]:
         return [row for row in known if row is not None]
 
     settings = file.settings
-    table = conform_rows(
-        table,
-        settings.roles,
-        settings.label_type,
-        like=file.schema(),
-        place=given.name,
-        decimal=given.decimal,
-    )
+    with placing(given.places.__getitem__):
+        table = conform(table, settings.roles, settings.label_type, file.schema(), given.decimal)
     code = settings.label_type.code_guesses
     theirs, own = code(table[main.prediction]), code(file.column(main.prediction))
     for index, row in enumerate(known):
@@ -351,7 +346,7 @@ def lost_columns(file: StudyFile, outside: Ints) -> list[str]:
     """Those that the beliefs learn from, and that these rows lack far more often than the pool."""
     roles, lost = file.settings.roles, []
     scores = (name for model in roles.models for name in (model.score, *model.proba))
-    for name in filter(None, [*scores, roles.hint, *roles.features]):
+    for name in filter(None, [*scores, *roles.columns_with(is_output=True), *roles.features]):
         is_empty = file.column(name).is_null(nan_is_null=True).to_numpy()
         if is_empty[outside].mean() > is_empty[~file.is_outside()].mean() + 0.5:
             lost.append(name)
