@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -14,14 +14,12 @@ from fewlabels.questions.base import LabelType
 from fewlabels.questions.classes import Classes
 from fewlabels.records import Frame, Ints, Label, NamedColumns, Roles, ScoreKind
 
-FRAME_ROWS = 200_000
-LIST_FRAME_ROWS = 30_000  # beliefs about a list cost many times those about a class
 FRAME_BYTES = 256 << 20
 _FEWEST_FRAME_ROWS = 100
 
 
-def default_frame_size(row_bytes: float, is_list: bool = False) -> int:
-    most = LIST_FRAME_ROWS if is_list else FRAME_ROWS
+def default_frame_size(row_bytes: float, label_types: Iterable[LabelType] = ()) -> int:
+    most = min((one.frame_rows for one in label_types), default=Classes.frame_rows)
     return max(_FEWEST_FRAME_ROWS, min(most, int(FRAME_BYTES / row_bytes)))
 
 
@@ -87,15 +85,21 @@ class PoolRequest(ReadOptions, NamedColumns):
 
 
 @dataclass(frozen=True)
-class PoolSample:
-    table: pa.Table  # the frame's rows in the pool's order, with every column that has a role
-    positions: Ints  # of those rows in the pool
-    frame: Frame
+class FrameTable:
+    """A frame's rows as one question reads them."""
+
+    table: pa.Table  # in the pool's order, with every column that has a role
     roles: Roles
     label_type: LabelType
     positive: int | None
+    notes: tuple[str, ...]  # what the user should hear about the pool
+
+
+@dataclass(frozen=True)
+class PoolSample(FrameTable):
+    positions: Ints  # of the table's rows in the pool
+    frame: Frame
     origin: Origin
-    notes: tuple[str, ...] = ()  # what the user should hear about the pool
     pool_columns: tuple[str, ...] = ()
     pool: Pool | None = None  # as it was scanned; None for an index
     other_questions: tuple[PoolSample, ...] = ()  # read their roles, label type and positive class

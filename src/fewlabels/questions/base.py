@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
@@ -29,8 +29,8 @@ from fewlabels.records import (
     Outputs,
     is_cant_tell,
 )
-from fewlabels.values.columns import CellError, Column, ColumnOf
-from fewlabels.values.text import as_text, fold, listed, match_class, quoted
+from fewlabels.values.columns import CellError, Column, ColumnOf, distinct
+from fewlabels.values.text import as_text, fold, listed, match_class, quoted, text_list
 from fewlabels.values.verdicts import readings
 
 CANT_TELL_MARK = "?"  # as people type it
@@ -62,6 +62,11 @@ class Scanned(NamedTuple):
     groups: pa.Array  # each has strata of its own
     of_row: Ints  # an index into `groups`
     amounts: Floats | None  # what to band a group by, in place of the score
+    labels: Sequence[Label] = ()  # the class that each group is, if groups are classes
+
+    def first_rows(self) -> dict[Label, int]:
+        firsts = np.unique(self.of_row, return_index=True)[1] if self.labels else ()
+        return dict(zip(self.labels, map(int, firsts), strict=True))
 
 
 def is_blank(label: Any) -> bool:
@@ -101,6 +106,7 @@ class LabelType(ABC):
     label_metric: ClassVar[str] = ""  # the default where a study is about the labels themselves
     made_by: ClassVar[str] = ""  # the argument of `create_study` that it cannot do without
     unit: ClassVar[str] = "row"  # what is drawn
+    frame_rows: ClassVar[int] = 30_000  # beliefs about a list cost many times a class's
     how_to_type: ClassVar[str] = ""  # for a labeler with a sheet, where that is not plain
     has_bounded_errors: ClassVar[bool] = True
     ceiling_is: ClassVar[str] = "the most that one row's loss can be"
@@ -139,6 +145,13 @@ class LabelType(ABC):
     def arguments(self) -> dict[str, Any]:
         """Those of `create_study` that ask for such labels."""
         return {"label_type": self.name, "classes": self.offered or None}
+
+    @property
+    def unfit_arguments(self) -> dict[str, str]:
+        """Those of `create_study` that mean nothing for such labels, each with what to do."""
+        guesses = dict.fromkeys(("judge", "hint"), "Name that column as a further prediction.")
+        of_classes = dict.fromkeys(("threshold", "classes"), "Leave it out.")
+        return (guesses if self.is_list else {}) | ({} if self.names_classes else of_classes)
 
     def pool_id(self, row_id: str) -> str:
         """The column that names the pool's rows, given the one that names the study's."""
@@ -343,6 +356,10 @@ class LabelType(ABC):
                 raise fault.in_predictions(row, name) from None
         return codes
 
+    def tidy_predictions(self, column: Column, name: str, beside: ColumnOf | None = None) -> Column:
+        """In the form that a study stores, and fitted to their rows' other columns, if given."""
+        return column
+
     def listed_classes(self, column: Column, name: str) -> dict[Any, int]:
         """Where labels are lists: each class in them, and the first row that has it."""
         return {}
@@ -350,6 +367,10 @@ class LabelType(ABC):
     def on_rows(self, predictions: Column, column: ColumnOf) -> Column:
         """Predictions as a tool wrote them, fitted to their rows' other columns."""
         return predictions
+
+    def labels_on_rows(self, labels: list[Any], rows: Sequence[Cells | None]) -> list[Any]:
+        """Likewise, for all of a file's labels. A row that the study lacks is None."""
+        return labels
 
     def check_predictions(self, codes: Codes, name: str, column: ColumnOf) -> None:
         """Refuses one that does not fit its row's other columns."""
@@ -370,6 +391,25 @@ class LabelType(ABC):
             with suppress(BadLabel):
                 codes[row] = self.code(cell)
         return codes
+
+    def code_verdicts(self, column: Column, decimal: str | None) -> Floats:
+        """A judge's, as they came. NaN for one that is missing or unreadable."""
+        return self._read_again(column, self.code_guesses(column), self.read)
+
+    def _read_again(self, column: Column, codes: Floats, read: Callable[[str], Code]) -> Floats:
+        """The cells that may be more than a bare label, each different one once."""
+        rows = np.flatnonzero(np.isnan(codes) | bool(self.synonyms))
+        values, index = distinct(column.take(rows))
+        found = list(map(read, text_list(values)))
+        is_read = np.array([code is not None for code in found], bool)[index]
+        codes[rows[is_read]] = np.array(found, np.float64)[index[is_read]]
+        return codes
+
+    def first_guesses(self, verdicts: Floats) -> Codes:
+        """The verdicts, with a typical one in each gap."""
+        given = verdicts[~np.isnan(verdicts)]
+        usual = given if len(given) else np.nan_to_num(self.limits, posinf=0, neginf=0)
+        return np.nan_to_num(verdicts, nan=float(np.median(usual)))
 
     def column_of(self, codes: Codes) -> pa.Array:
         return pa.array(list(map(self.label, codes.tolist())))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any, Self
@@ -27,6 +28,7 @@ from fewlabels.values import limits
 from fewlabels.values.columns import (
     CellError,
     Column,
+    ColumnOf,
     distinct,
     from_codes,
     is_number,
@@ -42,6 +44,7 @@ from fewlabels.values.text import (
     meaning_of,
     parse_label,
     quoted,
+    text_list,
     texts,
 )
 from fewlabels.values.verdicts import is_failure, is_filler
@@ -56,6 +59,7 @@ class Classes(LabelType):
     control = "choice"
     has_classes = True
     is_list = False
+    frame_rows = 200_000
     label_metric = "prevalence"
 
     @property
@@ -116,7 +120,16 @@ class Classes(LabelType):
         return replace(self, classes=(*self.classes, typed))
 
     def scan_predictions(self, column: Column, name: str, decimal: str | None) -> Scanned:
-        return Scanned(*self._predicted(column, name), None)
+        values, index = self._predicted(column, name)
+        labels: Sequence[Label] = text_list(values)
+        if pa.types.is_floating(values.type):  # by way of text, since a 32-bit 0.1 is no 0.1
+            labels = [float(label) for label in labels]
+        elif pa.types.is_integer(values.type) or pa.types.is_boolean(values.type):
+            labels = values.to_pylist()
+        return Scanned(values, index, None, labels)
+
+    def tidy_predictions(self, column: Column, name: str, beside: ColumnOf | None = None) -> Column:
+        return self.column_of(self.code_predictions(column, name))
 
     def code_predictions(self, column: Column, name: str, decimal: str | None = None) -> Codes:
         values, index = self._predicted(column, name)
@@ -141,8 +154,12 @@ class Classes(LabelType):
         codes = to_codes(column, self.classes)
         return np.where(codes >= 0, codes, np.nan)
 
+    def first_guesses(self, verdicts: Floats) -> Codes:
+        commonest = np.bincount(verdicts[~np.isnan(verdicts)].astype(np.intp), minlength=1).argmax()
+        return np.nan_to_num(verdicts, nan=int(commonest)).astype(np.intp)
+
     def column_of(self, codes: Codes) -> pa.Array:
-        return from_codes(codes, self.classes)
+        return from_codes(np.asarray(codes, np.intp), self.classes)
 
     def could_be_labels(self, column: Column, predictions: Column) -> bool | None:
         if not (is_number(column.type) or column.type in (pa.string(), pa.bool_())):

@@ -21,6 +21,7 @@ from fewlabels.questions.base import (
 from fewlabels.records import Bools, Code, Codes, Floats, Ints, Label, Outputs
 from fewlabels.values.columns import Column, is_number, refuse_first, to_numbers
 from fewlabels.values.text import as_text, is_text, parse_number, quoted
+from fewlabels.values.verdicts import is_filler
 
 LARGEST_VALUE = 1e30  # past this, the variance of a squared error is out of a float's range
 
@@ -31,6 +32,7 @@ class Numbers(LabelType):
     study_kind = "a regression"
     control: ClassVar[Control] = "number"
     is_list = False
+    frame_rows = 200_000
     is_amount = True
     has_bounded_errors = False
     worst_case = "all as far off as the worst so far"
@@ -99,6 +101,30 @@ class Numbers(LabelType):
     def code_guesses(self, column: Column) -> Floats:
         numbers = to_numbers(column).astype(np.float64)
         return np.where(np.isfinite(numbers), numbers, np.nan)
+
+    def code_verdicts(self, column: Column, decimal: str | None) -> Floats:
+        column = self.without_unit(column)
+        numbers = self.code_guesses(pa.array(to_numbers(column, decimal)))
+        codes = self._read_again(column, numbers, self._read_rating)
+        codes[np.isin(codes, self._fillers(codes))] = np.nan
+        return codes
+
+    def _read_rating(self, text: str) -> Code | None:
+        if self.meant(text) != text:
+            return self.read(text)
+        if parse_number(text, ".") is not None:  # it is as the file's decimal mark has it
+            return None
+        # A judge's rating may lie off the scale.
+        return Numbers().read(text) if (code := self.read(text)) is None else code
+
+    def _fillers(self, numbers: Floats) -> list[float]:
+        """Those such as -1 and 999 that lie apart from the ratings, and so stand for none."""
+        values, (low, high) = np.unique(numbers[~np.isnan(numbers)]).tolist(), self.limits
+        fillers = [value for value in values if value % 1 == 0 and is_filler(as_text(value))]
+        if not self.has_bounded_errors and (rest := sorted({*values} - {*fillers})):
+            reach = 10 * max(-rest[0], rest[-1])
+            low, high = 0 if rest[0] >= 0 and rest[-1] > 1 else -reach, reach
+        return [value for value in fillers if not low <= value <= high]
 
     def column_of(self, codes: Codes) -> pa.Array:
         return pa.array(codes)

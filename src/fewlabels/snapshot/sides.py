@@ -9,11 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.roles.content import words_in
 from fewlabels.records import Bools, Ints
 from fewlabels.snapshot.rows import StudyRows
 from fewlabels.values.columns import distinct
-from fewlabels.values.text import quoted, texts
+from fewlabels.values.text import quoted, snake_case, texts
 
 _NO_SYSTEM = "win_rate would describe a position and no system"
 _NESTED_ROWS = 5_000
@@ -66,5 +65,5 @@ def _sides(study: StudyRows) -> list[tuple[tuple[str, ...], pa.Array, Ints]]:
 
 def _are_twins(names: tuple[str, str]) -> bool:
     """As model_a and model_b are, and system1 and system2."""
-    first, second = (re.findall(r"[^\W\d_]+|\d+", words_in(name)) for name in names)
+    first, second = (re.findall(r"[^\W\d_]+|\d+", snake_case(name)) for name in names)
     return len(first) == len(second) > 1 and sum(map(str.__ne__, first, second)) == 1

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from fewlabels.inference.drawing import Wave, reached_chances
-from fewlabels.pool.roles.outputs import first_guesses
 from fewlabels.questions.base import LabelType
 from fewlabels.records import Outputs, Verdicts, is_cant_tell
 from fewlabels.store.verdicts import Verdict
@@ -45,7 +44,7 @@ def _outputs(
     has_verdict[rows], score[rows] = True, confidence.astype(np.float64)
     prediction = first.prediction.copy()
     if first.kind == "none" and not label_type.is_list:
-        prediction[:] = first_guesses(np.append(codes, np.nan), label_type)[-1]
+        prediction[:] = label_type.first_guesses(np.append(codes, np.nan))[-1]
     elif label_type.is_amount:
         prediction = prediction.astype(np.float64)
     prediction[rows] = codes

@@ -1,4 +1,4 @@
-"""The most that a pool or a small file may hold. docs/files.md states the same figures."""
+"""The most that a pool or a small file may hold. docs/inputs.md states the same figures."""
 
 MAX_CLASSES = 5_000
 MAX_GROUP_ROWS = 1_000

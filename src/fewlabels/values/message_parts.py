@@ -7,6 +7,7 @@ import re
 from typing import Any, NamedTuple
 
 from fewlabels.values.spelled import spelled_out, unpacked
+from fewlabels.values.text import snake_case
 
 THINKING = "Thinking"
 
@@ -50,10 +51,6 @@ def first_of(record: Record, names: tuple[str, ...]) -> str | None:
     return next((name for name in names if record.get(name) is not None), None)
 
 
-def snake_case(name: Any) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", str(name)).lower()
-
-
 def kind_of(block: Any) -> str | None:
     """A key of _KINDS, or None for anything but a block."""
     return _typed(block)[0] if isinstance(block, dict) else None
@@ -65,8 +62,8 @@ def _typed(block: Record) -> tuple[str | None, str]:
     for kind, (pattern, _) in _KINDS.items():
         for name in named:
             is_wrapper = "type" in block or name == "text" or isinstance(block[name], dict)
-            if is_wrapper and re.fullmatch(pattern, snake_case(name)):
-                return kind, name
+            if is_wrapper and re.fullmatch(pattern, snake_case(str(name))):
+                return kind, str(name)
     return None, ""
 
 
@@ -92,7 +89,7 @@ def bare_block(block: Any, kind: str | None = None) -> Any:
     return {
         name: item
         for name, item in block.items()
-        if item is not None and (name in ("type", type_) or snake_case(name) in fields)
+        if item is not None and (name in ("type", type_) or snake_case(str(name)) in fields)
     }
 
 
@@ -140,7 +137,7 @@ def _flat(block: Record, *wrappers: str) -> Record:
         if name in wrappers and isinstance(item, dict):
             fields |= _flat(item)
         elif item is not None:
-            fields[snake_case(name)] = item
+            fields[snake_case(str(name))] = item
     return fields
 
 

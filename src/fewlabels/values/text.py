@@ -100,6 +100,12 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+@lru_cache(4096)
+def snake_case(name: str) -> str:
+    """rawPrediction and "Raw prediction" as raw_prediction."""
+    return re.sub(r"[\s.:/-]+", "_", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)))
+
+
 def find_name(name: str, names: Iterable[str]) -> str | None:
     """The column that `name` means, whatever its letter case and stray spaces."""
     names = list(names)

@@ -1,4 +1,4 @@
-"""The files of an index folder. docs/index.md describes them.
+"""The files of an index folder. docs/format.md describes them.
 
 The rows are in one order, by partition and at random within each, which is cut into files and
 each file into blocks. A sample of a partition is then one short range of bytes.

@@ -53,8 +53,7 @@ def find_classes(
         classes = _given(request.classes, predicted, place)
     else:
         classes, are_verdicts = _typed(predicted, untyped, place), bool(request.judges)
-        if request.label_type.has_classes and n_rows.keys() & predicted.keys():
-            own = {value: at for value, at in predicted.items() if value in n_rows}
+        if own := {value: at for value, at in predicted.items() if value in n_rows}:
             _refuse_free_text(own, sum(n_rows.values()), place(0))
         classes, notes = _one_spelling_each(classes, n_rows, are_verdicts)
         if not (request.label_type.is_list or request.judges) and (joined := joined_tags(classes)):

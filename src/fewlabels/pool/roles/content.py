@@ -13,7 +13,7 @@ from fewlabels.values.conversation import read_conversation
 from fewlabels.values.images import embedded_bytes
 from fewlabels.values.nested import is_nested, python_values, texts_within
 from fewlabels.values.spelled import SHORT, unpacked
-from fewlabels.values.text import fold, is_text
+from fewlabels.values.text import is_text
 
 Kind = Literal["media", "conversation", "text", "records", "short", "vector"]
 
@@ -26,11 +26,6 @@ _MEDIA = re.compile(
 _MEDIA_NAME = re.compile(r"(?i)image|img|photo|picture|thumbnail|audio")
 _WORD = re.compile(r"[^\W\d_]")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{3}")  # Thai, Japanese, Chinese
-
-
-def words_in(name: str) -> str:
-    """rawPrediction and "Raw prediction" as raw_prediction."""
-    return re.sub(r"[\s.:/-]+", "_", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)))
 
 
 def kind_of(name: str, column: Column) -> Kind:

@@ -77,7 +77,7 @@ def header_needs(request: PoolRequest) -> Needed:
 
 def find_columns(pool: Pool, request: PoolRequest) -> Columns:
     _check_options(request)
-    exact = set(pool.schema.names)
+    exact, has_classes = set(pool.schema.names), request.label_type.has_classes
 
     def need(name: str, option: str) -> str:
         if option == "prediction" and request.question and not request.predictions:
@@ -118,8 +118,7 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
         main = (pool.find(main) or main) if made else need(main, "prediction")
         predictions = tuple(dict.fromkeys([main, *several(rest, "prediction")]))
         predictions = predictions[:made] + tuple(
-            prediction_within(pool, name, request.label_type.has_classes)
-            for name in predictions[made:]
+            prediction_within(pool, name, has_classes) for name in predictions[made:]
         )
     score = one(request.score, "score")
     judge_scores = find_judge_scores(pool, judges, score, predictions, request)
@@ -127,7 +126,7 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
     proba = () if request.question else proba
     stale: set[str | None] = set()
     scores: list[str | None] = [None] * len(predictions)
-    if predictions[1:] and request.label_type.has_classes:
+    if predictions[1:] and has_classes:
         named = [score, *judges, *judge_scores, *request.claimed]
         scores = model_scores(pool, predictions, named)
     if not predictions:
@@ -136,7 +135,7 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
         stale, score, proba = {pool.find("score"), *proba}, None, ()
     elif request.threshold is not None:
         score = score or need("score", "score")
-    elif score is None and request.label_type.has_classes:
+    elif score is None and has_classes:
         claimed = [*predictions, *request.claimed]
         score = None if "score" in map(fold, claimed) or request.question else pool.find("score")
         score = score_beside(pool, predictions[0]) or scores[0] or score
@@ -157,7 +156,7 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
     others = tuple(name for name in pool.schema.names if name not in taken)
     spare: tuple[str, ...] = ()
     is_chosen = request.features is not None and request.show is not None
-    if is_chosen and predictions and request.label_type.has_classes and not (proba or made):
+    if is_chosen and predictions and has_classes and not (proba or made):
         spare = may_hold_probabilities(
             pool, [n for n in pool.schema.names if n == score or n not in taken]
         )
@@ -197,16 +196,13 @@ def _check_options(request: PoolRequest) -> None:
     check_score_kind(request.score_kind)
     if request.threshold is not None and not math.isfinite(request.threshold):
         raise FewlabelsError(f"threshold is {request.threshold}. Give a finite number.")
-    if request.label_type.is_list and (request.judges or request.hint):
-        raise FewlabelsError(
-            f"This is {request.label_type.study_kind}, which takes no judge= (--judge) and no "
-            "hint= (--hint). Name that column as a further prediction."
-        )
-    if not request.label_type.names_classes and (request.threshold is not None or request.classes):
-        raise FewlabelsError(
-            f"This study is {request.label_type.study_kind}, which has no threshold and no "
-            "classes. Leave them out."
-        )
+    given = vars(request) | {"judge": request.judges}
+    for name, remedy in request.label_type.unfit_arguments.items():
+        if given[name] not in (None, (), []):
+            raise FewlabelsError(
+                f"This is {request.label_type.study_kind}, which takes no {name}= (--{name}). "
+                + remedy
+            )
 
 
 def component_families(names: Sequence[str]) -> list[list[str]]:

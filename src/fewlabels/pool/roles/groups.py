@@ -9,14 +9,12 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fewlabels.questions.lists.groups import as_lists
 from fewlabels.records import Floats, Ints
 from fewlabels.values.columns import (
     CellError,
     Column,
-    ColumnOf,
     distinct,
     is_embedding,
     is_number,
@@ -122,8 +120,3 @@ def follows_rank(column: Column, group: Ints, ranks: Iterable[Floats | Ints]) ->
         if max(rising, falling) > _FOLLOWS_RANK * (rising + falling) and rising + falling > 20:
             return True
     return False
-
-
-def members_of(column: ColumnOf) -> ColumnOf:
-    """Gives the members of all groups end to end."""
-    return lambda name: pc.list_flatten(column(name))

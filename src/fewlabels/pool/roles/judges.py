@@ -15,7 +15,6 @@ from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.roles.scores import describe_score, parts_classes
 from fewlabels.pool.sources.parts import Pool
 from fewlabels.questions.base import LabelType
-from fewlabels.questions.numbers import Numbers
 from fewlabels.records import Floats, Label, ModelColumns
 from fewlabels.values.columns import Column, counted_texts, distinct, to_numbers
 from fewlabels.values.nested import parse_nested
@@ -165,47 +164,10 @@ def read_verdicts(
     column: Column, label_type: LabelType, pair: Sequence[str] = (), decimal: str | None = None
 ) -> pa.Array:
     """The verdicts as a study stores labels, with null for any that is missing or unreadable."""
-    codes = _coded(column, label_type, pair, decimal)
-    lacking = np.isnan(codes)
-    filled = np.nan_to_num(codes).astype(np.intp if label_type.has_classes else np.float64)
-    return label_type.column_of(filled).take(pa.array(np.arange(len(codes)), mask=lacking))
-
-
-def _coded(
-    column: Column, label_type: LabelType, pair: Sequence[str], decimal: str | None
-) -> Floats:
-    column = label_type.without_unit(column)
-    typed = column if label_type.has_classes else pa.array(to_numbers(column, decimal))
-    codes = label_type.code_guesses(typed)
-    sides = dict(zip(pair, "ab", strict=False))
-    reader = replace(label_type, synonyms=sides | label_type.synonyms)
-
-    def read(text: str) -> float | None:
-        if label_type.has_classes or reader.meant(text) != text:
-            return reader.read(text)
-        if parse_number(text, ".") is not None:  # as the file's decimal mark has it
-            return None
-        # A judge's rating may lie off the scale.
-        return Numbers().read(text) if (code := reader.read(text)) is None else code
-
-    rows = np.flatnonzero(np.isnan(codes) | bool(label_type.synonyms))
-    values, index = distinct(texts(column.take(rows)))
-    found = list(map(read, values.to_pylist()))
-    is_read = np.array([code is not None for code in found], bool)[index]
-    codes[rows[is_read]] = np.array(found, np.float64)[index[is_read]]
-    if not label_type.has_classes:
-        codes[np.isin(codes, _filling_numbers(codes, label_type))] = np.nan
-    return codes
-
-
-def _filling_numbers(numbers: Floats, label_type: LabelType) -> list[float]:
-    """Those such as -1 and 999 that lie apart from the ratings, and so stand for none."""
-    values, (low, high) = np.unique(numbers[~np.isnan(numbers)]).tolist(), label_type.limits
-    fillers = [value for value in values if value % 1 == 0 and is_filler(as_text(value))]
-    if not label_type.has_bounded_errors and (rest := sorted({*values} - {*fillers})):
-        reach = 10 * max(-rest[0], rest[-1])
-        low, high = 0 if rest[0] >= 0 and rest[-1] > 1 else -reach, reach
-    return [value for value in fillers if not low <= value <= high]
+    synonyms = dict(zip(pair, "ab", strict=False)) | label_type.synonyms
+    codes = replace(label_type, synonyms=synonyms).code_verdicts(column, decimal)
+    given = pa.array(np.arange(len(codes)), mask=np.isnan(codes))
+    return label_type.column_of(np.nan_to_num(codes)).take(given)
 
 
 def read_judges(
@@ -289,7 +251,7 @@ def _gap_notes(name: str, given: Column, codes: Floats, label_type: LabelType) -
             f'Column "{name}" has no verdict that is {wanted}. {found}. Name another column with '
             "judge= (--judge), or say what its values mean with synonyms= (--synonyms)."
         )
-    if label_type.has_classes:
+    if label_type.classes:
         _refuse_lost_class(name, {text: lacking[text] for text in unreadable}, codes, label_type)
     notes = []
     if lacking:

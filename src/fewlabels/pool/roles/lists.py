@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, MutableMapping
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from fewlabels.questions.lists.items import ItemList, as_python
 from fewlabels.questions.lists.offsets import ENDS, is_span
 from fewlabels.questions.lists.spans import Spans
 from fewlabels.questions.lists.tags import Tags
-from fewlabels.values.columns import CellError, Column, is_list
+from fewlabels.values.columns import is_list
 from fewlabels.values.text import fold, listed, quoted
 
 _TEXT_NAMES = ("text", "sentence", "content", "document", "body", "input")
@@ -28,7 +28,7 @@ READ_AS_TAGS = 'To read them as lists of tags, give label_type="tags" (--label-t
 def with_list_type(pool: Pool, request: PoolRequest) -> PoolRequest:
     """With tags or spans as its label type, if the first predictions are such lists."""
     label_type = request.label_type
-    if not (request.infers_label_type or label_type.is_list):
+    if not (request.infers_label_type or isinstance(label_type, ItemList)):
         return request
     name = pool.find(next(iter(request.predictions), "" if request.question else "prediction"))
     stored = name is not None and request.model is None
@@ -50,9 +50,8 @@ def with_list_type(pool: Pool, request: PoolRequest) -> PoolRequest:
                 f"{quoted(joined_tags(values))}. {READ_AS_TAGS} If they are classes, fill in the "
                 "empty cells."
             )
-    if not isinstance(label_type, ItemList):
-        return request
-    _refuse_unfit(label_type, request)
+        else:
+            return request
     if name is None and request.model is None and not request.predictions:
         raise FewlabelsError(
             f'{pool.name}: there is no column "prediction", and {label_type.study_kind} needs one. '
@@ -101,19 +100,6 @@ def _refuse_ranked_classes(pool: Pool, name: str, values: list[Any]) -> None:
         )
 
 
-def _refuse_unfit(label_type: ItemList, request: PoolRequest) -> None:
-    own = 'each span\'s "score"' if label_type.has_places else "proba_<tag> columns"
-    options = {
-        "score": (request.score, f"It reads {own}, and any other number as a feature."),
-        "threshold": (request.threshold, f"Give each row's {label_type.item_word}s as a list."),
-    }
-    for option, (value, remedy) in options.items():
-        if value is not None:
-            raise FewlabelsError(
-                f"This is {label_type.study_kind}, which takes no {option}= (--{option}). {remedy}"
-            )
-
-
 def _text_column(pool: Pool, request: PoolRequest, prediction: str | None, spans: list[Any]) -> str:
     """The one column of text that is long enough for the first rows' spans, or is named like it."""
     taken = (prediction, pool.find(request.id or "id"), *map(pool.find, request.predictions))
@@ -146,26 +132,3 @@ def _reach(spans: Any) -> float:
         if is_span(span)
     ]
     return max((end for end in ends if isinstance(end, int | float)), default=0)
-
-
-def tidy_lists(
-    arrays: MutableMapping[str, Column],
-    names: tuple[str, ...],
-    label_type: ItemList,
-    place: Callable[[int], str],
-) -> None:
-    """Check these columns of predictions, and bring them to the form that a study stores."""
-    if not label_type.classes:
-        raise FewlabelsError(
-            f"The model predicts no {label_type.item_word} on any row, so there are no classes to "
-            "choose from. List them with classes= (--classes)."
-        )
-    for name in names:
-        try:
-            arrays[name] = label_type.tidy_predictions(
-                label_type.on_rows(arrays[name], arrays.__getitem__), name
-            )
-            codes = label_type.code_predictions(arrays[name], name)
-            label_type.check_predictions(codes, name, arrays.__getitem__)
-        except CellError as error:
-            raise error.at(place(error.index)) from None

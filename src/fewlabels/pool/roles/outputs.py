@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabels.pool.roles.groups import members_of, places_by_rank
+from fewlabels.pool.roles.groups import places_by_rank
 from fewlabels.pool.roles.scores import describe_score, finite_range, proba_scale
 from fewlabels.questions.base import LabelType
 from fewlabels.questions.lists.groups import Groups, group_codes
 from fewlabels.records import Codes, Floats, Members, ModelColumns, Outputs, Roles, ScoreKind
-from fewlabels.values.columns import CellError, ColumnOf, to_numbers
+from fewlabels.values.columns import Column, ColumnOf, placing, to_numbers
 
 
 def read_outputs(column: ColumnOf, model: ModelColumns, label_type: LabelType) -> Outputs:
@@ -28,7 +28,7 @@ def read_outputs(column: ColumnOf, model: ModelColumns, label_type: LabelType) -
         score = np.clip(score, low, high)
     if model.is_judge:
         verdicts = label_type.code_guesses(column(model.prediction))
-        prediction, has_verdict = first_guesses(verdicts, label_type), ~np.isnan(verdicts)
+        prediction, has_verdict = label_type.first_guesses(verdicts), ~np.isnan(verdicts)
         score = None if score is None else np.where(has_verdict, score, np.nan)
     else:
         prediction = _predictions(column(model.prediction), model.prediction, label_type)
@@ -54,13 +54,17 @@ def main_outputs(column: ColumnOf, roles: Roles, label_type: LabelType) -> Outpu
     if roles.models:
         return read_outputs(column, roles.models[0], label_type)
     n_rows = len(column(roles.id))
-    guesses = first_guesses(np.full(n_rows, np.nan), label_type)
+    guesses = label_type.first_guesses(np.full(n_rows, np.nan))
     return Outputs("", guesses, kind="none", has_verdict=np.zeros(n_rows, bool))
 
 
 def _group_outputs(column: ColumnOf, roles: Roles, groups: Groups) -> Outputs:
     """A group's prediction is its members'. With none, it is a label that suits any ranking."""
-    sizes, flat = pc.list_value_length(column(groups.ids)).to_numpy(), members_of(column)
+
+    def flat(name: str) -> Column:
+        return pc.list_flatten(column(name))
+
+    sizes = pc.list_value_length(column(groups.ids)).to_numpy()
     model, places = next(iter(roles.models), ModelColumns("")), None
     predicts = model.prediction not in ("", model.rank)
     own = main_outputs(flat, Roles(groups.ids, (model,) * predicts), groups.member)
@@ -79,23 +83,9 @@ def _group_outputs(column: ColumnOf, roles: Roles, groups: Groups) -> Outputs:
     )
 
 
-def first_guesses(verdicts: Floats, label_type: LabelType) -> Codes:
-    """The verdicts, with a typical one in each gap."""
-    given = verdicts[~np.isnan(verdicts)]
-    if label_type.has_classes:
-        commonest = np.bincount(given.astype(np.intp), minlength=1).argmax()
-        return np.nan_to_num(verdicts, nan=int(commonest)).astype(np.intp)
-    typical = np.median(
-        given if len(given) else np.nan_to_num(label_type.limits, posinf=0, neginf=0)
-    )
-    return np.nan_to_num(verdicts, nan=float(typical))
-
-
 def _predictions(column: pa.ChunkedArray, name: str, label_type: LabelType) -> Codes:
-    try:
+    with placing(lambda row: f'Column "{name}"'):
         return label_type.code_predictions(column, name)
-    except CellError as error:
-        raise error.at(f'Column "{name}"') from None
 
 
 def _probabilities(column: ColumnOf, names: Sequence[str | None], label_type: LabelType) -> Floats:

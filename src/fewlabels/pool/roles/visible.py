@@ -1,4 +1,4 @@
-"""The rule for what labelers see. docs/shown.md says it in words."""
+"""The rule for what labelers see. docs/labeling.md says it in words."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from functools import cached_property
 import pyarrow as pa
 
 from fewlabels.errors import UnclearContent
-from fewlabels.pool.roles.content import Kind, kind_of, words_in
+from fewlabels.pool.roles.content import Kind, kind_of
 from fewlabels.pool.roles.finding import component_families
 from fewlabels.pool.roles.giveaways import FEW_VALUES, is_copy, share_spelled, share_told
 from fewlabels.pool.roles.groups import follows_rank
@@ -21,7 +21,7 @@ from fewlabels.values.columns import Column, is_number, to_numbers
 from fewlabels.values.conversation import read_conversation, said_and_done
 from fewlabels.values.credentials import holds_credentials
 from fewlabels.values.nested import is_nested, python_values
-from fewlabels.values.text import listed, texts
+from fewlabels.values.text import listed, snake_case, texts
 
 SAMPLE_ROWS = 2_000
 PANDAS_INDEX = "unnamed_0"
@@ -194,7 +194,7 @@ class Rule:
             elif name in truth and not (self.shows_only_content and self._is_reference(name)):
                 hidden[name] = "named like the true label"
             elif any(
-                _EXPLANATION.fullmatch(words) for words in (words_in(name), self._words(name))
+                _EXPLANATION.fullmatch(words) for words in (snake_case(name), self._words(name))
             ):
                 hidden[name] = _LIKE_AN_OUTPUT
             elif self.outputs and self.label_type.is_list and self._holds(name):
@@ -250,7 +250,7 @@ class Rule:
         if any(self._is_answer(name) for name in plain if self._kind(name) != "records"):
             more |= {name: "not content" for name in plain if self._words(name) == "choices"}
         # Beside the thing judged, a raw answer is as likely the judge's own, before it was parsed.
-        raw = [name for name in plain if "raw" in words_in(name).split("_")]
+        raw = [name for name in plain if "raw" in snake_case(name).split("_")]
         if self.pair or any(self._is_judged(name) for name in plain if name not in raw):
             other += (name for name in raw if self._is_answer(name))
             plain = [name for name in plain if name not in other]
@@ -299,8 +299,8 @@ class Rule:
                 is_said = self._kind(name) != "conversation" or "content" in output.split(".")
                 return output if is_said else None
             record = output.rpartition(".")[0]
-            if (record and name.startswith(f"{record}.")) or words_in(name).startswith(
-                f"{words_in(output)}_"
+            if (record and name.startswith(f"{record}.")) or snake_case(name).startswith(
+                f"{snake_case(output)}_"
             ):
                 return output
         return None
@@ -319,13 +319,13 @@ class Rule:
 
     def _is_graded(self, name: str) -> bool:
         is_prediction = re.fullmatch(r"(.*_)?pred(iction|icted)?s?(_.*)?", self._words(name))
-        return self.has_judge and bool(is_prediction) and "judge" not in words_in(name)
+        return self.has_judge and bool(is_prediction) and "judge" not in snake_case(name)
 
     def _may_be_content(self, name: str) -> bool:
         """Though it is in an output's record, as Input.text is beside Input.prediction."""
         is_plain = self._is_content(name) and _is_plain(self._words(name))
         is_beside = name not in self.outputs and self._output_beside(name) is not None
-        return is_plain and is_beside and not _EXPLANATION.fullmatch(words_in(name))
+        return is_plain and is_beside and not _EXPLANATION.fullmatch(snake_case(name))
 
     def _is_content(self, name: str) -> bool:
         if self._kind(name) == "short":
@@ -374,7 +374,7 @@ class Rule:
 
     def _words(self, name: str) -> str:
         """Of a field, those of its last step."""
-        return words_in(name.rpartition(".")[2])
+        return snake_case(name.rpartition(".")[2])
 
     @cached_property
     def _tested(self) -> list[str]:
@@ -387,7 +387,7 @@ class Rule:
 
     @staticmethod
     def systems_among(names: Iterable[str], aim_by: Sequence[str]) -> list[str]:
-        return [n for n in names if n in aim_by or _SYSTEM.fullmatch(words_in(n.split(".")[-1]))]
+        return [n for n in names if n in aim_by or _SYSTEM.fullmatch(snake_case(n.split(".")[-1]))]
 
     def _a_cell(self, name: str) -> str:
         text = " ".join(next(filter(None, texts(self.sample[name][:200]).to_pylist()), "").split())
@@ -397,7 +397,7 @@ class Rule:
 def _is_plain(name: str) -> bool:
     """Or a field of the inputs, whatever it is called."""
     is_input = re.search(r"(?i)(^|\.)(vars|inputs?)\.", name)
-    return bool(is_input or _PLAIN.fullmatch(words_in(name)))
+    return bool(is_input or _PLAIN.fullmatch(snake_case(name)))
 
 
 def _last_number(text: str) -> str:

@@ -57,7 +57,7 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
     keys = Keys.of(key_columns, request.label_type)
     sought = texts(request.seed_ids).to_pylist()
     frame_size = request.frame_size or default_frame_size(
-        pool.row_bytes(schema), any(one.label_type.is_list for one in requests)
+        pool.row_bytes(schema), [one.label_type for one in requests]
     )
     with open_scanner(request.scheduler, request.progress) as scanner:
         surveyor = Surveyor(keys, sought, columns.predictions[1:], columns)
@@ -88,7 +88,7 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
         with about_question(one.question):
             tables.append(make_frame_table(rows.table, rows.positions, pool, own, counted_, one))
             replace(tables[-1].label_type, synonyms=given.label_type.synonyms).check_synonyms()
-    made = tables[0]
+    made = replace(tables[0], notes=(*pool.notes, *tables[0].notes))
     stratum = np.where(np.isin(rows.positions, certain), CERTAIN, rows.stratum).astype(np.int32)
     origin = ScanOrigin(
         source=absolute_name(source) if isinstance(source, str | os.PathLike) else None,
@@ -100,14 +100,10 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
         strata=list(map(list, strata.cuts.items())) if strata else None,
     )
     sample = PoolSample(
-        table=made.table,
+        **vars(made),
         positions=rows.positions,
         frame=Frame.from_strata(stratum, sizes),
-        roles=made.roles,
-        label_type=made.label_type,
-        positive=made.positive,
         origin=origin,
-        notes=(*pool.notes, *made.notes),
         pool_columns=pool_columns,
         pool=pool,
     )

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.request import PoolRequest
+from fewlabels.pool.request import FrameTable, PoolRequest
 from fewlabels.pool.roles.classes import find_classes
 from fewlabels.pool.roles.finding import Columns
 from fewlabels.pool.roles.judges import judged_classes, read_judges
-from fewlabels.pool.roles.lists import tidy_lists
 from fewlabels.pool.roles.outputs import describe_model
 from fewlabels.pool.roles.predict import run_model
 from fewlabels.pool.roles.probabilities import find_probabilities
@@ -25,10 +24,8 @@ from fewlabels.pool.sampling.pairs import by_class
 from fewlabels.pool.sampling.survey import Survey
 from fewlabels.pool.sources.parts import Pool
 from fewlabels.questions.base import LabelType
-from fewlabels.questions.lists.items import ItemList
 from fewlabels.records import Ints, Label, ModelColumns, Roles
 from fewlabels.values.columns import (
-    CellError,
     Column,
     distinct,
     from_codes,
@@ -49,15 +46,6 @@ from fewlabels.values.text import (
 )
 
 Arrays = dict[str, Column]
-
-
-@dataclass(frozen=True)
-class FrameTable:
-    table: pa.Table
-    roles: Roles
-    label_type: LabelType
-    positive: int | None
-    notes: tuple[str, ...]
 
 
 def number_columns(columns: Columns, label_type: LabelType) -> tuple[str, ...]:
@@ -95,7 +83,9 @@ def make_frame_table(
         proba = tuple(name for name in outputs.column_names if name.startswith(PROBA))
         columns = replace(columns, score=score, proba=proba)
         request = replace(request, score_kind=request.score_kind or kind)
-        predicted = _model_predictions(arrays, columns, request, pool, positions) | predicted
+        with placing(place):
+            firsts = _model_predictions(arrays, columns, request)
+        predicted = {label: int(positions[row]) for label, row in firsts.items()} | predicted
     notes += mask_credentials(arrays, columns, request)
     inherited = () if request.chosen is None else columns.show or ()
     wholes = [
@@ -121,10 +111,9 @@ def make_frame_table(
         if request.threshold is not None and columns.score and positive is not None:
             arrays[main] = by_threshold(arrays[columns.score], request.threshold, classes, positive)
     label_type = replace(request.label_type, classes=classes)
-    if isinstance(label_type, ItemList):
-        tidy_lists(arrays, columns.predictions, label_type, place)
-    for name in columns.predictions if label_type.has_classes else ():
-        arrays[name] = label_type.column_of(label_type.code_predictions(arrays[name], name))
+    with placing(place):
+        for name in columns.predictions:
+            arrays[name] = label_type.tidy_predictions(arrays[name], name, arrays.__getitem__)
     model = ModelColumns(main, threshold=request.threshold)
     if columns.score is not None:
         model = replace(model, score=columns.score, score_kind=request.score_kind)
@@ -213,27 +202,17 @@ def _typed(
     return arrays
 
 
-def _model_predictions(
-    arrays: Arrays, columns: Columns, request: PoolRequest, pool: Pool, positions: Ints
-) -> dict[Label, int]:
-    """Checks what the model returned, and gives each predicted class's first position."""
+def _model_predictions(arrays: Arrays, columns: Columns, request: PoolRequest) -> dict[Label, int]:
+    """Checks what the model returned, and gives each predicted class's first row."""
     main = columns.predictions[0]
     if request.threshold is not None and columns.score is None:
         raise FewlabelsError(
             "The model gives no score to compare with the threshold. Leave it out."
         )
-    try:
-        if request.label_type.is_list:
-            first = request.label_type.listed_classes(arrays[main], "model")
-            return {label: int(positions[row]) for label, row in first.items()}
-        values, index, amounts = request.label_type.scan_predictions(arrays[main], "model", None)
-    except CellError as error:
-        raise error.at(pool.place(positions[error.index])) from None
-    if amounts is not None:
-        arrays[main] = pa.array(amounts)
-        return {}
-    firsts = positions[np.unique(index, return_index=True)[1]]
-    return dict(zip(values.to_pylist(), firsts.tolist(), strict=True))
+    scanned = request.label_type.scan_predictions(arrays[main], "model", None)
+    if scanned.amounts is not None:
+        arrays[main] = pa.array(scanned.amounts)
+    return scanned.first_rows() | request.label_type.listed_classes(arrays[main], "model")
 
 
 def _class_probabilities(

@@ -78,7 +78,7 @@ class Gatherer:
         if self.lookup is None:
             return np.zeros(1, np.int32), np.zeros(batch.num_rows, np.intp)
         try:
-            values, index, score = self.keys.read(batch, part.decimal)
+            values, index, score, _ = self.keys.read(batch, part.decimal)
             table = np.concatenate([self.lookup[name] for name in text_list(values)])
         except (CellError, KeyError):  # the survey met neither
             raise part.changed() from None

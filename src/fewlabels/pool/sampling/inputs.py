@@ -12,13 +12,12 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.pool.features.blocks import evenly
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.roles.contenders import refuse_shown_systems
-from fewlabels.pool.roles.content import words_in
 from fewlabels.pool.roles.finding import Columns
 from fewlabels.pool.roles.visible import PANDAS_INDEX, SAMPLE_ROWS, Rule
 from fewlabels.questions.base import LabelType
 from fewlabels.values.columns import Column, distinct, is_number
 from fewlabels.values.credentials import MASK, holds_credentials, masked
-from fewlabels.values.text import find_name, listed
+from fewlabels.values.text import find_name, listed, snake_case
 
 
 def without_secret_columns(
@@ -73,7 +72,7 @@ def choose_inputs(
     taken = {columns.id, *columns.columns_with(is_input=False), *columns.outputs}
     plain = [name for name in rule.opened(others) if name not in taken]
     truth = rule.true_labels(plain)
-    unused = {*truth, *(name for name in plain if words_in(name) == PANDAS_INDEX)}
+    unused = {*truth, *(name for name in plain if snake_case(name) == PANDAS_INDEX)}
     unused |= {name for name in plain if holds_credentials(name, rule.sample[name].type)}
     # A model is run on later rows' features as it was on these, so its records stay whole.
     opens, features = request.model is None, columns.features

@@ -15,7 +15,7 @@ from fewlabels.pool.sampling.survey import check_roles
 from fewlabels.questions.base import LabelType
 from fewlabels.records import Label, ModelColumns, Roles
 from fewlabels.values.columns import convert, refuse_first
-from fewlabels.values.text import match_class, parse_label, texts
+from fewlabels.values.text import as_text, match_class, parse_label, texts
 
 
 @dataclass(frozen=True)
@@ -64,13 +64,11 @@ class RowShape:
     def _classes_with(self, table: pa.Table) -> tuple[Label, ...]:
         """A sample may have missed a class that the model seldom predicts."""
         classes = self.label_type.classes
-        for model in (
-            self.roles.models if self.label_type.has_classes and self.may_add_classes else ()
-        ):
+        for model in self.roles.models if self.may_add_classes else ():
             if model.threshold is None and not model.is_judge:
                 name = model.prediction
-                values = self.label_type.scan_predictions(table[name], name, self.decimal).groups
-                for text in texts(values).to_pylist():
+                scanned = self.label_type.scan_predictions(table[name], name, self.decimal)
+                for text in map(as_text, scanned.labels):
                     if match_class(text, classes) is None:
                         label = text if isinstance(classes[0], str) else parse_label(text)
                         classes += (label,) * (type(label) is type(classes[0]))

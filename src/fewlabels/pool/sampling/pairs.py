@@ -32,21 +32,11 @@ def _hashes(names: Iterable[str]) -> Ints:
     return np.array([zlib.crc32(name.encode()) for name in names], np.int64)
 
 
-def counted_buckets(buckets: Ints) -> Counter[int]:
-    counts = np.bincount(buckets)
-    used = np.flatnonzero(counts)
-    return Counter(dict(zip(used.tolist(), counts[used].tolist(), strict=True)))
-
-
-def rare_pairs(counts: Counter[int], n_rows: int, frame_size: int) -> tuple[int, ...]:
+def rare_pairs(counts: Ints, n_rows: int, frame_size: int) -> tuple[int, ...]:
     """The rarest buckets, as many as fit in a quarter of the frame."""
-    rare, room = [], frame_size // 4
-    for count, bucket in sorted((count, bucket) for bucket, count in counts.items()):
-        if count > room or count * frame_size > ENOUGH_ROWS * n_rows:
-            break
-        rare.append(bucket)
-        room -= count
-    return tuple(rare)
+    sizes, buckets = np.sort(counts, None), np.argsort(counts, None, "stable")
+    is_rare = (sizes > 0) & (sizes <= ENOUGH_ROWS * n_rows // frame_size)
+    return tuple(buckets[is_rare & (np.cumsum(sizes) <= frame_size // 4)].tolist())
 
 
 def by_class(counts: Counter[str], classes: Sequence[Label]) -> tuple[int, ...]:

@@ -9,8 +9,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.request import PoolSample
-from fewlabels.pool.sampling.frame_table import FrameTable
+from fewlabels.pool.request import FrameTable, PoolSample
 from fewlabels.pool.sampling.pairs import by_class
 from fewlabels.pool.sampling.survey import Survey
 from fewlabels.records import ROLES
@@ -22,7 +21,7 @@ def with_questions(
     """Labelers see only what every question would let them see."""
     if not others:
         return first
-    every: list[PoolSample | FrameTable] = [first, *others]
+    every = [first, *others]
     columns = {name: one.table[name] for one in reversed(every) for name in one.table.column_names}
     own: dict[str, pa.ChunkedArray] = {}
     for one in every:

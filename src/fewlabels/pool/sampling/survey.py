@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,12 +19,12 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.origin import KeyColumns
 from fewlabels.pool.roles.classes import too_many_classes
 from fewlabels.pool.roles.scores import finite_range
-from fewlabels.pool.sampling.pairs import counted_buckets, pair_buckets
+from fewlabels.pool.sampling.pairs import N_BUCKETS, pair_buckets
 from fewlabels.pool.sampling.strata import N_BINS, bins_of
 from fewlabels.pool.sources.parts import Part, Pool
 from fewlabels.pool.sources.scan import Batches, Scanner
-from fewlabels.questions.base import LabelType
-from fewlabels.records import Bools, Floats, Ints, Label, NamedColumns
+from fewlabels.questions.base import LabelType, Scanned
+from fewlabels.records import Bools, Ints, Label, NamedColumns
 from fewlabels.values import limits
 from fewlabels.values.columns import (
     all_match,
@@ -46,10 +47,8 @@ class Keys(KeyColumns):
     def of(cls, columns: KeyColumns, label_type: LabelType) -> Keys:
         return cls(**vars(columns), label_type=label_type)
 
-    def read(
-        self, batch: pa.RecordBatch, decimal: str | None
-    ) -> tuple[pa.Array, Ints, Floats | None]:
-        """The distinct predictions, each row's index among them, and the number to band by."""
+    def read(self, batch: pa.RecordBatch, decimal: str | None) -> Scanned:
+        """With the number to band by as the amounts."""
         score = None
         if self.score is not None:
             score = to_numbers(batch[self.score], decimal, name=self.score)
@@ -61,13 +60,13 @@ class Keys(KeyColumns):
                 f'the score in "{self.score}" is missing, so the threshold gives no prediction'
             )
             refuse_first(np.isnan(score), f"{missing}. Fill it in, or remove the row.")
-            return pa.array([False, True]), (score >= self.threshold).astype(np.int32), score
+            return Scanned(
+                pa.array([False, True]), (score >= self.threshold).astype(np.int32), score
+            )
         if self.prediction is None:
-            return pa.array([""]), np.zeros(batch.num_rows, np.int32), score
-        groups, index, amounts = self.label_type.scan_predictions(
-            batch[self.prediction], self.prediction, decimal
-        )
-        return groups, index, score if amounts is None else amounts
+            return Scanned(pa.array([""]), np.zeros(batch.num_rows, np.int32), score)
+        found = self.label_type.scan_predictions(batch[self.prediction], self.prediction, decimal)
+        return found._replace(amounts=score) if found.amounts is None else found
 
 
 def check_roles(rows: pa.Table, named: NamedColumns, decimal: str | None) -> None:
@@ -96,7 +95,7 @@ class Survey:
     weight_counts: Ints = field(default_factory=lambda: np.zeros(N_BINS, np.int64))  # by bin
     integer_ids: bool = True  # whether every id that is text reads back from an integer
     apart: list[Ints] = field(default_factory=list)  # positions of the rows that are in no count
-    pairs: Counter[int] = field(default_factory=Counter)  # by `pair_buckets`
+    pairs: Any = 0  # the rows in each of the `pair_buckets`, if there are later models
     by_model: dict[str, Counter[str]] = field(default_factory=dict)  # later models' predictions
     signature: int = 0  # of ids, predictions and bins: tells a changed file
 
@@ -110,7 +109,7 @@ class Survey:
         self.weight_counts += later.weight_counts
         self.integer_ids &= later.integer_ids
         self.apart += [self.n_rows + positions for positions in later.apart]
-        self.pairs.update(later.pairs)
+        self.pairs += later.pairs
         for name, counts in later.by_model.items():
             self.by_model.setdefault(name, Counter()).update(counts)
         self.signature = (self.signature + later.signature) % 2**64
@@ -157,22 +156,24 @@ class Surveyor:
         self, batch: pa.RecordBatch, part: Part, first: int, so_far: Survey
     ) -> Survey:
         found = Survey(batch.num_rows)
-        values, index, score = self.keys.read(batch, part.decimal)
-        label_type = self.keys.label_type
-        if self.keys.prediction and label_type.has_classes:
-            _note_classes(values, index, found, so_far, part)
+        values, index, score, _ = main = self.keys.read(batch, part.decimal)
+        label_type, scanned = self.keys.label_type, [main]
         names, apart = text_list(values), np.zeros(batch.num_rows, bool)
         for name in self.other_predictions:
-            other = label_type.scan_predictions(batch[name], name, part.decimal)
-            if label_type.has_classes:
-                _note_classes(other.groups, other.of_row, found, so_far, part)
+            scanned.append(other := label_type.scan_predictions(batch[name], name, part.decimal))
             buckets = pair_buckets(names, index, score, other, name)
-            found.pairs.update(counted_buckets(buckets))
+            found.pairs += np.bincount(buckets, minlength=N_BUCKETS)
             found.by_model[name] = counted_texts(other.groups, other.of_row)
             apart |= np.isin(buckets, self.rare_pairs)
-        cells = index * np.intp(N_BINS)
+        for one in scanned:
+            if len(one.labels) > limits.MAX_CLASSES:
+                raise too_many_classes(part.name)
+            if not so_far.predicted.keys() >= set(one.labels):
+                for label, row in one.first_rows().items():
+                    found.predicted.setdefault(label, row)
         for name in filter(None, [self.keys.prediction, *self.other_predictions]):
             found.predicted = label_type.listed_classes(batch[name], name) | found.predicted
+        cells = index * np.intp(N_BINS)
         if score is not None:
             cells += bins_of(score)
             found.span = finite_range(score)
@@ -225,19 +226,6 @@ class SoughtIds:
         if pa.types.is_integer(ids.type) and ids.type != pa.uint64():
             return np.asarray(pc.is_in(ids.cast(pa.int64()), self.integers))
         return np.asarray(pc.is_in(texts(ids), self._texts))
-
-
-def _note_classes(values: pa.Array, index: Ints, found: Survey, so_far: Survey, part: Part) -> None:
-    if len(values) > limits.MAX_CLASSES:
-        raise too_many_classes(part.name)
-    labels: Sequence[Label] = text_list(values)
-    if pa.types.is_floating(values.type):  # by way of text, since a 32-bit 0.1 is no 0.1
-        labels = [float(label) for label in labels]
-    elif pa.types.is_integer(values.type) or pa.types.is_boolean(values.type):
-        labels = values.to_pylist()
-    if not so_far.predicted.keys() >= set(labels):
-        for label, first in zip(labels, np.unique(index, return_index=True)[1], strict=True):
-            found.predicted.setdefault(label, int(first))
 
 
 def _signature(

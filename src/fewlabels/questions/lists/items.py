@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fewlabels.errors import FewlabelsError
 from fewlabels.questions.base import MOST_INDICATORS, BadLabel, LabelType, no_prediction
 from fewlabels.questions.classes import Classes
 from fewlabels.records import (
@@ -28,7 +29,7 @@ from fewlabels.records import (
     Outputs,
     is_cant_tell,
 )
-from fewlabels.values.columns import CellError, Column, distinct, from_codes, is_list
+from fewlabels.values.columns import CellError, Column, ColumnOf, distinct, from_codes, is_list
 from fewlabels.values.nested import parse_nested
 from fewlabels.values.text import as_text, fold, listed, match_class, quoted, text_list
 
@@ -72,6 +73,14 @@ class ItemList(LabelType):
     @property
     def names_classes(self) -> bool:
         return True
+
+    @property
+    def unfit_arguments(self) -> dict[str, str]:
+        own = 'each span\'s "score"' if self.has_places else "proba_<tag> columns"
+        return super().unfit_arguments | {
+            "score": f"It reads {own}, and any other number as a feature.",
+            "threshold": f"Give each row's {self.item_word}s as a list.",
+        }
 
     # One label
 
@@ -189,9 +198,18 @@ class ItemList(LabelType):
     def code_predictions(self, column: Column, name: str, decimal: str | None = None) -> Codes:
         return codes_of(self._predicted_items(column, name)[0], len(column))
 
-    def tidy_predictions(self, column: Column, name: str) -> pa.Array:
-        """In the one form that a study stores."""
-        return self._column(len(column), *self._predicted_items(column, name))
+    def tidy_predictions(self, column: Column, name: str, beside: ColumnOf | None = None) -> Column:
+        if not self.classes:
+            raise FewlabelsError(
+                f"The model predicts no {self.item_word} on any row, so there are no classes to "
+                "choose from. List them with classes= (--classes)."
+            )
+        items, scores = self._predicted_items(
+            self.on_rows(column, beside) if beside else column, name
+        )
+        if beside:
+            self.check_predictions(codes_of(items, len(column)), name, beside)
+        return self._column(len(column), items, scores)
 
     def column_of(self, codes: Codes) -> pa.Array:
         items = items_of(codes)

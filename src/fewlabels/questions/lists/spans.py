@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -108,6 +109,9 @@ class Spans(ItemList):
         if moved == cells:
             return predictions
         return pa.array([as_text(cell) for cell in moved], pa.string())
+
+    def labels_on_rows(self, labels: list[Any], rows: Sequence[Cells | None]) -> list[Any]:
+        return placed(list(map(as_python, labels)), [row and row(self.text) for row in rows])
 
     def lengths(self, column: ColumnOf) -> Floats:
         return np.asarray(pc.utf8_length(column(self.text)).fill_null(0).to_numpy(), np.float64)

@@ -12,14 +12,20 @@ import pyarrow as pa
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError, OutOfReach
 from fewlabels.origin import IndexOrigin
 from fewlabels.pool.sampling.lookup import count_values
-from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import Floats, Ints
 from fewlabels.results import counted
 from fewlabels.snapshot.columns import shared_column
 from fewlabels.study.additions.seed_files import GivenLabels
 from fewlabels.study.file import StudyFile
 from fewlabels.study.pool_access import pool_to_read
-from fewlabels.values.columns import CellError, convert, distinct, is_number, to_numbers
+from fewlabels.values.columns import (
+    Column,
+    convert,
+    distinct,
+    is_number,
+    placing,
+    to_numbers,
+)
 from fewlabels.values.paths import column_at
 from fewlabels.values.text import find_name, listed, quoted, texts
 
@@ -99,7 +105,7 @@ def _refused(given: GivenLabels, problem: str, remedy: str) -> FewlabelsError:
 
 def _read_sizes(file: StudyFile, name: str, pool: Any) -> Counter[str]:
     origin = file.settings.origin
-    if isinstance(origin, IndexOrigin) or isinstance(file.label_type, Groups) or file.parts():
+    if isinstance(origin, IndexOrigin) or file.settings.group or file.parts():
         raise FewlabelsError(
             "This study has only a sample of its pool, and cannot count the strata. Give each "
             "row's probability too, with probability= (--probability)."
@@ -126,11 +132,8 @@ def _rows_of(file: StudyFile, given: GivenLabels) -> Ints:
     return np.array([row for row, _ in spots], np.intp)
 
 
-def _given_column(given: GivenLabels, name: str) -> pa.ChunkedArray | None:
-    if given.table is None:
-        return None
-    found = find_name(name, given.table.column_names)
-    return given.table[found] if found else column_at(given.table, name)
+def _given_column(given: GivenLabels, name: str) -> Column | None:
+    return None if given.table is None else column_at(given.table, name)
 
 
 def _by_prediction(file: StudyFile) -> tuple[list[str], Ints]:
@@ -166,11 +169,9 @@ def _probabilities(file: StudyFile, given: GivenLabels, rows: Ints, name: str) -
             f'{given.name}: there is no column "{name}" of probabilities here or in the study. '
             "Name the one that has each row's chance of being in the sample."
         )
-    try:
+    with placing(given.places.__getitem__):
         column = _given_column(given, name)
         own = known[rows] if column is None else to_numbers(column, given.decimal, name=name)
-    except CellError as error:
-        raise error.at(given.places[error.index]) from None
     if not np.allclose(known[rows], own, rtol=ROUNDING, atol=0):  # another column of that name
         known[:] = np.nan
     known[rows] = own

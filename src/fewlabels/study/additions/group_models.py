@@ -3,54 +3,27 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.origin import ReadOptions
 from fewlabels.pool.roles.groups import check_places, checked_ranks
-from fewlabels.pool.sources.opening import open_pool
 from fewlabels.questions.lists.groups import Groups, as_lists
-from fewlabels.records import Ints, ModelColumns
-from fewlabels.snapshot.columns import study_column
-from fewlabels.snapshot.members import pool_column, pool_rows, sizes_of, spots
+from fewlabels.records import ModelColumns
+from fewlabels.snapshot.members import pool_column, sizes_of
 from fewlabels.store import rows
 from fewlabels.store.settings import Settings, write_settings
-from fewlabels.study.additions.joins import places_of
-from fewlabels.study.additions.model_files import ModelRows, joined_rows
+from fewlabels.study.additions.model_files import ModelRows
 from fewlabels.study.aims import is_ranking
 from fewlabels.study.file import StudyFile
-from fewlabels.values.columns import CellError
-from fewlabels.values.text import find_name, quoted
+from fewlabels.values.columns import placing
+from fewlabels.values.text import find_name
 
 
 def takes_ranks(settings: Settings) -> bool:
     return is_ranking(settings.metrics[0])
-
-
-def read_member_rows(
-    file: StudyFile, source: Any, inside: Ints, column: str, id: str | None, options: ReadOptions
-) -> ModelRows:
-    """With a row for each member of these groups."""
-    groups = cast(Groups, file.label_type)
-    if source is None:
-        table = pool_rows(file, inside.tolist(), [column := study_column(file, column)])
-        return ModelRows(table, column, None, (), lambda row: f"Id {quoted(table[0][row])}", None)
-    rank = file.settings.roles.models[0].rank if takes_ranks(file.settings) else None
-    pool = open_pool(source, [[column], [rank or column]], options)
-    if column == "prediction" and rank and not pool.find(column):
-        column = rank
-    ids = pc.list_flatten(file.column(groups.ids).take(inside)).combine_chunks()
-    names = [pool.need(column, "prediction")]
-    places, id_column = (
-        places_of(file, spots(file, inside.tolist())),
-        pool.need(id or groups.ids, "id"),
-    )
-    pool, table, place = joined_rows(file, pool, names, id_column, ids, places, options)
-    return ModelRows(table, names[0], None, (), place, options.decimal or pool.parts[0].decimal)
 
 
 def store_member_model(file: StudyFile, given: ModelRows, name: str) -> ModelColumns:
@@ -82,7 +55,7 @@ def _members(file: StudyFile, given: ModelRows) -> pa.Array:
     column = given.table[name].combine_chunks()
     group = np.repeat(np.arange(file.n_rows), sizes_of(file, range(file.n_rows)))
     is_given = ~file.is_outside()[group]
-    try:
+    with placing(given.place):
         if not takes_ranks(file.settings):
             codes = member.code_predictions(column, name, given.decimal)
             return member.column_of(codes[np.cumsum(is_given) - 1])
@@ -90,5 +63,3 @@ def _members(file: StudyFile, given: ModelRows) -> pa.Array:
         ranks[is_given] = checked_ranks(column, name, given.decimal)
         check_places(ranks[is_given].astype(np.float64), group[is_given], name)
         return pa.array(ranks, pa.int64())
-    except CellError as error:
-        raise error.at(given.place(error.index)) from None

@@ -11,9 +11,7 @@ import numpy as np
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.pool.sources.tables import UserTable
 from fewlabels.questions.base import is_blank
-from fewlabels.questions.lists.items import ItemList, as_python
-from fewlabels.questions.lists.offsets import placed
-from fewlabels.questions.lists.spans import Spans
+from fewlabels.questions.lists.items import as_python
 from fewlabels.questions.renumbering import renumbering
 from fewlabels.results import counted
 from fewlabels.store.settings import write_settings
@@ -75,16 +73,14 @@ def screened(
             raise fault.error(found.place(fault.index), "this key", remedy)
     labels, label_type = list(labels), file.label_type
     rows = [None if spot is None else spot[0] for spot in spots]
-    if isinstance(label_type, ItemList) and not is_submitted:
+    if label_type.empty_label and not is_submitted:
         notes += _drop_untouched(file, found, rows, labels)
-    if isinstance(label_type, Spans):
-        texts = [None if row is None else file.cells(row)(label_type.text) for row in rows]
-        try:
-            labels = placed(list(map(as_python, labels)), texts)
-        except CellError as error:
-            raise FewlabelsError(
-                f"{error.at(found.place(error.index))} {NOTHING_RECORDED}"
-            ) from None
+    try:
+        labels = label_type.labels_on_rows(
+            labels, [None if r is None else file.cells(r) for r in rows]
+        )
+    except CellError as error:
+        raise FewlabelsError(f"{error.at(found.place(error.index))} {NOTHING_RECORDED}") from None
     if label_type.has_classes and file.settings.roles.models and not file.settings.roles.pair:
         _refuse_other_names(file, found, rows, labels)
     return Screened(list(ids), labels, notes)

@@ -20,7 +20,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
-from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import Bools, Ints
 from fewlabels.snapshot.members import pool_column, pool_rows, sizes_of
 from fewlabels.study.file import StudyFile
@@ -89,8 +88,8 @@ def places_of(file: StudyFile, spots: Sequence[tuple[int, int | None] | None]) -
 
 def _by_place(file: StudyFile, name: str) -> pa.ChunkedArray:
     """With a value for each member of a group, though all of them have the same."""
-    if not isinstance(file.label_type, Groups):
-        return file.column(name)
+    if name in file.label_type.member_columns or not file.label_type.member_columns:
+        return pool_column(file, name)
     return pool_rows(file, range(file.n_rows), [name])[name]
 
 

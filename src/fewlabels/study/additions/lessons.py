@@ -17,7 +17,7 @@ from fewlabels.methods.base import trust_in_outside
 from fewlabels.pool.features.blocks import evenly
 from fewlabels.pool.roles.judges import read_verdicts
 from fewlabels.questions.base import BadLabel
-from fewlabels.questions.lists.groups import Groups, as_lists
+from fewlabels.questions.lists.groups import as_lists
 from fewlabels.records import (
     Bools,
     Code,
@@ -30,6 +30,7 @@ from fewlabels.records import (
     is_cant_tell,
 )
 from fewlabels.results import counted
+from fewlabels.snapshot.members import sizes_of
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store import events, rows
 from fewlabels.study.additions.changes import changes
@@ -172,13 +173,10 @@ def _as_new_rows(file: StudyFile, old: Snapshot, numbers: Ints) -> pa.Table | No
                 return None
         elif not model.is_judge:
             return None
-    if isinstance(label_type, Groups) and isinstance(old.label_type, Groups):
-        sizes = pc.list_value_length(taken(old.label_type.ids)).to_numpy()
-        nameless = pa.nulls(int(sizes.sum()), schema.field(label_type.ids).type.value_type)
-        columns[label_type.ids] = as_lists(nameless, sizes)
-        for name in set(label_type.varying) - columns.keys():
-            kind = schema.field(name).type.value_type
-            columns[name] = as_lists(pa.nulls(int(sizes.sum()), kind), sizes)
+    sizes = np.array(sizes_of(old, numbers.tolist()))
+    for name in set(label_type.member_columns) - columns.keys():
+        kind = schema.field(name).type.value_type
+        columns[name] = as_lists(pa.nulls(int(sizes.sum()), kind), sizes)
     return pa.table(
         [
             convert(columns[field.name], field.type)
@@ -200,9 +198,9 @@ def _outputs(
     """The earlier model's, under this one's names, as far as they mean the same."""
     label_type, columns = file.label_type, {model.prediction: taken(before.prediction)}
     if not model.is_judge and model.prediction != model.rank:
-        codes = label_type.code_predictions(columns[model.prediction], model.prediction)
-        if label_type.has_classes:
-            columns[model.prediction] = label_type.column_of(codes)
+        given = columns[model.prediction]
+        label_type.code_predictions(given, model.prediction)  # refuses what the study cannot take
+        columns[model.prediction] = label_type.tidy_predictions(given, model.prediction)
     if model.rank and before.rank:
         columns[model.rank] = taken(before.rank)
     is_alike = (model.score_kind, file.label(model.score_class)) == (

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,17 @@ from fewlabels.pool.sources.opening import open_pool
 from fewlabels.pool.sources.parts import Part, Pool
 from fewlabels.pool.sources.scan import Batches, Scanner
 from fewlabels.records import Ints
+from fewlabels.snapshot.members import pool_column, sizes_of
 from fewlabels.store import rows
 from fewlabels.study.additions.joins import Mismatch, first_mismatch, witnesses
+from fewlabels.study.aims import is_ranking
 from fewlabels.study.file import StudyFile
 from fewlabels.values import limits
 from fewlabels.values.columns import counted_texts
 from fewlabels.values.paths import PROBA
 from fewlabels.values.text import fold, is_text, plain_ids, quoted, texts
+
+Found = tuple[pa.Table, Callable[[int], str]]  # rows, and where each is in its file
 
 _MOST_KEYS, _FEW_VALUES = 10, 5
 
@@ -47,14 +52,16 @@ class ModelRows:
 def read_model_rows(
     file: StudyFile,
     source: Any,
-    inside: Ints,
     prediction: str,
     score: str | None,
     id: str | None,
     options: ReadOptions,
 ) -> ModelRows:
     settings = file.settings
-    pool = open_pool(source, [[prediction]], options)
+    rank = settings.roles.models[0].rank if is_ranking(settings.metrics[0]) else None
+    pool = open_pool(source, [[prediction], [rank or prediction]], options)
+    if prediction == "prediction" and rank and not pool.find(prediction):
+        prediction = rank
     prediction = pool.need(prediction, "prediction")
     pool = with_class_numbers(pool, [prediction], settings.classes)
     score = None if score is None else pool.need(score, "score")
@@ -65,37 +72,32 @@ def read_model_rows(
         proba = tuple(name for name in pool.schema.names if name.lower().startswith(PROBA))
     names = list(dict.fromkeys([prediction, *filter(None, [score]), *proba]))
 
-    ids = file.take(inside, [settings.roles.id]).column(0).combine_chunks()
-    ids_are_positions = np.array_equal(
-        ids.to_numpy(zero_copy_only=False), rows.read_positions(file.database)[inside]
+    places = np.flatnonzero(np.repeat(~file.is_outside(), sizes_of(file, range(file.n_rows))))
+    ids = pool_column(file, settings.pool_id).take(places).combine_chunks()
+    go_by_position = not settings.group and np.array_equal(
+        ids.to_numpy(zero_copy_only=False), rows.read_positions(file.database)[places]
     )
     id_column = None
-    if id is not None or pool.find(settings.roles.id) or not ids_are_positions:
-        id_column = pool.need(id or settings.roles.id, "id")
+    if id is not None or pool.find(settings.pool_id) or not go_by_position:
+        id_column = pool.need(id or settings.pool_id, "id")
     else:
         pool = _counted(pool.with_paths(names), prediction, round(float(file.frame().d.sum())))
 
-    pool, table, place = joined_rows(file, pool, names, id_column, ids, inside, options)
-    return ModelRows(
-        table,
-        prediction,
-        score,
-        proba,
-        place,
-        options.decimal or pool.parts[0].decimal,
-        _count_predictions(file, pool, prediction),
-    )
+    decimal = options.decimal or pool.parts[0].decimal
+    table, place = _joined_rows(file, pool, names, id_column, ids, places, decimal)
+    counts = _count_predictions(file, pool.with_paths([prediction]), prediction)
+    return ModelRows(table, prediction, score, proba, place, decimal, counts)
 
 
-def joined_rows(
+def _joined_rows(
     file: StudyFile,
     pool: Pool,
     names: list[str],
     id_column: str | None,
     ids: pa.Array,
     places: Ints,
-    options: ReadOptions,
-) -> tuple[Pool, pa.Table, Callable[[int], str]]:
+    decimal: str | None,
+) -> Found:
     """As `_rows_with_ids`, checked by what else the rows share with the study's at `places`.
 
     Rows that have no ids and are in another order are found by the column that shows it.
@@ -104,22 +106,22 @@ def joined_rows(
         one: str(pool.find(one.name))
         for one in witnesses(file, lambda name: pool.find(name) not in (None, id_column, *names))
     }
-    decimal, names = options.decimal or pool.parts[0].decimal, [*names, *shared.values()]
+    names = [*names, *shared.values()]
 
     def mismatch(table: pa.Table) -> Mismatch | None:
         columns = {one: table[name] for one, name in shared.items()}
         return first_mismatch(file, columns, places, decimal=decimal)
 
-    pool, table, place = _rows_with_ids(pool, names, id_column, ids)
+    table, place = _rows_with_ids(pool, names, id_column, ids)
     if (fault := mismatch(table)) is None:
         if id_column is None and not shared:
             _require_same_order(file, pool, names, ids, places)
-        return pool, table, place
+        return table, place
     if id_column is None:
         keys = file.column(fault.column).take(places).combine_chunks()
         with suppress(FewlabelsError):
             found = _rows_with_ids(pool, names, pool.find(fault.column), keys)
-            if mismatch(found[1]) is None:
+            if mismatch(found[0]) is None:
                 return found
     joined_by = f"id {quoted(ids[fault.index])}" if id_column else "that position"
     remedy = "Give the model's predictions for this pool's rows, with the pool's own ids."
@@ -137,7 +139,7 @@ def _require_same_order(
     others = [one.name for one in pool.schema if one.name not in names and may_be_key(one.type)]
     if not (others and file.frame().is_whole_pool):
         return
-    table = _rows_with_ids(pool, others[:_MOST_KEYS], None, ids)[1]
+    table = _rows_with_ids(pool, others[:_MOST_KEYS], None, ids)[0]
     outputs = {n for model in file.settings.roles.models for n in (model.prediction, model.rank)}
     own = (n for n in file.column_names if n not in outputs and may_be_key(file.column(n).type))
     ours = {name: texts(file.column(name).take(places)) for name in own}
@@ -156,24 +158,10 @@ def _require_same_order(
             )
 
 
-def _rows_with_ids(
-    pool: Pool, names: list[str], id_column: str | None, ids: pa.Array
-) -> tuple[Pool, pa.Table, Callable[[int], str]]:
-    """The pool with its rows counted, these columns with a row for each id, and where each is."""
-    pool = pool.with_paths([*names, id_column])
-    pool, table, positions, which = _matching_rows(pool, names, id_column, ids)
-    order = _one_each(pool, ids, positions, which)
-    return pool, table.take(order), lambda row: pool.place(int(positions[order[row]]))
-
-
 def _count_predictions(file: StudyFile, pool: Pool, name: str) -> Counter[str] | None:
     """They show how many rows of each class a sampled frame lacks."""
     frame, label_type = file.frame(), file.label_type
-    if (
-        frame.is_whole_pool
-        or not label_type.has_classes
-        or (pool.n_rows or 0) < frame.d.sum() - 0.5
-    ):
+    if frame.is_whole_pool or not label_type.has_classes:
         return None
 
     def count(batch: pa.RecordBatch, part: Part, first: int) -> Counter[str]:
@@ -184,7 +172,8 @@ def _count_predictions(file: StudyFile, pool: Pool, name: str) -> Counter[str] |
             raise too_many_classes(pool.name)
         return counts
 
-    return Scanner().fold(count, merge, Counter, pool, pool.select([name]), "Counting")
+    counts = Scanner().fold(count, merge, Counter, pool, pool.select([name]), "Counting")
+    return None if counts.total() < frame.d.sum() - 0.5 else counts
 
 
 def _counted(pool: Pool, column: str, n_pool_rows: int) -> Pool:
@@ -203,10 +192,8 @@ def _counted(pool: Pool, column: str, n_pool_rows: int) -> Pool:
     return pool
 
 
-def _matching_rows(
-    pool: Pool, names: list[str], id_column: str | None, ids: pa.Array
-) -> tuple[Pool, pa.Table, Ints, Ints]:
-    """The rows whose id is among `ids`, with their positions and the index of each one's id."""
+def _rows_with_ids(pool: Pool, names: list[str], id_column: str | None, ids: pa.Array) -> Found:
+    """These columns, with the one row that has each id. With no `id_column`, ids are positions."""
     id_texts = plain_ids(ids)
     id_order = np.argsort(numbers := ids.to_numpy()) if ids.type == pa.int64() else None
 
@@ -219,43 +206,28 @@ def _matching_rows(
         nearest = id_order.take(np.searchsorted(numbers, given, sorter=id_order), mode="clip")
         return np.where(numbers[nearest] == given.to_numpy(), nearest, -1)
 
-    def pick(part: Part, batches: Batches) -> tuple[int, list[tuple[Any, Ints, Ints]]]:
-        n_rows, found = 0, []
-        for start, batch in batches:
-            n_rows = start + batch.num_rows
-            at = np.arange(start, n_rows)
-            which = look_up(batch[id_column] if id_column else pa.array(part.start + at))
-            if len(keep := np.flatnonzero(which >= 0)):
-                found.append((batch.select(names).take(keep), at[keep], which[keep]))
-        return n_rows, found
+    def pick(batch: pa.RecordBatch, part: Part, first: int) -> list[tuple[Any, Ints, list[Any]]]:
+        at = first + np.arange(batch.num_rows)
+        which = look_up(batch[id_column] if id_column else pa.array(part.start + at))
+        keep = np.flatnonzero(which >= 0)
+        return [(batch.select(names).take(keep), which[keep], [(part, row) for row in at[keep]])]
 
+    pool = pool.with_paths([*names, id_column])
     schema = pool.select([*names, *filter(None, [id_column])])
-    results = list(Scanner().map(pick, pool, schema, "Reading"))
-    pool = pool.counted([n_rows for n_rows, _ in results])
-    pieces = [
-        (batch, part.start + at, which)
-        for part, (_, found) in zip(pool.parts, results, strict=True)
-        for batch, at, which in found
-    ]
-    table = pa.Table.from_batches([piece[0] for piece in pieces], pool.select(names))
-    positions, which = (
-        np.concatenate([np.empty(0, np.intp), *(piece[i] for piece in pieces)]) for i in (1, 2)
-    )
-    return pool, table, positions, which
-
-
-def _one_each(pool: Pool, ids: pa.Array, positions: Ints, which: Ints) -> Ints:
-    """For each of `ids`, the one matching row."""
+    pieces = Scanner().fold(pick, iadd, list, pool, schema, "Reading")
+    which = np.concatenate([np.empty(0, np.intp), *(piece[1] for piece in pieces)])
+    spots = [spot for piece in pieces for spot in piece[2]]
     counts = np.bincount(which, minlength=len(ids))
     if counts.max() > 1:
-        first, again = positions[which == counts.argmax()][:2]
+        first, again = (Part.place(*spots[i]) for i in np.flatnonzero(which == counts.argmax())[:2])
         raise FewlabelsError(
-            f"{pool.place(again)}: id {quoted(ids[int(counts.argmax())])} is also that of "
-            f"{pool.place(first)}. Give each id one prediction."
+            f"{again}: id {quoted(ids[int(counts.argmax())])} is also that of {first}. Give each "
+            "id one prediction."
         )
     if n_lacking := int((counts == 0).sum()):
         raise FewlabelsError(
             f"{pool.name}: it lacks {n_lacking:,} of the study's {len(ids):,} rows, such as id "
             f"{quoted(ids[int(counts.argmin())])}. Give the model's prediction for the whole pool."
         )
-    return np.argsort(which)
+    table, order = pa.Table.from_batches([piece[0] for piece in pieces]), np.argsort(which)
+    return table.take(order), lambda row: Part.place(*spots[order[row]])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,20 +16,20 @@ from fewlabels.origin import ReadOptions
 from fewlabels.pool.roles.outputs import describe_model
 from fewlabels.pool.sampling.pairs import by_class
 from fewlabels.pool.sources.addresses import public_name
-from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import Codes, Ints, ModelColumns, ScoreKind, is_cant_tell
 from fewlabels.snapshot.columns import study_column
+from fewlabels.snapshot.members import pool_rows
 from fewlabels.snapshot.targets import targets
 from fewlabels.store import rows
 from fewlabels.store.settings import write_settings
-from fewlabels.study.additions.group_models import read_member_rows, store_member_model
+from fewlabels.study.additions.group_models import store_member_model
 from fewlabels.study.additions.model_files import ModelRows, read_model_rows
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.classes import add_classes
 from fewlabels.study.repeats import keeping_repeats
 from fewlabels.study.shown import chosen, narrow
 from fewlabels.values.arguments import check_score_kind
-from fewlabels.values.columns import CellError, to_numbers
+from fewlabels.values.columns import placing, to_numbers
 from fewlabels.values.paths import PROBA
 from fewlabels.values.text import as_text, find_name, fold, match_class, quoted
 
@@ -56,23 +57,22 @@ def add_model(
         raise FewlabelsError(
             f"This is {file.label_type.study_kind}, which takes no score= (--score)."
         )
-    of_groups = isinstance(file.label_type, Groups)
-    if of_groups:
-        given = read_member_rows(file, source, inside, prediction, id, options)
-    elif source is None:
+    if source is None:
         given = _own_columns(file, inside, prediction, score)
     else:
-        given = read_model_rows(file, source, inside, prediction, score, id, options)
+        given = read_model_rows(file, source, prediction, score, id, options)
     with file.adding(), keeping_repeats(file, "This model"):
         if file.n_rows != len(positions):
             raise FewlabelsError("Rows joined the study while the model was read. Try again.")
         add_classes(file, new_classes)
         spared = chosen(file)
-        if of_groups:
-            model = store_member_model(file, given, name or _file_name(file, source, given))
+        if file.settings.group:
+            model = store_member_model(file, given, name or _default_name(file, source, given))
         else:
             coded = _coded(file, given, inside)
-            name = name or _default_name(file, source, given, inside, coded)
+            name = name or _default_name(
+                file, source, given, lambda n: _holds(file, n, inside, coded)
+            )
             model = _store(file, name, given, inside, coded, score_kind)
         settings = file.settings
         roles = replace(settings.roles, models=(*settings.roles.models, model))
@@ -89,9 +89,8 @@ def add_model(
 def _own_columns(file: StudyFile, inside: Ints, prediction: str, score: str | None) -> ModelRows:
     prediction = study_column(file, prediction)
     score = None if score is None else study_column(file, score)
-    table = file.take(inside, [prediction, *filter(None, [score])])
-    ids = file.take(inside, [file.settings.roles.id]).column(0)
-    return ModelRows(table, prediction, score, (), lambda row: f"Id {quoted(ids[row])}", None)
+    table = pool_rows(file, inside.tolist(), [prediction, *filter(None, [score])])
+    return ModelRows(table, prediction, score, (), lambda row: f"Id {quoted(table[0][row])}", None)
 
 
 def _coded(file: StudyFile, given: ModelRows, inside: Ints) -> Codes:
@@ -100,12 +99,10 @@ def _coded(file: StudyFile, given: ModelRows, inside: Ints) -> Codes:
     def beside(other: str) -> pa.ChunkedArray:
         return file.column(other).take(inside)
 
-    try:
+    with placing(given.place):
         column = label_type.on_rows(given.table[name].combine_chunks(), beside)
         coded = label_type.code_predictions(column, name, given.decimal)
         label_type.check_predictions(coded, name, beside)
-    except CellError as error:
-        raise error.at(given.place(error.index)) from None
     return coded
 
 
@@ -116,18 +113,14 @@ def _holds(file: StudyFile, name: str, inside: Ints, coded: Codes) -> bool:
 
 
 def _default_name(
-    file: StudyFile, source: Any, given: ModelRows, inside: Ints, coded: Codes
+    file: StudyFile,
+    source: Any,
+    given: ModelRows,
+    holds: Callable[[str], bool] = lambda name: False,
 ) -> str:
     """The column's name or, where the study uses that for something else, the file's."""
     taken = find_name(given.prediction, file.column_names)
-    if taken and isinstance(source, str | os.PathLike) and not _holds(file, taken, inside, coded):
-        return _file_name(file, source, given)
-    return given.prediction
-
-
-def _file_name(file: StudyFile, source: Any, given: ModelRows) -> str:
-    is_taken = find_name(given.prediction, file.column_names) is not None
-    if is_taken and isinstance(source, str | os.PathLike):
+    if taken and isinstance(source, str | os.PathLike) and not holds(taken):
         return Path(public_name(source)).name.partition(".")[0].strip("* ") or given.prediction
     return given.prediction
 
@@ -157,10 +150,8 @@ def _store(
         new[name] = settings.label_type.column_of(filled)
 
     def carry(column: str, role: str) -> str:
-        try:
+        with placing(given.place):
             numbers = to_numbers(given.table[column], given.decimal, name=column)
-        except CellError as error:
-            raise error.at(given.place(error.index)) from None
         values = np.full(file.n_rows, np.nan, numbers.dtype)
         values[inside], called = numbers, f"{name}_{role}"
         while fold(called) in map(fold, stored):

@@ -21,7 +21,6 @@ from fewlabels.pool.sample import sample_pool
 from fewlabels.pool.sampling.added_rows import complete_columns, refuse_known
 from fewlabels.pool.sources.scan import open_scanner
 from fewlabels.pool.sources.streams import read_once
-from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import ModelColumns
 from fewlabels.results import Addition
 from fewlabels.snapshot.members import pool_column
@@ -142,8 +141,8 @@ def _earlier_parts(file: StudyFile) -> list[PoolPart]:
 def _frame_size(file: StudyFile, number: int) -> int:
     """Until the study has a full frame, rows are kept as if they had come at once."""
     row_bytes, chosen = rows.count_bytes(file.database) / file.n_rows, file.settings.frame_size
-    is_list = any(one.label_type.is_list for one in file.all_settings)
-    full = chosen or default_frame_size(row_bytes / BYTES_SHARE, is_list)
+    label_types = [one.label_type for one in file.all_settings]
+    full = chosen or default_frame_size(row_bytes / BYTES_SHARE, label_types)
     share = int(full * max(1 / (SHRINK * number), SMALLEST_SHARE))
     fewest = min(chosen, FEWEST_ROWS) if chosen else default_frame_size(np.inf)
     return max(full - file.n_rows, share, fewest)
@@ -177,7 +176,7 @@ def _request(
         judges=[one.prediction for one in judges],
         model_metric=None,
         finds_model=False,
-        group=roles.id if isinstance(settings.label_type, Groups) else None,
+        group=settings.group,
         ranks=[one.rank for one in roles.models if one.rank],
         score=None if given.get("model") is not None else main.score,
         score_kind=main.score_kind,
@@ -186,7 +185,7 @@ def _request(
         show=kind.shown_columns,
         keep=carried,
         optional=carried,
-        classes=kind.classes if kind.names_classes else None,
+        classes=kind.classes or None,
         pos_label=kind.label(settings.positive),
         label_type=kind,
         question=settings.question,

@@ -25,7 +25,7 @@ from fewlabels.study.additions.label_layouts import (
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.answers import by_question, paired
 from fewlabels.study.labeling.pairs import HEADINGS
-from fewlabels.values.columns import CellError
+from fewlabels.values.columns import placing
 from fewlabels.values.text import plain_ids
 
 
@@ -111,10 +111,8 @@ def labels_by_question(
 
 def label_cells(table: UserTable, column: str, label_type: LabelType) -> list[Any]:
     """A column of labels, ready to be coded. Numbers are read with the file's decimal mark."""
-    try:
+    with placing(table.place):
         return label_type.read_cells(table.table[column], column, table.decimal)
-    except CellError as error:
-        raise error.at(table.place(error.index)) from None
 
 
 def labels_from_table(

@@ -17,13 +17,13 @@ from fewlabels.pool.sampling.conform import conform
 from fewlabels.pool.sampling.gather import Rows
 from fewlabels.pool.sampling.lookup import find_rows
 from fewlabels.questions.base import same_code
-from fewlabels.questions.lists.groups import Groups
 from fewlabels.records import CERTAIN, Frame, Ints, ModelColumns
 from fewlabels.results import Receipt, counted
+from fewlabels.snapshot.members import pool_column
 from fewlabels.store import designs, draws, rows
 from fewlabels.store.events import Answer
 from fewlabels.study.additions.designs import Design
-from fewlabels.study.additions.intake import add_synonyms, screened
+from fewlabels.study.additions.intake import Spot, add_synonyms, screened
 from fewlabels.study.additions.joins import ID_LIKE
 from fewlabels.study.additions.label_layouts import ANNOTATOR
 from fewlabels.study.additions.random_sample import count_as_round, count_as_survey
@@ -38,7 +38,7 @@ from fewlabels.study.pool_access import pool_to_read
 from fewlabels.study.reframing import find_in_index
 from fewlabels.values.columns import placing
 from fewlabels.values.paths import column_at
-from fewlabels.values.text import as_text, listed, quoted, texts
+from fewlabels.values.text import as_text, listed, texts
 
 
 def add_seeds(file: StudyFile, given: Sequence[GivenLabels | None], **options: Any) -> Receipt:
@@ -73,8 +73,7 @@ def _add_to_question(
 ) -> Receipt:
     """`scanned` says that the pool has just been searched for these ids."""
     random = random or design is not None
-    of_groups = isinstance(file.label_type, Groups)
-    if not of_groups:
+    if not (of_groups := file.settings.group is not None):
         _require_real_ids(file, given)
     found = None if scanned or of_groups else _look_up(file, given, pool)
     with file.adding():
@@ -83,20 +82,23 @@ def _add_to_question(
         if found is not None:
             _join_frame(file, given, found)
         given, notes = checked_against_rows(file, given)
-        answers, n_tied = _settled(
-            file, given, _group_answers(file, given) if of_groups else _row_answers(file, given)
-        )
+        answers, n_tied = _answers(file, given)
         if random and (n_blank := given.n_blank + n_tied):
             raise FewlabelsError(
                 f"{given.name}: {n_blank:,} rows have no label, so the rest may not be a random "
                 f'sample. {NOTHING_RECORDED}\nLabel them, or mark them "?" for "can\'t tell".'
             )
         notes += [f"Rows whose answers are tied ({n_tied:,}) were left out."] * bool(n_tied)
-        if of_groups:
-            answers, left = _whole_groups(file, given, answers, random, keep_corrections)
-            notes += left
+        whole, left = whole_groups(file, answers, True, keep_corrections)
+        if random and len(whole) < len({answer.row for answer in answers}):
+            raise FewlabelsError(
+                f"{given.name}: some groups are only partly labeled, and a random sample must be "
+                f"of whole groups. {NOTHING_RECORDED}\nLabel their other rows, or leave out "
+                "--random."
+            )
+        notes += left
         receipt = _record(
-            file, given, answers, random, design, overwrite, keep_corrections and not of_groups
+            file, given, whole, random, design, overwrite, keep_corrections and not of_groups
         )
     return replace(receipt, notes=(*renumbering_notes(file.snapshot()), *receipt.notes, *notes))
 
@@ -113,16 +115,14 @@ def checked_against_rows(file: StudyFile, given: GivenLabels) -> tuple[GivenLabe
     return replace(given, ids=ids, labels=labels).without_blanks(is_none), notes
 
 
-def _row_answers(file: StudyFile, given: GivenLabels) -> list[Answer]:
-    numbers = _place_rows(file, given)
-    values = list(map(file.code, numbers, given.labels, given.places))
-    return list(map(Answer, numbers, values, given.places))
-
-
-def _settled(
-    file: StudyFile, given: GivenLabels, answers: list[Answer]
-) -> tuple[list[Answer], int]:
+def _answers(file: StudyFile, given: GivenLabels) -> tuple[list[Answer], int]:
     """Of several people's answers for a row, the commonest; and how many rows are tied."""
+    answers = [
+        Answer(row, file.code(row, label, place, member), place, member=member)
+        for (row, member), label, place in zip(
+            _spots(file, given), given.labels, given.places, strict=True
+        )
+    ]
     if given.found is None or not given.found.find(ANNOTATOR):
         return answers, 0
     winners, ties = settle(answers, file.label_type.of_pool_rows, False)
@@ -151,34 +151,6 @@ def _record(
     receipt = record(file, answers, seed=True, keep_corrections=keep_corrections)
     notes = (*receipt.notes, *_kept_notes(overruled), *_notes(file, given, numbers))
     return replace(receipt, unchanged=receipt.unchanged + len(overruled), notes=notes)
-
-
-def _group_answers(file: StudyFile, given: GivenLabels) -> list[Answer]:
-    answers = []
-    for id_, label, place in zip(given.ids, given.labels, given.places, strict=True):
-        if (found := file.locate(id_)) is None:
-            where, remedy = "the pool", "Correct it, or leave the row out."
-            if not file.frame().is_whole_pool:
-                where = "a group of the frame"
-                remedy = "Such groups join it only with labels= (--labels), when a study is made."
-            raise FewlabelsError(
-                f"{place}: id {quoted(id_)} is not in {where}. {NOTHING_RECORDED}\n{remedy}"
-            )
-        row, member = found
-        answers.append(Answer(row, file.code(row, label, place, member), place, member=member))
-    return answers
-
-
-def _whole_groups(
-    file: StudyFile, given: GivenLabels, answers: list[Answer], random: bool, keep_corrections: bool
-) -> tuple[list[Answer], list[str]]:
-    whole, notes = whole_groups(file, answers, True, keep_corrections)
-    if random and len(whole) < len({answer.row for answer in answers}):
-        raise FewlabelsError(
-            f"{given.name}: some groups are only partly labeled, and a random sample must be of "
-            f"whole groups. {NOTHING_RECORDED}\nLabel their other rows, or leave out --random."
-        )
-    return whole, notes
 
 
 def _against_drawn_answers(file: StudyFile, answers: list[Answer], random: bool) -> list[Answer]:
@@ -276,50 +248,52 @@ def _join_frame(file: StudyFile, given: GivenLabels, found: Rows) -> None:
     designs.write_frame(database, Frame.from_strata(stratum, sizes, before.sample))
 
 
-def _place_rows(file: StudyFile, given: GivenLabels) -> list[int]:
-    """Each label's row. Rows that are not the pool's are added, outside the frame."""
-    known, main = _known_rows(file, given), next(iter(file.settings.roles.models), None)
-    outside = [index for index, row in enumerate(known) if row is None]
-    table = given.table
+def _spots(file: StudyFile, given: GivenLabels) -> list[Spot]:
+    """Where each label belongs. Rows that are not the pool's are added, outside the frame."""
+    settings, table = file.settings, given.table
+    known = [None if id_ is None else file.locate(id_) for id_ in given.ids]
+    outside = [index for index, spot in enumerate(known) if spot is None]
+    main = None if settings.group else next(iter(settings.roles.models), None)
     if table is None or main is None or not _has_outputs(table, main):
         if outside:
-            id_, place = given.ids[outside[0]], given.places[outside[0]]
-            cause = "the id is missing" if id_ is None else f'id "{id_}" is not in the pool'
-            if id_ is not None:
-                example = as_text(file.column(file.settings.roles.id)[0])
-                cause += f', whose ids are written like "{example}"'
-            if id_ is not None and not _can_look_up(file):
-                cause = f'id "{id_}" is not in the frame, and this index cannot look it up'
-            elif id_ is not None and any(part.n_rows < part.n_pool_rows for part in file.parts()):
-                cause = f'id "{id_}" is not in the first pool, nor an added row that was kept'
-            remedy = "Correct it, or leave the row out."
-            if main is not None:
-                remedy = (
-                    "Correct it. A row from outside the pool needs a table with its features and "
-                    f'"{main.prediction}".'
-                )
-            raise FewlabelsError(f"{place}: {cause}. {NOTHING_RECORDED}\n{remedy}")
-        return [row for row in known if row is not None]
-
-    settings = file.settings
+            raise _not_found(file, given.ids[outside[0]], given.places[outside[0]], main)
+        return list(filter(None, known))
     with placing(given.places.__getitem__):
         table = conform(table, settings.roles, settings.label_type, file.schema(), given.decimal)
     code = settings.label_type.code_guesses
     theirs, own = code(table[main.prediction]), code(file.column(main.prediction))
-    for index, row in enumerate(known):
-        if row is not None and not np.isclose(theirs[index], own[row], equal_nan=True):
+    for index, spot in enumerate(known):
+        if spot and not np.isclose(theirs[index], own[spot[0]], equal_nan=True):
             raise FewlabelsError(
                 f'{given.places[index]}: id "{given.ids[index]}" has another prediction in the '
                 f"pool, so this may be another row. {NOTHING_RECORDED}\nIf these rows are from "
                 "outside the pool, remove the id column; if they are the pool's, keep only id and "
                 "label."
             )
-    added = iter(
-        rows.append_rows(
-            file.database, table.take(pa.array(outside, pa.int64())), np.full(len(outside), -1)
+    new = table.take(pa.array(outside, pa.int64()))
+    added = iter(rows.append_rows(file.database, new, np.full(len(outside), -1)))
+    return [spot or (int(next(added)), None) for spot in known]
+
+
+def _not_found(file: StudyFile, id_: Any, place: str, main: ModelColumns | None) -> FewlabelsError:
+    example = as_text(pool_column(file, file.settings.pool_id)[0])
+    cause = f'id "{id_}" is not in the pool, whose ids are written like "{example}"'
+    remedy = "Correct it, or leave the row out."
+    if main is not None:
+        remedy = (
+            "Correct it. A row from outside the pool needs a table with its features and "
+            f'"{main.prediction}".'
         )
-    )
-    return [int(next(added)) if row is None else row for row in known]
+    if id_ is None:
+        cause = "the id is missing"
+    elif file.settings.group and not file.frame().is_whole_pool:
+        cause = f'id "{id_}" is not in a group of the frame'
+        remedy = "Such groups join it only with labels= (--labels), when a study is made."
+    elif not _can_look_up(file):
+        cause = f'id "{id_}" is not in the frame, and this index cannot look it up'
+    elif any(part.n_rows < part.n_pool_rows for part in file.parts()):
+        cause = f'id "{id_}" is not in the first pool, nor an added row that was kept'
+    return FewlabelsError(f"{place}: {cause}. {NOTHING_RECORDED}\n{remedy}")
 
 
 def _can_look_up(file: StudyFile) -> bool:
