@@ -6,6 +6,9 @@ SIMULATE = "simulate POOL --truth TRUTH --budget 20 --repeats 2 --n-jobs 1 --met
 WITHDRAWN = {  # each has its upgrade step in CHANGELOG.md
     f"{SIMULATE}: [].saving",
     f"{SIMULATE}: [].saving_std_error",
+    *(f"/api/{route}: .progress.n_classes" for route in ("answer", "renew", "row", "undo")),
+    "/api/results: .n_cant_tell",
+    "/api/results: .n_outstanding",
     "create_study(method='auto') at keyword",
     "create_study(metric='accuracy') at keyword",
 }

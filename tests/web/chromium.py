@@ -25,12 +25,12 @@ def launch(playwright):
 
 
 def shown_id(page):
-    """The page shows none. In the tests' pools it is the row's number, which its ticket has."""
-    return page.locator("#row").get_attribute("data-ticket").partition("-")[0]
+    """The page is sent it, and does not show it."""
+    return page.locator("#row").get_attribute("data-id")
 
 
 def expect_row(page, id_):
-    expect(page.locator("#row")).to_have_attribute("data-ticket", re.compile(f"^{id_}-"))
+    expect(page.locator("#row")).to_have_attribute("data-id", str(id_))
 
 
 def freeze(page):

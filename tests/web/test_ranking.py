@@ -1,9 +1,11 @@
 """The results page and the report open with the ranking."""
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 import fewlabels as fl
+from fewlabels.store import events
 from tests.contests import JUDGED, PAIRED, battles, label, models, systems
 
 NAME = "m<i>1</i>"
@@ -55,3 +57,20 @@ def test_an_id_that_names_a_system_is_not_sent_to_labelers(make_study, serve):
     assert client.post("api/answer", json=given).is_success
     history = client.post("api/history", json={"labeler": "Ada", "offset": 0})
     assert "by-s" not in turn.text + history.text
+
+
+def test_nothing_that_labelers_get_follows_the_order_of_the_pool(make_study, serve):
+    study = make_study(systems([2.5, 4.5, 1.5])[0], **JUDGED)
+    site, sent = serve(study), []
+    for _ in range(40):
+        site.answer(row := site.row(), "3")
+        sent.append([int(part, 16) for part in (row["id"][1:], *row["ticket"].split("-"))])
+    rows = [event.row for event in events.read_events(study._file.database)]
+    for numbers in np.array(sent, float).T:
+        assert abs(np.corrcoef(rows, numbers.argsort(kind="stable").argsort())[0, 1]) < 0.8
+        assert len(set(numbers)) == 40
+
+    row = site.row()
+    site.stop()
+    assert (again := serve(study)).row()["id"] == row["id"]  # by which a draft is kept
+    assert again.answer(row, "4")["saved"]["label"] == "4"

@@ -73,7 +73,7 @@ def test_both_pages_count_as_status_does(make_study, serve, overlap):
     shown, status = Results(study._file)(), study.status()
     for one in shown["counts"]:
         assert re.search(rf"^{one['name']} +{one['n']}\b", str(status), re.MULTILINE)
-    assert shown["n_cant_tell"] == status.n_cant_tell > 0
+    assert status.n_cant_tell > 0
     people = {one["name"]: one for one in shown["labelers"]}
     progress = serve(study).post("renew", "Bo")["progress"]
     assert progress["own"] == people["Bo"]["n_answers"] == 20
@@ -125,7 +125,8 @@ def test_asking_refreshes_the_interval_and_seeds_are_counted_apart(make_study):
     study.ask(1)
     shown = view()
     assert before != shown["estimates"][0]["low"] == study.estimate().low
-    assert (shown["n_cant_tell"], shown["n_seed_labels"]) == (1, 1 + len({*queued} - {1}))
+    counts = {one["name"].strip(): one["n"] for one in shown["counts"]}
+    assert (counts["can't tell"], counts["seed labels"]) == (1, 1 + len({*queued} - {1}))
 
 
 def test_answers_can_be_saved_while_results_are_worked_out(make_study, monkeypatch):

@@ -1,5 +1,6 @@
 """Handing out rows and recording answers, through a real server."""
 
+import hmac
 import json
 from concurrent.futures import ThreadPoolExecutor
 
@@ -18,7 +19,7 @@ def test_an_answer_is_in_the_file_when_it_is_acknowledged(serve):
     assert site.log() == [(row["id"], "answer", "spam", "Ada")]
     assert turn["saved"] == {"label": "spam", "shared": False}
     assert turn["row"]["id"] != row["id"]
-    assert turn["progress"] == {"own": 1, "total": 1, "n_classes": 2}
+    assert turn["progress"] == {"own": 1, "total": 1}
 
 
 def test_asking_again_gives_the_same_row_even_after_a_restart(serve):
@@ -197,7 +198,7 @@ def test_a_class_added_elsewhere_can_be_used_at_once(serve):
     site = serve()
     row = site.row()
     add_classes(site.study._file, ["eggs"])
-    assert site.answer(row, "eggs")["progress"]["n_classes"] == 3
+    assert site.answer(row, "eggs")["saved"]["label"] == "eggs"
 
 
 def test_numbers_as_people_type_them(serve, make_study):
@@ -208,3 +209,14 @@ def test_numbers_as_people_type_them(serve, make_study):
     for typed in ("12.5", " 12,5 ", "\u22123", "1,234.5", "1e3", "0"):
         row = site.answer(row, typed)["row"]
     assert [entry[2] for entry in site.log()] == [12.5, 12.5, -3, 1234.5, 1000, 0]
+
+
+@pytest.mark.parametrize("signed", ["Ada", "ada"])
+def test_an_unsent_answer_with_an_unmasked_ticket_is_still_taken(serve, signed):
+    site = serve()
+    id_ = site.row()["id"]
+    key = repr(site.study._file.database.value("SELECT time FROM round")).encode()
+    signature = hmac.new(key, f"{id_}-0 {signed}".encode(), "sha256").hexdigest()[:20]
+    site.answer({"ticket": f"{int(id_) + 1}-0-{signature}"}, "spam", status=409)
+    site.answer({"ticket": f"{id_}-0-{signature}"}, "spam")
+    assert site.log() == [(id_, "answer", "spam", "Ada")]

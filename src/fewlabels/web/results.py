@@ -144,10 +144,6 @@ def _counts(snapshot: Snapshot) -> dict[str, Any]:
             {"name": one.name, "n": one.n, "meaning": one.meaning} for one in found.counts()
         ],
         "labelers": [one._asdict() for one in found.people],
-        "n_cant_tell": len(found.unsure),
-        "n_outstanding": len(found.outstanding),
-        "n_seed_labels": found.n_seed + found.n_random_sample,
-        "n_outside_labels": found.n_outside,
     }
 
 

@@ -203,7 +203,7 @@ class LabelingSession:
 
     def _progress(self, labeler: str) -> Json:
         own, total = queries.count_answers(self.file.database, labeler, self.review)
-        return {"own": own, "total": total, "n_classes": len(self.file.label_type.offered)}
+        return {"own": own, "total": total}
 
     def _entry(self, event: Event, labeler: str) -> Json:
         asked = self._answers(labeler, event.row)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import pyarrow.compute as pc
 
-from fewlabels.questions.lists.groups import Groups
+from fewlabels.questions.base import CANT_TELL_MARK
 from fewlabels.snapshot.members import pool_column, sizes_of
 from fewlabels.store.drafts import read_drafts
 from fewlabels.study.file import StudyFile
@@ -21,6 +22,7 @@ from fewlabels.values.text import as_text, is_text
 from fewlabels.web.rows.images import URL, Images, Picture, are_paths, thumbnail
 from fewlabels.web.rows.markdown import looks_like_markdown, markdown_tree
 from fewlabels.web.rows.summaries import CommonOpenings, passages, summary_text
+from fewlabels.web.tickets import Tickets
 
 Json = dict[str, Any]
 
@@ -41,15 +43,27 @@ class RowViews:
             self.file.column(name)
 
     def full(self, row: int, blind: bool) -> Json:
-        roles, label_type = self.file.settings.roles, self.file.label_type
-        if isinstance(label_type, Groups):
-            return self._group(label_type, row, blind)
-        fields = [self._field(name, row) for name in roles.show if name not in roles.pair]
-        fields += self._sides(row)
-        view = {"id": self._sent_id(row), "fields": fields or [self._id_field(row)]}
-        if blind:
-            return view
-        return view | {"model": [self._field(name, row) for name in revealed(self.file)]}
+        """What a group's members share comes once, and the rest with each of them."""
+        settings, varying = self.file.settings, self.file.label_type.member_columns
+        show, outputs = settings.roles.show, [] if blind else revealed(self.file)
+
+        def fields(names: Iterable[str], member: int | None = None) -> list[Json]:
+            return [self._field(name, row, member) for name in names]
+
+        shared = fields(name for name in show if name not in (*settings.roles.pair, *varying))
+        view: Json = {"id": self._sent_id(row), "fields": shared + self._sides(row)}
+        if not show:  # its labelers look each row up
+            view["fields"] = [{"name": settings.roles.id, "text": self._id(row)}]
+        if not varying:
+            return view if blind else view | {"model": fields(outputs)}
+        own = [name for name in show if name in varying] or [settings.pool_id]
+        drafts = [{}, *(draft for _, draft in read_drafts(self.file.database, row))]
+        said = {at: self._typed(code) for at, code in drafts[-1].items()}
+        members = [
+            {"fields": fields(own, at), "model": fields(outputs, at), "draft": said.get(at)}
+            for at in range(sizes_of(self.file, [row])[0])
+        ]
+        return view | {"members": members}
 
     def _sides(self, row: int) -> list[Json]:
         """A pair's two answers, in one style: the look of one must not win it the vote."""
@@ -61,29 +75,9 @@ class RowViews:
             for name, side in zip("ab", sides, strict=False)
         ]
 
-    def _id_field(self, row: int) -> Json:
-        """Only for a study that shows nothing else, whose labelers look each row up."""
-        return {"name": self.file.settings.roles.id, "text": self._id(row)}
-
-    def _group(self, groups: Groups, row: int, blind: bool) -> Json:
-        """What the members share comes once, and the rest with each of them."""
-        roles = self.file.settings.roles
-        shared = [name for name in roles.show if name not in groups.varying]
-        own = [name for name in roles.show if name in groups.varying] or [groups.ids]
-        draft = [{}, *(draft for _, draft in read_drafts(self.file.database, row))][-1]
-        members = [
-            {
-                "fields": [self._field(name, row, member) for name in own],
-                "model": [
-                    self._field(name, row, member) for name in revealed(self.file) if not blind
-                ],
-                "draft": groups.member_text(draft[member]) if member in draft else None,
-            }
-            for member in range(sizes_of(self.file, [row])[0])
-        ]
-        fields = [self._field(name, row) for name in shared]
-        fields = fields if roles.show else [self._id_field(row)]
-        return {"id": self._sent_id(row), "fields": fields, "members": members}
+    def _typed(self, code: float) -> str:
+        label = self.file.label_type.of_pool_rows.label(code)
+        return CANT_TELL_MARK if label is None else as_text(label)
 
     def summary(self, row: int) -> Json:
         """Enough to know a row again in the history."""
@@ -118,7 +112,8 @@ class RowViews:
 
     def _sent_id(self, row: int) -> str:
         """As on a sheet, none that tells an output. A second system may yet be added."""
-        return f"#{row}" if self.file.settings.roles.system or self._id_tells else self._id(row)
+        is_telling = self.file.settings.roles.system or self._id_tells
+        return Tickets(self.file.database).alias(row) if is_telling else self._id(row)
 
     def _id(self, row: int) -> str:
         return as_text(self._cell(self.file.settings.roles.id, row))

@@ -106,7 +106,7 @@ function showRow(row) {
   byId("editing").hidden = !row.answered;
   const earlier = row.own ? ["You answered ", stressed(row.own.label)] : ["Someone else has answered this row"];
   byId("editing-text").replaceChildren(...earlier, ". Answer again to change it.");
-  byId("row").dataset.ticket = row.ticket;
+  Object.assign(byId("row").dataset, { ticket: row.ticket, id: row.id });
   byId("fields").replaceChildren(...renderFields(row));
   byId("fields").scrollTop = 0;
   control.show(row);
