@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fewlabels as fl
-from fewlabels.methods.auto.peers import believe_peers
+from fewlabels.methods.auto.peers import amounts_by_peers
 from fewlabels.records import Beliefs
 from fewlabels.snapshot.targets import study_task
 from fewlabels.study.study import snapshot_of
@@ -68,7 +68,7 @@ def test_beliefs_about_systems_stay_finite_when_all_ratings_so_far_are_the_top_o
     for first in np.linspace(0.9, 0.999, 40):
         chances = np.tile([[(1 - first) / 4]] * 4 + [[first]], 300)
         chances[:, ::2] = np.nextafter(chances[:, ::2], 1)
-        found = believe_peers(task, rows, np.full(30, 5.0), Beliefs(points, chances))
+        found = amounts_by_peers(task, rows, np.full(30, 5.0), Beliefs(points, chances))
         assert np.isfinite(found.probability).all()
 
 

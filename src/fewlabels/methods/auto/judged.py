@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from fewlabels.methods.auto.cache import cached
-from fewlabels.methods.auto.leniency import Leniency
+from fewlabels.methods.auto.leniency import of_amounts
 from fewlabels.methods.auto.stack import Prior, softmax, weigh
 from fewlabels.methods.auto.values import believe_values
 from fewlabels.methods.base import Task
@@ -23,8 +23,8 @@ POINT_PRIOR = Prior(0, 0.7)
 
 def _guesses(task: Task, rows: Ints, standard: Floats) -> Floats:
     """Of standardised labels, with a mean of about 0. A labeled row's is made without its label."""
-    leniency = cached(task, Leniency)
-    guesses = leniency.expected.astype(np.float64)
+    leniency, expected = cached(task, of_amounts)
+    guesses = expected.astype(np.float64)
     if len(rows) >= FEWEST_TO_LEARN:
         learner = leniency.learn(rows, (standard - guesses[rows])[None])
         learned = learner.guess(ALL)[0]

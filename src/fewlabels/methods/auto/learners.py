@@ -46,7 +46,7 @@ def by_distance(points: Floats, rows: Ints, targets: Floats, noise: float = 1.0)
     def guess(wanted: Rows) -> Floats:
         chosen = points[wanted]
         sums = np.empty((len(chosen), len(targets)), np.float32)
-        step = 2**17 // len(centres)  # a block stays in the processor's cache
+        step = max(2**17 // len(centres), len(targets))  # a block stays in the processor's cache
         for start in range(0, len(chosen), step):
             sums[start : start + step] = distances(chosen[start : start + step]) @ coefficients
         lengths = np.sqrt(squared_lengths(chosen) + np.float32(1e-3))

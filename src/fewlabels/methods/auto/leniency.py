@@ -34,21 +34,11 @@ class _Group(NamedTuple):
 
 
 class Leniency:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, groups: list[_Group], said: Floats, hint: Floats | None) -> None:
+        """`said` is what the judges say together, and `groups` what each does."""
         self._n_rows = task.n_rows
-        judges = [model for model in task.models[:MOST_JUDGES] if model.kind != "none"]
-        self.expected = np.zeros(task.n_rows, np.float32)  # before any label, standardised
-        groups, said = [], np.zeros((task.n_rows, 0), np.float32)
-        if judges and task.label_type.has_classes:
-            said = _votes(task, judges[0])
-            groups = [_group(_votes(task, judge), CONSENSUS) for judge in judges]
-        elif judges:
-            ratings = [_standard(judge.prediction, judge.has_verdict) for judge in judges]
-            said = _standard(np.mean(ratings, axis=0))[:, None]
-            self.expected = TRUST * said[:, 0]
-            groups = [_group(said, CONSENSUS), _group(np.transpose(ratings), JUDGE)]
-            groups.append(_group(np.hstack([_votes(task, judge) for judge in judges]), JUDGE))
-        groups += [_group(column, JUDGE) for column in _side_columns(task, judges)]
+        side = [*_side_columns(task), *([] if hint is None else [hint])]
+        groups = groups + [_group(column, JUDGE) for column in side]
         groups += [_group(column, JUDGE) for column in _other_questions(task)]
         self._groups = groups + _feature_groups(task, said)
         sample = np.random.default_rng(0).permutation(task.n_rows)[:SAMPLE_ROWS]
@@ -59,7 +49,7 @@ class Leniency:
         self._unit = (1 / np.sqrt(np.where(spreads > 1e-9, spreads, np.inf)))[self._of_column]
 
     def _columns(self, rows: Rows) -> Floats:
-        none = np.zeros((len(self.expected[rows]), 0), np.float32)
+        none = np.zeros((self._n_rows, 0), np.float32)[rows]
         return np.hstack([none, *(group.at(rows) for group in self._groups)], dtype=np.float32)
 
     def learn(self, rows: Ints, targets: Floats) -> Learner:
@@ -83,6 +73,30 @@ class Leniency:
         spread = float(centred.std()) or 1.0
         learner = self.learn(rows, centred / spread)
         return Learner(spread * learner.held_out, lambda wanted: spread * learner.guess(wanted))
+
+
+def of_classes(task: Task) -> Leniency:
+    votes = [_votes(task, judge) for judge in _judges(task)]
+    said = votes[0] if votes else np.zeros((task.n_rows, 0), np.float32)
+    classes = np.arange(min(task.n_classes, 32))
+    hint = None if task.hint is None else (task.hint[:, None] == classes).astype(np.float32)
+    return Leniency(task, [_group(own, CONSENSUS) for own in votes], said, hint)
+
+
+def of_amounts(task: Task) -> tuple[Leniency, Floats]:
+    """With what is expected of each row before any label, standardised."""
+    hint = None if task.hint is None else _standard(task.hint)[:, None]
+    if not (judges := _judges(task)):
+        return Leniency(task, [], np.zeros((task.n_rows, 0), "f4"), hint), np.zeros(task.n_rows)
+    ratings = [_standard(judge.prediction, judge.has_verdict) for judge in judges]
+    said = _standard(np.mean(ratings, axis=0))[:, None]
+    votes = np.hstack([_votes(task, judge) for judge in judges])
+    groups = [_group(said, CONSENSUS), _group(np.transpose(ratings), JUDGE), _group(votes, JUDGE)]
+    return Leniency(task, groups, said, hint), TRUST * said[:, 0]
+
+
+def _judges(task: Task) -> list[Outputs]:
+    return [model for model in task.models[:MOST_JUDGES] if model.kind != "none"]
 
 
 def _fit(design: Floats, targets: Floats, group: Ints, shares: Floats) -> tuple[Floats, Floats]:
@@ -129,19 +143,15 @@ def _votes(task: Task, judge: Outputs) -> Floats:
     )
 
 
-def _side_columns(task: Task, judges: list[Outputs]) -> list[Floats]:
-    """Each judge's score, which may mean something else with each verdict; gaps; the hint."""
+def _side_columns(task: Task) -> list[Floats]:
+    """Each judge's score, which may mean something else with each verdict; and its gaps."""
     columns = []
-    for judge in judges:
+    for judge in _judges(task):
         if judge.score is not None:
             score = _standard(judge.score)[:, None]
             columns.append(np.hstack([score, score * _votes(task, judge)[:, :6]]))
         if judge.has_verdict is not None:
             columns.append(judge.has_verdict[:, None].astype(np.float32))
-    if task.hint is not None and task.label_type.has_classes:
-        columns.append((task.hint[:, None] == np.arange(min(task.n_classes, 32))).astype("f4"))
-    elif task.hint is not None:
-        columns.append(_standard(task.hint)[:, None])
     return columns
 
 

@@ -11,25 +11,16 @@ from fewlabels.inference import design
 from fewlabels.inference.judged_rows import phase_of, with_best_share
 from fewlabels.inference.tail import DRAW_POWER, Tail
 from fewlabels.methods.auto.aiming import contest_weights
-from fewlabels.methods.auto.classes import believe_classes
-from fewlabels.methods.auto.contenders import believe_battles, believe_votes
-from fewlabels.methods.auto.imagined import believe_imagined, order_imagined
-from fewlabels.methods.auto.judged import believe_amounts, believe_ratings
-from fewlabels.methods.auto.peers import believe_peers
-from fewlabels.methods.auto.predictors import MOST_MODELS
+from fewlabels.methods.auto.believers import believer
 from fewlabels.methods.auto.remembering import Remembered, remember
-from fewlabels.methods.auto.values import believe_values
-from fewlabels.methods.auto.verdicts import where_asked, with_judges
 from fewlabels.methods.base import TRUST, Method, Task
 from fewlabels.questions.base import LabelType
-from fewlabels.questions.scale import Scale
-from fewlabels.records import Beliefs, Fit, Floats, Ints, Labels
+from fewlabels.records import Beliefs, Fit, Floats, Ints, Labels, Verdicts
 
 # However sure the beliefs are of a row, it is drawn at some share of the average rate: the floor.
 LEAST_FLOOR = 0.3  # for beliefs that are wrong
 SURPRISE_COST, FIRST_LOOK = 0.4, 100  # see `_weights`
 TAIL_HEDGE = 0.05  # of the floor is spread over all rows, even where positives are very rare
-LIST_LEARNING = 0.25  # labels improve beliefs about lists far less than those about classes
 UNIFORM = 0.02  # of the draws go to any row, so that other metrics can be read later
 UNTESTED = 0.4  # of the draws ignore other pools' labels, until this one has any to test them on
 UNTESTED_EMPHASIS = 0.4  # and that round counts for less, as its beliefs may be badly wrong
@@ -67,7 +58,7 @@ class Auto(Method):
             blank = _believe(task, labels.rows[:0], labels.values[:0], tail, hedged=False)
             curve = design.depletion_curve(_weights(plain, blank, tail, 0)[d > 0])
         n_drawn = np.count_nonzero(task.frame.d[labels.rows[~labels.is_seed]])
-        pace = LIST_LEARNING if task.label_type.is_list else 1
+        pace = believer(task).pace
         emphasis = design.learning_emphasis(n_labels) ** pace * float(np.interp(n_drawn, *curve))
         emphasis *= UNTESTED_EMPHASIS if is_untested else 1
         emphasis *= 1 if phase is None else JUDGED_EMPHASIS
@@ -89,41 +80,27 @@ def _remember(
         believe = partial(_believe, task, tail=tail)
         return remember(task, usable.rows[order], usable.values[order], believe)
 
-    informed = learn(task if verdicts is None else with_judges(task, verdicts))
+    informed = learn(task if verdicts is None else _with_judges(task, verdicts))
     if verdicts is None or verdicts.asked[task.frame.d > 0].all():
         return informed, informed.beliefs
     before = learn(task).beliefs
-    return informed._replace(beliefs=where_asked(verdicts, informed.beliefs, before)), before
+    # Most labels are of judged rows, so only those can teach what a gap means.
+    beliefs = Beliefs.patched([before, informed.beliefs], verdicts.asked.astype(np.intp))
+    return informed._replace(beliefs=beliefs), before
+
+
+def _with_judges(task: Task, verdicts: Verdicts) -> Task:
+    """As if they had been among the study's models from the start."""
+    first, *others = task.models
+    kept = [first] * (first.kind != "none" or believer(task).needs_first)
+    cache = task.cache.setdefault("with judges", {})
+    return replace(task, models=(*kept, *verdicts.judges, *others), cache=cache)
 
 
 def _believe(
     task: Task, rows: Ints, values: Floats, tail: Tail | None, hedged: bool = True
 ) -> Beliefs:
-    first = partial(_first_beliefs, task, rows, values, tail, hedged)
-    if task.label_type.is_list:
-        return first()
-    if task.systems is not None:
-        is_battle = len(task.systems.sides) == 2
-        return (believe_battles if is_battle else believe_peers)(task, rows, values, first())
-    is_crowd = len(task.models) > (1 if task.contest else MOST_MODELS)
-    if not (is_crowd and task.n_classes > 1 and task.label_type.has_classes) or tail is not None:
-        return first()
-    has_more = task.hint is not None or task.outputs.confidence() is not None
-    return believe_votes(task, rows, values, first() if has_more or task.features().names else None)
-
-
-def _first_beliefs(
-    task: Task, rows: Ints, values: Floats, tail: Tail | None, hedged: bool
-) -> Beliefs:
-    if task.label_type.is_list:
-        return believe_imagined(task, rows, values)
-    if task.label_type.has_classes:
-        return believe_classes(task, rows, values, tail, hedged)
-    if isinstance(task.label_type, Scale):
-        return believe_ratings(task, rows, values)
-    if task.outputs.kind != "model":
-        return believe_amounts(task, rows, values)
-    return believe_values(task, rows, values)
+    return believer(task).believe(task, rows, values, tail, hedged)
 
 
 def _tail(task: Task) -> Tail | None:
@@ -165,20 +142,9 @@ def _by_cost(task: Task, order: Floats) -> Floats:
 
 
 def _order(task: Task, beliefs: Beliefs) -> Floats:
-    """By prediction and then by belief, so that a round cancels what the beliefs get wrong."""
-    if task.systems is not None:  # and before that by system, so that each gets its share
-        within = np.unique(_order(replace(task, systems=None), beliefs), return_inverse=True)[1]
-        places: Floats = task.systems.sides[0] + within / (within.max() + 1)
-        return places.astype(np.float32)
-    prediction = task.outputs.prediction
-    if task.outputs.kind != "model" and not task.label_type.has_classes:
-        expected: Floats = (beliefs.probability * beliefs.labels).sum(0).astype(np.float32)
-        return expected
-    if task.label_type.is_list:
-        return order_imagined(task, beliefs)
-    if not task.label_type.has_classes:
-        return prediction.astype(np.float32)
-    wrong = np.einsum("sn,sn->n", beliefs.probability, beliefs.labels != prediction)
-    band = np.floor(-16 * np.log(np.clip(wrong, 2e-7, 1)))  # coarse, so that it is small to store
-    order: Floats = (256.0 * prediction + band).astype(np.float32)
-    return order
+    order = believer(task).order(task, beliefs).astype(np.float32)
+    if task.systems is None:
+        return order
+    within = np.unique(order, return_inverse=True)[1]  # first by system, so each gets its share
+    places: Floats = task.systems.sides[0] + within / (within.max() + 1)
+    return places.astype(np.float32)

@@ -19,14 +19,16 @@ ROUNDING = 1e-6  # of the labels' size
 OWN_SPREAD_LABELS = 20  # what all systems' spread counts for in each one's own
 
 
-def believe_peers(task: Task, rows: Ints, values: Floats, base: Beliefs) -> Beliefs:
-    assert task.systems is not None
-    if len(rows) < FEWEST_LABELS or len(base.labels) < 2:
-        return base
-    groups = task.systems.sides[0] + 1, task.systems.item
-    if task.label_type.is_amount:
-        return _amounts(task, groups, rows, values, base)
-    if base.labels.shape[1] > 1:  # too many classes for a few peers to tell much
+def _groups(task: Task, rows: Ints, base: Beliefs) -> tuple[Ints, Ints] | None:
+    """Each row's system and item; None where there is nothing to learn from them."""
+    if task.systems is None or len(rows) < FEWEST_LABELS or len(base.labels) < 2:
+        return None
+    return task.systems.sides[0] + 1, task.systems.item
+
+
+def classes_by_peers(task: Task, rows: Ints, values: Floats, base: Beliefs) -> Beliefs:
+    has_many_classes = base.labels.shape[1] > 1  # too many for a few peers to tell much
+    if has_many_classes or (groups := _groups(task, rows, base)) is None:
         return base
     residuals = (base.labels == values) - base.probability[:, rows]
     shifts = [_shift(groups, rows, own) for own in residuals]
@@ -37,10 +39,10 @@ def believe_peers(task: Task, rows: Ints, values: Floats, base: Beliefs) -> Beli
     return Beliefs(base.labels, softmax(np.tensordot(weights, terms, 1)).astype(np.float32))
 
 
-def _amounts(
-    task: Task, groups: tuple[Ints, Ints], rows: Ints, values: Floats, base: Beliefs
-) -> Beliefs:
+def amounts_by_peers(task: Task, rows: Ints, values: Floats, base: Beliefs) -> Beliefs:
     """Two candidates with the right mean and variance, lopsided where a limit is near."""
+    if (groups := _groups(task, rows, base)) is None:
+        return base
     low, high = task.label_type.limits
     centre = (base.labels * base.probability).sum(0, dtype=np.float64)
     centre += np.mean(values - centre[rows])
