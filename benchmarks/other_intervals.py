@@ -11,12 +11,9 @@ UNFORESEEN = 0.05  # of the beliefs goes evenly to a row's extreme labels
 
 
 def residuals(interval):
-    evidence, measure = interval.evidence, interval.measure
-    parts = [np.zeros(0)]
-    for step, weight in zip(evidence.steps, evidence.weights, strict=True):
-        own = step.residuals(measure, interval.gradient, evidence.values)
-        parts.append((weight * own * np.sqrt(1 - step.chance))[measure.weight[step.rows] > 0])
-    return np.concatenate(parts)
+    evidence, measure, draws = interval.evidence, interval.measure, interval.evidence.draws
+    own = draws.residuals(measure, interval.gradient, evidence.values)
+    return (draws.weight * own * np.sqrt(draws.unsampled))[measure.weight[draws.rows] > 0]
 
 
 def variance(interval):

@@ -24,6 +24,7 @@ Cells = Callable[[str], Any]  # a row's value in a column
 ScoreKind = Literal["probability", "confidence", "margin"]
 
 CANT_TELL = math.nan  # the code of that answer
+ALL = slice(None)  # of the rows
 CERTAIN = -1  # the stratum of a row that stands for itself alone
 OUTSIDE = -2  # the stratum of a row that is not in the frame
 
@@ -40,6 +41,11 @@ Code = Any  # a coded label: a number, `CANT_TELL` or a `Compound`
 
 def is_cant_tell(codes: Code | Codes) -> Any:
     return codes != codes  # as NaN alone is
+
+
+def of_rows(array: NDArray[Any], rows: Ints | slice) -> NDArray[Any]:
+    """`array[:, rows]`, with each line still contiguous, which sums over lines need to be quick."""
+    return array[:, rows] if isinstance(rows, slice) else array.take(rows, 1)
 
 
 def codes_by_row(n_rows: int, *labels: Labels) -> Codes:
@@ -258,7 +264,7 @@ class Frame:
         d[sampled] = (sizes / np.maximum(counts, 1))[stratum[sampled]]
         return cls(stratum, sizes, d, sample)
 
-    @property
+    @cached_property
     def is_whole_pool(self) -> bool:
         return bool(self.d.max() <= 1)
 
@@ -318,10 +324,12 @@ class Beliefs:
         return total
 
     def labels_of(self, rows: Ints | slice) -> Codes:
-        return self.labels if self.labels.shape[1] == 1 else self.labels[:, rows]
+        return self.labels if self.labels.shape[1] == 1 else of_rows(self.labels, rows)
 
     def of(self, rows: Ints | slice) -> Beliefs:
-        return Beliefs(self.labels_of(rows), self.probability[:, rows])
+        if rows is ALL:
+            return self
+        return Beliefs(self.labels_of(rows), of_rows(self.probability, rows))
 
 
 @dataclass(frozen=True)
@@ -409,3 +417,15 @@ class Tally:
         """One known label for each row. Rows marked "can't tell" add nothing to any total."""
         keep = ~is_cant_tell(labels)
         return cls(rows[keep], labels[None, keep], np.broadcast_to(mass, keep.shape)[None, keep])
+
+    @cached_property
+    def spread(self) -> Beliefs:
+        """As if the masses were probabilities."""
+        return Beliefs(self.labels, self.mass)
+
+    def among(self, rows: Ints | slice) -> Tally:
+        """One that is of every row, cut to these. Any other stays as it is."""
+        if self.rows is not ALL or rows is ALL:
+            return self
+        cut = self.spread.of(rows)
+        return Tally(rows, cut.labels, cut.probability)

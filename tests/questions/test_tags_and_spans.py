@@ -13,7 +13,8 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 import fewlabels as fl
 from fewlabels.metrics.lists.imagined import IMAGINED
-from fewlabels.metrics.lists.item_counts import item_counts
+from fewlabels.records import ALL, Tally
+from fewlabels.snapshot.quantity import Quantity, measure_of
 from tests.exchange.sheet_tools import ask_ids, command, fill
 from tests.list_pools import TAGS, WORDS, label, recorded, span_pool, tag_pool
 
@@ -295,18 +296,39 @@ def test_lists_are_read_alike_from_arrow_and_from_text(make_pool, copies):
 def test_a_class_is_counted_alike_alone_and_among_all(make_pool):
     pool, truth = make_pool()
     names = [*TAGS, *WORDS, *"abcdef"]
-    study = new_study(pool, classes=names)
+    study = new_study(pool, classes=names, prediction=["prediction", "other"])
     label(study, truth, 40)
     snapshot = study._file.snapshot()
-    counts = item_counts(snapshot.label_type, snapshot.outputs(), snapshot.outputs())
-    rows, wanted = np.arange(300), np.zeros(counts.n_columns, bool)
-    code = names.index("bug" if make_pool is tag_pool else "City")
-    wanted[counts.columns(np.arange(4), code)] = True
-    for labels in (IMAGINED, snapshot.outputs().prediction[None, ::-1]):
-        mass = np.random.default_rng(0).random((len(labels), 300))
-        alone, among = (counts.totals(rows, labels, mass, w) for w in (wanted, wanted | True))
-        assert among[wanted].all()
-        assert alone[wanted] == pytest.approx(among[wanted])
-        assert (mass * counts.values(rows, labels, 1.0 * wanted)).sum() == pytest.approx(
-            among @ wanted
+    name = "bug" if make_pool is tag_pool else "City"
+    own = np.append(0, 1 + len(names) * np.arange(3) + names.index(name))
+    for model in ("prediction", "other"):
+        alone, among, together = (
+            measure_of(snapshot, Quantity(metric, name, model))
+            for metric in ("f1", "macro_f1", "micro_f1")
         )
+        cases = IMAGINED, IMAGINED[5:9], snapshot.outputs().prediction[None, ::-1]
+        for labels, rows in zip(cases, (ALL, np.arange(300)[::-1], ALL), strict=True):
+            tally = Tally(rows, labels, np.random.default_rng(0).random((len(labels), 300)))
+            totals, slopes = among.totals(tally), np.array([1.0, 2, 3, 5])
+            assert totals[own].all()
+            assert alone.totals(tally) == pytest.approx(totals[own])
+            assert together.totals(tally)[1:] == pytest.approx(totals[1:].reshape(3, -1).sum(1))
+            values = alone.contributions(rows, labels, slopes)
+            assert (tally.mass * values).sum() == pytest.approx(totals[own] @ slopes)
+
+
+@both
+@pytest.mark.parametrize("metric", ["micro_f1", "macro_f1", "f1", "accuracy", "prevalence"])
+def test_a_measure_reads_its_own_surprises_as_it_would_such_labels(make_pool, metric):
+    pool, truth = make_pool()
+    study = new_study(pool)
+    label(study, truth, 20)
+    snapshot = study._file.snapshot()
+    measure = measure_of(snapshot, Quantity(metric, "bug" if make_pool is tag_pool else "City"))
+    known, slopes = snapshot.evidence.known, np.sqrt(2 + np.arange(measure.n_totals))
+    quickly, plainly = (
+        measure.contributions(ALL, labels, slopes)
+        for labels in (measure.own_surprises(known), measure.surprises(known))
+    )
+    assert np.ptp(plainly, axis=0).any()
+    assert quickly == pytest.approx(plainly)

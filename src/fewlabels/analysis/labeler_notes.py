@@ -20,6 +20,7 @@ from fewlabels.results import Estimate, Note, counted, figures_of, notes_of, wit
 from fewlabels.snapshot.snapshot import Snapshot
 
 WORTH_IT_FROM = 1.3  # times the reviews: what the expert would need alone
+ROUNDING = 1e-12
 REVIEW = "Give an expert some rows with `ask --review`."
 OPEN_ROWS = Note("The interval will narrow once the rows that are being labeled are in.", "reading")
 
@@ -161,7 +162,7 @@ def _overruled(snapshot: Snapshot, measure: Measure) -> list[Note]:
 
 def _disagreement(snapshot: Snapshot, measure: Measure, result: Estimate) -> list[Note]:
     found = disputes(snapshot, measure)
-    if not (found and (reach := max(found.moves)) > (result.high - result.low) / 2):
+    if not (found and (reach := max(found.moves)) > (result.high - result.low) / 2 + ROUNDING):
         return []
     text = (
         f"Labelers disagree on {found.words}. Their mistakes could move this by about "

@@ -14,7 +14,6 @@ from fewlabels.inference.estimation import FEW_LABELS, noted
 from fewlabels.inference.interval import possible_range
 from fewlabels.inference.leads import Standings
 from fewlabels.inference.totals import Evidence
-from fewlabels.inference.uncertainty import critical_value
 from fewlabels.records import Floats, Ints
 from fewlabels.results import Estimate, Note, note_cell
 from fewlabels.snapshot.candidates import candidates_of, has_battles
@@ -151,13 +150,12 @@ class Ranking:
             firsts, seconds = np.triu_indices(n, 1)
             gaps = evidence.gaps
             standings = self.standings_on(evidence.with_gaps_filled if len(gaps) else evidence)
-            leads = standings.leads(self.order[firsts], self.order[seconds], gaps)
-            alpha = (1 - self.level) / (n * (n - 1))
-            low = leads.low(critical_value(1 - 2 * alpha), alpha)
+            alpha, pairs = (1 - self.level) / (n * (n - 1)), self.order[[firsts, seconds]]
+            low, is_exact = standings.lows(pairs[0], pairs[1], gaps, alpha, self.tie)
             has_labels = self.n_labels[self.order[seconds]] > 0
             is_above[firsts, seconds] = (low > self.tie) & has_labels
             is_level[firsts, seconds] = (low >= -self.tie) & has_labels
-            is_level[seconds, firsts] = leads.is_exact.astype(bool) & (low <= self.tie)
+            is_level[seconds, firsts] = is_exact & (low <= self.tie)
         for via in range(n):  # where all the tests are right, so is what follows from them
             is_above |= (
                 is_above[:, via, None] & is_level[via] | is_level[:, via, None] & is_above[via]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabels.metrics.measure import ALL, Measure, Rows
-from fewlabels.records import Beliefs, Fit, Floats, Ints, Tally
+from fewlabels.records import Beliefs, Fit, Floats, Ints
 
 MOST_CANDIDATES = 10
 OTHER_CANDIDATES = 7  # beside the prediction, where there are more classes than that
@@ -33,18 +33,15 @@ def class_beliefs(probability: Floats, prediction: Ints) -> Beliefs:
         return Beliefs(np.arange(n_classes, dtype=np.int16)[:, None], probability)
     rows, by_size = np.arange(n_rows), np.argsort(-probability.sum(1), kind="stable")
     right = probability[prediction, rows]
-    others = np.where(by_size[:, None] == prediction, 0, probability[by_size] + 1e-12)
+    others = probability.T.take(by_size, 1) + 1e-12
+    others[rows, np.argsort(by_size)[prediction]] = 0
     # Each row's cumulative chances end at the row's number plus 1, so one search serves all rows.
-    ends = np.cumsum(others.T / others.sum(0, dtype=np.float64)[:, None])
+    ends = np.cumsum(others / others.sum(1, dtype=np.float64)[:, None])
     start = 0.001 + 0.998 * (rows * (5**0.5 - 1) / 2 % 1)  # evenly spread, by the golden ratio
     points = rows + (np.arange(OTHER_CANDIDATES)[:, None] + start) / OTHER_CANDIDATES
     sampled = by_size[np.searchsorted(ends, points) % n_classes]
     shares = np.tile(np.maximum(1 - right, 0) / OTHER_CANDIDATES, (OTHER_CANDIDATES, 1))
     return Beliefs(np.vstack([prediction, sampled]).astype(np.int16), np.vstack([right, shares]))
-
-
-def expected_totals(measure: Measure, beliefs: Beliefs, d: Floats) -> Floats:
-    return measure.totals(Tally(ALL, beliefs.labels, beliefs.probability * d))
 
 
 def spread(targets: Sequence[Measure], beliefs: Beliefs, d: Floats) -> Floats:
@@ -61,22 +58,15 @@ def stakes(targets: Sequence[Measure], beliefs: Beliefs, d: Floats) -> Stakes:
     variances, reaches, doubts = np.zeros(len(d)), np.zeros(len(d)), []
     for measure in (*targets, *(one for target in targets for one in target.companions())):
         rows: Rows = ALL if measure.weight.all() else np.flatnonzero(measure.weight)
-        labels, chances, behind = beliefs.labels_of(rows), beliefs.probability[:, rows], d[rows]
-        totals = measure.totals(Tally(rows, labels, chances * behind))
-        gradient = measure.gradient(totals)
+        own, behind = beliefs.of(rows), d[rows]
+        labels, chances = own.labels, own.probability
+        gradient = measure.gradient(measure.expected_totals(own, behind, rows))
         effects = measure.contributions(rows, labels, gradient)
         effects = effects - np.einsum("sn,sn->n", chances, effects)
         variance = np.einsum("sn,sn,sn->n", chances, effects, effects)
         if (own_error := float(behind @ np.sqrt(variance))) > 0:
             variances[rows] += variance / own_error**2
-            reach = np.ptp(effects, axis=0)
-            if not measure.label_type.has_bounded_errors:
-                # The same error at every row, whatever the beliefs expect.
-                typical = np.abs(labels - measure.outputs.prediction[rows]).mean()
-                extremes = measure.label_type.extreme_labels(
-                    measure.outputs.prediction[rows], float(typical)
-                )
-                reach = np.ptp(measure.contributions(rows, extremes, gradient), axis=0)
+            reach = measure.reach(rows, labels, gradient, effects)
             reaches[rows] += np.square(reach / (behind @ reach or np.inf))
             doubts.append(own_error / max(float(behind @ reach), own_error))
     return Stakes(np.sqrt(variances), np.sqrt(reaches), float(np.mean(doubts or [1.0])))

@@ -112,7 +112,7 @@ def _with_interval(
 
     low, high = interval.sampling_ends(critical)
     std_error = min(math.sqrt(uncertainty.variance), high - low) if lowest < highest else 0.0
-    drawn = {row for step in evidence.steps for row in step.rows if measure.weight[row] > 0}
+    n_drawn = np.count_nonzero(measure.weight[np.unique(evidence.draws.rows)])
     if unreached := unreached_note(evidence, measure):
         notes.append(unreached)
     elif shift > width / 10:
@@ -132,9 +132,9 @@ def _with_interval(
             f"{max(interval.unseen):.2f} further."
         )
         notes.append(Note(text, brief="Widened for classes with few labels or none."))
-    if len(drawn) < FEW_LABELS:
+    if n_drawn < FEW_LABELS:
         brief = "Too few labels for a reliable interval"
-        notes.append(Note(f"{brief}: only {len(drawn)} drawn at random.", brief=f"{brief}."))
+        notes.append(Note(f"{brief}: only {n_drawn} drawn at random.", brief=f"{brief}."))
     notes += measure.caveats(totals)
     notes += heavy_tail_notes(interval)
     low, high = ends_whatever_the_blanks(evidence, interval, critical)

@@ -56,8 +56,9 @@ def extreme_labels(
 
 def unreached_totals(evidence: Evidence, measure: Measure) -> list[Floats]:
     """What the added rows that no answered round drew from would add, at worst and at best."""
-    if not len(rows := np.flatnonzero(evidence.unreached * measure.weight)):
+    if not evidence.unreached @ measure.weight:
         return []
+    rows = np.flatnonzero(evidence.unreached * measure.weight)
     candidates, mass = measure.possible_labels(rows, evidence.known), evidence.unreached[rows]
     if len(candidates) * len(rows) > MOST_OPTIONS:
         candidates = np.vstack(

@@ -89,7 +89,7 @@ def with_best_share(
     """
     inside, costs = d > 0, np.zeros(len(SHARES))
     for measure in targets if (phase.chance < 1).any() else ():
-        totals = measure.totals(Tally(ALL, beliefs.labels, beliefs.probability * d))
+        totals = measure.expected_totals(beliefs, d)
         given, without = row_variances(phase, measure, measure.gradient(totals), beliefs, d)
         if not (floor := FLOOR * float(d @ np.sqrt(without) / d.sum())) > 0:
             continue

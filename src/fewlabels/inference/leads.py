@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -19,18 +19,19 @@ from fewlabels.inference.extremes import unreached_totals
 from fewlabels.inference.interval import Interval, readings
 from fewlabels.inference.sequence import sequential_critical_value
 from fewlabels.inference.totals import Evidence
-from fewlabels.inference.uncertainty import SKEW_SHARE
+from fewlabels.inference.uncertainty import SKEW_SHARE, critical_value
 from fewlabels.inference.unseen_rows import unseen_totals
 from fewlabels.metrics import constants
 from fewlabels.metrics.measure import Measure
-from fewlabels.metrics.row_means import RowMean
 from fewlabels.questions.numbers import LARGEST_VALUE
-from fewlabels.records import Beliefs, Codes, Floats, Ints, Tally, is_cant_tell
+from fewlabels.records import Beliefs, Bools, Codes, Floats, Ints, Tally, is_cant_tell, of_rows
 
-BLOCK = 2**20  # candidates times labels times rows
+BLOCK = 2**21  # candidates times labels times rows
 SURPRISE = 0.03  # what a row's worst case counts for beside its believed variance
 ROUNDING = 1e-5  # of a lead's terms: effects are single precision, and beliefs half
-_Groups = list[tuple[int, Ints]]  # each candidate, and the pairs in which it comes first
+PAIRS = 2**18  # pairs times labels times rows, which stay in the processor's cache
+SCREENING_ROWS = 8000
+CLOSE = 8  # sampling errors of a margin: a pair that is this near its verdict gets every row
 
 
 @dataclass(frozen=True)
@@ -69,13 +70,7 @@ class Tangents:
         self.gradients = [candidates.sign * measure.gradient(own) for measure, own in pairs]
         self._known = known
         self._models = list({id(measure.outputs): measure for measure in self.measures}.values())
-
-    @cached_property
-    def _surprises(self) -> list[Codes]:
-        """Beside the predictions, the first model's will do, unless each is a list."""
-        models = self._models if self._models[0].label_type.is_list else self._models[:1]
-        found = (measure.surprises(self._known) for measure in models)
-        return [np.broadcast_to(x, (len(x), len(models[0].weight))) for x in found]
+        self._surprises = cache(lambda number: self._models[number].surprises(known))
 
     def effects(self, rows: Ints, labels: Codes) -> Floats:
         """(candidates, labels, rows)."""
@@ -94,30 +89,26 @@ class Tangents:
         return np.hstack([np.zeros((len(rivals), 0), np.float32), *parts])
 
     def at(self, rows: Ints, beliefs: Beliefs) -> RowEffects:
-        labels, chances = beliefs.labels_of(rows), beliefs.probability[:, rows]
+        labels, chances = beliefs.labels_of(rows), of_rows(beliefs.probability, rows)
+        chances /= np.maximum(chances.sum(0), 1e-30)
         believed = self.effects(rows, labels)
         if labels.shape == (self.measures[0].n_classes, 1) and labels.size and labels.min() >= 0:
             return RowEffects(believed, chances, believed)
         extreme = self.effects(rows, self._extreme_labels(rows))
         if not len(labels):
             believed, chances = extreme, np.full(extreme.shape[1:], 1 / extreme.shape[1], "f4")
-        said, first = None, self.measures[0]
-        if first.is_opaque and first.label_type.is_amount:
+        said = None
+        if self.measures[0].minds_any_error:
             said = np.array([measure.outputs.prediction[rows] for measure in self.measures])
         return RowEffects(believed, chances, extreme, said)
 
     def _extreme_labels(self, rows: Ints) -> Codes:
         """For each row, some among which are the best and the worst for any lead."""
-        kind, labels = self.measures[0].label_type, np.vstack([x[:, rows] for x in self._surprises])
-        if kind.is_list:
-            return labels
-        said = [kind.nearest_labels(measure.outputs.prediction[rows]) for measure in self._models]
-        if kind.is_amount:  # a lead in a loss is least beyond the outermost predictions
-            known, prediction = self._known, self.measures[0].outputs.prediction
-            error = kind.surprising_error(known.labels[0], known.rows, prediction)
-            ends = [kind.extreme_labels(end(said, 0), error) for end in (np.min, np.max)]
-            said = ends if self.measures[0].direction < 0 else ends + said
-        labels = np.sort(np.vstack([labels, *said]), 0)
+        first, known = self._models[0], self._known
+        said = [one.outputs.prediction[rows] for one in self._models]
+        if (contested := first.contested_labels(said, known)) is None:
+            return np.vstack([self._surprises(k)[:, rows] for k in range(len(said))])
+        labels = np.sort(np.vstack([self._surprises(0)[:, rows], *contested]), 0)
         is_repeat = np.diff(labels, axis=0, prepend=np.nan) == 0
         firsts = np.argsort(is_repeat, 0, kind="stable")[: (~is_repeat).sum(0).max()]
         return np.take_along_axis(labels, firsts, 0)
@@ -130,18 +121,22 @@ class RowEffects(NamedTuple):
     # (candidates, rows), if some label may be the worst for one and the best for any that differs.
     said: Codes | None = None
 
-    def doubts(self, first: int, rivals: Ints) -> Doubts:
-        chances = self.chances / np.maximum(self.chances.sum(0), 1e-30)
+    def in_turns(self, firsts: Ints, rivals: Ints) -> Iterator[tuple[slice, Doubts]]:
+        step = max(PAIRS // max(self.chances.size, 1), 1)
+        for start in range(0, len(firsts), step):
+            yield (pairs := slice(start, start + step)), self.doubts(firsts[pairs], rivals[pairs])
+
+    def doubts(self, first: Ints | int, rivals: Ints) -> Doubts:
         effects = self.believed[rivals]
         np.subtract(self.believed[first], effects, out=effects)
         is_shared = self.extreme is self.believed
         worst = (effects if is_shared else self.extreme[first] - self.extreme[rivals]).min(1)
         if self.said is not None:
-            apart = self.extreme[first].min(0) - self.extreme[rivals].max(1)
+            apart = self.extreme[first].min(-2) - self.extreme[rivals].max(1)
             worst = np.where(self.said[first] == self.said[rivals], worst, apart)
-        mean = np.einsum("ksn,sn->kn", effects, chances)
+        mean = np.einsum("ksn,sn->kn", effects, self.chances)
         effects -= mean[:, None]
-        variance = np.einsum("ksn,sn->kn", np.square(effects, out=effects), chances)
+        variance = np.einsum("ksn,sn->kn", np.square(effects, out=effects), self.chances)
         drop = mean - worst
         return Doubts(mean, variance, drop * (drop > ROUNDING * np.abs(worst)))
 
@@ -159,6 +154,7 @@ class Leads(NamedTuple):
     is_exact: Floats  # 1 where no such row matters, so that `least` is the lead
     time: Floats  # what the rounds are worth, in labels of the first
     last_step: Floats  # the last round's part of that
+    blur: Floats  # the relative error of `stake`, if the sums over the pool are from a sample
 
     def critical(self, alpha: float, is_open_ended: bool = False) -> Floats:
         """The standard errors that each lead's error ever exceeds with a chance below `alpha`."""
@@ -187,6 +183,7 @@ class _Sums(NamedTuple):
     believed: Floats  # their effect
     frame: Floats  # the variance of the frame as a sample of the pool
     frame_growth: Floats
+    squares: Floats  # of each row's stake in all rounds
 
 
 class Standings:
@@ -198,9 +195,7 @@ class Standings:
     def __init__(
         self, evidence: Evidence, candidates: Candidates, most_rows: int | None = None
     ) -> None:
-        rows = np.flatnonzero(evidence.d)
-        self._rows = some_of(rows, most_rows or len(rows))
-        self._thinning = len(rows) / len(self._rows)
+        self._rows, self._most_rows = np.flatnonzero(evidence.d), most_rows
         self.evidence, self.candidates = evidence, candidates
         measures, sign = candidates.measures, candidates.sign
         self._known = [measure.totals(evidence.known) for measure in measures]
@@ -213,27 +208,47 @@ class Standings:
         self.values = sign * np.array(values)
         self.tangents = Tangents(candidates, self._totals, evidence.known)
 
-    def leads(self, firsts: Ints, seconds: Ints, doubted: Ints | None = None) -> Leads:
+    def leads(
+        self, firsts: Ints, seconds: Ints, doubted: Ints | None = None, most_rows: int | None = None
+    ) -> Leads:
         """Of each of `firsts` over its second. The `doubted` rows, whose answer is "can't tell",
         count at their worst.
         """
-        groups: _Groups = [(int(k), np.flatnonzero(firsts == k)) for k in np.unique(firsts)]
-        sums, rows = self._sums(groups, seconds), self._rounds.rows
+        sample = some_of(self._rows, most_rows or self._most_rows or len(self._rows))
+        sums, rows = self._sums(firsts, seconds, sample), self._rounds.rows
         is_doubted = np.isin(rows, rows[:0] if doubted is None else doubted)
-        effects = self.tangents.at(rows, self.evidence.beliefs)
         leads = np.empty((len(Leads._fields), len(firsts)))
-        for first, pairs in groups:
-            own = _Sums(*(part[pairs] for part in sums))
-            doubts = effects.doubts(first, seconds[pairs])
-            seen = self._seen[first] - self._seen[seconds[pairs]]
+        effects = self.tangents.at(rows, self.evidence.beliefs)
+        for pairs, doubts in effects.in_turns(firsts, seconds):
+            own, first, second = _Sums(*(x[pairs] for x in sums)), firsts[pairs], seconds[pairs]
+            seen = self._seen[first] - self._seen[second]
             worst = np.where(is_doubted, doubts.mean - doubts.drop, seen)
-            leads[:, pairs] = self._leads(first, seconds[pairs], own, doubts, worst, worst - seen)
+            leads[:, pairs] = self._leads(first, second, own, doubts, worst, worst - seen)
         return Leads(*leads)
+
+    def lows(
+        self, firsts: Ints, seconds: Ints, doubted: Ints, alpha: float, tie: float
+    ) -> tuple[Floats, Bools]:
+        """The leads' lower bounds, and which are exact. A sample of the rows shows most bounds to
+        be far from a `tie`, and is all that those rest on.
+        """
+        critical, is_large = critical_value(1 - 2 * alpha), len(self._rows) > 4 * SCREENING_ROWS
+        is_large &= all(measure.is_bounded for measure in self.candidates.measures)
+        leads = self.leads(firsts, seconds, doubted, SCREENING_ROWS * is_large)
+        if is_large:
+            margin = leads.margin(critical, alpha)
+            is_far = np.abs(leads.value - margin) > tie + CLOSE * margin * leads.blur / 2
+            close = ~(is_far & (leads.blur < 1 / CLOSE) & (leads.least < -margin))
+            again = self.leads(firsts[close], seconds[close], doubted)
+            for part, own in zip(leads, again, strict=True):
+                part[close] = own
+        return leads.low(critical, alpha), leads.is_exact > 0
 
     def covariance(self) -> Floats:
         """Of the values, as the answers show it."""
-        residuals = (self._seen[:, self._rounds.place] - self._expected) * self._rounds.factor
-        residuals *= self.evidence.weights[self._rounds.of_draw] * np.sqrt(self._rounds.unsampled)
+        draws = self.evidence.draws
+        residuals = self._seen[:, self._rounds.place] - self._expected
+        residuals *= draws.factor * draws.weight * np.sqrt(draws.unsampled)
         return residuals @ residuals.T
 
     @cached_property
@@ -252,35 +267,36 @@ class Standings:
     @cached_property
     def _expected(self) -> Floats:
         """(candidates, draws): the effect that each draw's round believed in."""
-        parts = [
-            (self.tangents.effects(s.rows, s.beliefs.labels) * s.beliefs.probability).sum(1)
-            for s in self.evidence.steps
-        ]
-        return np.hstack([np.zeros((len(self.values), 0)), *parts])
+        rows, beliefs = self.evidence.draws.rows, self.evidence.draws.beliefs
+        effects = self.tangents.effects(rows, beliefs.labels)
+        return np.asarray((effects * beliefs.probability).sum(1), np.float64)
 
-    def _sums(self, groups: _Groups, seconds: Ints) -> _Sums:
-        evidence, rounds = self.evidence, self._rounds
-        shapes = [len(evidence.steps)] * 3 + [1] * 4
+    def _sums(self, firsts: Ints, seconds: Ints, sample: Ints) -> _Sums:
+        evidence, rounds, thinning = self.evidence, self._rounds, len(self._rows) / len(sample)
+        shapes = [len(evidence.steps)] * 3 + [1] * 5
         sums = _Sums(*(np.zeros((len(seconds), width)) for width in shapes))
         unknown = evidence.unlabeled[0]
-        for rows in self.tangents.blocks(self._rows):
+        for rows in self.tangents.blocks(sample) if len(firsts) else ():
             effects, odds = self.tangents.at(rows, evidence.beliefs), rounds.odds(rows)
             left, d = unknown[rows, None], evidence.d[rows, None]
             exposure, open_, excess = d * odds, left * odds, rounds.excess[rows, None]
-            for first, pairs in groups:
-                mean, variance, drop = doubts = effects.doubts(first, seconds[pairs])
+            squared = thinning * np.square(exposure.sum(1, keepdims=True))
+            for pairs, doubts in effects.in_turns(firsts, seconds):
+                mean, variance, drop = (part.astype(np.float64) for part in doubts)
                 harm = np.maximum(np.square(drop) - variance, 0)
+                stake = Doubts(mean, variance, drop).stake
                 parts = (
-                    doubts.stake @ exposure,
+                    stake @ exposure,
                     variance @ exposure,
                     harm @ open_,
                     drop @ left,
                     mean @ left,
-                    (variance + np.square(mean)) @ (d * excess),
+                    (variance + np.square(mean)) @ (d * excess) if excess.any() else 0,
                     harm @ (left * excess),
+                    np.square(stake) @ squared if thinning > 1 else 0,
                 )
                 for total, part in zip(sums, parts, strict=True):
-                    total[pairs] += self._thinning * part
+                    total[pairs] += thinning * part
         return sums
 
     @cached_property
@@ -294,17 +310,17 @@ class Standings:
             for number, beliefs in enumerate(every):
                 if not np.array_equal(labels := beliefs.labels_of(rows), before):
                     before, effects = labels, self.tangents.effects(rows, labels)
-                mass = beliefs.probability[:, rows] * self._rounds.open_mass(number, rows)
+                mass = of_rows(beliefs.probability, rows) * self._rounds.open_mass(number, rows)
                 believed[:, number] += effects.reshape(len(effects), -1) @ mass.astype("f4").ravel()
         return believed
 
     def _leads(
-        self, first: int, rivals: Ints, sums: _Sums, doubts: Doubts, seen: Floats, harm: Floats
+        self, first: Ints, rivals: Ints, sums: _Sums, doubts: Doubts, seen: Floats, harm: Floats
     ) -> Leads:
         """`doubts` and `seen` are of the answered rows, and `harm` what the doubted ones do."""
-        evidence, rounds = self.evidence, self._rounds
+        evidence, rounds, draws = self.evidence, self._rounds, self.evidence.draws
         expected = self._expected[first] - self._expected[rivals]
-        residuals = (seen[:, rounds.place] - expected) * rounds.factor
+        residuals = (seen[:, rounds.place] - expected) * draws.factor
         offset = self._offsets[first] - self._offsets[rivals]
         weights = np.tile(evidence.weights, (len(rivals), 1))
         if rounds.are_alike:
@@ -312,19 +328,19 @@ class Standings:
             # fixed before its draw, so weights that go by them leave the sum a martingale.
             weights = rounds.learning / (sums.stake + 1e-9 * sums.stake[:, :1] + 1e-300)
             weights /= weights.sum(1, keepdims=True)
-        by_draw = weights[:, rounds.of_draw] * residuals
-        if rounds.are_alike and self._thinning == 1:
+        by_draw = weights[:, draws.step] * residuals
+        if rounds.are_alike and len(self._rows) <= (self._most_rows or len(self._rows)):
             by_round = self._believed[first] - self._believed[rivals] + seen @ rounds.known_mass
             value = offset + (weights * by_round).sum(1) + by_draw.sum(1)
         else:
             value = self.values[first] - self.values[rivals]
             value = value + harm @ evidence.answer_mass[rounds.rows]
 
-        effects = rounds.unsampled * by_draw
-        observed, third = (effects * by_draw).sum(1), (effects**2 * by_draw).sum(1)
+        effects = draws.unsampled * by_draw
+        observed, third = (effects * by_draw).sum(1), (np.square(effects) * by_draw).sum(1)
         # As `uncertainty._steadied`: beliefs may raise the observed variance, but never lower it.
         implied = (weights**2 * sums.implied).sum(1) * bool(len(evidence.beliefs.labels))
-        reach = np.square(weights[:, rounds.of_draw] * rounds.factor) * rounds.unsampled
+        reach = np.square(weights[:, draws.step] * draws.factor) * draws.unsampled
         reached = (reach * doubts.variance[:, rounds.place]).sum(1)
         n_telling = np.count_nonzero(doubts.stake[:, rounds.place], axis=1)
         luck = constants.BELIEF_LABELS / (n_telling + constants.BELIEF_LABELS)
@@ -351,14 +367,15 @@ class Standings:
         time, last_step = steps.sum(1), steps[:, -1:].sum(1)
         if evidence.frame.part is not None:  # the first round may have had no stake in a pair
             time, last_step = np.maximum(n_telling, 1.0), np.zeros(len(rivals))
+        blur = np.sqrt(sums.squares[:, 0] + 1e-300) / (sums.stake.sum(1) + 1e-300)
         return Leads(
-            value, variance, stake, growth, surprise, slack, least, is_exact, time, last_step
+            value, variance, stake, growth, surprise, slack, least, is_exact, time, last_step, blur
         )
 
     @cached_property
     def is_linear(self) -> bool:
         """Whether each is a mean over rows."""
-        return all(isinstance(m, RowMean) and not m.metric.root for m in self.candidates.measures)
+        return all(measure.is_linear for measure in self.candidates.measures)
 
     @cached_property
     def _offsets(self) -> Floats:
@@ -369,7 +386,7 @@ class Standings:
         offsets: Floats = self.values - rises
         return offsets
 
-    def _slack(self, first: int, rivals: Ints) -> Floats:
+    def _slack(self, first: Ints, rivals: Ints) -> Floats:
         rows_down, rows_up, down, up = self._unseen.T
         shared = np.minimum(down[first], down[rivals])  # a class that both lack lowers both
         is_paired = self.candidates.measures[0].outputs is not self.candidates.measures[-1].outputs
@@ -397,7 +414,7 @@ class Standings:
 
 
 class _Rounds:
-    """The rounds' draws end to end, and what each round knew."""
+    """What each round knew."""
 
     def __init__(self, evidence: Evidence) -> None:
         self._evidence, steps, history = evidence, evidence.steps, evidence.history
@@ -407,13 +424,8 @@ class _Rounds:
         self._d = [history.frames[step.round.frame].d for step in steps]
         self.rows = np.flatnonzero((evidence.answered | ~self._open.all(0)) & (evidence.d > 0))
         self.known_mass = (~self._open[:, self.rows] * evidence.d[self.rows]).T
-        none = np.zeros(0, np.intp)
-        self.place = np.searchsorted(self.rows, np.concatenate([none, *(s.rows for s in steps)]))
-        sizes = np.array([len(step.rows) for step in steps], np.intp)
-        self.of_draw, self.first_size = np.repeat(np.arange(len(steps)), sizes), sizes[:1].sum()
-        chance = np.concatenate([none, *(step.chance for step in steps)])
-        self.factor = np.concatenate([none, *(step.d for step in steps)]) / chance
-        self.unsampled = np.maximum(1 - chance, 0)
+        self.place = np.searchsorted(self.rows, evidence.draws.rows)
+        self.first_size = sum(len(step.rows) for step in steps[:1])
         self.learning = np.array([learning_emphasis(len(s.round.answered_before)) for s in steps])
         # The variance, over `d`, of the frame as a sample of the pool and of a judge's rows.
         self.excess = np.maximum(evidence.d - 1, 0) + evidence.judged.excess / evidence.d.clip(1e-9)

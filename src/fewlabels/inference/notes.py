@@ -31,7 +31,7 @@ def missing_answer_notes(evidence: Evidence, measure: Measure) -> list[Note | st
         notes.append(Note(text, brief='Rows that cannot be labeled ("can\'t tell") are left out.'))
     if n_gaps := np.count_nonzero(measure.weight[evidence.gaps]):
         answers = "any answers"
-        if not measure.label_type.has_bounded_errors:
+        if measure.has_sized_errors:
             answers = f"errors of {constants.SKIPPED_ERROR} times the largest so far"
         text = (
             f"Rows left blank between answered ones ({n_gaps:,}) may be the hard ones, so the "
@@ -48,6 +48,8 @@ def missing_answer_notes(evidence: Evidence, measure: Measure) -> list[Note | st
 
 
 def unreached_note(evidence: Evidence, measure: Measure) -> Note | None:
+    if not evidence.unreached @ measure.weight:
+        return None
     if not (size := float(evidence.unreached @ (measure.weight * measure.scope()))):
         return None
     share = size / float(evidence.frame.d @ (measure.weight * measure.scope()))
@@ -88,7 +90,7 @@ def _range(evidence: Evidence, measure: Measure, rows: Ints) -> str:
 
 def heavy_tail_notes(interval: Interval) -> list[Note]:
     measure, value = interval.measure, interval.value
-    if measure.label_type.has_bounded_errors or measure.direction >= 0 or not value > 0:
+    if not measure.has_sized_errors or measure.direction >= 0 or not value > 0:
         return []
     if (share := interval.uncertainty.largest / value) < HEAVY_SHARE:
         return []

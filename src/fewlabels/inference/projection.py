@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fewlabels.inference.draws import Draws
 from fewlabels.inference.interval import Interval
 from fewlabels.inference.judged_rows import JudgedRows, row_variances
 from fewlabels.inference.surprises import working_beliefs
@@ -65,7 +66,7 @@ def project(
     at_end = np.zeros_like(now.sides)
     if not evidence.frame.is_whole_pool:
         labeled = copy.copy(evidence)
-        labeled.leverage, labeled.steps, labeled.weights = np.zeros(len(d)), [], np.zeros(0)
+        labeled.leverage, labeled.steps, labeled.draws = np.zeros(len(d)), [], Draws([], d[:0])
         labeled.judged = JudgedRows(len(d))
         vars(labeled).pop("unlabeled", None)
         at_end = np.array(assess(labeled, measure, interval.totals).sides)
@@ -92,7 +93,7 @@ def project(
     copies = (verdicts - evidence.answered) * ((design.weights > 0) & (d > 0))
     is_open = copies > 0
     so_far, precision = float(evidence.exposure @ variance), 1.0
-    n_drawn = sum(len(step.rows) for step in evidence.steps)
+    n_drawn = len(evidence.draws.rows)
     rounds = _future_rounds(design.weights[is_open], stakes[is_open], copies[is_open], n_drawn)
     textbook = Textbook.of(measure, evidence.tallies, interval.totals, evidence.d)
     # What verdicts save comes at once, and is no sign of learning to come.

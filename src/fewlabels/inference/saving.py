@@ -19,7 +19,7 @@ def saving_note(
 ) -> Note | None:
     """None where the interval's width is not a matter of sampling, or there is little to go by."""
     width, critical = result.high - result.low, critical_value(result.confidence_level)
-    n_drawn = len({row for step in evidence.steps for row in step.rows.tolist()})
+    n_drawn = len(set(evidence.draws.rows.tolist()))
     if n_drawn < FEW_LABELS or not result.std_error > 0 or not width > 0 or len(evidence.gaps):
         return None
     textbook = Textbook.of(
@@ -38,7 +38,7 @@ def saving_note(
         return Note(text, "saving", None if how else n_random)
     if has_other_aims:
         why = "the labels also serve the study's other metrics or slices"
-    elif not any(len(step.beliefs.labels) for step in evidence.steps):
+    elif not len(evidence.draws.beliefs.labels):
         return None  # this is a plain random sample
     elif width > PADDED * 2 * critical * result.std_error:
         why = "much of the width allows for rare rows that the sample may have missed"

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabels.inference.totals import Evidence
-from fewlabels.metrics.measure import Measure
-from fewlabels.records import Beliefs, Floats, Tally
+from fewlabels.metrics.measure import Measure, Rows
+from fewlabels.records import Beliefs, Bools, Codes, Floats, Tally, of_rows
 
 ROUNDING = 1e-6  # of the largest contribution; beliefs are stored with few digits
 
@@ -37,45 +37,57 @@ def surprise_paths(
     has_erred = (known.labels[0] != measure.outputs.prediction[known.rows]).any()
     if has_erred and not (measure.is_bounded or measure.is_opaque or measure.is_paired):
         return [None, None]
-    rows, beliefs = measure.telling_rows(), working_beliefs(evidence, measure)
-    if measure.label_type.is_amount and not measure.needs_model:
+    rows, beliefs = measure.telling_rows, working_beliefs(evidence, measure)
+    if measure.is_mean_label:
         beliefs = _recentred(evidence, beliefs, measure.label_type.limits)
-    unknown, leverage = (of_all[rows] for of_all in evidence.unlabeled)
-    suspected = unknown if suspicion is None else unknown * suspicion[rows]
-    surprises = np.broadcast_to(some := measure.surprises(known), (len(some), len(evidence.d)))
-    options = measure.contributions(rows, surprises := surprises[:, rows], gradient)
-    least = ROUNDING * float(np.abs(options).max())
     if beliefs is not evidence.beliefs:
         moments = measure.moments(beliefs, gradient)
+    unknown, leverage = (of_all[rows] for of_all in evidence.unlabeled)
+    suspected = unknown if suspicion is None else unknown * suspicion[rows]
+    surprises = measure.own_surprises(known)
+    surprises = surprises if surprises.shape[1] == 1 else of_rows(surprises, rows)
+    options = measure.contributions(rows, surprises, gradient)
+    lowest, highest = options.min(0), options.max(0)
+    least = ROUNDING * max(-lowest.min(), highest.max())
     # As if each row's chances, which were stored with few digits, added up to 1.
     total = np.maximum(beliefs.total[rows], 1e-30)
     mean, variance = (moment[rows] / total for moment in moments)
     centre = mean if len(evidence.beliefs.labels) else 0.0  # what the estimator subtracts
     square = variance - np.square(mean * (1 - total)) + np.square(mean - centre)
 
+    def change(extreme: Floats, mass: Floats) -> Floats:
+        believed = measure.expected_totals(beliefs.of(rows), mass / total, rows)
+        return measure.totals(_taking(rows, surprises, options == extreme, mass)) - believed
+
     def path(sign: int) -> Path | None:
-        extreme = options.max(0) if sign > 0 else options.min(0)
-        step = sign * (extreme - mean)
+        extreme, step = (highest, highest - mean) if sign > 0 else (lowest, mean - lowest)
         mass = suspected * (step > least)
         if not (shift := float(mass @ step)) > 0:
             return None
-        labels = surprises[-1]
-        for own, option in zip(surprises[-2::-1], options[-2::-1], strict=True):
-            labels = np.where(option == extreme, own, labels)  # quicker than argmax
-        believed = Tally(
-            rows, beliefs.labels_of(rows), beliefs.probability[:, rows] * (mass / total)
-        )
-        change = measure.totals(Tally(rows, labels[None], mass[None])) - measure.totals(believed)
+        if measure.is_linear:  # whichever rows move it, it moves along its tangent
+            totals = np.array([0, sign / gradient[1]])
+        else:
+            totals = change(extreme, mass) / shift
         growth = float((mass * leverage) @ (np.square(extreme - centre) - square))
         # Where few rows can surprise, the rule of three need only reach a little past them all.
         growth = min(growth / shift, float(unknown @ np.maximum(step, 0)) / 2)
         if suspicion is None:  # they may lie anywhere, so rows count by the harm they could do
-            return Path(growth, change / shift, growth)
+            return Path(growth, totals, growth)
         # The bound that is exact for the assumed spread leaves no room for a few that lie anywhere.
         exact = min(shift / (mass @ (1 / (1 + leverage))), growth)
-        return Path(growth, change / shift, float(np.sqrt(exact * max(growth, 0))))
+        return Path(growth, totals, float(np.sqrt(exact * max(growth, 0))))
 
     return [path(-1), path(1)]
+
+
+def _taking(rows: Rows, labels: Codes, is_open: Bools, mass: Floats) -> Tally:
+    """Each row with the first of the labels that is open to it."""
+    for number in range(1, len(labels)):
+        is_open[number] &= ~is_open[:number].any(0)
+    if labels.shape[1] == 1:
+        return Tally(rows, labels, is_open * mass)
+    first = np.einsum("s,sn->n", np.arange(len(labels), dtype=np.uint8), is_open)
+    return Tally(rows, labels[None, first, np.arange(len(mass))], mass[None])
 
 
 def working_beliefs(evidence: Evidence, measure: Measure) -> Beliefs:

@@ -12,8 +12,8 @@ import numpy as np
 from fewlabels.inference.surprises import working_beliefs
 from fewlabels.inference.totals import Evidence
 from fewlabels.metrics import constants
-from fewlabels.metrics.measure import ALL, Measure
-from fewlabels.records import Floats, Tally
+from fewlabels.metrics.measure import Measure
+from fewlabels.records import Floats
 
 
 def smoothed_tangent(
@@ -21,7 +21,7 @@ def smoothed_tangent(
 ) -> tuple[Floats, float]:
     """The smoothed totals, and the tangent's value at the unbiased ones."""
     beliefs = working_beliefs(evidence, measure)
-    believed = measure.totals(Tally(ALL, beliefs.labels, beliefs.probability * evidence.unknown))
+    believed = measure.expected_totals(beliefs, evidence.unknown)
     # A gamma prior for a Poisson count.
     n_labels = int(np.count_nonzero(measure.weight[evidence.pool_rows])) or 1
     one_label = evidence.unknown @ measure.weight / n_labels
@@ -32,19 +32,15 @@ def smoothed_tangent(
 
     # A miss flattens its own class's tangent, and would count for too little. So each answer's
     # residual is read with the slope that the other folds' answers give (cross-fitting).
+    draws = evidence.draws
+    for_others = draws.weight * draws.factor * draws.unsampled
     for fold in range(constants.FOLDS):
-        weighted, plain = _residual_totals(evidence, measure, fold)
+        inside = draws.rows % constants.FOLDS == fold
+        weighted, plain = (
+            draws.residual_totals(measure, evidence.values, inside * mass)
+            for mass in (for_others, 1.0)
+        )
         without = smoothed - trust * weighted - (1 - trust) * plain
         without = np.maximum(without, smoothed / constants.FOLDS)
         value += measure.slope(without, weighted) - measure.slope(smoothed, weighted)
     return smoothed, value
-
-
-def _residual_totals(evidence: Evidence, measure: Measure, fold: int) -> Floats:
-    """Of a fold's answers: as they count for other rows in the estimate, and once each."""
-    sums = np.zeros((2, measure.n_totals))
-    for step, weight in zip(evidence.steps, evidence.weights, strict=True):
-        inside = step.rows % constants.FOLDS == fold
-        for index, mass in enumerate((weight * step.d * (1 / step.chance - 1), 1.0)):
-            sums[index] += step.residual_totals(measure, evidence.values, inside * mass)
-    return sums

@@ -16,6 +16,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fewlabels.inference.draws import Draws, Step
 from fewlabels.inference.judged_rows import JudgedRows
 from fewlabels.inference.parts import Scope, by_part, for_rows, joined_beliefs, part_counts
 from fewlabels.metrics.measure import ALL, Measure
@@ -34,58 +35,9 @@ from fewlabels.records import (
     Round,
     Tally,
     codes_by_row,
-    is_cant_tell,
 )
 
 RoundWeights = Sequence[float | Floats]
-
-
-@dataclass(frozen=True)
-class Step:
-    """A round that has answers."""
-
-    number: int
-    round: Round
-    rows: Ints  # those answered
-    chance: Floats  # of each being drawn and answered: pi * a_t / k_t
-    d: Floats  # times what makes the round's weight that of the row's part
-    beliefs: Beliefs  # about those rows
-    emphasis: float
-    order: Floats | None  # along which the draw spread those rows
-
-    def residuals(self, measure: Measure, gradient: Floats, values: Codes) -> Floats:
-        """Each answer's linearised correction to T_t."""
-        labels = values[self.rows]
-        usable = ~is_cant_tell(labels)
-        seen = np.zeros(len(labels))
-        seen[usable] = measure.contributions(self.rows[usable], labels[None, usable], gradient)[0]
-        candidates = measure.contributions(self.rows, self.beliefs.labels, gradient)
-        expected = (self.beliefs.probability * candidates).sum(0)
-        residuals: Floats = self.d * (seen - expected) / self.chance
-        return residuals
-
-    def residual_totals(self, measure: Measure, values: Codes, mass: Floats) -> Floats:
-        """Of the answers less the beliefs, with each row counting for its mass."""
-        seen = measure.totals(Tally.of(self.rows, values[self.rows], mass))
-        believed = Tally(self.rows, self.beliefs.labels, self.beliefs.probability * mass)
-        return seen - measure.totals(believed)
-
-    def variance(self, residuals: Floats) -> float:
-        """Of the residuals' sum.
-
-        An ordered draw cancels what neighbours share, so their differences measure the rest
-        (Wolter 2007, section 8.2). It does so only as far as the round is answered. Rows that tie
-        could have come in any order, so this takes the mean over those orders.
-        """
-        unordered = float(residuals @ residuals)
-        if self.order is None:
-            return unordered
-        _, tie, sizes = np.unique(self.order, return_inverse=True, return_counts=True)
-        means = np.bincount(tie, residuals) / sizes
-        within = (1 + 1 / sizes[tie]) @ (residuals - means[tie]) ** 2
-        between = np.square(np.diff(means, prepend=0, append=0)).sum() / 2
-        answered = len(self.rows) / len(self.round.rows)
-        return answered * float(within + between) + (1 - answered) * unordered
 
 
 @dataclass
@@ -96,6 +48,17 @@ class FrameShare:
     weight: Floats | float  # of each row, if the pool has parts
     tallies: list[Tally] = field(default_factory=list)
     answer_mass: Floats = field(default_factory=lambda: np.zeros(0))
+
+    @cached_property
+    def strata(self) -> tuple[Ints, Ints, Floats]:
+        """Each row's stratum; the strata's frame rows; and what a row's squared distance from its
+        stratum's mean adds to the variance, for each pool row that it stands for.
+        """
+        frame = self.frame
+        stratum = np.where(frame.stratum >= 0, frame.stratum, len(frame.sizes)).astype(np.intp)
+        counts = np.maximum(np.bincount(stratum), 1)
+        excess = np.maximum(frame.d - 1, 0) * (counts / np.maximum(counts - 1, 1))[stratum]
+        return stratum, counts, excess * self.weight
 
 
 def counted(round_: Round, answered: Bools, seeds: Bools | None = None) -> Bools:
@@ -178,6 +141,10 @@ class Evidence:
         return None if number is None else self.history.fit(number)
 
     @cached_property
+    def draws(self) -> Draws:
+        return Draws(self.steps, self.weights)
+
+    @cached_property
     def beliefs(self) -> Beliefs:
         """For each part, those of the last round with answers that drew from it."""
         if self.steps and self.frame.part is None:
@@ -238,7 +205,7 @@ class Evidence:
             return self
         is_unused = by_part(frame, np.sum([one.weight for one in measure.parts], axis=0)) == 0
         absent = np.all(np.array(masks), axis=0) & for_rows(frame, is_unused)
-        _ = self.beliefs, self.unlabeled, self.d, self.gaps  # once, for every slice
+        _ = self.beliefs, self.unlabeled, self.d, self.gaps, self.draws  # once, for every slice
         other = copy.copy(self)
         other.frame = replace(
             frame, d=frame.d * ~absent, stratum=np.where(absent, OUTSIDE, frame.stratum)

@@ -82,7 +82,7 @@ class _Residuals(NamedTuple):
     path: Path  # upwards, with each answer counting for more or less as its residual says
     lowest: float  # of the answers' effects on the estimate
     highest: float
-    each: list[Floats]  # of each round
+    each: Floats
 
 
 def critical_value(confidence_level: float) -> float:
@@ -140,13 +140,10 @@ def _steadied(
     """
     if not evidence.steps:
         return observed, 0.0
-    matters = (measure.weight > 0) & measure.scope()
-    n_drawn = sum(np.count_nonzero(matters[step.rows]) for step in evidence.steps)
+    draws, matters = evidence.draws, measure.matters
+    n_drawn = int(np.count_nonzero(matters[draws.rows]))
     implied = float(evidence.exposure @ believed)
-    reached = sum(
-        weight**2 * float(believed[s.rows] @ ((1 - s.chance) * (s.d / s.chance) ** 2))
-        for s, weight in zip(evidence.steps, evidence.weights, strict=True)
-    )
+    reached = float(believed[draws.rows] @ (draws.unsampled * (draws.weight * draws.factor) ** 2))
     extra = constants.BELIEF_LABELS if len(evidence.beliefs.labels) else 0
     # In an average over classes, what counts is each class's labels, and those are always few.
     by_luck = (implied - observed) * (
@@ -161,20 +158,15 @@ def _steadied(
 
 
 def _residuals(evidence: Evidence, measure: Measure, gradient: Floats) -> _Residuals:
-    variance, second, third, lowest, highest = np.zeros(5)
-    change, each = np.zeros(measure.n_totals), list[Floats]()
-    for step, weight in zip(evidence.steps, evidence.weights, strict=True):
-        each.append(residuals := weight * step.residuals(measure, gradient, evidence.values))
-        unsampled = np.maximum(1 - step.chance, 0)
-        effects = unsampled * residuals
-        variance += step.variance(np.sqrt(unsampled) * residuals)
-        second += float(effects @ residuals)
-        third += float(effects**2 @ residuals)
-        lowest, highest = min(lowest, effects.min()), max(highest, effects.max())
-        mass = effects * weight * step.d / step.chance
-        change += step.residual_totals(measure, evidence.values, mass)
-    path = Path(float(third / second), change / second) if second > 0 else Path(0.0, change)
-    return _Residuals(float(variance), path, float(lowest), float(highest), each)
+    draws = evidence.draws
+    residuals = draws.weight * draws.residuals(measure, gradient, evidence.values)
+    effects = draws.unsampled * residuals
+    second, third = float(effects @ residuals), float(effects**2 @ residuals)
+    change = draws.residual_totals(measure, evidence.values, effects * draws.weight * draws.factor)
+    path = Path(third / second, change / second) if second > 0 else Path(0.0, change)
+    variance = draws.variance(np.sqrt(draws.unsampled) * residuals)
+    lowest, highest = float(effects.min(initial=0)), float(effects.max(initial=0))
+    return _Residuals(variance, path, lowest, highest, residuals)
 
 
 def _drifted_growth(evidence: Evidence, seen: _Residuals) -> float:
@@ -185,14 +177,12 @@ def _drifted_growth(evidence: Evidence, seen: _Residuals) -> float:
     """
     if evidence.frame.part is None:
         return seen.path.growth
-    second = third = 0.0
-    for step, residuals in zip(evidence.steps, seen.each, strict=True):
-        part = evidence.frame.part[step.rows]
-        means = np.bincount(part, residuals) / (np.bincount(part) + constants.BELIEF_LABELS)
-        centred = residuals - means[part] * (part > 0)
-        effects = np.maximum(1 - step.chance, 0) * centred
-        second += float(effects @ centred)
-        third += float(effects**2 @ centred)
+    part = evidence.frame.part[evidence.draws.rows]
+    group = np.unique(part * len(evidence.steps) + evidence.draws.step, return_inverse=True)[1]
+    means = np.bincount(group, seen.each) / (np.bincount(group) + constants.BELIEF_LABELS)
+    centred = seen.each - means[group] * (part > 0)
+    effects = evidence.draws.unsampled * centred
+    second, third = float(effects @ centred), float(effects**2 @ centred)
     return third / second if second > 0 else seen.path.growth
 
 
@@ -203,11 +193,8 @@ def _frame_variance(
     frame = share.frame
     if frame.is_whole_pool or not np.any(share.weight):
         return 0.0
-    stratum = np.where(frame.stratum >= 0, frame.stratum, len(frame.sizes))
-    counts = np.maximum(np.bincount(stratum), 1)
+    stratum, counts, excess = share.strata
     centre = (np.bincount(stratum, mean) / counts)[stratum]
-    excess = np.maximum(frame.d - 1, 0) * (counts / np.maximum(counts - 1, 1))[stratum]
-    excess *= share.weight
     observed = squares_about(centre, excess, measure, gradient, share.tallies)
     implied = float((share.weight * excess * frame.d) @ (variance + (mean - centre) ** 2))
     return max(observed, implied)

@@ -6,7 +6,8 @@ import math
 
 import numpy as np
 
-from fewlabels.inference.totals import Evidence, Step
+from fewlabels.inference.draws import Step
+from fewlabels.inference.totals import Evidence
 from fewlabels.methods.base import Published
 from fewlabels.metrics.measure import Measure
 from fewlabels.records import Beliefs, Fit, Floats, Frame, Ints, Tally, is_cant_tell
@@ -39,7 +40,7 @@ def survey_estimate(evidence: Evidence, measure: Measure) -> Published | None:
     sizes, weights = fit.state[_SIZES], step.d / step.chance
     totals = measure.totals(Tally.of(step.rows, evidence.values[step.rows], weights))
     value = measure.value(totals)
-    terms = step.residuals(measure, measure.gradient(totals), evidence.values)
+    terms = evidence.draws.residuals(measure, measure.gradient(totals), evidence.values)
     if fit.order is None:
         note = (
             "Each label is weighted by 1 over its probability (Horvitz and Thompson), and the sum "

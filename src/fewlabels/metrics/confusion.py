@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +15,17 @@ import numpy as np
 from fewlabels.metrics import constants
 from fewlabels.metrics.averages import doubt_of_classes, fall_by_more_classes, in_labels
 from fewlabels.metrics.base import Metric, Words
-from fewlabels.metrics.measure import MISSED, Array, Binding, Ends, Measure, Rows, ratio
-from fewlabels.records import Bools, Codes, Floats, Ints, Tally
+from fewlabels.metrics.measure import (
+    MISSED,
+    Array,
+    Binding,
+    Ends,
+    Measure,
+    Rows,
+    ratio,
+    yes_or_no_moments,
+)
+from fewlabels.records import Beliefs, Bools, Codes, Floats, Tally, of_rows
 
 
 class Counts(NamedTuple):
@@ -27,6 +37,13 @@ class Counts(NamedTuple):
     fn: Array
     beta: float
     weightless: Bools | bool = False  # met on rows of weight 0, which scikit-learn averages over
+
+    @classmethod
+    def of(cls, totals: Array, beta: float, weightless: Bools | bool = False) -> Counts:
+        """Views of the totals, which are `n`, and then `tp`, `fp` and `fn` of each class."""
+        width = totals.shape[-1] // 3
+        tp, fp, fn = (totals[..., 1 + k * width : 1 + (k + 1) * width] for k in range(3))
+        return cls(totals[..., :1], tp, fp, fn, beta, weightless)
 
     @property
     def actual(self) -> Array:
@@ -60,7 +77,7 @@ class ConfusionMetric(Metric):
     caveats: Callable[[Counts], list[str]] = lambda counts: []
 
     def measure(self, binding: Binding) -> Confusion:
-        return Confusion(self, binding)
+        return (Confusion if binding.positive is None else OneClass)(self, binding)
 
 
 def precision(c: Counts) -> Array:
@@ -329,8 +346,7 @@ class Confusion(Measure):
         self.direction, self.needs_labels = metric.direction, metric.needs_labels
 
     def counts(self, totals: Array) -> Counts:
-        tp, fp, fn = np.split(totals[..., 1:], 3, axis=-1)
-        return Counts(totals[..., :1], tp, fp, fn, self.beta, self.binding.weightless_classes)
+        return Counts.of(totals, self.beta, self.binding.weightless_classes)
 
     def _by_class(self, codes: Codes, mass: Floats) -> Floats:
         sums = np.bincount(codes.ravel().astype(np.intp), mass.ravel(), self.n_classes)
@@ -354,17 +370,7 @@ class Confusion(Measure):
         return weighted
 
     def formula(self, totals: Array) -> Array:
-        if self.positive is None:
-            return self.metric.formula(self.counts(totals))
-        return self.metric.formula(self.counts(totals[..., self._own_totals]))[..., 0]
-
-    @property
-    def _own_totals(self) -> Ints:
-        """The four that a metric of one class reads."""
-        return np.append(0, 1 + self.n_classes * np.arange(3) + (self.positive or 0))
-
-    def moving_totals(self) -> Ints:
-        return super().moving_totals() if self.positive is None else self._own_totals
+        return self.metric.formula(self.counts(totals))
 
     def feasible(self, totals: Floats, known: Floats) -> Floats:
         totals = np.maximum(totals, known)
@@ -375,11 +381,7 @@ class Confusion(Measure):
     def share_among(self, totals: Floats) -> float | None:
         if self.metric.among is None:
             return None
-        return float(self.metric.among(self.counts(totals[self._own_totals]))[0])
-
-    def scope(self) -> Bools:
-        is_narrow = self.metric.predicted_only
-        return self.outputs.prediction == self.positive if is_narrow else super().scope()
+        return float(self.metric.among(self.counts(totals))[0])
 
     def _predicted(self, mass: Floats) -> Floats:
         return self._by_class(self.outputs.prediction, mass * self.weight)
@@ -388,7 +390,7 @@ class Confusion(Measure):
         if not self.metric.monotone:
             return self.limits
         predicted = self._predicted(unknown)
-        rest, none = predicted.sum(), np.zeros(self.n_classes)
+        rest, none = max(unknown @ self.weight, predicted.sum()), 0 * predicted
         low = self.value(known + np.concatenate([[rest], none, predicted, rest - predicted]))
         high = self.value(known + np.concatenate([[rest], predicted, none, none]))
         low, high = (high, low) if self.direction < 0 else (low, high)
@@ -396,9 +398,6 @@ class Confusion(Measure):
 
     def rare_tail(self, d: Floats) -> Bools | None:
         return rare_tail(self, d) if self.metric.counts_misses else None
-
-    def denominator(self) -> Floats | None:
-        return self.weight * self.scope() if self.metric.predicted_only else None
 
     def unseen_classes(
         self, totals: Floats, known: Floats, unbiased: Floats
@@ -430,15 +429,68 @@ class Confusion(Measure):
         return self.metric.caveats(self.counts(totals))
 
 
+class OneClass(Confusion):
+    """The positive class against the rest. Totals: the weight, then its tp, fp and fn."""
+
+    def __init__(self, metric: ConfusionMetric, binding: Binding) -> None:
+        super().__init__(metric, binding)
+        self.n_totals = 4
+
+    @cached_property
+    def _sides(self) -> Floats:
+        """(2, rows): the weight of a row that is predicted positive, and of one that is not."""
+        is_flagged = self.outputs.prediction == self.positive
+        sides: Floats = np.array([is_flagged, ~is_flagged]) * self.weight
+        return sides
+
+    def totals(self, tally: Tally) -> Floats:
+        is_yes, sides = tally.labels == self.positive, of_rows(self._sides, tally.rows)
+        answers = np.array([is_yes, ~is_yes])
+        if is_yes.shape[1] == 1:
+            table = answers[..., 0] @ np.vecdot(tally.mass[:, None], sides)
+        else:
+            table = np.vecdot(np.einsum("asn,sn->an", answers, tally.mass)[:, None], sides)
+        (tp, fn), (fp, _) = table
+        return np.array([table.sum(), tp, fp, fn])
+
+    def _base_and_gain(self, rows: Rows, gradient: Floats) -> Floats:
+        """What a label of another class contributes, and how much more a positive one does."""
+        n, tp, fp, fn = gradient
+        both: Floats = np.array([[n + fp, n], [tp - fp, fn]]) @ of_rows(self._sides, rows)
+        return both
+
+    def contributions(self, rows: Rows, labels: Codes, gradient: Floats) -> Floats:
+        base, gain = self._base_and_gain(rows, gradient)
+        values: Floats = (labels == self.positive) * gain
+        values += base
+        return values
+
+    def _moments(self, rows: Rows, beliefs: Beliefs, gradient: Floats) -> tuple[Floats, Floats]:
+        base, gain = self._base_and_gain(rows, gradient)
+        return yes_or_no_moments(base, gain, beliefs.labels == self.positive, beliefs)
+
+    def formula(self, totals: Array) -> Array:
+        return super().formula(totals)[..., 0]
+
+    def scope(self) -> Bools:
+        is_narrow = self.metric.predicted_only
+        return self.outputs.prediction == self.positive if is_narrow else super().scope()
+
+    def denominator(self) -> Floats | None:
+        return self._sides[0] if self.metric.predicted_only else None
+
+    def _predicted(self, mass: Floats) -> Floats:
+        return self._sides[:1] @ mass
+
+
 def rare_tail(measure: Measure, d: Floats) -> Bools | None:
     """For a measure that counts the misses of one class: see `Measure.rare_tail`."""
-    prediction, mass = measure.outputs.prediction, d * measure.weight
     if measure.positive is None and not measure.has_two_classes:
         return None
-    predicted = np.bincount(prediction, mass, measure.n_classes)
-    codes = measure.label_type.offered_codes
-    rare = codes[predicted[codes].argmin()] if measure.positive is None else measure.positive
-    if not 0 < predicted[rare] < constants.RARE_SHARE * predicted.sum():
+    prediction, mass = measure.outputs.prediction, d * measure.weight
+    codes = measure.label_type.offered_codes if measure.positive is None else [measure.positive]
+    predicted, rare = min((mass @ (prediction == code), code) for code in codes)
+    if not 0 < predicted < constants.RARE_SHARE * mass.sum():
         return None
     tail: Bools = (prediction != rare) & (mass > 0)
     return tail

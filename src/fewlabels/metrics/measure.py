@@ -6,6 +6,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +16,7 @@ from fewlabels.metrics import constants
 from fewlabels.metrics.lists.imagined import Imagination
 from fewlabels.metrics.options import Options
 from fewlabels.questions.base import LabelType
+from fewlabels.records import ALL as ALL
 from fewlabels.records import Beliefs, Bools, Codes, Floats, Ints, Outputs, Tally
 from fewlabels.results import Note
 
@@ -22,7 +24,6 @@ T = TypeVar("T")
 Array = NDArray[Any]  # real, or complex while a gradient is taken
 Rows = Ints | slice
 Ends = tuple[float, float]
-ALL = slice(None)
 MISSED = 3.0  # the rule of three: what a sample with none of a kind leaves possible
 
 
@@ -67,6 +68,9 @@ class Measure(ABC):
     needs_labels: bool = True  # or it is about the predictions alone
     is_paired: bool = False  # a difference on the same rows, of which perhaps only a few count
     is_opaque: bool = False  # a function of the user's: which labels it minds is unknown
+    minds_any_error: bool = False  # such a function of amounts, of which there are too many to try
+    is_linear: bool = False  # the second of two totals over the first, which no label moves
+    is_mean_label: bool = False  # of labels that are amounts
 
     def __init__(self, name: str, binding: Binding) -> None:
         self.name, self.binding, self.label_type = name, binding, binding.label_type
@@ -87,9 +91,14 @@ class Measure(ABC):
         return (self,)
 
     @property
+    def has_sized_errors(self) -> bool:
+        """Whether a label may be any distance from the prediction."""
+        return not self.label_type.has_bounded_errors
+
+    @property
     def is_bounded(self) -> bool:
         """Whether one row's label can move the metric only so far."""
-        return self.label_type.has_bounded_errors or bool(np.isfinite(self.limits).all())
+        return not self.has_sized_errors or bool(np.isfinite(self.limits).all())
 
     @property
     def can_be_gated(self) -> bool:
@@ -109,6 +118,9 @@ class Measure(ABC):
     def imagining(self, prediction: Codes, weight: Floats) -> Measure:
         """As if the rows had these predictions and weights. Its totals add to this one's."""
         other = copy.copy(self)
+        for name in vars(self):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(other, name)
         other.outputs, other.weight = replace(self.outputs, prediction=prediction), weight
         return other
 
@@ -136,10 +148,16 @@ class Measure(ABC):
         """The rows whose label can matter, going by their prediction."""
         return np.ones(len(self.weight), bool)
 
+    @cached_property
+    def matters(self) -> Bools:
+        """The rows that have weight and are in scope."""
+        matters: Bools = (self.weight > 0) & self.scope()
+        return matters
+
+    @cached_property
     def telling_rows(self) -> Rows:
-        """Those outside which no label matters; all rows, unless picking them saves time."""
-        matters = np.any([(part.weight > 0) & part.scope() for part in self.parts], axis=0)
-        return np.flatnonzero(matters) if 0 < matters.mean() < 0.6 else ALL
+        """Those outside which no label matters."""
+        return picked(np.any([part.matters for part in self.parts], axis=0))
 
     def own_ends(self, totals: Floats, ends_of: Callable[[Measure], Ends]) -> Ends | None:
         """For a metric that is not smooth: its interval, from those of other measures."""
@@ -209,6 +227,34 @@ class Measure(ABC):
         usual = self.label_type.nearest_labels(prediction)
         return np.vstack([usual, self.wrong_labels(error), others])
 
+    def reach(self, rows: Rows, labels: Codes, gradient: Floats, effects: Floats) -> Floats:
+        """How far each row's label could move it, given the believed labels and their effects."""
+        if self.has_sized_errors:  # the same error at every row, whatever the beliefs expect
+            prediction = self.outputs.prediction[rows]
+            typical = float(np.abs(labels - prediction).mean())
+            extremes = self.label_type.extreme_labels(prediction, typical)
+            effects = self.contributions(rows, extremes, gradient)
+        reach: Floats = np.ptp(effects, axis=0)
+        return reach
+
+    def contested_labels(self, said: list[Codes], known: Tally) -> list[Codes] | None:
+        """Given several models' predictions: labels that, beside this one's surprises, could put
+        one model furthest ahead of another. None if it takes every model's surprises.
+        """
+        kind = self.label_type
+        if not kind.is_amount:
+            return None if kind.is_list else said
+        said = list(map(kind.nearest_labels, said))
+        error = kind.surprising_error(known.labels[0], known.rows, self.outputs.prediction)
+        ends = [kind.extreme_labels(end(said, 0), error) for end in (np.min, np.max)]
+        return ends if self.direction < 0 else ends + said  # a loss's lead is least beyond them
+
+    def own_surprises(self, known: Tally) -> Codes:
+        """The `surprises` as this measure reads them most quickly. Rows may share them."""
+        if self.label_type.has_classes and self.has_two_classes:
+            return self.label_type.offered_codes[:, None]
+        return self.surprises(known)
+
     def _kept(self, make: Callable[..., T], *options: Any) -> T:
         """`make(prediction, *options)`, which the next cell of a table often needs again."""
         cache, key = self.outputs.cache, (self.label_type, options)
@@ -218,25 +264,26 @@ class Measure(ABC):
         return kept
 
     def numbers(self, rows: Rows) -> Ints:
-        return np.arange(len(self.weight))[rows]
+        return np.arange(len(self.weight))[rows] if isinstance(rows, slice) else rows
 
     def sum(self, tallies: Iterable[Tally]) -> Floats:
-        return sum((self.totals(tally) for tally in tallies), np.zeros(self.n_totals))
+        rows = picked(np.any([part.weight > 0 for part in self.parts], axis=0))
+        return sum((self.totals(tally.among(rows)) for tally in tallies), np.zeros(self.n_totals))
+
+    def expected_totals(self, beliefs: Beliefs, mass: Floats, rows: Rows = ALL) -> Floats:
+        """By beliefs about just these rows, each of which counts for its mass."""
+        return self.totals(Tally(rows, beliefs.labels, beliefs.probability * mass))
 
     def value(self, totals: Floats) -> float:
         with np.errstate(all="ignore"):
             return float(self.formula(totals))
 
-    def moving_totals(self) -> Ints:
-        """Those that the formula reads."""
-        return np.arange(self.n_totals)
-
     def gradient(self, totals: Floats) -> Floats:
         """By the complex step, which is exact to rounding (Squire and Trapp 1998)."""
         step = 1e-20 * max(float(np.abs(totals).max()), 1e-100)
-        gradient, moving = np.zeros(len(totals)), self.moving_totals()
-        for some in np.array_split(moving, 1 + len(moving) // 256):
-            moved = (some[:, None] == np.arange(len(totals))) * (1j * step)
+        gradient, every = np.zeros(len(totals)), np.arange(len(totals))
+        for some in np.array_split(every, 1 + len(every) // 256):
+            moved = (some[:, None] == every) * (1j * step)
             with np.errstate(all="ignore"):
                 gradient[some] = self.formula(totals + moved).imag / step
         return np.nan_to_num(gradient, posinf=0.0, neginf=0.0)
@@ -248,15 +295,37 @@ class Measure(ABC):
 
     def moments(self, beliefs: Beliefs, gradient: Floats) -> tuple[Floats, Floats]:
         """Mean and variance of each row's linearised contribution, under the beliefs."""
-        rows, (mean, variance) = self.telling_rows(), np.zeros((2, len(self.weight)))
-        if rows is not ALL:  # on the other rows, one label is as good as another
-            mean += self.contributions(ALL, beliefs.labels[:1], gradient).sum(0) * beliefs.total
-        values = self.contributions(rows, beliefs.labels_of(rows), gradient)
-        chances = beliefs.probability[:, rows]
-        mean[rows] = np.einsum("sn,sn->n", chances, values)
-        values = values - mean[rows]
-        variance[rows] = np.einsum("sn,sn,sn->n", chances, values, values)
+        if (rows := self._doubtful_rows(beliefs)) is ALL:
+            return self._moments(ALL, beliefs, gradient)
+        mean = self.contributions(ALL, beliefs.labels[:1], gradient).sum(0) * beliefs.total
+        variance = np.zeros(len(mean))
+        mean[rows], variance[rows] = self._moments(rows, beliefs.of(rows), gradient)
         return mean, variance
+
+    def _doubtful_rows(self, beliefs: Beliefs) -> Rows:
+        """On the other rows, one of the believed labels is as good as another."""
+        return self.telling_rows
+
+    def _moments(self, rows: Rows, beliefs: Beliefs, gradient: Floats) -> tuple[Floats, Floats]:
+        values = self.contributions(rows, beliefs.labels, gradient)
+        mean = np.einsum("sn,sn->n", beliefs.probability, values)
+        values = values - mean
+        return mean, np.einsum("sn,sn,sn->n", beliefs.probability, values, values)
+
+
+def picked(rows: Bools) -> Rows:
+    """Their numbers; or all rows, unless picking them saves time."""
+    return np.flatnonzero(rows) if 0 < np.count_nonzero(rows) < 0.4 * len(rows) else ALL
+
+
+def yes_or_no_moments(
+    base: Floats, gain: Floats, is_yes: Bools, beliefs: Beliefs
+) -> tuple[Floats, Floats]:
+    """Of a contribution that is `base`, and greater by `gain` for the labels that say yes."""
+    chance = np.einsum("sn,sn->n", beliefs.probability, is_yes).astype(np.float64)
+    mean = base * beliefs.total + gain * chance
+    below = base - mean
+    return mean, np.maximum(beliefs.total - chance, 0) * below**2 + chance * (below + gain) ** 2
 
 
 def ratio(numerator: Array, denominator: Array, otherwise: float = np.nan) -> Array:

@@ -11,12 +11,12 @@ import numpy as np
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.base import Metric, Words
 from fewlabels.metrics.lists.imagined import N_IMAGINED, Imagination, are_imagined
-from fewlabels.metrics.measure import ALL, Array, Binding, Measure, Rows, ratio
+from fewlabels.metrics.measure import ALL, Array, Binding, Measure, Rows, ratio, yes_or_no_moments
 from fewlabels.metrics.scores.doubts import require_clear_score
 from fewlabels.questions.classes import Classes
 from fewlabels.questions.numbers import Numbers
 from fewlabels.questions.scale import Scale
-from fewlabels.records import Bools, Codes, Floats, Ints, Outputs, Tally
+from fewlabels.records import Beliefs, Bools, Codes, Floats, Ints, Outputs, Tally
 
 SMALLEST_ROOT = 1e-30  # a root has no slope at 0
 
@@ -57,8 +57,10 @@ class RowMean(Measure):
         super().__init__(metric.name, binding)
         self.metric, self.error_power = metric, metric.error_power
         self.is_opaque = metric.is_opaque
+        self.minds_any_error = metric.is_opaque and self.label_type.is_amount
         self.limits, self.direction = (metric.lowest, metric.highest), metric.direction
-        self.needs_model = metric.needs_model
+        self.needs_model, self.is_linear = metric.needs_model, not metric.root
+        self.is_mean_label = self.label_type.is_amount and not self.needs_model
         if metric.limits_of is not None:
             self.limits = metric.limits_of(binding)
         self.among = None if metric.among is None else metric.among(binding)
@@ -70,14 +72,23 @@ class RowMean(Measure):
         return self.metric.row_value(self, rows, labels)
 
     def totals(self, tally: Tally) -> Floats:
-        values = np.broadcast_to(self.row_values(tally.rows, tally.labels), tally.mass.shape)
-        of_rows = tally.mass.sum(0, np.float64), np.einsum("sn,sn->n", tally.mass, values)
-        return np.array([sums @ self.weight[tally.rows] for sums in of_rows])
+        values, weight = self.row_values(tally.rows, tally.labels), self.weight[tally.rows]
+        if values.shape[-1:] == (1,):  # all rows have the same
+            by_label = tally.mass @ weight
+            return np.array([by_label.sum(), (by_label[:, None] * values).sum()])
+        of_rows = np.einsum("sn,sn->n", tally.mass, np.broadcast_to(values, tally.mass.shape))
+        return np.array([tally.spread.total @ weight, of_rows @ weight])
 
     def contributions(self, rows: Rows, labels: Codes, gradient: Floats) -> Floats:
         values = gradient[0] + gradient[1] * self.row_values(rows, labels)
         weighted: Floats = values * self.weight[rows]
         return weighted
+
+    def _moments(self, rows: Rows, beliefs: Beliefs, gradient: Floats) -> tuple[Floats, Floats]:
+        if not self.metric.is_share:
+            return super()._moments(rows, beliefs, gradient)
+        base, gain = np.outer(gradient, self.weight[rows])
+        return yes_or_no_moments(base, gain, self.row_values(rows, beliefs.labels), beliefs)
 
     def formula(self, totals: Array) -> Array:
         mean = ratio(totals[..., 1], totals[..., 0])

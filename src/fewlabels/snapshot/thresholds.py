@@ -87,11 +87,15 @@ class Scored:
         """
         d, most = self.binding.d, np.zeros(len(self.binding.label_type.classes))
         assert d is not None
-        below = np.flatnonzero(~flagged & (d > 0) & ~np.isnan(self.score))
-        below = below[np.argsort(-self.score[below], kind="stable")]
-        part = np.zeros(len(d)) if self.part is None else self.part
-        next_down = d[below[np.unique(part[below], return_index=True)[1]]].max(initial=1)
-        most[self.binding.positive] = np.count_nonzero(d[flagged]) + MISSED * (next_down - 1)
+        most[self.binding.positive] = np.count_nonzero(flagged & (d > 0))
+        if d.max() > 1:
+            below = np.flatnonzero(~flagged & (d > 0) & ~np.isnan(self.score))
+            part = 0 * below if self.part is None else self.part[below]
+            top = np.full(part.max(initial=0) + 1, -np.inf)
+            np.maximum.at(top, part, score := self.score[below].astype(np.float64))
+            tops = np.flatnonzero(score == top[part])
+            next_down = below[tops[np.unique(part[tops], return_index=True)[1]]]
+            most[self.binding.positive] += MISSED * (d[next_down].max(initial=1) - 1)
         return most
 
 

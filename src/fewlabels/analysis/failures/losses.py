@@ -124,9 +124,9 @@ def row_sums(evidence: Evidence, measure: RowMean) -> Floats:
         # The frame counts as a sample even when it is the whole pool: some slice of a pool is
         # always the worst, and that is no weakness of the model.
         add_products(tally.rows, tally.mass * behind[tally.rows], weight, loss)
-    for step, share in zip(evidence.steps, evidence.weights, strict=True):
-        weight, loss = (step.residuals(measure, g, evidence.values) for g in (of_weight, of_loss))
-        add_products(step.rows, share**2 * (1 - step.chance[None]), weight, loss)
+    draws = evidence.draws
+    weight, loss = (draws.residuals(measure, g, evidence.values) for g in (of_weight, of_loss))
+    add_products(draws.rows, draws.weight**2 * draws.unsampled[None], weight, loss)
     mass = measure.weight * evidence.answer_mass * ~is_cant_tell(evidence.values)
     sums.n_labels[:], sums.label_mass[:], sums.label_mass_squared[:] = mass > 0, mass, mass**2
     sums.size[:] = evidence.d * measure.weight

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fewlabels.inference.design import expected_totals, with_floor
+from fewlabels.inference.design import with_floor
 from fewlabels.inference.leads import Standings, Tangents
 from fewlabels.inference.planning import SAMPLE_ROWS, goals_for, lacking, planned_chances
 from fewlabels.methods.base import Contest
@@ -19,7 +19,7 @@ def contest_weights(
 ) -> Floats:
     """Those of the smallest sample that would decide. `is_blank` ignores all labels."""
     candidates, evidence = contest.candidates, contest.evidence()
-    totals = [expected_totals(measure, beliefs, d) for measure in candidates.measures]
+    totals = [measure.expected_totals(beliefs, d) for measure in candidates.measures]
     values = [m.value(own) for m, own in zip(candidates.measures, totals, strict=True)]
     believed = candidates.sign * np.array(values)
     believed[np.isnan(believed)] = np.nanmin([*believed, 0])

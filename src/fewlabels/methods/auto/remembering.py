@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewlabels.inference.design import expected_totals
 from fewlabels.methods.auto.stack import softmax
 from fewlabels.methods.base import Task
 from fewlabels.records import Beliefs, Floats, Ints
@@ -47,7 +46,7 @@ def _trust(task: Task, rows: Ints, values: Floats, every: Beliefs, alone: Belief
     """The posterior mean, from each label's effect on the targets, taken to be normal."""
     targets, gain, information = task.targets[:MOST_TARGETS], 0.0, 0.0
     for measure in targets:
-        gradient = measure.gradient(expected_totals(measure, alone, task.frame.d))
+        gradient = measure.gradient(measure.expected_totals(alone, task.frame.d))
         means, noise = [], np.zeros(len(rows))
         for beliefs in (every, alone):
             effects = measure.contributions(rows, beliefs.labels_of(rows), gradient)

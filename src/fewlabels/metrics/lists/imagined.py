@@ -24,6 +24,12 @@ def are_imagined(labels: Codes) -> bool:
     return labels.dtype.kind != "O"
 
 
+def fraction(values: Floats) -> Floats:
+    """`values % 1`, which NumPy is slow at."""
+    rest: Floats = values - np.floor(values)
+    return rest
+
+
 class Imagination(ABC):
     """What a method needs in order to weigh the imagined labels."""
 
@@ -54,11 +60,10 @@ class Lattice:
         self._shift = shifts if own else (np.floor(shifts * N_IMAGINED) + 0.5) / N_IMAGINED
         self._stride = _STRIDES[dimension % len(_STRIDES)] / N_IMAGINED
 
-    def uniform(self, number: int) -> Floats:
-        values: Floats = (self._shift + number * self._stride) % 1
-        return values
+    def uniform(self, number: Ints | int) -> Floats:
+        return fraction(self._shift + number * self._stride)
 
-    def normal(self, number: int) -> Floats:
+    def normal(self, number: Ints | int) -> Floats:
         from scipy.special import ndtri
 
         values: Floats = ndtri(np.clip(self.uniform(number), 1e-3, 1 - 1e-3))

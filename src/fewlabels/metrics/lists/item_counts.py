@@ -2,35 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fewlabels.metrics.lists.imagined import (
-    IMAGINED,
     N_IMAGINED,
     Imagination,
     Lattice,
     are_imagined,
+    fraction,
 )
-from fewlabels.metrics.measure import ALL, Rows
-from fewlabels.questions.lists.items import (
-    CLASS_BITS,
-    CLASS_MASK,
-    ItemList,
-    codes_of,
-    items_of,
-    key_of,
-    spread_out,
-)
+from fewlabels.metrics.lists.mistakes import Counted, Listed
+from fewlabels.questions.lists.items import CLASS_BITS, CLASS_MASK, ItemList, items_of, spread_out
 from fewlabels.records import Bools, Codes, Floats, Ints, Items, Outputs
 from fewlabels.values.odds import logit
-
-# The columns of the counts: these two, then a block with a column for each class for each of those.
-ROWS, EXACT = range(2)
-TP, FP, FN, HAS = range(4)
 
 # Only a starting point, which the labels then weigh.
 USUAL_PRECISION, SUREST = 0.75, 0.05  # the chance of an item with no score; no item is surer
@@ -38,8 +26,8 @@ REPLACED = 0.7  # the chance that a wrong item stands in place of a missed one
 USUAL_MISSES, FEWEST_MISSES = 0.15, 0.1  # beside those: for each predicted item, and in any row
 IF_EMPTY = 0.8  # the fewest misses in a row with no predicted item, where most rows have one
 FOUND_BY_OTHER = 0.7  # the chance that a miss is an item that a later model has
-FEW_COLUMNS = 0.2  # of them all, which are worth picking out
-_ROW_BITS = 24
+_NUMBERS = np.arange(N_IMAGINED)
+_ROW_BITS, _BLOCK = 24, 2048
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -57,121 +45,109 @@ def _mixed(rows: Ints, keys: Ints) -> Any:
     return rows.astype(np.uint64) << np.uint64(64 - _ROW_BITS) | checksum
 
 
+def _merged(parts: Sequence[Items]) -> Items:
+    rows, keys = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(rows, kind="stable")
+    return Items(rows[order], keys[order])
+
+
 class ItemCounts(Imagination):
+    """One model's mistakes, on real labels and on the imagined ones."""
+
     def __init__(self, label_type: ItemList, outputs: Outputs, first: Outputs) -> None:
         self.n_classes, self.n_rows = len(label_type.classes), len(outputs.prediction)
-        self.n_columns = 2 + 4 * self.n_classes
         self.predicted = items_of(outputs.prediction)
+        self.classes = (self.predicted.keys & CLASS_MASK).astype(np.int16)
         self.n_predicted = np.bincount(self.predicted.rows, minlength=self.n_rows)
         self._starts = np.cumsum(self.n_predicted) - self.n_predicted
-        self._known = np.sort(np.append(_mixed(*self.predicted), np.uint64(2**64 - 1)))
-        self._label_type, self._first, self._rows = label_type, first, np.arange(self.n_rows)
+        self._label_type, self._first, self._is_first = label_type, first, outputs is first
 
     @cached_property
     def _guess(self) -> _FirstGuess:
-        return _FirstGuess(self._label_type, self._first)
+        items = self.predicted if self._is_first else items_of(self._first.prediction)
+        return _FirstGuess(self._label_type, self._first, items)
 
     @cached_property
-    def all_misplaced(self) -> Codes:
-        """For each text, a label with spans of the predicted classes, all in other places."""
-        rows, place = spread_out(self.n_predicted)
-        classes = np.sort(rows << CLASS_BITS | self.predicted.keys & CLASS_MASK) & CLASS_MASK
-        return codes_of(Items(rows, key_of((place, place, classes))), self.n_rows)
+    def _index(self) -> tuple[Any, Ints]:
+        order = np.argsort(mixed := _mixed(*self.predicted))
+        return np.append(mixed[order], np.uint64(2**64 - 1)), np.append(order, -1)
 
-    def columns(self, block: int, classes: Ints) -> Ints:
-        return 2 + block * self.n_classes + classes
+    def _find(self, rows: Ints, keys: Ints) -> Ints:
+        """Each item's place among the predicted ones, or -1."""
+        (known, order), mixed = self._index, _mixed(rows, keys)
+        at = np.searchsorted(known, mixed)
+        return np.where(known[at] == mixed, order[at], -1)
 
-    def _count(self, rows: Ints, items: Items, wanted: Bools | None = None) -> Any:
-        """A sparse line of counts for each of `rows`, among which `items.rows` are positions.
+    def _listed(self, wrong: Items, missed: Items, n_labels: int, n_rows: int) -> Listed:
+        missed = Items(missed.rows, (missed.keys & CLASS_MASK).astype(np.int16))
+        return Listed([wrong, missed], n_labels, n_rows, self.n_classes)
 
-        The column `ROWS`, which would be all 1, is empty. So may be those that are not `wanted`.
-        """
-        from scipy.sparse import coo_array
+    def on_labels(self, rows: Ints, labels: Codes) -> Listed:
+        n_labels, of_cell = len(labels), np.repeat(rows, len(labels))
+        items = items_of(np.broadcast_to(labels, (n_labels, len(rows))).T.ravel())
+        places, sizes = self._find(of_cell[items.rows], items.keys), self.n_predicted[of_cell]
+        # Each cell has all of its row's predicted items, which are wrong unless the label has them.
+        cells, shift = np.repeat(np.arange(len(sizes)), sizes), np.cumsum(sizes) - sizes
+        shift -= self._starts[of_cell]
+        is_wrong, hit = np.ones(len(cells), bool), places >= 0
+        is_wrong[shift[items.rows[hit]] + places[hit]] = False
+        wrong = np.flatnonzero(is_wrong)
+        return self._listed(
+            Items(cells[wrong], self.classes[wrong - shift[cells[wrong]]]),
+            Items(items.rows[~hit], items.keys[~hit]),
+            n_labels,
+            len(rows),
+        )
 
-        guesses, sizes = self.predicted.keys & CLASS_MASK, self.n_predicted
-        if wanted is not None and not wanted[EXACT]:
-            matters = wanted[2:].reshape(-1, self.n_classes).sum(0) > 0
-            kept, own = matters[items.keys & CLASS_MASK], matters[guesses]
-            items, guesses = Items(items.rows[kept], items.keys[kept]), guesses[own]
-            sizes = np.bincount(self.predicted.rows[own], minlength=self.n_rows)
-        mixed, classes = _mixed(rows[items.rows], items.keys), items.keys & CLASS_MASK
-        hit: Bools = self._known[np.searchsorted(self._known, mixed)] == mixed
-        owners, within = spread_out(sizes[rows])
-        guesses = guesses[(np.cumsum(sizes) - sizes)[rows[owners]] + within]
-        n_wrong = np.bincount(items.rows, np.where(hit, -1, 1), len(rows)) + sizes[rows]
-        exact = np.flatnonzero(n_wrong == 0)
-        present = np.sort(items.rows << CLASS_BITS | classes)
-        present = present[np.diff(present, prepend=-1) > 0]
-        entries: list[tuple[Ints, Ints, int]] = [
-            (exact, np.full(len(exact), EXACT), 1),
-            (items.rows, self.columns(TP, classes) + (FN - TP) * self.n_classes * ~hit, 1),
-            (owners, self.columns(FP, guesses), 1),
-            (items.rows[hit], self.columns(FP, classes[hit]), -1),
-            (present >> CLASS_BITS, self.columns(HAS, present & CLASS_MASK), 1),
-        ]
-        line, column, value = zip(*entries, strict=True)
-        at = np.concatenate(line, dtype=np.int32), np.concatenate(column, dtype=np.int32)
-        values = np.repeat(np.array(value, np.float64), list(map(len, line)))
-        return coo_array((values, at), (len(rows), self.n_columns))
+    def on_strangers(self, labels: Sequence[Items]) -> Listed:
+        """On the prediction, and then on labels of every row that share no item with it."""
+        size = len(labels) + 1
+        cells = (self.predicted.rows[:, None] * size + np.arange(1, size)).ravel()
+        missed = _merged([Items(rows * size + n, keys) for n, (rows, keys) in enumerate(labels, 1)])
+        wrong = Items(cells, np.repeat(self.classes, size - 1))
+        return self._listed(wrong, missed, size, self.n_rows)
 
     @cached_property
-    def _imagined(self) -> Any:
-        from scipy.sparse import vstack
-
-        labels = self._guess.imagine(self.predicted)
-        counts = vstack([self._count(self._rows, items).tocsr() for items in labels])
-        counts.eliminate_zeros()
-        return counts
+    def on_imagined(self) -> Listed:
+        guess, first = self._guess, self._guess.items
+        if self._is_first:
+            is_wrong, drawn = guess.is_dropped.copy(), guess.missed(None)
+        else:
+            places, kept = self._find(*first), ~guess.is_dropped
+            is_wrong = np.ones((len(self.classes), N_IMAGINED), bool)
+            is_wrong[places[places >= 0]] = guess.is_dropped[places >= 0]
+            own = ~np.isin(np.arange(len(self.classes)), places)
+            item, label = np.nonzero(kept & (places < 0)[:, None])
+            lacking = Items(first.rows[item] * N_IMAGINED + label, first.keys[item])
+            drawn = _merged([guess.missed(Items(*(x[own] for x in self.predicted))), lacking])
+        if not self._label_type.has_places:  # a label has each tag once
+            both = np.sort(drawn.rows << CLASS_BITS | drawn.keys)
+            both = both[np.diff(both, prepend=-1) > 0]
+            drawn = Items(both >> CLASS_BITS, both & CLASS_MASK)
+        # One that is drawn as a miss may be a predicted item, unless it is in no model's place.
+        placed = np.flatnonzero(drawn.keys >= 0)
+        places = self._find(drawn.rows[placed] // N_IMAGINED, drawn.keys[placed])
+        hits = placed[places >= 0]
+        is_wrong[places[places >= 0], drawn.rows[hits] % N_IMAGINED] = False
+        item, label = np.divmod(np.flatnonzero(is_wrong), N_IMAGINED)
+        wrong = Items(self.predicted.rows[item] * N_IMAGINED + label, self.classes[item])
+        missed = Items(*(np.delete(x, hits) for x in drawn))
+        return self._listed(wrong, missed, N_IMAGINED, self.n_rows)
 
     @cached_property
-    def _by_column(self) -> Any:
-        """In which one class's counts are found without a pass over those of the others."""
-        return self._imagined.tocsc()
-
-    def _lines(
-        self, rows: Ints, labels: Codes, wanted: Bools
-    ) -> Iterator[tuple[Any, Any, Rows, Rows]]:
-        """Some of the labels, a matrix of counts, its line for each of them, and its columns."""
-        shape = (len(labels), len(rows))
-        if labels.size and are_imagined(labels):
-            is_all = np.array_equal(labels, IMAGINED) and np.array_equal(rows, self._rows)
-            lines = ALL if is_all else ((-1 - labels.astype(np.intp)) * self.n_rows + rows).ravel()
-            if 20 * len(rows) <= self.n_rows:
-                yield ..., self._imagined[lines], ALL, ALL
-            elif wanted.mean() < FEW_COLUMNS:
-                yield ..., self._by_column[:, wanted], lines, np.flatnonzero(wanted)
-            else:
-                yield ..., self._imagined, lines, ALL
-            return
-        labels, rows = np.broadcast_to(labels, shape), np.broadcast_to(rows, shape)
-        yield ..., self._count(rows.ravel(), items_of(labels.ravel()), wanted), ALL, ALL
-
-    def totals(self, rows: Ints, labels: Codes, mass: Floats, wanted: Bools) -> Floats:
-        """Of the `wanted` columns; the others mean nothing."""
-        totals = np.zeros(self.n_columns)
-        for which, counts, lines, columns in self._lines(rows, labels, wanted):
-            of_line = mass[which].ravel()
-            if not isinstance(lines, slice):
-                of_line = np.bincount(lines, of_line, counts.shape[0])
-            totals[columns] += of_line @ counts
-        totals[ROWS] = mass.sum()
-        return totals
-
-    def values(self, rows: Ints, labels: Codes, worth: Floats) -> Floats:
-        """`worth . counts` for each candidate label of each row."""
-        values = np.full((len(labels), len(rows)), worth[ROWS])
-        for which, counts, lines, columns in self._lines(rows, labels, worth != 0):
-            values[which] += np.atleast_1d(counts @ worth[columns])[lines].reshape(
-                values.shape if which is ... else -1
-            )
-        return values
+    def counted_on_imagined(self) -> Counted:
+        if not (self._is_first and self._label_type.has_places):
+            return self.on_imagined.counted()
+        guess = self._guess  # none of its misses can be a predicted item, whatever its class
+        counts = np.array([guess.by_row(guess.is_dropped).T, guess.n_missed.T], np.float64)
+        return Counted(counts)
 
     def traits(self, rows: Ints, labels: Codes) -> Floats:
-        worth = np.zeros((2, self.n_columns))
-        for line, block in zip(worth, (FP, FN), strict=True):
-            line[self.columns(block, np.arange(self.n_classes))] = 1
-        counts = np.array([self.values(rows, labels, line) for line in worth])
-        traits: Floats = counts / self._scale(rows)
+        if are_imagined(labels):
+            mistakes = self.counted_on_imagined.of_rows(rows)
+        else:
+            mistakes = self.on_labels(rows, labels).counted()
+        traits: Floats = mistakes.counts / self._scale(rows)
         return traits
 
     def _scale(self, rows: Ints) -> Floats:
@@ -202,15 +178,12 @@ def _cut_short(sizes: Ints, lengths: Floats) -> Floats:
 class _FirstGuess:
     """How likely the first model's items are to be right, and how many it misses."""
 
-    def __init__(self, label_type: ItemList, outputs: Outputs) -> None:
-        self._has_places, self.items = label_type.has_places, items_of(outputs.prediction)
-        rows, classes, n_rows = (
-            self.items.rows,
-            self.items.keys & CLASS_MASK,
-            len(outputs.prediction),
-        )
+    def __init__(self, label_type: ItemList, outputs: Outputs, items: Items) -> None:
+        self._has_places, self.items = label_type.has_places, items
+        rows, classes, n_rows = items.rows, items.keys & CLASS_MASK, len(outputs.prediction)
+        self._sizes = sizes = np.bincount(rows, minlength=n_rows)
         chance = np.full(len(rows), np.nan) if outputs.item_scores is None else outputs.item_scores
-        self.misses: Floats = FEWEST_MISSES + USUAL_MISSES * np.bincount(rows, minlength=n_rows)
+        self.misses: Floats = FEWEST_MISSES + USUAL_MISSES * sizes
         shares = np.bincount(classes, minlength=len(label_type.classes)) + 1.0
         shares = (shares + shares.mean() / 10)[None]
         if outputs.proba is not None:
@@ -219,7 +192,6 @@ class _FirstGuess:
             replacing = REPLACED * np.bincount(rows, np.nan_to_num(1 - chance), n_rows)
             self.misses = np.maximum(others.sum(1) - replacing, FEWEST_MISSES)
             shares = others + FEWEST_MISSES / 2 * shares / shares.sum()
-        sizes = np.bincount(rows, minlength=n_rows)
         self.misses = np.maximum(self.misses, IF_EMPTY * np.mean(sizes > 0) * (sizes == 0))
         if outputs.lengths is not None:
             self.misses = np.maximum(self.misses, _cut_short(sizes, outputs.lengths))
@@ -227,37 +199,55 @@ class _FirstGuess:
         # Row i's classes part the range from i to i + 1 by their shares; one line may serve all.
         self._edges = shares.cumsum(1) / shares.sum(1)[:, None] + np.arange(len(shares))[:, None]
 
-    def _missed_classes(self, rows: Ints, uniform: Floats) -> Ints:
-        n_lines, n_classes = self._edges.shape
-        line = rows % n_lines
-        found = np.searchsorted(self._edges.ravel(), line + uniform) - line * n_classes
-        classes: Ints = np.clip(found, 0, n_classes - 1)
-        return classes
+    def _is_unlucky(self, share: float) -> Bools:
+        """(items, labels): whether its uniform number is below that share of its chance of being
+        wrong, whose log odds rise with the label's hardness.
+        """
+        places = np.arange(self._sizes.max(initial=0))[:, None]
+        luck = Lattice(0, places, 2 + places).uniform(_NUMBERS) / share
+        least = np.where(luck < 1, logit(luck, 1e-12), np.inf) - Lattice(1, 0, 0).normal(_NUMBERS)
+        doubts, places = -logit(self.chance, SUREST)[:, None], spread_out(self._sizes)[1]
+        blocks = (slice(start, start + _BLOCK) for start in range(0, len(places) + 1, _BLOCK))
+        return np.vstack([doubts[block] > least.take(places[block], 0) for block in blocks])
 
-    def imagine(self, later: Items) -> Iterator[Items]:
-        """Each imagined label of every row. Some misses are items that only `later` has."""
-        items, n_rows = self.items, len(self.misses)
-        only_later = ~np.isin(_mixed(*later), _mixed(*items))
-        n_later = np.bincount(later.rows[only_later], minlength=n_rows)
-        later_keys, later_start = later.keys[only_later], np.cumsum(n_later) - n_later
-        place = spread_out(np.bincount(items.rows, minlength=n_rows))[1]
-        fate, doubt = Lattice(0, place, 2 + place), -logit(self.chance, SUREST)
-        hardness, rounding, wealth = Lattice(1, 0, 0), Lattice(2, 0, 1), Lattice(3, 0, 5)
-        kind, sharing = (Lattice(n, np.arange(n_rows), 2 + n, own=True) for n in (4, 5))
-        for number in range(N_IMAGINED):
-            wrong = 1 / (1 + np.exp(-doubt - hardness.normal(number)))
-            luck = fate.uniform(number) / wrong
-            misses = self.misses * np.exp(0.8 * wealth.normal(number) - 0.8**2 / 2)
-            misses += np.bincount(items.rows[luck < REPLACED], minlength=n_rows)
-            rows, nth = spread_out((misses + rounding.uniform(number)).astype(np.intp))
-            keys = self._missed_classes(rows, (kind.uniform(number)[rows] + nth * _GOLDEN) % 1)
-            if self._has_places:  # places that no model has
-                keys -= (nth + 1) << CLASS_BITS
-            is_shared = (sharing.uniform(number)[rows] + nth * _GOLDEN) % 1 < FOUND_BY_OTHER
-            is_shared &= nth < n_later[rows]
-            turn = (nth + number)[is_shared] % n_later[rows[is_shared]]
-            keys[is_shared] = later_keys[later_start[rows[is_shared]] + turn]
-            rows = np.append(items.rows[luck >= 1], rows)
-            keys = np.append(items.keys[luck >= 1], keys)
-            once = np.unique(_mixed(rows, keys), return_index=True)[1]
-            yield Items(rows[once], keys[once])
+    def by_row(self, of_items: Bools) -> Ints:
+        counts, has_items = np.zeros((len(self._sizes), N_IMAGINED), np.int32), self._sizes > 0
+        starts = (np.cumsum(self._sizes) - self._sizes)[has_items]
+        counts[has_items] = np.add.reduceat(of_items, starts, dtype=np.int32)
+        return counts
+
+    @cached_property
+    def is_dropped(self) -> Bools:
+        """(items, labels): which imagined labels lack each item."""
+        return self._is_unlucky(1)
+
+    @cached_property
+    def n_missed(self) -> Ints:
+        """(rows, labels): how many other items each has."""
+        wealth, rounding = Lattice(3, 0, 5).normal(_NUMBERS), Lattice(2, 0, 1).uniform(_NUMBERS)
+        misses = self.misses[:, None] * np.exp(0.8 * wealth - 0.8**2 / 2)
+        misses += self.by_row(self._is_unlucky(REPLACED))
+        counts: Ints = (misses + rounding).astype(np.intp)
+        return counts
+
+    def missed(self, only_later: Items | None) -> Items:
+        """Those other items, by cell as in `Listed`. Some are those that only a later model has."""
+        (cells, nth), n_rows = spread_out(self.n_missed.ravel()), len(self.misses)
+        rows = cells // N_IMAGINED
+
+        def uniform(stream: int) -> Floats:
+            lattice = Lattice(stream, np.arange(n_rows)[:, None], 2 + stream, own=True)
+            return fraction(lattice.uniform(_NUMBERS).ravel()[cells] + nth * _GOLDEN)
+
+        n_lines, n_classes = self._edges.shape
+        line = rows if n_lines > 1 else 0
+        keys = np.searchsorted(self._edges.ravel(), line + uniform(4)) - line * n_classes
+        keys = np.clip(keys, 0, n_classes - 1)
+        if self._has_places:  # places that no model has
+            keys -= (nth + 1) << CLASS_BITS
+        if only_later is not None:
+            n_later = np.bincount(only_later.rows, minlength=n_rows)
+            shared = np.flatnonzero((uniform(5) < FOUND_BY_OTHER) & (nth < n_later[rows]))
+            turn = (nth + cells % N_IMAGINED)[shared] % n_later[rows[shared]]
+            keys[shared] = only_later.keys[(np.cumsum(n_later) - n_later)[rows[shared]] + turn]
+        return Items(cells, keys)

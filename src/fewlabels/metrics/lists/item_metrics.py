@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Literal, cast
 
 import numpy as np
@@ -18,24 +19,35 @@ from fewlabels.metrics.confusion import (
     precision,
     recall,
 )
-from fewlabels.metrics.lists.imagined import Imagination
-from fewlabels.metrics.lists.item_counts import (
-    EXACT,
-    FN,
-    FP,
-    HAS,
-    ROWS,
-    TP,
-    ItemCounts,
-    item_counts,
+from fewlabels.metrics.lists.imagined import IMAGINED, Imagination, are_imagined
+from fewlabels.metrics.lists.item_counts import ItemCounts, item_counts
+from fewlabels.metrics.lists.mistakes import Counted, Listed
+from fewlabels.metrics.measure import (
+    ALL,
+    Array,
+    Binding,
+    Measure,
+    Rows,
+    picked,
+    ratio,
+    yes_or_no_moments,
 )
-from fewlabels.metrics.measure import Array, Binding, Measure, Rows, ratio
-from fewlabels.questions.lists.items import CLASS_MASK, ItemList, code_of, items_of
+from fewlabels.questions.lists.items import (
+    CLASS_BITS,
+    CLASS_MASK,
+    ItemList,
+    code_of,
+    codes_of,
+    items_of,
+    key_of,
+    spread_out,
+)
 from fewlabels.questions.lists.spans import Spans
 from fewlabels.questions.lists.tags import Tags
-from fewlabels.records import Bools, Code, Codes, Floats, Ints, Tally
+from fewlabels.records import Beliefs, Bools, Code, Codes, Floats, Ints, Items, Tally
 from fewlabels.results import Note
 
+_NO_ITEMS = Items(*np.zeros((2, 0), np.intp))
 _COUNTLESS = 1e12  # misses in a row: nothing limits them
 _ON_UNSEEN = (
     "Assumes that classes with no label yet do, on average, roughly as the model's scores and the "
@@ -55,22 +67,70 @@ class ItemMetric(Metric):
 
 
 class ItemMeasure(Measure):
-    """Each total adds up some of the columns of `ItemCounts`."""
+    """It reads the mistakes in one class, in each class, or in all together.
+
+    The codes from 0 up stand for its own surprises, as those below 0 do for the imagined labels.
+    """
+
+    label_type: ItemList
 
     def __init__(self, metric: ItemMetric, binding: Binding) -> None:
         super().__init__(metric.name, binding)
         self.metric, self.undefined = metric, metric.undefined
-        self._total_of = np.full(self.items.n_columns, -1)  # for each column; -1 for none
-        self._total_of[ROWS] = 0
+        self.averages_classes = self.has_thin_ratios = metric.average == "macro"
 
-    @property
+    @cached_property
     def items(self) -> ItemCounts:
         first = self.binding.first_outputs or self.outputs
-        return item_counts(cast(ItemList, self.label_type), self.outputs, first)
+        return item_counts(self.label_type, self.outputs, first)
+
+    def _own(self, mistakes: Listed) -> Listed | Counted:
+        if self.positive is not None:
+            return mistakes.of_class(self.positive)
+        return mistakes if self.averages_classes else mistakes.counted()
+
+    @cached_property
+    def _on_imagined(self) -> Listed | Counted:
+        is_of_all = self.positive is None and not self.averages_classes
+        return self.items.counted_on_imagined if is_of_all else self._own(self.items.on_imagined)
+
+    @cached_property
+    def _on_surprises(self) -> Listed | Counted:
+        return self._own(self.items.on_strangers(self._strangers))
+
+    @cached_property
+    def _on_nothing(self) -> Listed | Counted:
+        """On an empty label, all predicted items are wrong."""
+        items = self.items
+        predicted = Items(items.predicted.rows, items.classes)
+        return self._own(Listed([predicted, _NO_ITEMS], 1, items.n_rows, items.n_classes))
+
+    def _predicted(self, rows: Rows) -> Listed | Counted:
+        return self._on_nothing if rows is ALL else self._on_nothing.of_rows(self.numbers(rows))
+
+    def _mistakes(self, rows: Rows, labels: Codes) -> Listed | Counted:
+        if not (labels.size and are_imagined(labels)):
+            return self._own(self.items.on_labels(self.numbers(rows), labels))
+        (codes,) = labels.T  # all rows share them
+        if codes[0] >= 0:
+            table = self._on_surprises
+        elif np.array_equal(labels, IMAGINED):
+            table = self._on_imagined
+        else:
+            table = self._on_imagined.of_labels(-1 - codes)
+        return table if rows is ALL else table.of_rows(self.numbers(rows))
+
+    def _doubtful_rows(self, beliefs: Beliefs) -> Rows:
+        if self.positive is None or not are_imagined(beliefs.labels):
+            return self.telling_rows
+        has_mistake = np.zeros(len(self.weight), bool)
+        for cells, _ in cast(Listed, self._on_imagined).kinds:
+            has_mistake[cells // len(IMAGINED)] = True
+        return picked(has_mistake & self.matters)
 
     def possible_labels(self, rows: Ints, known: Tally) -> Codes:
         """At its worst, a row has as many items as any labeled or predicted one, all missed."""
-        prediction, label_type = self.outputs.prediction[rows], cast(ItemList, self.label_type)
+        prediction, label_type = self.outputs.prediction[rows], self.label_type
         labeled = np.bincount(items_of(known.labels[0]).rows, minlength=1)
         most = max(1, labeled.max(), self.items.n_predicted.max())
         classes = label_type.offered_codes if self.positive is None else [self.positive]
@@ -86,16 +146,27 @@ class ItemMeasure(Measure):
         return np.stack([prediction, self.wrong_labels()[rows], worst])
 
     def surprises(self, known: Tally) -> Codes:
-        """A text in which the model found no span may hold as many as the texts that spans are in.
+        others = [codes_of(items, len(self.weight)) for items in self._strangers]
+        return np.array([self.outputs.prediction, *others])
 
+    def own_surprises(self, known: Tally) -> Codes:
+        return np.arange(1 + len(self._strangers))[:, None]
+
+    @cached_property
+    def _strangers(self) -> list[Items]:
+        """Labels that share no item with the prediction: a wrong one, an empty one, and for spans
+        a long one.
+
+        A text in which the model found no span may hold as many as the texts that spans are in.
         That is the size-biased mean, which is what missing whole texts adds to the variance.
         Any text may hold as many as its length calls for, and each span that was found may be
         wrong and stand in place of a missed one.
         """
-        labels, sizes = super().surprises(known), self.items.n_predicted
-        if not cast(ItemList, self.label_type).has_places:
+        items, sizes = self.items, self.items.n_predicted
+        labels = [items_of(self.wrong_labels()), _NO_ITEMS]
+        if not self.label_type.has_places:
             return labels
-        rows, classes = self.items.predicted.rows, self.items.predicted.keys & CLASS_MASK
+        rows, classes = items.predicted.rows, items.classes
         if self.positive is not None:
             rows, classes = rows[classes == self.positive], classes[classes == self.positive]
         if not len(rows):
@@ -105,32 +176,15 @@ class ItemMeasure(Measure):
             self.outputs.lengths * np.mean(1 / self.outputs.lengths[rows]) * len(rows) / len(sizes)
         )
         counts = np.rint(np.maximum(usual, (sizes == 0) * np.bincount(rows)[rows].mean()))
-        distinct, which = np.unique(counts.astype(np.intp), return_inverse=True)
-        ordered = np.sort(classes)
-
-        def missed(count: int) -> Code:
-            kinds = ordered[(2 * np.arange(count) + 1) * len(ordered) // max(2 * count, 1)].tolist()
-            return code_of((place, place, kind) for place, kind in enumerate(kinds))
-
-        more = np.array(list(map(missed, distinct.tolist())))[which]
-        return np.vstack([labels, np.where(counts > sizes, more, self.items.all_misplaced)])
+        owners, place = spread_out(lengths := np.maximum(counts.astype(np.intp), sizes))
+        kinds = np.sort(classes)[(2 * place + 1) * len(classes) // (2 * lengths[owners])]
+        is_found = (counts <= sizes)[owners]
+        found = np.sort(items.predicted.rows << CLASS_BITS | items.classes) & CLASS_MASK
+        kinds[is_found] = found[(counts <= sizes)[items.predicted.rows]]
+        return [*labels, Items(owners, key_of((place, place, kinds)))]
 
     def imagination(self) -> Imagination:
         return self.items
-
-    def totals(self, tally: Tally) -> Floats:
-        mass = tally.mass * self.weight[tally.rows]
-        columns = self.items.totals(
-            self.numbers(tally.rows), tally.labels, mass, self._total_of >= 0
-        )
-        sums = np.bincount(self._total_of + 1, columns, self.n_totals + 1)
-        return np.asarray(sums[1:], np.float64)
-
-    def contributions(self, rows: Rows, labels: Codes, gradient: Floats) -> Floats:
-        worth = np.append(gradient, 0.0)[self._total_of]
-        values = self.items.values(self.numbers(rows), labels, worth)
-        values *= self.weight[rows]
-        return values
 
     def feasible(self, totals: Floats, known: Floats) -> Floats:
         return np.maximum(totals, known)
@@ -143,11 +197,27 @@ class RowShare(ItemMeasure):
 
     def __init__(self, metric: ItemMetric, binding: Binding) -> None:
         super().__init__(metric, binding)
-        positive = self.positive
-        self._total_of[
-            EXACT if positive is None else self.items.columns(HAS, np.array(positive))
-        ] = 1
-        self.direction = 1 if positive is None else -1
+        self.direction = 1 if self.positive is None else -1
+
+    def _is_yes(self, rows: Rows, labels: Codes) -> Bools:
+        mistakes = self._mistakes(rows, labels)
+        if self.positive is None:
+            return np.equal(mistakes.values(np.ones((2, 1))), 0)
+        surplus = np.array([[1.0], [-1.0]])  # of the predicted items over the label's
+        return mistakes.values(surplus) < self._predicted(rows).values(surplus)
+
+    def totals(self, tally: Tally) -> Floats:
+        of_yes = np.einsum("sn,sn->n", tally.mass, self._is_yes(tally.rows, tally.labels))
+        totals: Floats = np.array([tally.spread.total, of_yes]) @ self.weight[tally.rows]
+        return totals
+
+    def contributions(self, rows: Rows, labels: Codes, gradient: Floats) -> Floats:
+        values: Floats = gradient[0] + gradient[1] * self._is_yes(rows, labels)
+        return values * self.weight[rows]
+
+    def _moments(self, rows: Rows, beliefs: Beliefs, gradient: Floats) -> tuple[Floats, Floats]:
+        base, gain = np.outer(gradient, self.weight[rows])
+        return yes_or_no_moments(base, gain, self._is_yes(rows, beliefs.labels), beliefs)
 
     def formula(self, totals: Array) -> Array:
         return ratio(totals[..., 1], totals[..., 0])
@@ -162,20 +232,29 @@ class ItemConfusion(ItemMeasure):
 
     def __init__(self, metric: ItemMetric, binding: Binding) -> None:
         super().__init__(metric, binding)
-        self.averages_classes, self.beta = (
-            metric.average == "macro",
-            binding.options.get("beta", 1.0),
-        )
-        classes = np.arange(self.n_classes) if self.positive is None else np.array([self.positive])
-        self._width = len(classes) if self.averages_classes else 1
-        for number, block in enumerate((TP, FP, FN)):
-            totals = 1 + number * self._width + classes % self._width
-            self._total_of[self.items.columns(block, classes)] = totals
-        self.n_totals, self.has_thin_ratios = 1 + 3 * self._width, self.averages_classes
+        self.beta = binding.options.get("beta", 1.0)
+        self.n_totals = 1 + 3 * (self.n_classes if self.averages_classes else 1)
 
     def counts(self, totals: Array) -> Counts:
-        tp, fp, fn = np.split(totals[..., 1:], 3, axis=-1)
-        return Counts(totals[..., :1], tp, fp, fn, self.beta)
+        return Counts.of(totals, self.beta)
+
+    def totals(self, tally: Tally) -> Floats:
+        return self.expected_totals(tally.spread, 1.0, tally.rows)
+
+    def expected_totals(self, beliefs: Beliefs, mass: Floats | float, rows: Rows = ALL) -> Floats:
+        mass = mass * self.weight[rows]
+        fp, fn = self._mistakes(rows, beliefs.labels).totals(beliefs.probability, mass)
+        predicted = self._predicted(rows).totals(beliefs.total[None], mass)[0]
+        # Rounding must not give a hit to a class that has none.
+        tp = np.where(np.abs(predicted - fp) > 1e-12 * np.abs(fp), predicted - fp, 0)
+        return np.concatenate([[beliefs.total @ mass], tp, fp, fn])
+
+    def contributions(self, rows: Rows, labels: Codes, gradient: Floats) -> Floats:
+        by = self.counts(gradient)
+        values = self._mistakes(rows, labels).values(np.array([by.fp - by.tp, by.fn]))
+        values += by.n + self._predicted(rows).values(np.array([by.tp, by.fn]))
+        values *= self.weight[rows]
+        return values
 
     def formula(self, totals: Array) -> Array:
         assert self.metric.formula is not None
@@ -190,7 +269,7 @@ class ItemConfusion(ItemMeasure):
         """Those that occur, as in seqeval, and any declared tag, as in scikit-learn."""
         counts = self.counts(totals)
         counted: Bools = (counts.actual + counts.fp).real > 0
-        if not cast(ItemList, self.label_type).has_places:
+        if not self.label_type.has_places:
             declared = np.arange(self.n_classes) < self.binding.n_declared_classes
             declared[list(self.label_type.removed)] = False
             counted = counted | (declared & (counts.n.real > 0))
@@ -202,24 +281,15 @@ class ItemConfusion(ItemMeasure):
             drop_imagined_classes(self.counts(totals), self.counts(known))
         return totals
 
-    def _predicted_totals(self) -> Ints:
-        """For each predicted item, which of the tp totals it may add to; below 0 for none."""
-        columns = self.items.columns(TP, self.items.predicted.keys & CLASS_MASK)
-        totals: Ints = self._total_of[columns] - 1
-        return totals
-
     def scope(self) -> Bools:
         if self.metric.formula is not precision:
             return super().scope()
-        rows = self.items.predicted.rows[self._predicted_totals() >= 0]
-        return np.bincount(rows, minlength=len(self.weight)) > 0
+        has_item: Bools = self._on_nothing.values(np.ones((2, self.n_totals // 3)))[0] > 0
+        return has_item
 
     def bounds(self, known: Floats, unknown: Floats) -> tuple[float, float]:
-        mass, none = unknown * self.weight, np.zeros(self._width)
-        of_items = mass[self.items.predicted.rows]
-        predicted = np.bincount(self._predicted_totals().clip(-1) + 1, of_items, self._width + 1)[
-            1:
-        ]
+        mass = unknown * self.weight
+        predicted, none = self._on_nothing.totals(unknown[None], self.weight)
         missed = none + _COUNTLESS * mass.sum()
         low = self.value(known + np.concatenate([[mass.sum()], none, predicted, missed]))
         high = self.value(known + np.concatenate([[mass.sum()], predicted, none, none]))
@@ -241,8 +311,7 @@ class ItemConfusion(ItemMeasure):
             return []
         assert self.metric.formula is not None
         is_unseen = np.isnan(self.metric.formula(self.counts(known)))
-        predicted = self.items.predicted.keys & CLASS_MASK
-        return [Note(_ON_UNSEEN, "assumption")] * bool(is_unseen[predicted].any())
+        return [Note(_ON_UNSEEN, "assumption")] * bool(is_unseen[self.items.classes].any())
 
 
 _KINDS = (Tags, Spans)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewlabels.inference.design import expected_totals, learning_emphasis, with_floor
+from fewlabels.inference.design import learning_emphasis, with_floor
 from fewlabels.inference.totals import counted
 from fewlabels.methods.base import Method, Task, option
 from fewlabels.methods.papers.importance.model_beliefs import model_beliefs, states_probabilities
@@ -64,7 +64,7 @@ def optimal_density(measures: Sequence[Measure], beliefs: Beliefs, d: Floats) ->
     """
     combined = np.zeros(len(d))
     for measure in measures:
-        gradient = measure.gradient(expected_totals(measure, beliefs, d))
+        gradient = measure.gradient(measure.expected_totals(beliefs, d))
         values = measure.contributions(ALL, beliefs.labels, gradient)
         squares = (beliefs.probability * values**2).sum(0)
         if (own_error := float(d @ np.sqrt(squares))) > 0:
