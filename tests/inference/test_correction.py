@@ -10,7 +10,7 @@ from fewlabels.methods.auto.method import Auto
 from fewlabels.methods.random import Random
 from fewlabels.records import Beliefs, Labels
 from fewlabels.snapshot import targets
-from fewlabels.study import correcting
+from fewlabels.study import fitting
 from tests.intervals import assert_cover
 from tests.pools import answer, binary_pool
 
@@ -50,7 +50,7 @@ def test_it_narrows_the_interval_and_is_stored(tmp_path, monkeypatch):
     corrected = study.estimate()
     assert_cover(np.mean(pool["prediction"].to_numpy() == truth), corrected, widest=0.025)
 
-    monkeypatch.setattr(correcting, "FEWEST_ANSWERS", 10**6)
+    monkeypatch.setattr(fitting, "FEWEST_ANSWERS", 10**6)
     answer(plain := fl.create_study(None, pool, rng=0), truth, 250)
     assert corrected.std_error < 0.8 * plain.estimate().std_error
     assert fl.load_study(tmp_path / "a.study").estimate() == corrected

@@ -1,7 +1,7 @@
 import numpy as np
 
-from fewlabels.inference.drawing import draw_round
-from fewlabels.inference.review.phases import ReviewRound, review_history
+from fewlabels.inference.drawing import draw_wave
+from fewlabels.inference.review.phases import review_history
 from fewlabels.records import Beliefs, Frame, Labels
 
 
@@ -12,10 +12,10 @@ def test_a_rows_chance_of_review_is_the_one_stated_though_a_round_is_left_halfwa
     for _ in range(400):
         available, rounds, answered = np.ones(n, bool), [], []
         for n_answered in (8, 20):
-            draw = draw_round(weights, available, 20, None, rng)
-            rounds.append(ReviewRound(frame, np.minimum(1, draw.scale * weights), draw.rows))
-            available[draw.rows] = False
-            answered += draw.rows[:n_answered].tolist()
+            wave = draw_wave(weights, available, 20, None, rng)
+            rounds.append(wave._replace(frame=frame))
+            available[wave.queue] = False
+            answered += wave.queue[:n_answered].tolist()
         reviews = Labels(np.array(answered), np.zeros(28), np.zeros(28, bool))
         [round_] = review_history(rounds, reviews, Beliefs.none(n)).rounds
         counted[round_.rows] += 1 / round_.probability / 400

@@ -18,7 +18,8 @@ from fewlabels.questions.base import is_blank
 from fewlabels.records import is_cant_tell
 from fewlabels.snapshot.members import places_in, spots
 from fewlabels.store.output_files import output_path, write_whole
-from fewlabels.store.verdicts import read_waves, write_verdicts
+from fewlabels.store.verdicts import write_verdicts
+from fewlabels.store.waves import read_judge_waves
 from fewlabels.study.additions.seed_files import label_cells
 from fewlabels.study.file import StudyFile
 from fewlabels.study.judging.answers import (
@@ -156,7 +157,7 @@ def _sheet(file: StudyFile, rows: list[int], keys: list[str]) -> pa.Table:
 
 def _spots(file: StudyFile, found: UserTable) -> list[Spot | None]:
     """None for a line whose row was not drawn."""
-    waves, code = read_waves(file.database, file.n_rows), file.settings.code
+    waves, code = read_judge_waves(file.database, file.n_rows), file.settings.code
     drawn = set(spots(file, [row for wave in waves for row in wave.queue.tolist()]))
     if column := found.find(KEY) or found.find(CALL):
         by_key = {_key(code, spot): spot for spot in drawn}

@@ -16,8 +16,6 @@ from fewlabels.store.draws import DrawRecord
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling import left_rows, queue
 from fewlabels.study.labeling.pairs import HEADINGS, is_swapped, verdict_as_shown
-from fewlabels.study.labeling.queue import advise_on_batch
-from fewlabels.study.labeling.review import hand_out_reviews
 from fewlabels.study.shown import as_shown, hides_id
 from fewlabels.values.arguments import whole_number
 from fewlabels.values.text import fold, texts
@@ -36,12 +34,7 @@ def draw_sheet(
     if outstanding:
         handed = _hand_out_again(file, n, file.known_name(labeler), blind, review)
     else:
-        n = USUAL_ROWS if n is None else n
-        handed = (hand_out_reviews if review else queue.hand_out)(
-            file, n, labeler=labeler, blind=blind
-        )
-        if not review:
-            advise_on_batch(file, len(handed))
+        handed = queue.hand_out_batch(file, USUAL_ROWS if n is None else n, labeler, blind, review)
     return sheet_of(file, handed, blind, review)
 
 

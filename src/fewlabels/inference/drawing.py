@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewlabels.records import Bools, Floats, Ints
+from fewlabels.records import Bools, Floats, Frame, Ints
 
 
 class Draw(NamedTuple):
@@ -21,6 +21,17 @@ class Wave(NamedTuple):
 
     chance: Floats  # each row's, of being drawn now if not drawn before
     queue: Ints  # in random order
+    frame: Frame | None = None  # if it was not the study's: the rows that had an answer to review
+
+
+def draw_wave(
+    weights: Floats, available: Bools, size: int, order: Floats | None, rng: np.random.Generator
+) -> Wave:
+    """As `draw_round`. The weights must ignore what earlier waves found, so that a row's chances
+    in all of them can be multiplied.
+    """
+    draw = draw_round(weights, available, size, order, rng)
+    return Wave(np.minimum(1, draw.scale * weights), draw.rows)
 
 
 def reached_chances(waves: Sequence[Wave], answered: Bools) -> tuple[Floats, list[Ints]]:

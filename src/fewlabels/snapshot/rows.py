@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -24,13 +23,12 @@ from fewlabels.records import (
     Ints,
     Label,
     Outputs,
-    Verdicts,
     is_cant_tell,
 )
-from fewlabels.store import corrections, designs, rows
+from fewlabels.store import designs, rows
 from fewlabels.store.database import Database
 from fewlabels.store.parts import PoolPart, read_parts
-from fewlabels.store.settings import Settings, read_all_settings
+from fewlabels.store.settings import Settings, read_all_settings, read_settings
 from fewlabels.values.credentials import masked
 from fewlabels.values.paths import split_path, typed_fields
 from fewlabels.values.text import as_text, parse_label, quoted, texts
@@ -49,11 +47,10 @@ class Kept:
     def __init__(self, database: Database, from_rows: Cache | None = None) -> None:
         # Studies of equal rows may share it.
         self.from_rows = {} if from_rows is None else from_rows
-        self.frames: Cache = {}
-        self.verdicts: tuple[Any, Verdicts | None] = None, None  # after their version
+        self.own: Cache = {}  # frames and verdicts
         self._fit = lru_cache(CACHED_FITS)(lambda number: designs.read_fit(database, number))
         self._small_fits: dict[int, Fit] = {}
-        self.correction = lru_cache(4)(lambda number: corrections.read_beliefs(database, number))
+        self.correction = lru_cache(4)(lambda number: designs.read_correction(database, number))
 
     def fit(self, number: int) -> Fit:
         """A pool that grew has a small fit for each day, and an estimate reads them all."""
@@ -63,7 +60,7 @@ class Kept:
         return fit
 
 
-def _cached(cache: Cache, name: Hashable, version: Any, make: Callable[[], T]) -> T:
+def cached(cache: Cache, name: Hashable, version: Any, make: Callable[[], T]) -> T:
     entry = cache.get(name)
     if entry is None or entry[0] != version:
         entry = cache[name] = (version, make())
@@ -71,27 +68,27 @@ def _cached(cache: Cache, name: Hashable, version: Any, make: Callable[[], T]) -
     return value
 
 
-class StudyRows(ABC):
-    """As the file has them now (`StudyFile`), or as it had them at one moment (`Snapshot`)."""
+class StudyRows:
+    """As the file has them now. A `Snapshot` holds them to one moment."""
 
     def __init__(self, database: Database, kept: Kept) -> None:
         self._database, self._kept = database, kept
 
     @property
-    @abstractmethod
-    def settings(self) -> Settings: ...
+    def settings(self) -> Settings:
+        return read_settings(self._database)
 
     @property
-    @abstractmethod
-    def n_rows(self) -> int: ...
+    def n_rows(self) -> int:
+        return rows.count_rows(self._database)
 
     @property
-    @abstractmethod
-    def n_frames(self) -> int: ...
+    def n_frames(self) -> int:
+        return designs.count_frames(self._database)
 
     @property
-    @abstractmethod
-    def column_names(self) -> list[str]: ...
+    def column_names(self) -> list[str]:
+        return rows.column_names(self._database)
 
     @property
     def label_type(self) -> LabelType:
@@ -111,12 +108,9 @@ class StudyRows(ABC):
     def model_names(self) -> list[str]:
         return [model.prediction for model in self.settings.roles.models]
 
-    def _from_rows(self, name: Hashable, make: Callable[[], T], *depends_on: Any) -> T:
-        return _cached(self._kept.from_rows, name, (self.n_rows, *depends_on), make)
-
-    def remembered(self, name: str, make: Callable[[], T], *depends_on: Any) -> T:
+    def remembered(self, name: Hashable, make: Callable[[], T], *depends_on: Any) -> T:
         """Something that depends on the rows, and on these alone."""
-        return self._from_rows(name, make, *depends_on)
+        return cached(self._kept.from_rows, name, (self.n_rows, *depends_on), make)
 
     def column(self, name: str) -> pa.ChunkedArray:
         """A stored column, or a field of one by its dotted path."""
@@ -131,7 +125,7 @@ class StudyRows(ABC):
                 return column if is_plain else masked(column, name)
             return typed_fields(self.column(whole), [path], ".")[0]
 
-        return self._from_rows(("column", name), read)
+        return self.remembered(("column", name), read)
 
     def schema(self) -> pa.Schema:
         return self.take([], self.column_names).schema
@@ -147,7 +141,7 @@ class StudyRows(ABC):
             ids = texts(self.column(self.settings.roles.id)).to_pylist()
             return {text: row for row, text in enumerate(ids) if text}
 
-        return self._from_rows("ids", index)
+        return self.remembered("ids", index)
 
     @property
     def ids_are_positions(self) -> bool:
@@ -172,19 +166,19 @@ class StudyRows(ABC):
             lists = enumerate(column.to_pylist())
             return {as_text(one): (row, at) for row, ids in lists for at, one in enumerate(ids)}
 
-        members = self._from_rows("members", index)
+        members = self.remembered("members", index)
         is_integer = pa.types.is_integer(column.type.value_type)
         return members.get(as_text(parse_label(id_) if is_integer else id_))
 
     def is_outside(self) -> Bools:
         """Which rows are not the pool's. Their labels help to choose rows, and never count."""
-        return self._from_rows(
+        return self.remembered(
             "outside", lambda: rows.read_positions(self._database)[: self.n_rows] < 0
         )
 
     def parts(self) -> list[PoolPart]:
         """Those that were added to the pool."""
-        return self._from_rows("parts", lambda: read_parts(self._database, self.n_rows))
+        return self.remembered("parts", lambda: read_parts(self._database, self.n_rows))
 
     def label(self, code: Code) -> Label | None:
         return self.label_type.label(code)
@@ -223,7 +217,7 @@ class StudyRows(ABC):
             most[: len(counts)] = counts[: len(most)]
             return replace(outputs, most_predicted=most)
 
-        return self._from_rows(
+        return self.remembered(
             ("outputs", self.settings.question, model), read, label_type, roles.models
         )
 
@@ -238,7 +232,7 @@ class StudyRows(ABC):
 
     def weight(self) -> Floats:
         name = self.settings.roles.weight
-        return self._from_rows(
+        return self.remembered(
             "weight",
             # Outside rows need no weight of their own.
             lambda: read_weight(self.column(name).fill_null(1)) if name else np.ones(self.n_rows),
@@ -248,7 +242,7 @@ class StudyRows(ABC):
         name, label_type = self.settings.roles.hint, self.label_type
         if name is None:
             return None
-        return self._from_rows(
+        return self.remembered(
             ("hint", name), lambda: label_type.code_guesses(self.column(name)), label_type
         )
 
@@ -257,14 +251,10 @@ class StudyRows(ABC):
         from fewlabels.pool.features.build import fit_features
 
         names, first = self.settings.roles.features, rows.count_first_rows(self._database)
-        return _cached(
-            self._kept.from_rows,
-            "feature maker",
-            (names, first),
-            lambda: fit_features(
-                lambda n: rows.read_column(self._database, n, first), names, first
-            ),
+        fit = partial(
+            fit_features, partial(rows.read_column, self._database, n_rows=first), names, first
         )
+        return cached(self._kept.from_rows, "feature maker", (names, first), fit)
 
     def carried_features(self) -> list[tuple[slice, Floats]]:
         """Rows of earlier pools, which have only these. The last entry is the share missing."""
@@ -282,24 +272,19 @@ class StudyRows(ABC):
                     features.missing_share[which] = given[:, -1]
             return features
 
-        return self._from_rows("features", build)
+        return self.remembered("features", build)
 
     def method_cache(self) -> dict[str, Any]:
         settings, n_frames = self.settings, self.n_frames
-        return self._from_rows(
+        return self.remembered(
             ("method", settings.question), dict, settings.roles, settings.label_type, n_frames
         )
 
     def frame(self, number: int | None = None) -> Frame:
         """A frame by its number, or the current one."""
-        n_rows = self.n_rows
-        index = self.n_frames - 1 if number is None else number
-        return _cached(
-            self._kept.frames,
-            index,
-            n_rows,
-            lambda: designs.read_frame(self._database, index, n_rows),
-        )
+        n_rows, index = self.n_rows, self.n_frames - 1 if number is None else number
+        read = partial(designs.read_frame, self._database, index, n_rows)
+        return cached(self._kept.own, index, n_rows, read)
 
     def fit(self, number: int) -> Fit:
         """As stored: rows added since are not in it."""

@@ -11,19 +11,9 @@ from fewlabels.inference.review.beliefs import expert_beliefs, gather_clues
 from fewlabels.inference.review.phases import review_history
 from fewlabels.inference.totals import Evidence
 from fewlabels.records import Beliefs, History, Labels, Verdicts
-from fewlabels.snapshot.rows import Kept, StudyRows
+from fewlabels.snapshot.rows import Kept, StudyRows, cached
 from fewlabels.snapshot.verdicts import as_verdicts
-from fewlabels.store import (
-    blanks,
-    corrections,
-    designs,
-    drafts,
-    draws,
-    events,
-    reviews,
-    rows,
-    verdicts,
-)
+from fewlabels.store import designs, draws, events, rows, verdicts, waves
 from fewlabels.store.database import Database
 from fewlabels.store.settings import Settings, read_settings
 from fewlabels.store.standing import Replay, own_answers, person
@@ -43,9 +33,9 @@ class Snapshot(StudyRows):
                 designs.count_frames(database),
                 rows.column_names(database),
             )
-            self.drafts = dict(drafts.read_drafts(database))  # the latest of each group
+            self.drafts = dict(events.read_drafts(database))  # the latest of each group
             self.events, self.draws = events.read_events(database), draws.read_draws(database)
-            self._at_random = blanks.marked(database, "at random")
+            self._at_random = draws.marked(database, "at random")
             self.rounds = draws.read_round_records(database)
             self.seconds = draws.read_draws(database, "second")
             self.review_draws = draws.read_draws(database, "review")
@@ -53,7 +43,7 @@ class Snapshot(StudyRows):
             self._out = None
             if self.seconds or self.review_draws:
                 self._out = draws.outstanding(database) + draws.outstanding(database, review=True)
-            self.corrections = corrections.read_corrections(database)
+            self.corrections = designs.read_corrections(database)
             self.last_verdict = verdicts.last_verdict(database)
             self._fits = designs.read_fit_headers(database)
             # Later fits may displace it from the file.
@@ -103,15 +93,11 @@ class Snapshot(StudyRows):
 
         def read() -> Verdicts | None:
             said = verdicts.read_verdicts(self._database, self.last_verdict)
-            waves = verdicts.read_waves(self._database, self.n_rows)
-            return as_verdicts(said, waves, self.outputs(), self.label_type)
+            drawn = waves.read_judge_waves(self._database, self.n_rows)
+            return as_verdicts(said, drawn, self.outputs(), self.label_type)
 
-        if not self.last_verdict:
-            return None
         version = self.n_rows, self.last_verdict, self.label_type, self.settings.roles.models[:1]
-        if self._kept.verdicts[0] != version:
-            self._kept.verdicts = version, read()
-        return self._kept.verdicts[1]
+        return cached(self._kept.own, "verdicts", version, read) if self.last_verdict else None
 
     @cached_property
     def pool_labels(self) -> Labels:
@@ -172,7 +158,7 @@ class Snapshot(StudyRows):
         """About the expert's labels once there is a review, and until then the first answers."""
         if not self.is_reviewed:
             return Evidence(self.history())
-        rounds = reviews.read_review_rounds(self._database, self.review_draws, self.n_rows)
+        rounds = waves.read_review_waves(self._database, self.review_draws, self.n_rows)
         return Evidence(review_history(rounds, self.reviews.labels(), self.expert_beliefs()))
 
     @property

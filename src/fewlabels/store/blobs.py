@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,14 @@ from numpy.typing import NDArray
 
 from fewlabels.errors import FewlabelsError
 
+Arrays = dict[str, NDArray[Any]]
 
-def pack_table(table: pa.Table, compress: bool) -> bytes:
+
+def packed(cell: Any, compress: bool) -> Any:
+    """A table or a dict of arrays as bytes, and anything else as it is."""
+    table = _as_table(cell) if isinstance(cell, dict) else cell
+    if not isinstance(table, pa.Table):
+        return cell
     sink = pa.BufferOutputStream()
     options = pa.ipc.IpcWriteOptions(compression="zstd" if compress else None, use_threads=False)
     with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
@@ -32,17 +37,17 @@ def unpack_table(blob: bytes) -> pa.Table:
     return table
 
 
-def pack_arrays(arrays: Mapping[str, NDArray[Any]], compress: bool) -> bytes:
+def _as_table(arrays: Arrays) -> pa.Table:
     """One row, with a list column for each array, and the shapes in the metadata."""
     columns = {
         name: pa.LargeListArray.from_arrays([0, np.size(array)], pa.array(np.ravel(array)))
         for name, array in arrays.items()
     }
     shapes = json.dumps({name: np.shape(array) for name, array in arrays.items()})
-    return pack_table(pa.table(columns, metadata={"shapes": shapes}), compress)
+    return pa.table(columns, metadata={"shapes": shapes})
 
 
-def unpack_arrays(blob: bytes) -> dict[str, NDArray[Any]]:
+def unpack_arrays(blob: bytes) -> Arrays:
     table = unpack_table(blob)
     return {
         name: table[name].chunk(0).values.to_numpy(zero_copy_only=False).reshape(shape)

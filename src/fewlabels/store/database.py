@@ -12,6 +12,7 @@ from typing import Any
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.store import migration
+from fewlabels.store.blobs import packed
 from fewlabels.store.schema import APPLICATION_ID, FORMAT_VERSION, SCHEMA
 from fewlabels.values.arguments import sqlite_uri
 from fewlabels.values.permissions import restrict
@@ -202,6 +203,19 @@ class Database:
     def each(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
         with self._lock, self._explained():
             self._connection.executemany(sql, rows)
+
+    def insert(self, table: str, *cells: Any) -> None:
+        """One row. A cell may be a table, or arrays by their names, which a file compresses."""
+        cells = tuple(packed(cell, compress=self.path is not None) for cell in cells)
+        self.query(f"INSERT INTO {table} VALUES ({', '.join('?' * len(cells))})", *cells)
+
+    def count(self, rows: str) -> int:
+        """Of a table, with any condition."""
+        return int(self.value(f"SELECT count(*) FROM {rows}"))
+
+    def last(self, rows: str, if_none: int = 0) -> int:
+        """Likewise, the highest number."""
+        return int(self.value(f"SELECT coalesce(max(number), {if_none}) FROM {rows}"))
 
 
 def require_free(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Frames and fits: what each round was drawn from."""
+"""Frames, fits and corrections: what each round was drawn from, and what it subtracts."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewlabels.records import OUTSIDE, Beliefs, Fit, Frame, Ints, Phase
-from fewlabels.store.blobs import pack_arrays, unpack_arrays
+from fewlabels.store.blobs import Arrays, unpack_arrays
 from fewlabels.store.database import Database
 from fewlabels.store.parts import count_parts, with_parts
 
@@ -34,15 +34,12 @@ _HEADER = ", ".join(FitHeader._fields)
 
 
 def count_frames(database: Database) -> int:
-    return int(database.value("SELECT coalesce(max(number) + 1, 0) FROM frame"))
+    return database.last("frame", -1) + 1
 
 
-def write_frame(database: Database, frame: Frame) -> int:
-    number = count_frames(database)
+def write_frame(database: Database, frame: Frame) -> None:
     arrays = {"stratum": frame.stratum.astype(np.int32), "sizes": frame.sizes, "d": frame.d}
-    blob = pack_arrays(arrays, database.path is not None)
-    database.query("INSERT INTO frame VALUES (?, ?, ?)", number, frame.sample, blob)
-    return number
+    database.insert("frame", count_frames(database), frame.sample, arrays)
 
 
 def read_frame(database: Database, number: int, n_rows: int) -> Frame:
@@ -78,10 +75,9 @@ def write_fit(
 
     Write one for each of the study's questions, in one transaction: they share their number.
     """
-    query = "SELECT coalesce(max(number) + 1, 0) FROM fit WHERE question = ?"
-    number = int(database.value(query, database.question))
-    arrays: dict[str, NDArray[Any]] = {
-        **belief_arrays(fit.beliefs),
+    number = database.last(f"fit WHERE question = {database.question}", -1) + 1
+    arrays: Arrays = {
+        **_belief_arrays(fit.beliefs),
         "weights": fit.weights.astype(np.float32),
         **{_STATE + name: array for name, array in fit.state.items()},
     }
@@ -92,20 +88,11 @@ def write_fit(
         arrays["runs"] = np.array([(run[0], run[-1] + 1) for run in runs])
     if (phase := fit.phase) is not None:
         own = {"chance": phase.chance, "factor": phase.factor, "stratum": phase.stratum}
-        own |= {"share": np.array([phase.share]), **belief_arrays(phase.before)}
+        own |= {"share": np.array([phase.share]), **_belief_arrays(phase.before)}
         arrays |= {_PHASE + name: array for name, array in own.items()}
-    blob = pack_arrays(arrays, database.path is not None)
-    database.query(
-        "INSERT INTO fit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        number,
-        database.question,
-        frame,
-        last_event,
-        fit.emphasis,
-        blob,
-        last_verdict,
-        n_parts,
-        fit.rows is not None,
+    as_of = last_verdict, n_parts, fit.rows is not None
+    database.insert(
+        "fit", number, database.question, frame, last_event, fit.emphasis, arrays, *as_of
     )
     # Another process may be reading one of the last few.
     database.query(
@@ -124,20 +111,20 @@ def read_fit(database: Database, number: int) -> Fit:
         {name[len(start) :]: v for name, v in arrays.items() if name.startswith(start)}
         for start in (_STATE, _PHASE)
     )
-    fit = Fit(beliefs_from(arrays), arrays["weights"], emphasis, state, arrays.get("order"))
+    fit = Fit(_beliefs_from(arrays), arrays["weights"], emphasis, state, arrays.get("order"))
     if "runs" in arrays:
         fit = replace(fit, rows=np.concatenate([np.arange(*run) for run in arrays["runs"]]))
     if not own:
         return fit
-    before, share = beliefs_from(own), float(own["share"][0])
+    before, share = _beliefs_from(own), float(own["share"][0])
     return replace(fit, phase=Phase(own["chance"], own["factor"], own["stratum"], before, share))
 
 
-def belief_arrays(beliefs: Beliefs) -> dict[str, NDArray[Any]]:
+def _belief_arrays(beliefs: Beliefs) -> Arrays:
     return {"labels": beliefs.labels, "probability": beliefs.probability.astype(np.float16)}
 
 
-def beliefs_from(arrays: dict[str, NDArray[Any]]) -> Beliefs:
+def _beliefs_from(arrays: Arrays) -> Beliefs:
     return Beliefs(arrays["labels"], _HALF_FLOATS[arrays["probability"].view(np.uint16)])
 
 
@@ -185,3 +172,41 @@ def _padded(
     wide = np.full((*array.shape[:-1], n_rows), fill, array.dtype)
     wide[..., slice(array.shape[-1]) if rows is None else rows] = array
     return wide
+
+
+class Correction(NamedTuple):
+    number: int
+    round: int
+    last_event: int
+    n_answers: int  # of the round, which it learned from
+
+
+def read_corrections(database: Database) -> list[Correction]:
+    """They stand in for a large round's beliefs. Oldest first, and a round's last one holds."""
+    query = "SELECT number, round, last_event, n_answers FROM correction WHERE question = ?"
+    return sorted(Correction(*row) for row in database.query(query, database.question))
+
+
+def read_correction(database: Database, number: int) -> Beliefs:
+    blob = database.value("SELECT arrays FROM correction WHERE number = ?", number)
+    return _beliefs_from(unpack_arrays(blob))
+
+
+def write_correction(
+    database: Database, round_: int, last_event: int, n_answers: int, beliefs: Beliefs
+) -> None:
+    cells = round_, last_event, n_answers, _belief_arrays(beliefs)
+    database.insert("correction", None, database.question, *cells)
+
+
+def open_rounds(database: Database, fewest: int) -> list[int]:
+    """Drawn rounds that may yet get a correction: large ones, with none from all their answers."""
+    rows = database.query(
+        "SELECT number FROM (SELECT *, (SELECT max(position) + 1 FROM draw WHERE round = number) "
+        "AS size FROM round WHERE NOT vouched) AS drawn WHERE size >= ?1 AND 4 * size >= "
+        "(SELECT count(*) FROM event WHERE kind != 'seed' AND question = ?2 AND event.number <= "
+        "last_event) AND NOT EXISTS (SELECT 1 FROM correction WHERE round = drawn.number AND "
+        "n_answers = size AND question = ?2)",
+        *(fewest, database.question),
+    )
+    return [number for (number,) in rows]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -19,6 +19,10 @@ State = Literal["queued", "shown", "passed"]
 # The tables from which a row goes out: to its first labeler, to a second, and to an expert.
 Pile = Literal["draw", "second", "review"]
 PILES: tuple[Pile, ...] = ("draw", "second", "review")
+# What is known of a row that went out and did not come back.
+Mark = Literal["at random", "offered again"]
+
+_ANSWERS = "FROM draw JOIN event USING (row) WHERE state = 'shown' AND kind != 'seed'"
 
 
 class DrawRecord(NamedTuple):
@@ -49,17 +53,11 @@ class RoundRecord(NamedTuple):
 
 
 def count_rounds(database: Database) -> int:
-    return int(database.value("SELECT coalesce(max(number) + 1, 0) FROM round"))
+    return database.last("round", -1) + 1
 
 
 def count_shown(database: Database) -> int:
-    return int(database.value("SELECT count(*) FROM draw WHERE state = 'shown'"))
-
-
-def count_reached(database: Database) -> int:
-    """Draws that were shown or passed over."""
-    counts = (f"(SELECT count(*) FROM {pile} WHERE state != 'queued')" for pile in PILES)
-    return int(database.value(f"SELECT {' + '.join(counts)}"))
+    return database.count("draw WHERE state = 'shown'")
 
 
 def write_round(
@@ -70,19 +68,9 @@ def write_round(
     keys: Sequence[str],
     is_random_sample: bool = False,
 ) -> None:
-    number = count_rounds(database)
-    database.query(
-        "INSERT INTO round (number, frame, fit, last_event, scale, vouched, time) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?)",
-        *(
-            number,
-            frame,
-            fit,
-            0 if is_random_sample else last_event(database),
-            draw.scale,
-            is_random_sample,
-            time.time(),
-        ),
+    number, known = count_rounds(database), 0 if is_random_sample else last_event(database)
+    database.insert(
+        "round", number, frame, fit, known, draw.scale, is_random_sample, time.time(), 1
     )
     queue = zip(draw.rows.tolist(), draw.probability.tolist(), keys, strict=True)
     state = "passed" if is_random_sample else "queued"
@@ -116,8 +104,7 @@ def random_sample_rows(database: Database) -> list[int]:
 
 def add_draws(database: Database, added: Sequence[DrawRecord]) -> None:
     for *values, pile in added:
-        values += [database.question] * (pile == "review")
-        database.query(f"INSERT INTO {pile} VALUES ({', '.join('?' * len(values))})", *values)
+        database.insert(pile, *values, *[database.question] * (pile == "review"))
 
 
 def _select(database: Database, pile: Pile, clause: str, *values: object) -> list[DrawRecord]:
@@ -263,3 +250,25 @@ def as_rounds(
             )
         )
     return tuple(rounds)
+
+
+def mark(database: Database, draws: Iterable[DrawRecord], as_: Mark) -> None:
+    database.each(
+        "INSERT OR IGNORE INTO blank VALUES (?, ?, ?)", [(d.round, d.row, as_) for d in draws]
+    )
+
+
+def marked(database: Database, as_: Mark) -> set[tuple[int, int]]:
+    """Rounds and rows."""
+    return set(database.query("SELECT round, row FROM blank WHERE mark = ?", as_))
+
+
+def last_answer_in_batch(database: Database, shown_at: float) -> float | None:
+    time: float | None = database.value(f"SELECT max(time) {_ANSWERS} AND shown_at = ?", shown_at)
+    return time
+
+
+def count_answered_since(database: Database, time: float, holder: str | None) -> int:
+    """Of the rows handed out after that time: to this holder, if one is named."""
+    clause = "AND shown_at > ? AND holder IS coalesce(?, holder)"
+    return int(database.value(f"SELECT count(DISTINCT row) {_ANSWERS} {clause}", time, holder))

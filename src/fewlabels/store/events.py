@@ -1,8 +1,9 @@
-"""Answers, corrections, undos and seed labels. They are only ever appended."""
+"""Answers, corrections, undos, seed labels and drafts. They are only ever appended."""
 
 from __future__ import annotations
 
 import json
+import math
 import time
 from typing import Any, Literal, NamedTuple
 
@@ -18,6 +19,7 @@ Purpose = Literal[
     "settled",  # is a label that several opinions came to, and so nobody's own
     "review",  # is an expert's, in the second phase
 ]
+Draft = dict[int, float]  # codes, by each member's place in its group
 
 
 class Answer(NamedTuple):
@@ -87,7 +89,7 @@ def select_events(database: Database, clause: str, *values: object) -> list[Even
 
 
 def last_event(database: Database) -> int:
-    return int(database.value("SELECT coalesce(max(number), 0) FROM event"))
+    return database.last("event")
 
 
 def read_events(database: Database, review: bool = False) -> list[Event]:
@@ -122,10 +124,22 @@ def append_event(
     undoes: int | None = None,
     comment: str | None = None,
 ) -> None:
-    stored = to_stored(database, value)
-    database.query(
-        f"INSERT INTO event (question, {', '.join(Event._fields[1:])}) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *(database.question, row, kind, stored, labeler, time.time(), blind, purpose, undoes),
-        comment,
-    )
+    cells = kind, to_stored(database, value), comment, labeler, time.time(), blind, purpose, undoes
+    database.insert("event", None, row, database.question, *cells)
+
+
+def read_drafts(database: Database, row: int | None = None) -> list[tuple[int, Draft]]:
+    """The labels of groups that are not complete, each with its group's row, the latest last."""
+    clause, values = ("", ()) if row is None else ("WHERE row = ?", (row,))
+    found = database.query(f"SELECT row, labels FROM draft {clause} ORDER BY number", *values)
+    return [
+        (row, {member: CANT_TELL if code is None else code for member, code in json.loads(text)})
+        for row, text in found
+    ]
+
+
+def append_draft(database: Database, row: int, draft: Draft, labeler: str | None) -> None:
+    labels = [
+        (member, None if math.isnan(code) else code) for member, code in sorted(draft.items())
+    ]
+    database.insert("draft", None, row, json.dumps(labels), labeler, time.time())

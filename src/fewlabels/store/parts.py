@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabels.records import Frame
-from fewlabels.store.blobs import pack_arrays, unpack_arrays
+from fewlabels.store.blobs import unpack_arrays
 from fewlabels.store.database import Database
 
 
@@ -43,12 +43,7 @@ def read_parts(database: Database, n_rows: int) -> list[PoolPart]:
 def write_part(database: Database, part: PoolPart, frame: Frame) -> None:
     """`frame` is of the part's own rows."""
     arrays = {"stratum": frame.stratum.astype(np.int32), "sizes": frame.sizes}
-    database.query(
-        "INSERT INTO part VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *part[:-2],
-        *map(json.dumps, part[-2:]),
-        pack_arrays(arrays, database.path is not None),
-    )
+    database.insert("part", *part[:-2], *map(json.dumps, part[-2:]), arrays)
 
 
 def with_parts(database: Database, frame: Frame, n_stored: int) -> Frame:

@@ -1,4 +1,4 @@
-"""What the page asks of the study file at every answer, without replaying its events."""
+"""What is asked of the study file at every answer, without replaying its events."""
 
 from __future__ import annotations
 
@@ -31,6 +31,15 @@ def labeler_names(database: Database) -> list[str]:
     holders = "".join(f" UNION SELECT holder FROM {table}" for table in PILES)
     rows = database.query(f"SELECT labeler FROM event{holders}")
     return [name for (name,) in rows if name is not None]
+
+
+def rows_by_labeler(database: Database) -> dict[str, list[int]]:
+    """The rows to which each named labeler has given a first answer that was not undone."""
+    rows: dict[str, list[int]] = {}
+    query = f"SELECT labeler, row FROM event WHERE labeler IS NOT NULL AND {may_stand('event')}"
+    for labeler, row in database.query(query):
+        rows.setdefault(labeler, []).append(row)
+    return rows
 
 
 def count_answers(database: Database, labeler: str, review: bool) -> tuple[int, int]:
@@ -78,3 +87,10 @@ def count_queued(database: Database) -> int:
             "(SELECT 1 FROM draw AS other WHERE other.row = draw.row AND other.state = 'shown')"
         )
     )
+
+
+def version(database: Database) -> tuple[int, ...]:
+    """It changes with whatever is drawn, reached, answered or fitted, but not with a lease."""
+    logs = ("frame", "fit", "round", "correction", "review_round", "event", "draft", "verdict")
+    reached = (f"{pile} WHERE state != 'queued'" for pile in PILES)
+    return *(database.last(log, -1) for log in logs), *map(database.count, ["blank", *reached])

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.records import Floats, Ints
-from fewlabels.store.blobs import pack_arrays, pack_table, unpack_arrays, unpack_table
+from fewlabels.store.blobs import unpack_arrays, unpack_table
 from fewlabels.store.database import Database
 
 BLOCK_BYTES = 32 << 20
@@ -34,14 +34,8 @@ def append_rows(
     first = count_rows(database)
     if table.num_rows:
         given = {} if features is None else {"features": features}
-        arrays = pack_arrays(
-            {"position": positions.astype(np.int64), **given}, database.path is not None
-        )
-        database.query(
-            "INSERT INTO addition (first_row, n_rows, arrays) VALUES (?, ?, ?)",
-            first,
-            table.num_rows,
-            arrays,
+        database.insert(
+            "addition", first, len(table), {"position": positions.astype(np.int64), **given}
         )
         for name in table.column_names:
             write_column(database, name, table[name], first)
@@ -59,8 +53,7 @@ def write_column(database: Database, name: str, column: pa.ChunkedArray, first: 
     size = max(1, len(column) * BLOCK_BYTES // max(column.nbytes, 1))
     for start in range(0, len(column), size):
         block = pa.table({name: column.slice(start, size)}).combine_chunks()
-        data = pack_table(block, database.path is not None)
-        database.query("INSERT INTO block VALUES (?, ?, ?)", name, first + start, data)
+        database.insert("block", name, first + start, block)
 
 
 def column_names(database: Database) -> list[str]:

@@ -1,4 +1,4 @@
-"""The rows that were drawn for judges, and what each judge said of them."""
+"""What each judge said of its rows."""
 
 from __future__ import annotations
 
@@ -6,11 +6,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from fewlabels.inference.drawing import Wave
 from fewlabels.records import Code
-from fewlabels.store.blobs import pack_arrays, unpack_arrays
 from fewlabels.store.database import Database
 from fewlabels.store.events import from_stored, to_stored
 
@@ -21,27 +17,9 @@ class Verdict(NamedTuple):
     confidence: float | None = None
 
 
-def count_waves(database: Database) -> int:
-    return int(database.value("SELECT count(*) FROM judge_round"))
-
-
-def write_wave(database: Database, wave: Wave) -> None:
-    blob = pack_arrays({"chance": wave.chance, "queue": wave.queue}, database.path is not None)
-    database.query("INSERT INTO judge_round (time, arrays) VALUES (?, ?)", time.time(), blob)
-
-
-def read_waves(database: Database, n_rows: int) -> list[Wave]:
-    """Rows that were added since a draw had no chance in it."""
-    blobs = database.query("SELECT arrays FROM judge_round ORDER BY number")
-    return [
-        Wave(np.append(one["chance"], np.zeros(n_rows))[:n_rows], one["queue"])
-        for one in (unpack_arrays(blob) for (blob,) in blobs)
-    ]
-
-
 def last_verdict(database: Database) -> int:
     """Its number. Verdicts are only ever appended."""
-    return int(database.value("SELECT coalesce(max(number), 0) FROM verdict"))
+    return database.last("verdict")
 
 
 def write_verdicts(database: Database, judge: str, verdicts: Sequence[Verdict]) -> int:

@@ -12,19 +12,10 @@ from fewlabels.snapshot.passing import AllQuestions
 from fewlabels.snapshot.rows import Cache, Kept, StudyRows
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store import (
-    blanks,
-    corrections,
-    designs,
-    drafts,
-    draws,
     events,
-    reviews,
-    rows,
-    verdicts,
+    progress,
 )
 from fewlabels.store.database import Database
-from fewlabels.store.progress import labeler_names
-from fewlabels.store.settings import Settings, read_settings
 from fewlabels.store.standing import Replay, person
 from fewlabels.values.text import find_name, listed, quoted
 
@@ -73,22 +64,6 @@ class StudyFile(StudyRows):
         with self.database.reading():
             return AllQuestions([view.snapshot() for view in self.questions()])
 
-    @property
-    def settings(self) -> Settings:
-        return read_settings(self.database)
-
-    @property
-    def n_rows(self) -> int:
-        return rows.count_rows(self.database)
-
-    @property
-    def n_frames(self) -> int:
-        return designs.count_frames(self.database)
-
-    @property
-    def column_names(self) -> list[str]:
-        return rows.column_names(self.database)
-
     def replay(self, review: bool = False) -> Replay:
         return Replay(events.read_events(self.database, review), self.label_type.as_votes)
 
@@ -96,7 +71,7 @@ class StudyFile(StudyRows):
         """As the study already spells it, whatever capitals or spaces were typed this time."""
         if labeler is None:
             return None
-        name, names = str(labeler), labeler_names(self.database)
+        name, names = str(labeler), progress.labeler_names(self.database)
         if name in names:
             return name
         return next((known for known in names if person(known) == person(name)), name)
@@ -107,14 +82,7 @@ class StudyFile(StudyRows):
         with database.reading():
             if database.is_writing:
                 return Snapshot(database, self._kept)
-            version = (
-                (self.settings, self.n_rows, self.n_frames, designs.latest_fit(database)),
-                (draws.count_rounds(database), draws.count_reached(database)),
-                (reviews.count_review_rounds(database), blanks.count_marks(database)),
-                (events.last_event(database), drafts.count_drafts(database)),
-                verdicts.last_verdict(database),
-                corrections.read_corrections(database),
-            )
+            version = self.settings, self.n_rows, progress.version(database)
             if self._last is None or self._last[0] != version:
                 self._last = version, Snapshot(database, self._kept)
             return self._last[1]

@@ -37,12 +37,11 @@ from fewlabels.store.database import Database
 from fewlabels.study import declaring, shown
 from fewlabels.study.additions import models, pool_rows, seed_files, seeds
 from fewlabels.study.additions.designs import Design
-from fewlabels.study.correcting import correct_large_rounds
 from fewlabels.study.file import StudyFile
+from fewlabels.study.fitting import correct_large_rounds
 from fewlabels.study.judging.answers import JudgeRun
 from fewlabels.study.judging.running import Judge, run_judge
 from fewlabels.study.labeling import answers, left_rows, queue, running
-from fewlabels.study.labeling.review import hand_out_reviews
 from fewlabels.values.arguments import as_list, column_names, study_path
 
 
@@ -129,12 +128,8 @@ class Study:
         among the labeled rows, for an expert who does not see their answers; with several
         questions, for one `question`.
         """
-        hand_out = hand_out_reviews if review else queue.hand_out
-        handed = hand_out(
-            self._file.about(question, "A review" * review), n, labeler=labeler, blind=blind
-        )
-        if not review:
-            queue.advise_on_batch(self._file, len(handed))
+        file = self._file.about(question, "A review" * review)
+        handed = queue.hand_out_batch(file, n, labeler, blind, review)
         return queue.visible_rows(self._file, [draw.row for draw in handed], blind)
 
     @displayed

@@ -19,7 +19,6 @@ from fewlabels.store.standing import in_force
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling import queue, recording
 from fewlabels.study.labeling.answers import checked_comment
-from fewlabels.study.labeling.review import hand_out_reviews
 from fewlabels.web.answers import ANSWERED_SINCE, Answers
 from fewlabels.web.rows.views import Json, RowViews
 from fewlabels.web.tickets import NotYours, Tickets
@@ -162,11 +161,9 @@ class LabelingSession:
         if held := self._renewed(labeler):
             self._note_unblinding(labeler, held[0])
             return held[0]
-        terms: Json = {"labeler": labeler, "lease": self.lease, "blind": self.blind}
-        if self.review:
-            handed = hand_out_reviews(self.file, 1, **terms)
-        else:
-            handed = queue.hand_out(self.file, 1, wait_for_fit=False, **terms)
+        handed = queue.hand_out(
+            self.file, 1, labeler, self.blind, self.review, lease=self.lease, wait_for_fit=False
+        )
         return handed[0].row if handed else None
 
     def _renewed(self, labeler: str) -> list[int]:

@@ -7,7 +7,6 @@ The reviews are its one round, drawn from that frame.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -33,13 +32,6 @@ from fewlabels.results import Estimate
 FLOOR = 0.3  # the share of reviews that go by a row's weight alone
 STRATUM_ROWS = 40  # labeled rows, at the least
 MOST_BANDS = 8
-
-
-@dataclass(frozen=True)
-class ReviewRound:
-    frame: Frame  # the rows that had a first answer when it was drawn
-    chance: Floats  # for each of them, of being drawn now if not drawn before; 0 for other rows
-    queue: Ints
 
 
 def labeled_frame(
@@ -89,7 +81,7 @@ def review_weights(targets: Sequence[Measure], beliefs: Beliefs, frame: Frame) -
     return with_floor(spread(targets, beliefs, frame.d), frame.d, FLOOR)
 
 
-def review_history(rounds: Sequence[ReviewRound], reviews: Labels, beliefs: Beliefs) -> History:
+def review_history(rounds: Sequence[Wave], reviews: Labels, beliefs: Beliefs) -> History:
     """Each round counts as far as its last answer, and a row's probability is that of being reached
     in any.
 
@@ -98,8 +90,8 @@ def review_history(rounds: Sequence[ReviewRound], reviews: Labels, beliefs: Beli
     """
     is_reviewed = np.zeros(beliefs.probability.shape[1], bool)
     is_reviewed[reviews.rows] = True
-    chance, reached = reached_chances([Wave(r.chance, r.queue) for r in rounds], is_reviewed)
-    frames = [round_.frame for round_, rows in zip(rounds, reached, strict=True) if len(rows)]
+    chance, reached = reached_chances(rounds, is_reviewed)
+    frames = [r.frame for r, rows in zip(rounds, reached, strict=True) if r.frame and len(rows)]
     # Rows that were sure to be in a round that nobody began have no other chance: they are blanks.
     blanks = np.flatnonzero((chance == 0) & np.any([r.chance == 1 for r in rounds], axis=0))
     chance[blanks] = 1

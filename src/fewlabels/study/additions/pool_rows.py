@@ -25,9 +25,10 @@ from fewlabels.records import ModelColumns
 from fewlabels.results import Addition
 from fewlabels.snapshot.members import pool_column
 from fewlabels.snapshot.targets import aims
-from fewlabels.store import draws, parts, reviews, rows
+from fewlabels.store import draws, parts, rows
 from fewlabels.store.parts import PoolPart
 from fewlabels.store.settings import Settings, write_settings
+from fewlabels.store.waves import count_review_waves
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.classes import add_classes
 from fewlabels.study.streams import ADDITION_STREAM
@@ -120,7 +121,7 @@ def _outcome(file: StudyFile, n_rows: int, n_kept: int, notes: list[str]) -> Add
 
 
 def _require_unreviewed(file: StudyFile) -> None:
-    if reviews.count_review_rounds(file.database):
+    if count_review_waves(file.database):
         raise FewlabelsError(
             "An expert reviews this study, and those reviews say nothing of later rows. Start a "
             "study of the new rows with like= (--like)."

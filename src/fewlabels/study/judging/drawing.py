@@ -9,11 +9,12 @@ import numpy as np
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference.design import for_one_draw
-from fewlabels.inference.drawing import Wave, draw_round, probability_scale
+from fewlabels.inference.drawing import Wave, draw_wave, probability_scale
 from fewlabels.methods.threads import one_blas_thread
 from fewlabels.records import Bools, Fit, Floats, Ints
 from fewlabels.snapshot.targets import study_method, study_task
 from fewlabels.store import verdicts
+from fewlabels.store.waves import read_judge_waves, write_judge_wave
 from fewlabels.study.file import StudyFile
 from fewlabels.study.streams import JUDGE_STREAM
 from fewlabels.values.arguments import whole_number
@@ -49,18 +50,14 @@ def rows_for_judge(
     """
     budget = None if budget is None else whole_number(budget, "budget")
     while True:
-        waves = verdicts.read_waves(file.database, file.n_rows)
+        waves = read_judge_waves(file.database, file.n_rows)
         if budget is None and not waves:
             raise FewlabelsError("Say on how many rows to run the judge, with budget= (--budget).")
         waiting, failed = _unanswered(waves, [one.row for one in _said(file).get(name, ())])
         short = (budget or 0) - len(waiting) - len(failed)
         wave = _draw(file, waves, short) if short > 0 else None  # slow, so before the lock
-        if wave is not None and not dry_run:
-            with file.database.writing():
-                if verdicts.count_waves(file.database) != len(waves):  # someone else drew first
-                    continue
-                verdicts.write_wave(file.database, wave)
-        return [*waiting, *([] if wave is None else wave.queue.tolist()), *failed][:budget]
+        if wave is None or dry_run or write_judge_wave(file.database, wave, len(waves)):
+            return [*waiting, *([] if wave is None else wave.queue.tolist()), *failed][:budget]
 
 
 def _said(file: StudyFile) -> dict[str, list[verdicts.Verdict]]:
@@ -100,9 +97,8 @@ def _draw(file: StudyFile, waves: list[Wave], size: int) -> Wave | None:
         return Wave(chance, teaching)
     fit = _design(file, rng)
     weights = _top_up(fit.weights, undrawn, inside, size)
-    draw = draw_round(weights, available, size, fit.order, rng)
-    chance += np.minimum(1, draw.scale * weights)
-    return Wave(chance, rng.permutation(np.append(teaching, draw.rows)))
+    wave = draw_wave(weights, available, size, fit.order, rng)
+    return Wave(chance + wave.chance, rng.permutation(np.append(teaching, wave.queue)))
 
 
 def _with_people(file: StudyFile, inside: Bools) -> Ints:

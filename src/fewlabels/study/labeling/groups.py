@@ -9,9 +9,8 @@ from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.questions.base import CANT_TELL_MARK, same_code
 from fewlabels.questions.lists.groups import Groups, codes_in, group_code
 from fewlabels.results import counted
-from fewlabels.store import drafts, draws, events
-from fewlabels.store.drafts import Draft
-from fewlabels.store.events import Answer
+from fewlabels.store import draws, events
+from fewlabels.store.events import Answer, Draft
 from fewlabels.store.standing import in_force, standing_answer
 from fewlabels.study.file import StudyFile
 from fewlabels.values.text import quoted
@@ -50,7 +49,7 @@ def whole_groups(
             whole.append(given[0]._replace(value=code, member=None))
             continue
         if repr(labels) != repr(group.labels):
-            drafts.append_draft(file.database, row, labels, given[0].labeler)
+            events.append_draft(file.database, row, labels, given[0].labeler)
         waiting.append(next(id_ for at, id_ in enumerate(group.ids) if at not in labels))
     if waiting:
         notes.append(
@@ -77,7 +76,7 @@ class _Group:
         self.ids = file.cells(row)(cast(Groups, file.label_type).ids)
         past = events.events_of(file.database, row)
         standing = standing_answer(in_force(past))
-        self._earlier = [draft for _, draft in drafts.read_drafts(file.database, row)]
+        self._earlier = [draft for _, draft in events.read_drafts(file.database, row)]
         self.is_answered = standing is not None
         self.labels = self._of(standing.value) if standing else [{}, *self._earlier][-1]
         self._earlier += [self._of(event.value) for event in past if event.kind != "undo"]

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import time
 
-from fewlabels.store import blanks, draws
+from fewlabels.store import draws
 from fewlabels.store.draws import DrawRecord
 from fewlabels.study.file import StudyFile
 
@@ -34,7 +34,7 @@ class LeftBatches:
         return self._verdicts[batch]
 
     def _was_left(self, shown_at: float, holder: str | None) -> bool:
-        answered_at = blanks.last_answer_in_batch(self._database, shown_at)
+        answered_at = draws.last_answer_in_batch(self._database, shown_at)
         last = max(answered_at or shown_at, shown_at)
         if time.time() - last > IDLE_SECONDS:
             return True
@@ -43,7 +43,7 @@ class LeftBatches:
         needed = int(self._has_moved_on)
         if answered_at is None:
             needed = 1 if holder else ANSWERS_PAST_UNTOUCHED
-        return blanks.count_answered_since(self._database, last, holder) >= needed
+        return draws.count_answered_since(self._database, last, holder) >= needed
 
 
 def take_back_gaps(file: StudyFile, labeler: str | None) -> None:
@@ -53,20 +53,20 @@ def take_back_gaps(file: StudyFile, labeler: str | None) -> None:
         return
     gaps = _gaps(file)
     with database.writing():
-        offered = blanks.marked(database, "offered again")
+        offered = draws.marked(database, "offered again")
         due = [
             d
             for d in _first_out(file)
             if d.row in gaps and d in left and (d.round, d.row) not in offered
         ]
-        blanks.mark(database, due, "offered again")
+        draws.mark(database, due, "offered again")
         for draw in due:
             draws.update_draw(database, draw._replace(expires_at=0.0))
 
 
 def declare_random(file: StudyFile) -> None:
     """The user's word that chance alone left blank the rows that are out now."""
-    blanks.mark(file.database, [d for d in _first_out(file) if d.expires_at is None], "at random")
+    draws.mark(file.database, [d for d in _first_out(file) if d.expires_at is None], "at random")
 
 
 def outstanding(file: StudyFile, review: bool) -> list[DrawRecord]:

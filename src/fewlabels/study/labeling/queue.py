@@ -5,24 +5,28 @@ from __future__ import annotations
 import logging
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from fewlabels.inference.drawing import draw_round
+from fewlabels.inference.parts import allot, by_part, cut_fit, expected_draws, needs
 from fewlabels.methods.base import Method
 from fewlabels.records import Bools
 from fewlabels.snapshot.systems import systems_of
-from fewlabels.snapshot.targets import study_method
+from fewlabels.snapshot.targets import study_method, targets
 from fewlabels.store import designs, draws, events, parts
+from fewlabels.store.designs import FitHeader
 from fewlabels.store.draws import DrawRecord
 from fewlabels.study.file import StudyFile
 from fewlabels.study.fitting import refit
-from fewlabels.study.labeling.allotting import write_cut_fit
 from fewlabels.study.labeling.keys import row_key
 from fewlabels.study.labeling.left_rows import LeftBatches, take_back_gaps
 from fewlabels.study.labeling.overlap import mixed, queue_second_opinions
+from fewlabels.study.labeling.review import reviews_due
 from fewlabels.study.shown import as_shown, screen, shows_outputs
 from fewlabels.study.streams import DRAW_STREAM
 from fewlabels.values.arguments import whole_number
@@ -36,10 +40,11 @@ _log = logging.getLogger("fewlabels")
 def hand_out(
     file: StudyFile,
     n: int,
-    *,
     labeler: str | None = None,
-    lease: float | None = None,
     blind: bool = True,
+    review: bool = False,
+    *,
+    lease: float | None = None,
     wait_for_fit: bool = True,
 ) -> list[DrawRecord]:
     """Up to `n` rows that nobody else holds; fewer only when the frame has no more.
@@ -47,9 +52,17 @@ def hand_out(
     With a `lease`, they return to the queue after that many seconds without an answer. Without
     `wait_for_fit`, a new round uses the last stored fit, however old.
     """
-    n = whole_number(n, "The number of rows")
-    labeler = file.known_name(labeler)
+    n, labeler = whole_number(n, "The number of rows"), file.known_name(labeler)
     screen(file)
+    with reviews_due(file, n, labeler) if review else _due(file, n, labeler, wait_for_fit) as due:
+        return give(file, due, labeler, lease, blind)
+
+
+@contextmanager
+def _due(
+    file: StudyFile, n: int, labeler: str | None, wait_for_fit: bool
+) -> Iterator[list[DrawRecord]]:
+    """In a transaction."""
     if wait_for_fit:  # the page has no time to work out which they are
         take_back_gaps(file, labeler)
     n_first = n - len(_second_opinions(file, n, labeler))
@@ -65,25 +78,17 @@ def hand_out(
             if not must_fit:
                 firsts = _waiting(file, n - len(seconds), labeler, take=True)
                 queue_second_opinions(file, [draw for draw in firsts if draw.state == "queued"])
-                return give(file, mixed(firsts, seconds), labeler, lease, blind)
+                yield mixed(firsts, seconds)
+                return
 
 
 def give(
     file: StudyFile, due: list[DrawRecord], labeler: str | None, lease: float | None, blind: bool
 ) -> list[DrawRecord]:
-    screen(file)
     now, blind = time.time(), blind and not shows_outputs(file)
-    expiry = None if lease is None else now + lease
-    given = [
-        draw._replace(
-            state="shown",
-            holder=labeler,
-            shown_at=now,
-            expires_at=expiry,
-            blind=blind and draw.blind,
-        )
-        for draw in due
-    ]
+    terms: dict[str, Any] = {"state": "shown", "holder": labeler, "shown_at": now}
+    terms["expires_at"] = None if lease is None else now + lease
+    given = [draw._replace(**terms, blind=blind and draw.blind) for draw in due]
     for draw in given:
         draws.update_draw(file.database, draw)
     return given
@@ -135,9 +140,8 @@ def _fresh_rows(file: StudyFile) -> Bools:
     database = file.database
     with database.reading():
         fresh = _unanswered(file)
-        fresh[[draw.row for draw in (*draws.outstanding(database), *draws.queued(database))]] = (
-            False
-        )
+        taken = *draws.outstanding(database), *draws.queued(database)
+    fresh[[draw.row for draw in taken]] = False
     return fresh
 
 
@@ -161,7 +165,7 @@ def fill_queue(file: StudyFile, n: int, labeler: str | None = None) -> bool:
         size = (short + n * math.ceil(beyond / n)) << attempt
         used, available = latest.number, _unanswered(file)
         if latest.n_parts:
-            used = write_cut_fit(file, latest, size, available, _fresh_rows(file))
+            used = _write_cut_fit(file, latest, size, available, _fresh_rows(file))
         fit, number = designs.widened(file.fit(used), file.n_rows), draws.count_rounds(database)
         rng = np.random.default_rng([file.settings.rng, DRAW_STREAM, number])
         # Rows still out stay available: leaving them out would bias the round's total.
@@ -189,9 +193,12 @@ def visible_rows(file: StudyFile, rows: Sequence[int], blind: bool = True) -> pa
     return as_shown(file, rows, blind)
 
 
-def advise_on_batch(file: StudyFile, n_rows: int) -> None:
-    """Call this once the rows are handed out. It speaks only of a study's first batch."""
-    is_first = draws.count_shown(file.database) == n_rows
+def hand_out_batch(
+    file: StudyFile, n: int, labeler: str | None, blind: bool, review: bool
+) -> list[DrawRecord]:
+    """As `hand_out`, with advice if a study's first batch is large."""
+    n_rows = len(handed := hand_out(file, n, labeler, blind, review))
+    is_first = not review and draws.count_shown(file.database) == n_rows
     learns = type(study_method(file)).believe is not Method.believe
     if is_first and learns and LARGE_BATCH <= n_rows <= file.n_rows / 2:
         _log.warning(
@@ -201,3 +208,23 @@ def advise_on_batch(file: StudyFile, n_rows: int) -> None:
             f"{n_rows:,}",
             f"{SAVED_BY_THREE * n_rows:,.0f}",
         )
+    return handed
+
+
+def _write_cut_fit(
+    file: StudyFile, whole: FitHeader, size: int, available: Bools, fresh: Bools
+) -> int:
+    """Shares a round of this size among the parts of a pool that grew. Gives the fit's number."""
+    frame, views = file.frame(), file.questions()
+    snapshots = [view.snapshot() for view in views]
+    fits = [designs.widened(view.fit(whole.number), file.n_rows) for view in views]
+    if file.settings.best_within is None:
+        need = needs(frame, (one for snapshot in snapshots for one in targets(snapshot)))
+    else:  # the method knows who is still in the running
+        need = by_part(frame, fits[0].weights * available)
+    need *= by_part(frame, fresh) > 0
+    shares = allot(need, expected_draws(snapshots[0].history()), size)
+    for view, fit in zip(views, fits, strict=True):
+        cut = cut_fit(fit, frame, available, shares)
+        number = designs.write_fit(view.database, cut, *whole[1:])
+    return number

@@ -1,57 +1,51 @@
-"""Handing labeled rows to an expert."""
+"""Choosing labeled rows for an expert."""
 
 from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.inference.drawing import draw_round
-from fewlabels.inference.review.phases import ReviewRound, labeled_frame, review_weights
+from fewlabels.inference.drawing import Wave, draw_wave
+from fewlabels.inference.review.phases import labeled_frame, review_weights
 from fewlabels.snapshot.systems import originals
 from fewlabels.snapshot.targets import targets
-from fewlabels.store import draws, reviews
+from fewlabels.store import draws, progress, waves
 from fewlabels.store.draws import DrawRecord
 from fewlabels.store.standing import person
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.keys import row_key
-from fewlabels.study.labeling.queue import give
 from fewlabels.study.streams import REVIEW_STREAM
-from fewlabels.values.arguments import whole_number
 
 SMALLEST_ROUND = 25
 
 
-def hand_out_reviews(
-    file: StudyFile,
-    n: int,
-    *,
-    labeler: str | None = None,
-    lease: float | None = None,
-    blind: bool = True,
-) -> list[DrawRecord]:
-    """As `hand_out`; fewer only when every row that others labeled has gone to review.
+@contextmanager
+def reviews_due(file: StudyFile, n: int, labeler: str | None) -> Iterator[list[DrawRecord]]:
+    """In a transaction. Fewer only when every row that others labeled has gone to review.
 
     The reviewer's own rows keep their place in the queue, for another reviewer.
     """
-    n, database = whole_number(n, "The number of rows"), file.database
-    labeler = file.known_name(labeler)
-    own = _own_rows(file, labeler)
+    database, own = file.database, _own_rows(file, labeler)
+    key_of = partial(row_key, file.settings.code, pile="review")
     while True:
-        n_rounds, short = reviews.count_review_rounds(database), n - len(_waiting(file, n, own))
+        number, short = waves.count_review_waves(database), n - len(_waiting(file, n, own))
         size = max(short, SMALLEST_ROUND)
-        round_ = _draw(file, size, n_rounds, own) if short else None  # slow, so before the lock
+        wave = _draw(file, size, number, own) if short else None  # slow, so before the lock
         with database.writing():
-            if reviews.count_review_rounds(database) == n_rounds:  # or someone else drew first
-                if round_ is not None:
-                    code = file.settings.code
-                    keys = [row_key(code, row, "review") for row in round_.queue.tolist()]
-                    reviews.write_review_round(database, round_, keys)
-                if len(waiting := _waiting(file, n, own)) == n or (short and round_ is None):
-                    return give(file, waiting, labeler, lease, blind)
+            if waves.count_review_waves(database) == number:  # or someone else drew first
+                if wave is not None:
+                    waves.write_review_wave(database, wave, key_of)
+                if len(waiting := _waiting(file, n, own)) == n or (short and wave is None):
+                    yield waiting
+                    return
 
 
 def _own_rows(file: StudyFile, reviewer: str | None) -> list[int]:
-    answered = reviews.rows_by_labeler(file.database)
+    answered = progress.rows_by_labeler(file.database)
     if reviewer is None and answered:
         raise FewlabelsError(
             "Nobody may review their own answers, so say who is reviewing: add --labeler NAME "
@@ -83,7 +77,7 @@ def require_labels(file: StudyFile) -> None:
         )
 
 
-def _draw(file: StudyFile, size: int, number: int, own: list[int]) -> ReviewRound | None:
+def _draw(file: StudyFile, size: int, number: int, own: list[int]) -> Wave | None:
     require_labels(file)
     snapshot = file.snapshot()
     first, outputs = snapshot.before_review, snapshot.outputs()
@@ -100,8 +94,7 @@ def _draw(file: StudyFile, size: int, number: int, own: list[int]) -> ReviewRoun
     # The reviewer's own rows are drawn too: with no chance, they would bias the estimate.
     if not np.delete(available, own).any():
         return None
-    # They ignore earlier reviews, so that a row's chances in all rounds can be multiplied.
     weights = review_weights(targets(first), first.expert_beliefs(), frame)
     rng = np.random.default_rng([snapshot.settings.rng, REVIEW_STREAM, number])
-    draw = draw_round(weights, available, size, frame.stratum.astype(np.float64), rng)
-    return ReviewRound(frame, np.minimum(1, draw.scale * weights), draw.rows)
+    order = frame.stratum.astype(np.float64)
+    return draw_wave(weights, available, size, order, rng)._replace(frame=frame)

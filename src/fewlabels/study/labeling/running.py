@@ -20,8 +20,8 @@ from fewlabels.snapshot.candidates import has_battles, is_about_ranking
 from fewlabels.snapshot.members import spots
 from fewlabels.snapshot.quantity import Quantity
 from fewlabels.store.events import Answer
-from fewlabels.study.correcting import correct_large_rounds
 from fewlabels.study.file import StudyFile
+from fewlabels.study.fitting import correct_large_rounds
 from fewlabels.study.labeling.answers import by_question, paired
 from fewlabels.study.labeling.queue import hand_out, hold, queue_length, visible_rows
 from fewlabels.study.labeling.recording import record

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from fewlabels.questions.base import CANT_TELL_MARK
 from fewlabels.snapshot.members import pool_column, sizes_of
-from fewlabels.store.drafts import read_drafts
+from fewlabels.store.events import read_drafts
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.pairs import is_swapped, verdict_as_shown
 from fewlabels.study.shown import hides_id, revealed
