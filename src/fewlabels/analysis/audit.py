@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fewlabels.inference.totals import Evidence
 from fewlabels.metrics.measure import ALL, Measure
-from fewlabels.records import Bools, Codes, Floats, Ints
+from fewlabels.records import CANT_TELL, Codes, Floats, Ints
 from fewlabels.snapshot.quantity import Quantity, measure_of
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.snapshot.systems import originals
@@ -51,11 +50,11 @@ def frame_table(snapshot: Snapshot) -> pa.Table:
     if snapshot.label_type.is_list:
         own["totals"] = _totals(evidence, measure_of(snapshot, Quantity()), rows)
     else:
-        beliefs = evidence.beliefs
+        beliefs, column_of = evidence.beliefs, snapshot.label_type.column_of
         own["belief"] = as_beliefs(snapshot, beliefs.labels_of(rows), beliefs.probability[:, rows])
-        own["label"] = _column(snapshot, evidence.values[rows], evidence.answered[rows])
+        own["label"] = column_of(np.where(evidence.answered, evidence.values, CANT_TELL)[rows])
         surprises = measure_of(snapshot, Quantity()).surprises(evidence.known)[:, rows]
-        labels = _column(snapshot, surprises.T.ravel(), True)
+        labels = column_of(surprises.T.ravel())
         own["surprises"] = pa.FixedSizeListArray.from_arrays(labels, len(surprises))
         own["counts_as"] = _weighted_labels(snapshot, evidence, firsts)
     columns = {"id": snapshot.column(roles.id).take(rows)}
@@ -83,17 +82,12 @@ def _weighted_labels(snapshot: Snapshot, evidence: Evidence, rows: Ints) -> pa.A
 
 def _lists(snapshot: Snapshot, labels: Codes, amounts: Floats, name: str) -> pa.Array:
     kept = amounts.T != 0
-    fields = [_column(snapshot, labels.T[kept], True), pa.array(amounts.T[kept], pa.float64())]
+    fields = [
+        snapshot.label_type.column_of(labels.T[kept]),
+        pa.array(amounts.T[kept], pa.float64()),
+    ]
     offsets = np.append(0, np.cumsum(kept.sum(1)))
     return pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(fields, ["label", name]))
-
-
-def _column(snapshot: Snapshot, codes: Codes, is_given: Bools | bool) -> pa.Array:
-    label_type, is_given = snapshot.label_type, is_given & ~np.isnan(codes)
-    if label_type.has_classes:  # a one-class study's wrong label is past the last class
-        is_given &= codes < len(label_type.classes)
-    filled = np.where(is_given, codes, 0).astype(np.intp if label_type.has_classes else np.float64)
-    return pc.if_else(is_given, label_type.column_of(filled), None)
 
 
 def _totals(evidence: Evidence, measure: Measure, rows: Ints) -> pa.Array:

@@ -19,13 +19,17 @@ from fewlabels.snapshot.snapshot import Snapshot
 CELLS_WITH_INTERVALS = 144
 
 
-def _require(snapshot: Snapshot, is_there: bool, what: str) -> None:
-    if not is_there:
-        raise FewlabelsError(f"This is {snapshot.label_type.study_kind}, which has no {what}.")
+def _lacking(snapshot: Snapshot, what: str) -> FewlabelsError:
+    return FewlabelsError(f"This is {snapshot.label_type.study_kind}, which has no {what}.")
+
+
+def has_confusions(snapshot: Snapshot) -> bool:
+    return snapshot.label_type.has_classes and bool(snapshot.model_names)
 
 
 def per_class(snapshot: Snapshot, quantity: Quantity, confidence_level: float) -> list[Estimate]:
-    _require(snapshot, snapshot.label_type.names_classes, "classes")
+    if not snapshot.label_type.offered:
+        raise _lacking(snapshot, "classes")
     metric = metric_of(snapshot, quantity)
     if not (metric.needs_positive or metric.takes_positive):
         fitting = [name for name, m in METRICS.items() if m.needs_positive or m.takes_positive]
@@ -40,8 +44,9 @@ def per_class(snapshot: Snapshot, quantity: Quantity, confidence_level: float) -
 
 def confusion_matrix(snapshot: Snapshot, quantity: Quantity, confidence_level: float) -> pa.Table:
     """Every cell; with more than 12 classes, the 144 cells that most labels fell in."""
-    _require(snapshot, snapshot.label_type.has_classes, "confusion matrix")
     binding = with_model(binding_of(snapshot, quantity), "A confusion matrix")
+    if not has_confusions(snapshot):
+        raise _lacking(snapshot, "confusion matrix")
     evidence = snapshot.evidence
     classes, known = snapshot.settings.classes, evidence.known
     n_classes, outputs = len(classes), binding.outputs

@@ -13,7 +13,6 @@ import numpy as np
 from fewlabels.analysis.counts import with_count
 from fewlabels.analysis.judges import judge_figures, judge_notes
 from fewlabels.analysis.labeler_notes import with_labeler_notes
-from fewlabels.analysis.renumbering import renumbering_notes
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference import estimation
 from fewlabels.inference.estimation import noted
@@ -98,13 +97,13 @@ def estimate(
 
 
 def _agreement_notes(snapshot: Snapshot, judges: Sequence[Outputs], level: float) -> list[Note]:
-    notes, label_type = [], snapshot.label_type
-    metric = label_type.agreement_metrics(False)[0]
+    notes, metric = [], snapshot.label_type.agreement_metrics(False)[0]
     for judge in judges:
         with suppress(FewlabelsError):
-            found = estimate(snapshot, Quantity(metric, model=judge.name), level)
+            found = estimate(snapshot, quantity := Quantity(metric, model=judge.name), level)
+            lowest, highest = measure_of(with_named_judges(snapshot, quantity), quantity).limits
             # With rare positives, the labels may say next to nothing of the other rows.
-            if found.high - found.low < (0.5 if label_type.has_classes else math.inf):
+            if found.high - found.low < (highest - lowest) / 2:
                 value, interval = figures(found.value, found.low, found.high)
                 text = (
                     f'Against the labels, judge "{judge.name}" has {metric} {value} ({interval}).'
@@ -209,3 +208,13 @@ def usual_class_metrics(snapshot: Snapshot) -> list[str]:
     """Those that people expect for each class."""
     kind = snapshot.outputs().kind
     return ["prevalence"] * (kind != "model") + ["precision", "recall", "f1"] * (kind != "none")
+
+
+def renumbering_notes(snapshot: Snapshot, outputs: Outputs | None = None) -> list[str]:
+    """What must be said before any figure, where a model seems to number its classes otherwise."""
+    labels, outputs = snapshot.pool_labels, outputs or snapshot.outputs()
+    if outputs.has_verdict is not None:
+        labels = labels.where(outputs.has_verdict[labels.rows])
+    said = outputs.prediction[labels.rows]
+    note = snapshot.label_type.renumbering_note(labels.values, said, outputs.name)
+    return [note] if note else []

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from fewlabels.analysis.renumbering import renumbering_notes
+from fewlabels.analysis.estimates import renumbering_notes
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.exchange.cells import KEY, LABEL, OF_AN_EXPORT
 from fewlabels.exchange.layout import Layout

@@ -15,7 +15,7 @@ from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL
 from fewlabels.exchange.layout import COMMENT
 from fewlabels.pool.sources.tables import UserTable
-from fewlabels.questions.base import CANT_TELL_MARK
+from fewlabels.questions.base import CANT_TELL_MARK, LabelType
 from fewlabels.study.additions.label_layouts import SAW_OUTPUT
 from fewlabels.values.nested import parse_nested
 from fewlabels.values.text import as_text, parse_label, quoted
@@ -44,6 +44,11 @@ def control_names(answers: Iterable[str]) -> list[str]:
 
 def unsure_name(control: str) -> str:
     return UNSURE if control == LABEL else f"{control}_{UNSURE}"
+
+
+def is_one_choice(label_type: LabelType) -> bool:
+    """Then "can't tell" is among the choices. Any other control has one for that beside it."""
+    return label_type.label_studio.get("choice") == "single"
 
 
 def one_row_an_annotation(found: UserTable, controls: Sequence[str]) -> UserTable:

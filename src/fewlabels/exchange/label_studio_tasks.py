@@ -16,6 +16,7 @@ from fewlabels.exchange.label_studio_exports import (
     FIELDS,
     RESERVED,
     control_names,
+    is_one_choice,
     unsure_name,
 )
 from fewlabels.exchange.layout import Layout
@@ -100,14 +101,8 @@ def tasks_and_config(
             SubElement(place, "Paragraphs", name=turns, value=f"${turns}", layout="dialogue")
         else:
             data[name] = words
-            tag = (
-                "Text"
-                if not is_image
-                else "Audio"
-                if any(map(_SOUND_ADDRESS.match, words))
-                else "Image"
-            )
-            SubElement(place, tag, name=name, value=f"${name}")
+            medium = "Audio" if any(map(_SOUND_ADDRESS.match, words)) else "Image"
+            SubElement(place, medium if is_image else "Text", name=name, value=f"${name}")
     if fields:
         data[FIELDS] = _records(fields)
         SubElement(view, "Table", name=FIELDS, value=f"${FIELDS}")
@@ -152,12 +147,12 @@ def _add_controls(
     view: Element, label_type: LabelType, own: str, target: str, taken: set[str | None]
 ) -> None:
     """`target` names the text that is labeled. `taken` are the keys of earlier questions."""
-    classes, is_choice = list(map(as_text, label_type.offered)), label_type.control == "choice"
+    classes, wanted = list(map(as_text, label_type.offered)), label_type.label_studio
     unsure = "can't tell" if match_class("can't tell", classes) is None else CANT_TELL_MARK
     keys = _hotkeys(list(dict.fromkeys([*classes, unsure])), taken)
     taken.update(keys.values())
 
-    def control(tag: str, name: str, options: list[str], **attributes: str) -> None:
+    def control(name: str, options: list[str], tag: str, **attributes: str) -> None:
         parent = SubElement(view, tag, {"name": name, "toName": target, **attributes})
         for option in options:
             hotkey = {"hotkey": key} if (key := keys[option]) else {}
@@ -165,20 +160,17 @@ def _add_controls(
             if "$" in option:
                 child.set("alias", option)  # which is what an export then holds
 
-    if is_choice:
+    if is_one_choice(label_type):
         layout = "inline" if len(classes) <= MOST_INLINE_CHOICES else "select"
         required = str(own == LABEL).lower()
-        control("Choices", own, list(keys), choice="single", required=required, layout=layout)
+        control(own, list(keys), **wanted, required=required, layout=layout)
         return
-    if label_type.control == "spans":
-        control("Labels", own, classes)
-    elif label_type.control == "tags":
-        control("Choices", own, classes, choice="multiple", showInline="true")
-    else:
-        # Its Number box changes what is being typed, so that 1.05 ends up as 15.
+    if wanted["tag"] == "TextArea":  # its Number box changes what is typed: 1.05 ends up as 15
         hint = label_type.how_to_type or "A number"
         SubElement(view, "TextArea", _ONE_TEXT, name=own, toName=target, placeholder=hint)
-    control("Choices", unsure_name(own), [unsure], choice="single")
+    else:
+        control(own, classes, **wanted)
+    control(unsure_name(own), [unsure], "Choices", choice="single")
 
 
 def _hotkeys(names: list[str], taken: Collection[str | None]) -> dict[str, str | None]:

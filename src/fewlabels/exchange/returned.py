@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import pyarrow as pa
-
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError, about_question
 from fewlabels.exchange.cells import ANNOTATION, KEY, LABEL, free_names, unguarded
 from fewlabels.exchange.label_studio_exports import (
@@ -14,6 +12,7 @@ from fewlabels.exchange.label_studio_exports import (
     annotation_labels,
     annotation_texts,
     control_names,
+    is_one_choice,
     one_row_an_annotation,
     standing_annotations,
     unsure_name,
@@ -24,7 +23,6 @@ from fewlabels.exchange.matching import looks_like_key
 from fewlabels.origin import ReadOptions
 from fewlabels.pool.sources.opening import AS_FOUND
 from fewlabels.pool.sources.tables import UserTable, read_table
-from fewlabels.questions.base import CANT_TELL_MARK, is_blank
 from fewlabels.records import Label, Roles
 from fewlabels.store.settings import Settings
 from fewlabels.study.additions.label_layouts import (
@@ -35,9 +33,9 @@ from fewlabels.study.additions.label_layouts import (
     unsettled,
     with_plain_labels,
 )
-from fewlabels.study.additions.seed_files import label_cells
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.answers import checked_comment
+from fewlabels.values.columns import placing
 from fewlabels.values.text import (
     EITHER_MARK,
     as_text,
@@ -45,7 +43,6 @@ from fewlabels.values.text import (
     find_name,
     fold,
     match_class,
-    quoted,
 )
 
 
@@ -137,8 +134,11 @@ def _entries(
     elif id_name := next(filter(found.find, _id_names(settings.roles)), None):
         keys, ids = blanks, _cells(found, id_name)  # any "key" is the pool's own
     labels = [_meant(label, settings.classes) for label in labels]
-    if settings.label_type.control == "number":
-        labels = _numbers(found, labels, settings, options.decimal)
+    # Only the labels can prove their decimal mark: the other columns were written by us.
+    in_doubt = EITHER_MARK if found.decimal in (",", EITHER_MARK) else None
+    decimal = options.decimal or decimal_mark([list(map(as_text, labels))]) or in_doubt
+    with placing(found.place):
+        labels = settings.label_type.read_answers(labels, settings.question or LABEL, decimal)
     places = list(map(found.place, range(len(keys))))
     labels = settled(unsettled(found, labels), settings.classes, places)
     saw_output = [cell not in ("", "False") for cell in found.texts(SAW_OUTPUT)]
@@ -158,7 +158,7 @@ def _read(
 ) -> UserTable:
     ids = dict.fromkeys([KEY, *_id_names(replace(settings.roles, id=settings.pool_id))])
     needed = [[name, answer] for name in ids for answer in answers]
-    if settings.label_type.of_pool_rows.control != "choice" and not settings.question:
+    if not is_one_choice(settings.label_type.of_pool_rows) and not settings.question:
         needed.append([KEY, UNSURE])  # an export has no "label" until there is a number
     # Label Studio's tasks, an export with no answer yet, and tools that keep the id in a record.
     others = [["data"], [KEY, ANNOTATION], [LABEL, "meta"], [LABEL, "metadata"], *TOOLS_COLUMNS]
@@ -200,25 +200,3 @@ def _meant(label: Any, classes: tuple[Label, ...]) -> Any:
     if not isinstance(label, str) or match_class(label, classes) is not None:
         return label
     return unguarded(label)
-
-
-def _numbers(
-    found: UserTable, labels: list[Any], settings: Settings, decimal: str | None
-) -> list[Any]:
-    """Only the labels can prove their decimal mark: the other columns were written by us."""
-    typed = [as_text(label) for label in labels]
-    name = settings.question or LABEL
-    in_doubt = EITHER_MARK if found.decimal in (",", EITHER_MARK) else None
-    column = replace(
-        found,
-        table=pa.table({name: pa.array(typed, pa.string())}),
-        decimal=decimal or decimal_mark([typed]) or in_doubt,
-    )
-    numbers = label_cells(column, name, settings.label_type)
-    for index, (text, number) in enumerate(zip(typed, numbers, strict=True)):
-        if text and is_blank(number):  # such as n/a, which may mean either
-            raise FewlabelsError(
-                f"{found.place(index)}: label {quoted(text)} is not a number. {NOTHING_RECORDED}\n"
-                f'Write {CANT_TELL_MARK} for "can\'t tell", or nothing for "not answered yet".'
-            )
-    return numbers

@@ -69,39 +69,26 @@ def _write(sheet: Any, row: int, column: int, value: Scalar, style: Any) -> None
 
 
 def _prepare_labels(book: Any, sheet: Any, column: int, n_rows: int, label_type: LabelType) -> None:
-    is_choice, is_text = label_type.control == "choice", not label_type.is_amount
-    names = [*map(as_text, label_type.offered), CANT_TELL_MARK]
-    # Text cells, so that a class such as 007, 1-2 or +1 stays as it is typed.
-    style = book.add_format(
-        {"valign": "top", "bg_color": "#FFF8DC", "num_format": "@" if is_text else "General"}
-    )
-    least = 40 if label_type.is_list else 12
-    sheet.set_column(column, column, min(max(least, *(len(name) + 3 for name in names)), 40))
+    width, number_format, check, formula, action = label_type.sheet_cell
+    names = [*map(as_text, label_type.offered), *[CANT_TELL_MARK] * bool(check)]
+    style = book.add_format({"valign": "top", "bg_color": "#FFF8DC", "num_format": number_format})
+    sheet.set_column(column, column, min(max([width, *(len(name) + 3 for name in names)]), 40))
     for row in range(1, n_rows + 1):
         sheet.write_blank(row, column, None, style)
     title = "classes" + str(column) * (column > 1)
-    if label_type.is_list:
-        hint = f"{label_type.how_to_type}."
-        if label_type.classes:
-            listing, hint = book.add_worksheet(title), f"{hint} The sheet {title} has the names."
-            for row, name in enumerate(names[:-1]):
-                _write(listing, row, 0, name, None)
-        sheet.data_validation(0, column, n_rows, column, {"validate": "any", "input_message": hint})
-        return
-    if is_choice:
-        # A list given inline could hold no commas, and only 255 characters.
+    if label_type.classes:  # a list given inline could hold no commas, and only 255 characters
         listing = book.add_worksheet(title)
         for row, name in enumerate(names):
             _write(listing, row, 0, name, style)
-        listing.hide()
-        rule = {"validate": "list", "source": f"={title}!$A$1:$A${len(names)}"}
-    else:
+        if check:
+            listing.hide()
+    hint = f"{label_type.how_to_type}." + f" The sheet {title} has the names." * bool(names)
+    if check:
         first = xlsxwriter.utility.xl_rowcol_to_cell(1, column)
-        rule = {"validate": "custom", "value": f'=OR(ISNUMBER({first}),{first}="{CANT_TELL_MARK}")'}
-    action = "Pick a class" if is_choice else "Type a number"
-    hint = f"{action}, or {CANT_TELL_MARK} if you can't tell."
-    # A warning and not a refusal, since a labeler may come upon a new class.
-    sheet.data_validation(
-        1, column, n_rows, column, {**rule, "error_type": "warning", "error_message": hint}
-    )
-    sheet.data_validation(0, column, 0, column, {"validate": "any", "input_message": hint})
+        value = formula.format(cell=first, names=f"{title}!$A$1:$A${len(names)}")
+        hint = f"{action}, or {CANT_TELL_MARK} if you can't tell."
+        # A warning and not a refusal, since a labeler may come upon a new class.
+        rule = {"validate": check, "value": value, "error_type": "warning", "error_message": hint}
+        sheet.data_validation(1, column, n_rows, column, rule)
+    last = 0 if check else n_rows
+    sheet.data_validation(0, column, last, column, {"validate": "any", "input_message": hint})

@@ -69,6 +69,16 @@ class Scanned(NamedTuple):
         return dict(zip(self.labels, map(int, firsts), strict=True))
 
 
+class SheetCell(NamedTuple):
+    """Where a label is typed in a workbook. As text, 007, 1-2 or +1 stays as it is typed."""
+
+    width: int = 40
+    number_format: str = "@"
+    check: str = ""  # a kind of validation in XlsxWriter, whose formula has {cell} or {names}
+    formula: str = ""
+    action: str = ""  # that would pass it
+
+
 def is_blank(label: Any) -> bool:
     if isinstance(label, str):
         return not label.strip()
@@ -108,6 +118,9 @@ class LabelType(ABC):
     unit: ClassVar[str] = "row"  # what is drawn
     frame_rows: ClassVar[int] = 30_000  # beliefs about a list cost many times a class's
     how_to_type: ClassVar[str] = ""  # for a labeler with a sheet, where that is not plain
+    fewest_classes: ClassVar[int] = 1  # that leave a labeler a choice
+    sheet_cell: ClassVar[SheetCell] = SheetCell()
+    label_studio: ClassVar[dict[str, str]] = {"tag": "TextArea"}  # its control there
     has_bounded_errors: ClassVar[bool] = True
     ceiling_is: ClassVar[str] = "the most that one row's loss can be"
     worst_case: ClassVar[str] = "all wrong"  # says that some rows have their `wrong_labels`
@@ -343,6 +356,10 @@ class LabelType(ABC):
         cells: list[Any] = column.to_pylist()
         return cells
 
+    def read_answers(self, labels: list[Any], name: str, decimal: str | None) -> list[Any]:
+        """Likewise, those that people typed into a sheet."""
+        return labels
+
     def scan_predictions(self, column: Column, name: str, decimal: str | None) -> Scanned:
         """Checks predictions before the classes are known."""
         return Scanned(pa.array([""]), np.zeros(len(column), np.int32), None)
@@ -457,7 +474,15 @@ class LabelType(ABC):
 
     def rows_by_class(self, labels: Codes) -> Ints:
         """How many of these labels have each class."""
-        return np.bincount(labels.astype(np.intp), minlength=len(self.classes))
+        return np.zeros(len(self.classes), np.intp)
+
+    def most_predicted(self, counts: Sequence[int]) -> Floats:
+        """See `Outputs.most_predicted`. The `counts` are those of `ModelColumns`."""
+        return np.empty(0)
+
+    def renumbering_note(self, labels: Codes, prediction: Codes, name: str) -> str | None:
+        """If the model of that name seems to call the same things otherwise."""
+        return None
 
     def usual_metrics(self, has_positive: bool) -> tuple[str, ...]:
         """Those that people expect beside a study's own."""

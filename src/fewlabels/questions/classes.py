@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
@@ -19,10 +19,12 @@ from fewlabels.questions.base import (
     BadLabel,
     LabelType,
     Scanned,
+    SheetCell,
     is_blank,
     no_prediction,
     says_cant_tell,
 )
+from fewlabels.questions.renumbering import renumbering
 from fewlabels.records import Bools, Codes, Floats, Ints, Label, Outputs
 from fewlabels.values import limits
 from fewlabels.values.columns import (
@@ -60,6 +62,9 @@ class Classes(LabelType):
     has_classes = True
     is_list = False
     frame_rows = 200_000
+    fewest_classes = 2
+    sheet_cell = SheetCell(12, "@", "list", "={names}", "Pick a class")
+    label_studio: ClassVar = {"tag": "Choices", "choice": "single"}
     label_metric = "prevalence"
 
     @property
@@ -159,7 +164,8 @@ class Classes(LabelType):
         return np.nan_to_num(verdicts, nan=int(commonest)).astype(np.intp)
 
     def column_of(self, codes: Codes) -> pa.Array:
-        return from_codes(np.asarray(codes, np.intp), self.classes)
+        is_class = codes < len(self.classes)  # a one-class study's wrong label is past the last
+        return from_codes(pa.array(codes, pa.int64(), mask=~is_class), self.classes)
 
     def could_be_labels(self, column: Column, predictions: Column) -> bool | None:
         if not (is_number(column.type) or column.type in (pa.string(), pa.bool_())):
@@ -202,6 +208,24 @@ class Classes(LabelType):
         commonest = np.argsort(-np.bincount(prediction), kind="stable")[:MOST_INDICATORS]
         columns: Bools = prediction[:, None] == commonest
         return columns
+
+    def rows_by_class(self, labels: Codes) -> Ints:
+        return np.bincount(labels.astype(np.intp), minlength=len(self.classes))
+
+    def most_predicted(self, counts: Sequence[int]) -> Floats:
+        most = np.full(len(self.classes), 0.0 if counts else np.inf)
+        most[: len(counts)] = counts[: len(most)]
+        return most
+
+    def renumbering_note(self, labels: Codes, prediction: Codes, name: str) -> str | None:
+        if (found := renumbering(labels, prediction)) is None:
+            return None
+        return (
+            f'The labels and "{name}" seem to number or name the classes differently: '
+            f"{found.words(self.classes)}. On the labeled rows they agree on {found.before:.3f}, "
+            "and on those classes less than by chance; renumbered, they would agree on "
+            f"{found.after:.3f}. Check both before you use any figure."
+        )
 
     def usual_metrics(self, has_positive: bool) -> tuple[str, ...]:
         return (

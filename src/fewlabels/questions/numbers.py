@@ -9,17 +9,19 @@ from typing import Any, ClassVar
 import numpy as np
 import pyarrow as pa
 
+from fewlabels.errors import NOTHING_RECORDED
 from fewlabels.questions.base import (
     CANT_TELL_MARK,
     BadLabel,
     Control,
     LabelType,
     Scanned,
+    SheetCell,
     is_blank,
     no_prediction,
 )
 from fewlabels.records import Bools, Code, Codes, Floats, Ints, Label, Outputs
-from fewlabels.values.columns import Column, is_number, refuse_first, to_numbers
+from fewlabels.values.columns import CellError, Column, is_number, refuse_first, to_numbers
 from fewlabels.values.text import as_text, is_text, parse_number, quoted
 from fewlabels.values.verdicts import is_filler
 
@@ -37,11 +39,19 @@ class Numbers(LabelType):
     has_bounded_errors = False
     worst_case = "all as far off as the worst so far"
     default_metric = "mae"
+    sheet_cell = SheetCell(
+        12, "General", "custom", '=OR(ISNUMBER({cell}),{cell}="?")', "Type a number"
+    )
     label_metric = "mean"
 
     @property
     def arguments(self) -> dict[str, Any]:
         return {}
+
+    @property
+    def unfit_arguments(self) -> dict[str, str]:
+        remedy = "Give the lowest label and the highest with scale= (--scale)."
+        return super().unfit_arguments | ({} if self.has_bounded_errors else {"group": remedy})
 
     def _code(self, label: Any) -> float:
         number = parse_number(label)
@@ -91,6 +101,20 @@ class Numbers(LabelType):
         numbers = to_numbers(column, decimal, name=name).astype(np.float64).tolist()
         return [c if keep else n for c, keep, n in zip(cells, as_typed, numbers, strict=True)]
 
+    def read_answers(self, labels: list[Any], name: str, decimal: str | None) -> list[Any]:
+        if self.has_bounded_errors:  # a scale's ends say what a mark is
+            return labels
+        typed = list(map(as_text, labels))
+        numbers = self.read_cells(pa.chunked_array([typed], pa.string()), name, decimal)
+        for row, (text, number) in enumerate(zip(typed, numbers, strict=True)):
+            if text and is_blank(number):  # such as n/a, which may mean either
+                raise CellError(
+                    row,
+                    f"label {quoted(text)} is not a number. {NOTHING_RECORDED}\nWrite "
+                    f'{CANT_TELL_MARK} for "can\'t tell", or nothing for "not answered yet".',
+                )
+        return numbers
+
     def scan_predictions(self, column: Column, name: str, decimal: str | None) -> Scanned:
         amounts = _checked_amounts(column, name, decimal)
         return Scanned(pa.array([""]), np.zeros(len(column), np.int32), amounts)
@@ -127,7 +151,7 @@ class Numbers(LabelType):
         return [value for value in fillers if not low <= value <= high]
 
     def column_of(self, codes: Codes) -> pa.Array:
-        return pa.array(codes)
+        return pa.array(codes, pa.float64(), from_pandas=True)
 
     def could_be_labels(self, column: Column, predictions: Column) -> bool | None:
         return False if is_number(column.type) else None

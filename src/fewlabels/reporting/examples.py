@@ -78,7 +78,8 @@ def comments(snapshot: Snapshot, most: int) -> list[tuple[str, str, str]]:
 
 
 def _said(snapshot: Snapshot, row: int, code: Code) -> object:
-    return snapshot.words(row, code) if snapshot.label_type.is_list else snapshot.label(code)
+    """A number stays one, to be rounded."""
+    return label if isinstance(label := snapshot.label(code), float) else snapshot.words(row, code)
 
 
 def _short(value: object) -> str:

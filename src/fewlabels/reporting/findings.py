@@ -12,7 +12,12 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.analysis.calibration import USUAL_BINS, calibration_table
-from fewlabels.analysis.classes import CELLS_WITH_INTERVALS, confusion_matrix, labels_by_class
+from fewlabels.analysis.classes import (
+    CELLS_WITH_INTERVALS,
+    confusion_matrix,
+    has_confusions,
+    labels_by_class,
+)
 from fewlabels.analysis.estimates import applies, estimate, estimate_by, usual_metrics
 from fewlabels.analysis.failures.weak_slices import weak_slices
 from fewlabels.analysis.gates import check
@@ -211,8 +216,10 @@ class Findings:
                     found[name] = by(name)
         return found
 
-    def confusion(self) -> dict[str, Any]:
+    def confusion(self) -> dict[str, Any] | None:
         """The `commonest` errors and, with few classes, a `grid` of true ones by predictions."""
+        if not (self.is_measured and has_confusions(self.snapshot)):
+            return None
         table = confusion_matrix(self.snapshot, self.quantity, self.confidence_level)
         cells, n = table.to_pylist(), len(self.snapshot.label_type.offered)
         errors = (c for c in cells if c["label"] != c["prediction"] and c["n_labels"])
@@ -241,7 +248,7 @@ class Findings:
         """None for what the score does not allow."""
         snapshot, quantity, level = self.snapshot, self.quantity, self.confidence_level
         tables: dict[str, pa.Table | None] = dict.fromkeys(("thresholds", "curves", "calibration"))
-        if not (self.is_measured and snapshot.label_type.has_classes):
+        if not self.is_measured:
             return tables
         with suppress(FewlabelsError):  # no score, or no positive class
             tables["thresholds"] = threshold_table(snapshot, quantity, None, level)

@@ -152,8 +152,6 @@ def _contents(
 ) -> dict[str, Any]:
     snapshot, quantity = findings.snapshot, findings.quantity
     is_measured = findings.is_measured
-    has_classes = is_measured and snapshot.label_type.has_classes
-    names_classes = is_measured and snapshot.label_type.names_classes
     is_crowd = is_ranked and len(snapshot.model_names) > MOST_COMPARED
     comparisons, not_compared = ([], []) if is_crowd else findings.comparisons()
     return {
@@ -163,8 +161,8 @@ def _contents(
         "comparisons": comparisons,
         "not_compared": not_compared,
         "points": convergence(snapshot, quantity, findings.confidence_level),
-        "confusion": findings.confusion() if has_classes and snapshot.model_names else None,
-        "per_class": findings.per_class() if names_classes else [],
+        "confusion": findings.confusion(),
+        "per_class": findings.per_class() if is_measured else [],
         **findings.of_the_score(),
         "weak_slices": findings.weak_slices() if n_examples else [],
         "examples": error_examples(snapshot, quantity, n_examples),

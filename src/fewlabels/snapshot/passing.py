@@ -13,7 +13,7 @@ import numpy as np
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.label_means import ALL_PASS
 from fewlabels.metrics.measure import Measure
-from fewlabels.metrics.registry import bind
+from fewlabels.metrics.registry import bind, meant_for
 from fewlabels.metrics.row_means import ACCURACY
 from fewlabels.questions.passing import Passing
 from fewlabels.records import CANT_TELL, Beliefs, Fit, History, is_cant_tell
@@ -135,7 +135,8 @@ def _rule(snapshot: Snapshot) -> tuple[Measure, str]:
         )
     name, codes = settings.question, settings.passes
     if not codes and binding.outputs.kind == "model":
-        right = ACCURACY.measure(binding) if label_type.is_amount else bind(ACCURACY, binding)
+        is_meant = meant_for(label_type, ACCURACY)  # if not, a right prediction is an equal one
+        right = bind(ACCURACY, binding) if is_meant else ACCURACY.measure(binding)
         return right, f"{name} is predicted rightly"
     if not (codes or settings.aim_per_class or settings.positive is None):
         codes = (settings.positive,)

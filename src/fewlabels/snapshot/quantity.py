@@ -157,14 +157,14 @@ def binding_of(snapshot: Snapshot, quantity: Quantity) -> Binding:
 
 
 def _weightless_classes(snapshot: Snapshot, quantity: Quantity) -> Bools | bool:
-    if snapshot.settings.roles.weight is None or not snapshot.label_type.has_classes:
+    if snapshot.settings.roles.weight is None:
         return False
     rows = (snapshot.weight() == 0) & (snapshot.frame().d > 0)
     rows = rows if quantity.slice is None else rows & quantity.slice.rows
     labels = snapshot.replay.labels().usable()
     prediction = snapshot.outputs(model_index(snapshot, quantity.model)).prediction
     met = np.append(prediction[rows], labels.values[rows[labels.rows]])
-    return np.isin(np.arange(len(snapshot.settings.classes)), met)
+    return snapshot.label_type.rows_by_class(met) > 0
 
 
 def as_difference(snapshot: Snapshot, quantity: Quantity) -> Quantity:

@@ -188,13 +188,12 @@ class StudyRows:
 
     def code(self, row: int, label: Any, place: str, member: int | None = None) -> Code:
         """The code of a label that was given at that place for this row, or for a member of it."""
-        label_type = self.label_type
         try:
-            return label_type.of_pool_rows.code_on(label, self.cells(row))
+            return self.label_type.of_pool_rows.code_on(label, self.cells(row))
         except BadLabel as error:
             id_ = self.cells(row)(self.settings.pool_id)
             id_ = id_ if member is None else id_[member]
-            raise error.at(place + f" (id {quoted(id_)})" * label_type.is_list) from None
+            raise error.at(place + f" (id {quoted(id_)})" * self.label_type.is_list) from None
 
     def words(self, row: int, code: Code, member: int | None = None) -> str:
         label_type = self.label_type if member is None else self.label_type.of_pool_rows
@@ -206,16 +205,11 @@ class StudyRows:
 
         def read() -> Outputs:
             outputs = main_outputs(self.column, roles, label_type)
-            if not (
-                roles.models and (model or self._database.question)
-            ):  # the frame is drawn by it
-                return outputs
-            counts = roles.models[0].counts
-            most = np.full(
-                len(label_type.classes) * label_type.has_classes, 0.0 if counts else np.inf
+            if not (roles.models and (model or self._database.question)):
+                return outputs  # the frame is drawn by it
+            return replace(
+                outputs, most_predicted=label_type.most_predicted(roles.models[0].counts)
             )
-            most[: len(counts)] = counts[: len(most)]
-            return replace(outputs, most_predicted=most)
 
         return self.remembered(
             ("outputs", self.settings.question, model), read, label_type, roles.models

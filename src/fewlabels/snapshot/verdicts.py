@@ -37,16 +37,12 @@ def _outputs(
 ) -> Outputs:
     """The model's prediction stands in each gap."""
     rows, codes, confidence = map(np.array, zip(*verdicts, strict=True))
-    has_verdict, score = (
-        np.zeros(len(first.prediction), bool),
-        np.full(len(first.prediction), np.nan),
-    )
+    has_verdict = np.zeros(len(first.prediction), bool)
+    score = np.full(len(has_verdict), np.nan)
     has_verdict[rows], score[rows] = True, confidence.astype(np.float64)
     prediction = first.prediction.copy()
     if first.kind == "none" and not label_type.is_list:
         prediction[:] = label_type.first_guesses(np.append(codes, np.nan))[-1]
-    elif label_type.is_amount:
-        prediction = prediction.astype(np.float64)
     prediction[rows] = codes
     return Outputs(
         name,

@@ -61,7 +61,7 @@ def choose_aim(
         raise FewlabelsError(
             f"{first.name} is about pairs of answers. Name their two columns with pair= (--pair)."
         )
-    if Groups in first.label_types and not isinstance(label_type, Scale):
+    if is_ranking(first.name) and scale is None:
         raise FewlabelsError(
             f"{first.name} is about ranked results. Name their columns and the range of grades, as "
             'in group="query_id", rank="rank", scale=(0, 2) (--group, --rank, --scale).'
@@ -87,11 +87,6 @@ def check_groups(request: PoolRequest, overlap: float) -> None:
         if request.ranks:
             raise FewlabelsError("A rank is within a group. Name its column with group= (--group).")
         return
-    if not request.label_type.has_bounded_errors:
-        raise FewlabelsError(
-            "In a study of groups a label is a class or a rating. For numbers, give the lowest and "
-            "the highest with scale= (--scale)."
-        )
     options = {
         "judge": request.judges,
         "hint": request.hint,

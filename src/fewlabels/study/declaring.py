@@ -36,10 +36,11 @@ def set_score_kind(file: StudyFile, kind: ScoreKind, model: str | None) -> None:
         raise FewlabelsError(
             f"score_kind is one of {', '.join(get_args(ScoreKind))}, not {kind!r}."
         )
+    file.label_type.refuse_lists("A kind of score")
     with file.database.writing():
         settings, number = file.settings, model_index(file.snapshot(), model)
         models = list(settings.roles.models)
-        if not models or (score := models[number].score) is None or file.label_type.is_list:
+        if not models or (score := models[number].score) is None:
             raise FewlabelsError(
                 "That model has no score for each row, so there is no kind to set."
             )

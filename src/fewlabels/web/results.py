@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from fewlabels.analysis.agreement import agreement_tables, summary_lines, team_agreement
-from fewlabels.analysis.classes import confusion_matrix
+from fewlabels.analysis.classes import confusion_matrix, has_confusions
 from fewlabels.analysis.convergence import Point, convergence
 from fewlabels.analysis.estimates import applies, estimate, usual_metrics
 from fewlabels.analysis.tally import tally
@@ -64,7 +64,7 @@ class Results:
         ranked = board(snapshot, Quantity(), CONFIDENCE_LEVEL)
         leader = ranked["leader"] if ranked and not snapshot.settings.roles.system else None
         found, refusals = _estimates(snapshot, leader, bool(ranked))
-        has_matrix = snapshot.label_type.has_classes and bool(snapshot.model_names)
+        has_matrix = has_confusions(snapshot)
         cells = []
         if has_matrix and snapshot.evidence.shares:
             cells = confusion_matrix(snapshot, Quantity(model=leader), CONFIDENCE_LEVEL).to_pylist()

@@ -32,6 +32,11 @@ def stated_log_odds(outputs: Outputs) -> Floats | None:
     return filled
 
 
+def states_odds(task: Task) -> bool:
+    """A regression's score is no chance of being right."""
+    return task.label_type.has_classes and stated_log_odds(task.outputs) is not None
+
+
 @dataclass(frozen=True)
 class FeatureVector:
     """What was measured on the frame, so that any other row gets the same vector."""

@@ -44,6 +44,7 @@ class Clustered(GroupMeasure):
                 weight=np.repeat(self.weight, sizes),
                 d=None if binding.d is None else np.repeat(binding.d, sizes),
                 first_outputs=None,
+                weightless_classes=False,
             )
         )
         for name in ("limits", "direction", "undefined", "averages_classes", "needs_model"):

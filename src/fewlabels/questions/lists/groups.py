@@ -141,7 +141,7 @@ class Groups(LabelType):
 
     def column_of(self, codes: Codes) -> pa.Array:
         members, sizes = member_codes(codes)
-        return as_lists(self.member.column_of(self._typed(members)), sizes)
+        return as_lists(self.member.column_of(members), sizes)
 
     # Labels beside predictions
 

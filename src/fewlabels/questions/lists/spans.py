@@ -9,7 +9,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -42,6 +42,7 @@ class Spans(ItemList):
     name = "spans"
     study_kind = "a study of spans"
     control = "spans"
+    label_studio: ClassVar = {"tag": "Labels"}
     item_word, class_word = "span", "class"
     has_places = True
     how_to_type = 'Write each span as "class: its words", with ; between them, or write "none"'

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,7 @@ class Tags(ItemList):
     name = "tags"
     study_kind = "a study of tags"
     control = "tags"
+    label_studio: ClassVar = {"tag": "Choices", "choice": "multiple", "showInline": "true"}
     item_word = class_word = "tag"
     has_places = False
     how_to_type = 'List the tags, as in "a; b", or write "none"'

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.analysis.renumbering import renumbering_notes
+from fewlabels.analysis.estimates import renumbering_notes
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError, OutOfReach, about_question
 from fewlabels.origin import IndexOrigin
 from fewlabels.pool.sampling.conform import conform

@@ -39,7 +39,7 @@ def remove_class(file: StudyFile, name: Any) -> None:
             reason = f"some rows have it as their label ({n_labels:,}). Change those first"
         elif any(label_type.rows_by_class(model.prediction)[code] for model in models):
             reason = "a model predicts it"
-        elif code == settings.positive or len(label_type.offered) <= 1 + label_type.has_classes:
+        elif code == settings.positive or len(label_type.offered) <= label_type.fewest_classes:
             reason = "the study's metrics need it"
         else:
             write_settings(file.database, replace(settings, label_type=label_type.without(code)))

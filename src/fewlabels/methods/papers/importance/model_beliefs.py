@@ -6,7 +6,7 @@ import numpy as np
 
 from fewlabels.inference.design import MOST_CANDIDATES, class_beliefs
 from fewlabels.methods.base import Task
-from fewlabels.methods.papers.feature_vector import stated_log_odds
+from fewlabels.methods.papers.feature_vector import stated_log_odds, states_odds
 from fewlabels.methods.papers.learned_score import (
     did_well,
     fit_chance,
@@ -26,10 +26,8 @@ _LEAST_DOUBT = 1e-5  # a score of exactly 0 or 1 would leave the interval no var
 
 
 def states_probabilities(task: Task) -> bool:
-    outputs = task.outputs
-    if not task.label_type.has_classes or stated_log_odds(outputs) is None:
-        return False
-    return outputs.score_kind != "margin" or _full_probabilities(task) is not None
+    is_margin = task.outputs.score_kind == "margin"
+    return states_odds(task) and (not is_margin or _full_probabilities(task) is not None)
 
 
 def model_beliefs(task: Task, labels: Labels) -> Beliefs:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewlabels.methods.base import Task
-from fewlabels.methods.papers.feature_vector import stated_log_odds
+from fewlabels.methods.papers.feature_vector import stated_log_odds, states_odds
 from fewlabels.methods.papers.learned_score import learn_score, learned_log_odds
 from fewlabels.methods.papers.row_accuracy import relevant_rows
 from fewlabels.methods.papers.stored_state import State
@@ -18,7 +18,7 @@ from fewlabels.records import Floats, Ints, Labels
 @dataclass(frozen=True)
 class ScoreBins(Stratified):
     def learns_from_labels(self, task: Task) -> bool:
-        return not task.label_type.has_classes or stated_log_odds(task.outputs) is None
+        return not states_odds(task)
 
     def learn_strata(self, task: Task, labels: Labels, rng: np.random.Generator) -> State:
         state = learn_score(task, labels) if self.learns_from_labels(task) else {}

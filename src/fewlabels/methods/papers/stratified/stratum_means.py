@@ -14,7 +14,7 @@ from fewlabels.methods.papers.rate_beliefs import (
     prior_moments,
     regression_losses,
 )
-from fewlabels.methods.papers.row_accuracy import accuracies, is_binary, relevant_rows
+from fewlabels.methods.papers.row_accuracy import accuracies, relevant_rows, row_accuracy
 from fewlabels.records import Beliefs, Floats, Ints, Labels
 
 _PRIOR_LABELS = 2  # keep a cell that looks pure from being believed pure
@@ -92,15 +92,13 @@ def stratum_moments(task: Task, strata: Cells, labels: Labels) -> tuple[Floats, 
     target = task.targets[0]
     labels = labels.where(relevant_rows(target)[labels.rows])
     rows, values, weights = labels.rows, accuracies(target, labels), target.weight[labels.rows]
-    if task.label_type.has_classes and is_binary(values):
+    if row_accuracy(target).metric.is_share:
         mean = mean_square = strata.rate(rows, values)
     else:
         mean, mean_square = _loss_moments(strata, rows, values, prior_moments(task, values))
     std = np.sqrt(mean_square - mean**2)
     if len(rows):
-        mean = (strata.smoothed_sums(rows, weights * values) / strata.smoothed_sums(rows, weights))[
-            0
-        ]
+        [mean] = strata.smoothed_sums(rows, weights * values) / strata.smoothed_sums(rows, weights)
     return mean, std
 
 
