@@ -1,7 +1,7 @@
 """Errors that a user can mend. Each message names the place, the cause and the remedy."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 NOTHING_RECORDED = "Nothing was recorded."
 
@@ -25,11 +25,14 @@ class UnclearContent(FewlabelsError):
 
 
 @contextmanager
-def about_question(name: str | None) -> Iterator[None]:
-    """Names the question in an error, if it has a name."""
+def explained(before: str = "", after: str = "") -> Iterator[None]:
+    """Adds to an error what only the caller knows."""
     try:
         yield
     except FewlabelsError as error:
-        if name is not None:
-            error.args = (f'Question "{name}": {error}',)
+        error.args = (f"{before}{error}{after}",)
         raise
+
+
+def about_question(name: str | None) -> AbstractContextManager[None]:
+    return explained("" if name is None else f'Question "{name}": ')

@@ -7,10 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from fewlabels.analysis.estimates import checked_level
-from fewlabels.analysis.forecast import Fits, forecast
+from fewlabels.analysis.forecast import Fits, Prices, forecast
 from fewlabels.analysis.gates import check
-from fewlabels.analysis.prices import Prices
-from fewlabels.errors import FewlabelsError
+from fewlabels.errors import explained
 from fewlabels.results import Check, Forecast, Note, Results, Verdict, notes_of, with_notes
 from fewlabels.snapshot.quantity import Quantity, Slice
 from fewlabels.snapshot.snapshot import Snapshot
@@ -70,11 +69,9 @@ def forecast_each(
     """That of the slice which takes longest. Each counts the labels of the whole study."""
     found, fits = [], Fits(snapshot)
     for one in slices:
-        try:
+        with explained(f'For the slice "{one.name}": '):
             own = replace(quantity, slice=one)
             found.append(forecast(snapshot, own, margin, confidence_level, fits, prices))
-        except FewlabelsError as error:
-            raise FewlabelsError(f'For the slice "{one.name}": {error}') from None
     last = max(found, key=lambda one: math.inf if one.n_more is None else one.cost or one.n_more)
     text = (
         f"Of {len(found):,} slices, this one takes longest. The count is of labels in all slices."

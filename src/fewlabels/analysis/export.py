@@ -1,4 +1,4 @@
-"""Every draw and seed label as a table, from which someone else can redo the estimate."""
+"""The draws, or the frame, as a table from which someone else can redo the estimate."""
 
 from __future__ import annotations
 
@@ -10,18 +10,21 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.analysis.audit import as_beliefs
 from fewlabels.inference.totals import Evidence
+from fewlabels.metrics.measure import ALL, Measure
 from fewlabels.questions.base import CANT_TELL_MARK
 from fewlabels.questions.lists.groups import codes_in
-from fewlabels.records import Floats, History, is_cant_tell
+from fewlabels.records import CANT_TELL, Codes, Floats, History, Ints, is_cant_tell
 from fewlabels.snapshot.members import pool_rows, sizes_of, spots
+from fewlabels.snapshot.quantity import Quantity, measure_of
 from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.snapshot.systems import originals
 from fewlabels.store import events
 from fewlabels.store.draws import DrawRecord
 from fewlabels.values.text import as_text
 
 _ANSWERS = pa.list_(pa.struct(dict.fromkeys(("labeler", "label", "purpose", "time"), pa.string())))
+MOST_TOTALS = 1000
 
 
 def export_table(snapshot: Snapshot) -> pa.Table:
@@ -49,7 +52,7 @@ def export_table(snapshot: Snapshot) -> pa.Table:
         {
             "id": pool_columns.column(0),
             "prediction": pool_columns.column(1) if roles.models else pa.nulls(len(rows), "string"),
-            "label": _label_column(labels),
+            "label": label_column(labels),
             "status": pa.array(map(_status, answers), pa.string()),
             "round": drawn([draw.round for draw in reached], pa.int64()),
             "position": drawn([draw.position for draw in reached], pa.int64()),
@@ -107,21 +110,16 @@ def _beliefs(
     parts = []
     for number, draws in groupby(reached, lambda draw: draw.round):
         rows, beliefs = np.array([d.row for d in draws]), history.beliefs(history.rounds[number])
-        parts.append(as_beliefs(snapshot, beliefs.labels_of(rows), beliefs.probability[:, rows]))
+        parts.append(_as_beliefs(snapshot, beliefs.labels_of(rows), beliefs.probability[:, rows]))
     return pa.concat_arrays([pa.nulls(n_seeds, parts[0].type), *parts])
 
 
 def _by_member(snapshot: Snapshot, table: pa.Table, rows: list[int]) -> pa.Table:
     """A line for each of the groups' rows, also where only some have a label yet."""
     waiting = [row for row in snapshot.drafts if row not in rows]
-    table = (
-        pa.concat_tables(
-            [table, pa.table({"status": ["outstanding"] * len(waiting)})],
-            promote_options="permissive",
-        )
-        if waiting
-        else table
-    )
+    if waiting:
+        lines = pa.table({"status": ["outstanding"] * len(waiting)})
+        table = pa.concat_tables([table, lines], promote_options="permissive")
     rows = [*rows, *waiting]
     own = pool_rows(snapshot, rows, snapshot.model_names[:1])
     table = table.take(np.repeat(np.arange(len(rows)), sizes_of(snapshot, rows)))
@@ -140,7 +138,7 @@ def _by_member(snapshot: Snapshot, table: pa.Table, rows: list[int]) -> pa.Table
         "id": own[0],
         "answers": pa.array(answers, _ANSWERS),
         "prediction": own[2] if snapshot.model_names else table["prediction"],
-        "label": _label_column(list(map(snapshot.label_type.of_pool_rows.label, codes))),
+        "label": label_column(list(map(snapshot.label_type.of_pool_rows.label, codes))),
         "status": pa.array(status, pa.string()),
     }
     return pa.table(
@@ -167,7 +165,7 @@ def _every_answer(snapshot: Snapshot, row: int, member: int | None = None) -> li
     ]
 
 
-def _label_column(labels: list[Any]) -> pa.Array:
+def label_column(labels: list[Any]) -> pa.Array:
     if len({type(label) for label in labels if label is not None}) > 1:
         labels = [label if label is None else str(label) for label in labels]
     return pa.array(labels, None if any(x is not None for x in labels) else pa.string())
@@ -184,3 +182,71 @@ def _round_weights(evidence: Evidence, draws: list[DrawRecord]) -> list[float]:
     of_round = {s.number: w for s, w in zip(evidence.steps, evidence.part_weights, strict=True)}
     part = np.zeros(len(evidence.d), int) if evidence.frame.part is None else evidence.frame.part
     return [float(of_round[d.round][part[d.row]]) if d.round in of_round else 0.0 for d in draws]
+
+
+def frame_table(snapshot: Snapshot) -> pa.Table:
+    """A line for each row of the frame. Any estimate is its metric of these weighted labels."""
+    evidence, roles = snapshot.evidence, snapshot.settings.roles
+    scores = [model.score for model in roles.models if model.score]
+    names = [*snapshot.model_names, *scores, *roles.keep]
+    rows = np.flatnonzero((evidence.d + evidence.frame.d)[firsts := originals(snapshot)])
+    firsts = firsts[rows]
+    own = {
+        "stands_for": evidence.d[firsts],
+        "stratum": evidence.frame.stratum[firsts],
+        "weight": snapshot.weight()[rows],
+        "leverage": evidence.leverage[rows],
+        "answered": evidence.answered[rows],
+    }
+    if snapshot.label_type.is_list:
+        own["totals"] = _totals(evidence, measure_of(snapshot, Quantity()), rows)
+    else:
+        beliefs, column_of = evidence.beliefs, snapshot.label_type.column_of
+        own["belief"] = _as_beliefs(snapshot, beliefs.labels_of(rows), beliefs.probability[:, rows])
+        own["label"] = column_of(np.where(evidence.answered, evidence.values, CANT_TELL)[rows])
+        surprises = measure_of(snapshot, Quantity()).surprises(evidence.known)[:, rows]
+        labels = column_of(surprises.T.ravel())
+        own["surprises"] = pa.FixedSizeListArray.from_arrays(labels, len(surprises))
+        own["counts_as"] = _weighted_labels(snapshot, evidence, firsts)
+    columns = {"id": snapshot.column(roles.id).take(rows)}
+    for name in names:
+        heading = f"pool.{name}" if name in ("id", *own) else name
+        columns[heading] = snapshot.column(name).take(rows)
+    return pa.table(columns | own)
+
+
+def _as_beliefs(snapshot: Snapshot, labels: Codes, probability: Floats) -> pa.Array:
+    """From (candidates, rows), a list for each row."""
+    return _lists(snapshot, np.broadcast_to(labels, probability.shape), probability, "probability")
+
+
+def _weighted_labels(snapshot: Snapshot, evidence: Evidence, rows: Ints) -> pa.Array:
+    """The answer, if there is one, and then the beliefs, which a drawn row takes back."""
+    believed = [tally for tally in evidence.tallies if tally.rows is ALL]
+    answers = evidence.values[rows]
+    labels = [np.nan_to_num(answers)[None]]
+    labels += [np.broadcast_to(one.labels, one.mass.shape)[:, rows] for one in believed]
+    mass: list[Floats] = [(evidence.answer_mass[rows] * ~np.isnan(answers))[None]]
+    mass += [one.mass[:, rows] for one in believed]
+    return _lists(snapshot, np.vstack(labels), np.vstack(mass), "rows")
+
+
+def _lists(snapshot: Snapshot, labels: Codes, amounts: Floats, name: str) -> pa.Array:
+    kept = amounts.T != 0
+    fields = [
+        snapshot.label_type.column_of(labels.T[kept]),
+        pa.array(amounts.T[kept], pa.float64()),
+    ]
+    offsets = np.append(0, np.cumsum(kept.sum(1)))
+    return pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(fields, ["label", name]))
+
+
+def _totals(evidence: Evidence, measure: Measure, rows: Ints) -> pa.Array:
+    """Beliefs about lists name no labels, so this has what each row adds to the first metric."""
+    if measure.n_totals > MOST_TOTALS:
+        return pa.nulls(len(rows), pa.list_(pa.float64()))
+    totals = np.zeros((measure.n_totals, len(evidence.d)))
+    for line, unit in zip(totals, np.eye(measure.n_totals), strict=True):
+        for one in evidence.tallies:
+            line[one.rows] += (one.mass * measure.contributions(one.rows, one.labels, unit)).sum(0)
+    return pa.FixedSizeListArray.from_arrays(totals[:, rows].T.ravel(), measure.n_totals)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -66,18 +67,25 @@ def describe_strata(snapshot: Snapshot) -> pa.Table:
 
 def _distinctions(task: Task, stratum: Ints, size: Floats, classes: Sequence[Label]) -> list[str]:
     """The columns whose mean in each stratum is furthest from the pool's."""
-    d, names, shifts = task.frame.d, [], []
-    for name, values in _columns(task):
+    d, features, outputs = task.frame.d, task.features(), task.outputs
+
+    def shift_of(values: Floats) -> Any:
         centred = values - np.average(values, weights=d)
         std = np.sqrt(np.average(centred**2, weights=d)) if np.ptp(values[d > 0]) else np.inf
-        names.append(name)
-        shifts.append(np.bincount(stratum, d * centred / std, len(size)))
-    if classes:
+        return np.bincount(stratum, d * centred / std, len(size))
+
+    names = [*features.names, "(missing values)"]
+    shifts = list(map(shift_of, [*features.values.T, features.missing_share]))
+    if not classes:
+        names, shifts = [*names, outputs.name], [*shifts, shift_of(outputs.prediction)]
+    else:
+        if (odds := stated_log_odds(outputs)) is not None:
+            names, shifts = [*names, "(confidence)"], [*shifts, shift_of(odds)]
         predicted = np.zeros((len(classes), len(size)))
-        np.add.at(predicted, (task.outputs.prediction, stratum), d)
+        np.add.at(predicted, (outputs.prediction, stratum), d)
         share = predicted.sum(1, keepdims=True) / d.sum()
         excess = np.maximum(predicted - share * size, 0)  # one class's lack is another's excess
-        names += [f"{task.outputs.name}={label}" for label in classes]
+        names += [f"{outputs.name}={label}" for label in classes]
         shifts += list(excess / np.sqrt(np.maximum(share * (1 - share), 1e-12)))
     return [
         ", ".join(
@@ -87,13 +95,3 @@ def _distinctions(task: Task, stratum: Ints, size: Floats, classes: Sequence[Lab
         )
         for shift in (np.array(shifts) / np.where(size > 0, size, 1)).T
     ]
-
-
-def _columns(task: Task) -> Iterator[tuple[str, Floats]]:
-    features = task.features()
-    yield from zip(features.names, features.values.T, strict=True)
-    yield "(missing values)", features.missing_share
-    if not task.label_type.has_classes:
-        yield task.outputs.name, task.outputs.prediction
-    elif (odds := stated_log_odds(task.outputs)) is not None:
-        yield "(confidence)", odds

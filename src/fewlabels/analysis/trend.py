@@ -16,13 +16,16 @@ import pyarrow as pa
 from fewlabels.analysis.estimates import estimate
 from fewlabels.analysis.every_slice import shared_level
 from fewlabels.analysis.gates import ROUNDING, Shown, gate_bounds, notes_beside, verdict
-from fewlabels.errors import FewlabelsError
+from fewlabels.errors import FewlabelsError, explained
 from fewlabels.inference.estimation import FEW_LABELS
 from fewlabels.inference.sequence import Reach
 from fewlabels.metrics.measure import Measure
 from fewlabels.results import Estimate, Note, Verdict, briefs, kind_of, options_of, title_of
+from fewlabels.snapshot.columns import crossed, shared_column, study_slices
 from fewlabels.snapshot.quantity import Quantity, Slice, measure_of, metric_of
+from fewlabels.snapshot.slicing import MISSING, MOST_SLICES, OTHER, Bins, has_order
 from fewlabels.snapshot.snapshot import Snapshot
+from fewlabels.values.text import listed
 
 NO_CHANGE = "no clear change"
 _FIGURES = ("value", "low", "high", "change", "change_low", "change_high")
@@ -138,10 +141,8 @@ def follow(
     if slices is None:
         _require_comparable(studies)
     *_, (last, newest) = studies.items()
-    try:
+    with explained(f"{last}: "):
         quantity = _spelled_out(newest, quantity)
-    except FewlabelsError as error:
-        raise FewlabelsError(f"{last}: {error}") from error
     measure = measure_of(newest, quantity)
     direction = measure.direction if measure.needs_model else 0  # more of a class may be either
     if greater_is_better is not None:
@@ -152,14 +153,12 @@ def follow(
     shown: list[Shown] = []
     for name, snapshot in studies.items():
         quantity = replace(quantity, slice=slices[name]) if slices else quantity
-        try:
+        with explained(f"{name}: "):
             result = estimate(snapshot, quantity, confidence_level)
             if worse_by is not None:
                 own = measure_of(snapshot, quantity)
                 level = shared_level(confidence_level, n_gates)
                 shown.append(gate_bounds(snapshot, own, level, leave_out_cant_tell))
-        except FewlabelsError as error:
-            raise FewlabelsError(f"{name}: {error}") from error
         change, notes, obstacles = None, briefs(result), list[Note]()
         if periods:
             before = periods[-1]
@@ -310,3 +309,34 @@ def order_by_number(before: str, name: str) -> int:
     if not pairs or (pairs[1:] and len(first[1]) != 4):
         return 0
     return 1 if int(pairs[0][0]) < int(pairs[0][1]) else -1
+
+
+def periods_of(snapshot: Snapshot, by: str, bins: Bins) -> list[Slice]:
+    """Oldest first. Rows with no time are left out."""
+    name = shared_column(snapshot, by)
+    found = study_slices(snapshot, name, MOST_SLICES if bins is None else bins)
+    found = [one for one in found if one.name != MISSING]
+    if len(found) < 2:
+        raise FewlabelsError(f'A trend needs two periods or more, and "{name}" has {len(found)}.')
+    if has_order(snapshot.column(name)):
+        return found
+    numbered = sorted(found, key=lambda one: list(map(int, re.findall("[0-9]+", one.name))))
+    if all(order_by_number(a.name, b.name) > 0 for a, b in pairwise(numbered)):
+        return numbered
+    if (part := snapshot.frame().part) is not None and all(one.name != OTHER for one in found):
+        arrival = {int(part[one.rows].min()): one for one in found}
+        if len(arrival) == len(found):
+            return [arrival[number] for number in sorted(arrival)]
+    raise FewlabelsError(
+        f'The order of "{name}" is unclear: {listed([one.name for one in found], 5)}. Give a '
+        "column of dates, such as 2027-01-31, or of numbers."
+    )
+
+
+def within_each(snapshot: Snapshot, periods: list[Slice], column: str) -> dict[str, list[Slice]]:
+    """For each value of the column, the periods in which it has rows."""
+    each = {}
+    for value in study_slices(snapshot, column):
+        both = (crossed(period, value)._replace(name=period.name) for period in periods)
+        each[value.name] = [one for one in both if one.rows.any()]
+    return {name: own for name, own in each.items() if own}

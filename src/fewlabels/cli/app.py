@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from fewlabels.cli.labeling import index, judge, label, setup, sheets, shown
+from fewlabels.cli.labeling import judge, label, setup, sheets, shown
 from fewlabels.cli.output import say
 from fewlabels.cli.results import decisions, diagnosis, estimate, ranking, report, scores, trend
 from fewlabels.cli.trials import demo, simulate
@@ -79,7 +79,7 @@ for command in (
     diagnosis.errors,
     diagnosis.labels,
     simulate.simulate,
-    index.index,
+    setup.index,
 ):
     app.command(cls=_Command)(command)
 

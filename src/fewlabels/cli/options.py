@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -29,12 +29,6 @@ AtPrecision = Annotated[
     float | None,
     Option(help="With recall: the highest that any threshold gives at this precision."),
 ]
-AtThreshold = Annotated[
-    float | None, Option(help="As if the positive class were predicted from this score up.")
-]
-Ceiling = Annotated[
-    float | None, Option(help="The largest error or loss that one row can have, if known.")
-]
 Ignore = Annotated[
     list[str] | None, Option(help="For texts: case, punctuation or both. Default: the study's.")
 ]
@@ -59,8 +53,6 @@ Decimal = Annotated[
 Encoding = Annotated[
     str | None, Option(help="The encoding of text files not in UTF-8, such as cp1251.")
 ]
-Columns = Annotated[list[str] | None, Option(help="The columns' names, for a file with no header.")]
-Query = Annotated[str | None, Option(help="For a database: a table's name, or a SELECT.")]
 Rows = Annotated[
     str | None, Option(metavar="PATH", help="For a JSON file: the list that holds the rows.")
 ]
@@ -70,37 +62,9 @@ Synonyms = Annotated[
 ]
 Scheduler = Annotated[str | None, Option(help="A Dask scheduler's address. Default: threads.")]
 
-# What a pool's columns are for, and what to aim at.
 Id = Annotated[str | None, Option(help='The id column. Default: "id", or the row\'s position.')]
-Prediction = Annotated[
-    list[str] | None,
-    Option(help='The predictions; repeat for more, or give "ckpt_*". Default: "prediction".'),
-]
-Score = Annotated[str | None, Option(help='The first model\'s score. Default: "score".')]
 ScoreKind = Annotated[
     str | None, Option(help="probability, confidence or margin. Default: inferred.")
-]
-Threshold = Annotated[float | None, Option(help="Make predictions from the score, from here up.")]
-Features = Annotated[
-    list[str] | None, Option(help='Columns to learn from, or "". Default: all the others.')
-]
-Weight = Annotated[str | None, Option(help="A column that weights each row in every metric.")]
-Hint = Annotated[str | None, Option(help="A column of guessed labels, never taken as true.")]
-Judge = Annotated[
-    list[str] | None, Option(help="A judge's verdicts, which may have gaps; repeat for more.")
-]
-Scale = Annotated[
-    list[str] | None, Option(metavar="LOW,HIGH", help="Labels are ratings on this scale.")
-]
-Pair = Annotated[
-    list[str] | None, Option(metavar="A,B", help="Two columns of answers, to choose between.")
-]
-System = Annotated[
-    list[str] | None, Option(help="The column that names each row's system; with --pair, two.")
-]
-Item = Annotated[str | None, Option(help="The column that names the input that systems share.")]
-BestWithin = Annotated[
-    float | None, Option(help="Spend labels on naming the best, to within this much.")
 ]
 Within = Annotated[
     float | None,
@@ -109,31 +73,52 @@ Within = Annotated[
 LowerIsBetter = Annotated[
     bool | None, Option("--lower-is-better/--higher-is-better", help="Which mean is the best.")
 ]
-LabelType = Annotated[
-    str | None,
-    Option(
-        help="classes, numbers, tags, spans, text, scale, preference or groups. Default: inferred."
-    ),
-]
-Group = Annotated[
-    str | None, Option(help="A column that rows share when they are drawn and labeled together.")
-]
-Rank = Annotated[
-    list[str] | None, Option(help="Each row's rank in its group; repeat for more rankers.")
-]
-Aims = Annotated[
-    list[str] | None,
-    Option(
-        help="The metric to spend labels on; repeat for more. Default: accuracy; with --judge "
-        "prevalence, --scale mean, --pair win_rate."
-    ),
-]
-Classes = Annotated[
-    list[str] | None, Option(help="Every possible label. Default: those predicted.")
-]
-Labels = Annotated[str | None, Option(help="Labels that you already have: a file of id and label.")]
-MethodOption = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="A method's setting.")]
-FrameSize = Annotated[int | None, Option(help="The most pool rows to keep. Default: 200,000.")]
+
+
+def of_a_metric(
+    pos_label: PosLabel = None,
+    beta: Beta = None,
+    k: K = None,
+    at_precision: AtPrecision = None,
+    threshold: Annotated[
+        float | None, Option(help="As if the positive class were predicted from this score up.")
+    ] = None,
+    ceiling: Annotated[
+        float | None, Option(help="The largest error or loss that one row can have, if known.")
+    ] = None,
+    ignore: Ignore = None,
+) -> None: ...
+
+
+def of_a_result(confidence_level: ConfidenceLevel = 0.95, question: Question = None) -> None: ...
+
+
+def of_a_pool(
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    columns: Annotated[
+        list[str] | None, Option(help="The columns' names, for a file with no header.")
+    ] = None,
+    query: Annotated[
+        str | None, Option(help="For a database: a table's name, or a SELECT.")
+    ] = None,
+    rows: Rows = None,
+) -> None: ...
+
+
+def taking(*groups: Callable[..., None], without: Collection[str] = ()) -> Callable[[T], T]:
+    """Gives a command the flags that these functions declare, after its own, as `**flags`."""
+
+    def decorate(command: Any) -> Any:
+        flags: dict[str, inspect.Parameter] = {}
+        for function in (command, *groups):
+            for name, flag in inspect.signature(function, eval_str=True).parameters.items():
+                if name not in ("flags", *without):
+                    flags.setdefault(name, flag)
+        command.__signature__ = inspect.Signature(list(flags.values()))
+        return command
+
+    return decorate
 
 
 def listed(values: list[str] | None) -> list[str] | None:

@@ -178,9 +178,7 @@ def intake_notes(file: StudyFile, intake: Intake, name: str) -> list[str]:
     if not (intake.answers or intake.ties or question):
         notes.append(f'{name} holds no labels. Put them under "label", and save the file.')
     elif n_blank:
-        units, what = (
-            f"{len(intake.rows):,} {file.label_type.unit}s",
-            f" ({question})" * bool(question),
-        )
+        units = f"{len(intake.rows):,} {file.label_type.unit}s"
+        what = f" ({question})" * bool(question)
         notes.append(f"Not answered yet{what}: {n_blank:,} of the {units} in {name}.")
     return notes

@@ -116,11 +116,8 @@ def _entries(
     found = with_empty(found, settings.label_type.empty_label) if is_annotations else found
     found = standing_annotations(found) if is_annotations else found
     keys, blanks = list(map(as_text, _cells(found, KEY))), [""] * found.table.num_rows
-    ids, labels, annotators = (
-        blanks,
-        _cells(found, LABEL),
-        _cells(found, ANNOTATOR if found.find(ANNOTATOR) else "_annotator_id"),
-    )
+    ids, labels = blanks, _cells(found, LABEL)
+    annotators = _cells(found, ANNOTATOR if found.find(ANNOTATOR) else "_annotator_id")
     if is_annotations:
         if keys and not has_keys:
             raise FewlabelsError(

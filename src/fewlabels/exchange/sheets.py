@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from fewlabels.errors import FewlabelsError, about_question
+from fewlabels.errors import FewlabelsError, about_question, explained
 from fewlabels.exchange import formats
 from fewlabels.exchange.cells import KEY
 from fewlabels.exchange.intake import intake_notes, take_in
@@ -79,13 +79,10 @@ def ask(
         file = whole.about(question, "A review" * review)
         require_spent(file, path)
         sheet = draw_sheet(file, n, outstanding, labeler, blind, review)
-        try:
+        remedy = "\nThe rows are drawn: --outstanding (outstanding=True) gives them again."
+        with explained(after=remedy):
             require_spent(file, path)  # it may have been saved during a long fit
             _write_sheet(file, sheet, path, Layout.of(file, review))
-        except FewlabelsError as error:
-            raise FewlabelsError(
-                f"{error}\nThe rows are drawn: --outstanding (outstanding=True) gives them again."
-            ) from error
     return sheet
 
 

@@ -18,11 +18,11 @@ METHODS: dict[str, type[Method] | tuple[str, str]] = {
     "auto": ("auto.method", "Auto"),
     "random": ("random", "Random"),
     "slogistic": ("papers.stratified.slogistic", "SignedLogistic"),
-    "seqproj": ("papers.stratified.seqproj", "SequentialProjection"),
-    "bre": ("papers.stratified.bre", "BinaryReconstruction"),
+    "seqproj": ("papers.stratified.hashed", "SequentialProjection"),
+    "bre": ("papers.stratified.hashed", "BinaryReconstruction"),
     "score-bins": ("papers.stratified.score_bins", "ScoreBins"),
-    "proposal": ("papers.importance.proposal", "Proposal"),
-    "active-f": ("papers.importance.active_f", "ActiveF"),
+    "proposal": ("papers.importance.sampler", "Proposal"),
+    "active-f": ("papers.importance.sampler", "ActiveF"),
 }
 
 _SWITCH_VALUES = {"true": True, "1": True, "false": False, "0": False}

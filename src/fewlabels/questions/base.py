@@ -269,6 +269,9 @@ class LabelType(ABC):
         """The label as the user knows it; None for "can't tell" and for no code."""
         return None if code is None or is_cant_tell(code) else self._label(code)
 
+    def typed(self, code: Code) -> str:
+        return CANT_TELL_MARK if (label := self.label(code)) is None else as_text(label)
+
     def words(self, code: Code, row: Cells) -> str:
         """The label as a person would write it."""
         return as_text(self._label(code))

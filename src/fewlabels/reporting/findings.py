@@ -183,13 +183,9 @@ class Findings:
             except FewlabelsError:  # such as log loss without probabilities
                 left_out.append(name)
                 continue
-            ours, baseline = (
-                self._estimate(quantity),
-                self._estimate(replace(quantity, model=first)),
-            )
-            verdict = verdict_on_difference(
-                difference, measure_of(self.snapshot, quantity).direction
-            )
+            ours, baseline = map(self._estimate, (quantity, replace(quantity, model=first)))
+            direction = measure_of(self.snapshot, quantity).direction
+            verdict = verdict_on_difference(difference, direction)
             rows.append(Comparison(name, ours, baseline, difference, verdict))
         return rows, left_out
 

@@ -15,7 +15,7 @@ from fewlabels.analysis.thresholds import curve_table
 from fewlabels.errors import FewlabelsError
 from fewlabels.records import Label
 from fewlabels.reporting.drawing import plot_calibration, plot_convergence, plot_curves, plot_trend
-from fewlabels.reporting.trend import OneStudy, Studies, trend_of
+from fewlabels.reporting.trend import OneStudy, Studies, trends_of
 from fewlabels.snapshot.quantity import MetricArgument, Quantity, metric_of
 from fewlabels.study.study import Study, opened
 
@@ -68,7 +68,7 @@ def plot(
             'kind="trend" takes a list of studies, and no baseline. Other kinds take one study.'
         )
     if kind == "trend":
-        return plot_trend(trend_of(cast(Studies, study), quantity, level), ax)
+        return plot_trend(trends_of(study, quantity, level)[0], ax)
     if kind != "convergence" and (metric or baseline or (ax and kind == "curves")):
         raise FewlabelsError(
             f'kind="{kind}" is about one model\'s score. It takes no metric or baseline, and '

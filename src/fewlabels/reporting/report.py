@@ -14,8 +14,7 @@ from fewlabels.analysis.agreement import team_agreement
 from fewlabels.analysis.convergence import convergence
 from fewlabels.analysis.estimates import checked_level, estimate
 from fewlabels.analysis.forecast import forecast
-from fewlabels.analysis.status import status
-from fewlabels.analysis.tally import tally
+from fewlabels.analysis.status import status, tally
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.options import flag
 from fewlabels.metrics.registry import find_metric

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,14 +13,14 @@ from typing import Any
 import pyarrow as pa
 
 from fewlabels.analysis.estimates import checked_level
-from fewlabels.analysis.periods import periods_of, within_each
-from fewlabels.analysis.trend import Trend, follow, require_in_order
+from fewlabels.analysis.trend import Trend, follow, periods_of, require_in_order, within_each
 from fewlabels.errors import FewlabelsError
 from fewlabels.notebooks import displayed
 from fewlabels.records import Label
 from fewlabels.reporting.footnotes import marked
 from fewlabels.snapshot.quantity import MetricArgument, Quantity, Slice
 from fewlabels.snapshot.slicing import Bins
+from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store.output_files import report_path, write_whole
 from fewlabels.study.study import Study, opened
 
@@ -112,19 +112,23 @@ def trends_of(
     for_each: str | None = None,
     bins: Bins = None,
 ) -> list[Trend]:
-    gate = worse_by, greater_is_better, leave_out_cant_tell
+    terms = (
+        quantity,
+        checked_level(confidence_level),
+        worse_by,
+        greater_is_better,
+        leave_out_cant_tell,
+    )
     if by is None and for_each is None and bins is None:
-        return [trend_of(studies, quantity, confidence_level, *gate, in_order)]
+        with _by_name(studies, quantity, in_order) as snapshots:
+            return [follow(snapshots, *terms)]
     given = studies if isinstance(studies, list | tuple) else [studies]
     if by is None or len(given) != 1 or not isinstance(given[0], Study | str | os.PathLike):
         raise FewlabelsError(
             "For a trend within a study, give that one study, and its column of time as by= (--by)."
         )
-    with opened(given[0]) as file:
-        snapshot, level = (
-            file.snapshot_for(quantity.question, quantity.metric, "A trend"),
-            checked_level(confidence_level),
-        )
+    with _by_name(given, quantity, in_order=True) as snapshots:
+        [snapshot] = snapshots.values()
         periods = periods_of(snapshot, by, bins)
         each: Mapping[Any, list[Slice]] = {None: periods}
         if for_each is not None:
@@ -133,22 +137,12 @@ def trends_of(
         for name, own in each.items():
             slices = {one.name: one for one in own}
             same = dict.fromkeys(slices, snapshot)
-            found.append(
-                replace(follow(same, quantity, level, *gate, slices, len(each)), slice=name)
-            )
+            found.append(replace(follow(same, *terms, slices, len(each)), slice=name))
         return found
 
 
-def trend_of(
-    studies: Studies,
-    quantity: Quantity,
-    confidence_level: float,
-    worse_by: float | None = None,
-    greater_is_better: bool | None = None,
-    leave_out_cant_tell: bool = False,
-    in_order: bool = False,
-) -> Trend:
-    level = checked_level(confidence_level)
+@contextmanager
+def _by_name(studies: Any, quantity: Quantity, in_order: bool) -> Iterator[dict[str, Snapshot]]:
     if isinstance(studies, str) or not isinstance(studies, Iterable):
         studies = [studies]
     if isinstance(studies, set | frozenset):
@@ -164,7 +158,7 @@ def trend_of(
         }
         if not in_order:
             require_in_order(snapshots, from_files=not isinstance(studies, Mapping) and all(paths))
-        return follow(snapshots, quantity, level, worse_by, greater_is_better, leave_out_cant_tell)
+        yield snapshots
 
 
 def _names(paths: list[Path | None]) -> list[str]:

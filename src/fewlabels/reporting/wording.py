@@ -37,10 +37,7 @@ def _words(result: Result) -> Words:
     own = own_words(result) or words[:3]
     texts = ((text or "").replace("he model", f"he {kind_of(result)}") for text in own)
     values["rows"] = counted_in(result)
-    name, meaning, sentence = (
-        SHARE_OF_ROWS.sub(r"\1{rows}", text).format(**values) for text in texts
-    )
-    return Words(name, meaning, sentence)
+    return Words(*(SHARE_OF_ROWS.sub(r"\1{rows}", text).format(**values) for text in texts))
 
 
 def class_name(result: Result) -> str:

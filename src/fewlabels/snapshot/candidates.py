@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fewlabels.errors import FewlabelsError
+from fewlabels.errors import FewlabelsError, explained
 from fewlabels.inference.leads import Candidates
 from fewlabels.metrics import battles
 from fewlabels.metrics.measure import Measure
@@ -110,10 +110,8 @@ def _of_models(snapshot: Snapshot, quantity: Quantity, names: list[str]) -> list
         quantity = replace(quantity, slice=Slice("", reduce(np.logical_and, gaps)))
     measures = []
     for name in names:
-        try:
+        with explained(f"For {quoted(name)}: "):
             measures.append(measure_of(snapshot, replace(quantity, model=name)))
-        except FewlabelsError as error:
-            raise FewlabelsError(f"For {quoted(name)}: {error}") from None
     return measures
 
 

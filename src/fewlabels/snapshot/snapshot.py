@@ -29,10 +29,8 @@ class Snapshot(StudyRows):
         super().__init__(database, kept)
         with database.reading():
             self._settings, self._n_rows = read_settings(database), rows.count_rows(database)
-            self._n_frames, self._names = (
-                designs.count_frames(database),
-                rows.column_names(database),
-            )
+            self._n_frames = designs.count_frames(database)
+            self._names = rows.column_names(database)
             self.drafts = dict(events.read_drafts(database))  # the latest of each group
             self.events, self.draws = events.read_events(database), draws.read_draws(database)
             self._at_random = draws.marked(database, "at random")

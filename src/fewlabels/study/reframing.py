@@ -6,15 +6,15 @@ The frame is an independent sample of the pool, given all that came before.
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.errors import FewlabelsError, OutOfReach
+from fewlabels.errors import FewlabelsError, OutOfReach, explained
 from fewlabels.methods.base import FramePlan, Task
 from fewlabels.origin import IndexOrigin, ScanOrigin
 from fewlabels.pool.index.sources import (
@@ -69,16 +69,11 @@ def read_fresh_frame(
     return None
 
 
-@contextmanager
-def _way_out(file: StudyFile) -> Iterator[None]:
-    try:
-        yield
-    except FewlabelsError as error:
-        source = file.settings.origin.noun
-        raise FewlabelsError(
-            f"{error}\nNo label is lost. To go on with the rows that the study has, move the "
-            f"{source} away and open the study again."
-        ) from error
+def _way_out(file: StudyFile) -> AbstractContextManager[None]:
+    return explained(
+        after="\nNo label is lost. To go on with the rows that the study has, move the "
+        f"{file.settings.origin.noun} away and open the study again."
+    )
 
 
 def store_fresh_frame(file: StudyFile, fresh: FreshFrame) -> None:

@@ -9,17 +9,16 @@ from typing import Any, Literal, Self
 
 import pyarrow as pa
 
-from fewlabels.analysis import audit, classes, estimates, export
+from fewlabels.analysis import classes, estimates, export
 from fewlabels.analysis.agreement import Agreement, agreement
 from fewlabels.analysis.best import Best, Decision, forecast_best
 from fewlabels.analysis.calibration import calibration_table
 from fewlabels.analysis.disparity import disparity
 from fewlabels.analysis.every_slice import check_each, forecast_each
 from fewlabels.analysis.failures.rows import error_rows, labeled_rows
-from fewlabels.analysis.forecast import forecast
+from fewlabels.analysis.forecast import Prices, forecast
 from fewlabels.analysis.gates import check
 from fewlabels.analysis.judges import verdict_table
-from fewlabels.analysis.prices import Prices
 from fewlabels.analysis.ranking import Ranking
 from fewlabels.analysis.status import Status, status
 from fewlabels.analysis.thresholds import curve_table, threshold_table
@@ -304,10 +303,8 @@ class Study:
             ignore: For texts: "case", "punctuation" or both. Default: the study's, or neither.
             question: In a study with several. Default: the first; for "all_pass", all of them.
         """
-        quantity = Quantity.of(locals())
-        return estimates.estimate(
-            self._file.snapshot_for(question, metric), quantity, confidence_level, estimator
-        )
+        snapshot = self._file.snapshot_for(question, metric)
+        return estimates.estimate(snapshot, Quantity.of(locals()), confidence_level, estimator)
 
     def estimate_by(
         self,
@@ -349,14 +346,9 @@ class Study:
             ignore: As in `estimate`.
             question: Which one, in a study with several.
         """
-        quantity = Quantity.of(locals())
+        snapshot, quantity = self._file.snapshot_for(question, metric), Quantity.of(locals())
         return estimates.estimate_by(
-            self._file.snapshot_for(question, metric),
-            quantity,
-            column,
-            bins,
-            confidence_level,
-            worst_first,
+            snapshot, quantity, column, bins, confidence_level, worst_first
         )
 
     def estimate_per_class(
@@ -371,8 +363,7 @@ class Study:
         question: str | None = None,
     ) -> Results[Estimate]:
         """Precision, recall, F1 or the like for each class against the rest."""
-        quantity = Quantity.of(locals())
-        snapshot = self._file.about(question).snapshot()
+        snapshot, quantity = snapshot_of(self, question), Quantity.of(locals())
         return Results(classes.per_class(snapshot, quantity, confidence_level))
 
     @displayed
@@ -388,7 +379,7 @@ class Study:
         With more than 12 classes, it has only the 144 cells that most labels fell in.
         """
         return classes.confusion_matrix(
-            self._file.about(question).snapshot(), Quantity(model=model), confidence_level
+            snapshot_of(self, question), Quantity(model=model), confidence_level
         )
 
     def add_model(
@@ -552,10 +543,8 @@ class Study:
         Each interval holds for its own threshold, so the best-looking row is a little flattered.
         The default is 0.05, 0.1 and so on to 0.95, or for margins some of their deciles.
         """
-        quantity = Quantity.of(locals())
-        return threshold_table(
-            self._file.about(question).snapshot(), quantity, thresholds, confidence_level
-        )
+        snapshot, quantity = snapshot_of(self, question), Quantity.of(locals())
+        return threshold_table(snapshot, quantity, thresholds, confidence_level)
 
     @displayed
     def curves(
@@ -572,10 +561,8 @@ class Study:
         A row has a `threshold`, and its `recall`, `precision` and `false_positive_rate`. The
         default is about 25 of the model's scores. `fl.plot(study, kind="curves")` draws them.
         """
-        quantity = Quantity.of(locals())
-        return curve_table(
-            self._file.about(question).snapshot(), quantity, thresholds, confidence_level
-        )
+        snapshot, quantity = snapshot_of(self, question), Quantity.of(locals())
+        return curve_table(snapshot, quantity, thresholds, confidence_level)
 
     @displayed
     def calibration(
@@ -593,10 +580,8 @@ class Study:
         It is the positive class's probability or, with no positive class, the prediction's.
         `fl.plot(study, kind="calibration")` draws it.
         """
-        quantity = Quantity.of(locals())
-        return calibration_table(
-            self._file.about(question).snapshot(), quantity, bins, confidence_level
-        )
+        snapshot, quantity = snapshot_of(self, question), Quantity.of(locals())
+        return calibration_table(snapshot, quantity, bins, confidence_level)
 
     def weak_slices(
         self,
@@ -626,7 +611,7 @@ class Study:
 
         quantity = Quantity.of(locals())
         names = None if columns is None else as_list(columns)
-        snapshot = self._file.about(question).snapshot()
+        snapshot = snapshot_of(self, question)
         return Results(weak_slices(snapshot, quantity, names, confidence_level))
 
     @displayed
@@ -634,7 +619,7 @@ class Study:
         """The labeled rows that the model got wrong: its most confident errors, or its largest,
         first. They are not a fair sample of its errors.
         """
-        return error_rows(self._file.about(question).snapshot(), Quantity(model=model))
+        return error_rows(snapshot_of(self, question), Quantity(model=model))
 
     @displayed
     def labels(self, *, question: str | None = None) -> pa.Table:
@@ -644,7 +629,7 @@ class Study:
         Rows are not drawn uniformly, so without that weight they are no test set: give it to
         scikit-learn as `sample_weight`. "Can't tell" rows are left out.
         """
-        return labeled_rows(self._file.about(question).snapshot())
+        return labeled_rows(snapshot_of(self, question))
 
     def check(
         self,
@@ -827,20 +812,18 @@ class Study:
         self, *, confidence_level: float = 0.95, question: str | None = None
     ) -> Agreement:
         """How far labelers agree over the pool, each one's record, and what they confuse."""
-        return agreement(
-            self._file.about(question).snapshot(), estimates.checked_level(confidence_level)
-        )
+        return agreement(snapshot_of(self, question), estimates.checked_level(confidence_level))
 
     @displayed
     def strata(self, *, question: str | None = None) -> pa.Table:
         """A stratified method's strata: size, labels, accuracy, and what sets each apart."""
         from fewlabels.analysis.strata import describe_strata
 
-        return describe_strata(self._file.about(question).snapshot())
+        return describe_strata(snapshot_of(self, question))
 
     def status(self, *, question: str | None = None) -> Status:
         """What the study understood of its pool, and how far the labeling has come."""
-        return status(self._file.about(question).snapshot())
+        return status(snapshot_of(self, question))
 
     @displayed
     def export(self, *, frame: bool = False, question: str | None = None) -> pa.Table:
@@ -848,9 +831,7 @@ class Study:
 
         With `frame`, each row of the frame instead, with the weighted labels that it counts as.
         """
-        return (audit.frame_table if frame else export.export_table)(
-            self._file.about(question).snapshot()
-        )
+        return (export.frame_table if frame else export.export_table)(snapshot_of(self, question))
 
     def close(self) -> None:
         """Let go of the file. Nothing is lost without it."""

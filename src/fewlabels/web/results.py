@@ -10,7 +10,7 @@ from fewlabels.analysis.agreement import agreement_tables, summary_lines, team_a
 from fewlabels.analysis.classes import confusion_matrix, has_confusions
 from fewlabels.analysis.convergence import Point, convergence
 from fewlabels.analysis.estimates import applies, estimate, usual_metrics
-from fewlabels.analysis.tally import tally
+from fewlabels.analysis.status import tally
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.label_means import ALL_PASS
 from fewlabels.metrics.registry import find_metric

@@ -142,10 +142,8 @@ def serving(
         about = About(session, path.stem, rules, goal)
         listener = stack.enter_context(_listen(host, port))
         views.load()
-        fitter, estimator = (
-            Worker(path, "refit", _lets_refits_read(file, study)),
-            Worker(path, "results"),
-        )
+        fitter = Worker(path, "refit", _lets_refits_read(file, study))
+        estimator = Worker(path, "results")
         refits = Refits(file, fitter)
         stack.callback(_end_workers, file.database, fitter, estimator)
         stack.callback(refits.close)

@@ -7,9 +7,7 @@ from scipy.special import softmax
 from scipy.stats import multinomial
 
 from fewlabels.methods.base import Task
-from fewlabels.methods.papers.importance.active_f import ActiveF
-from fewlabels.methods.papers.importance.proposal import Proposal
-from fewlabels.methods.papers.importance.sampler import standard_error
+from fewlabels.methods.papers.importance.sampler import ActiveF, Proposal, standard_error
 from fewlabels.records import CERTAIN, Frame, Labels, Outputs, Tally
 from tests.measures import bind
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
+from fewlabels.analysis.export import label_column
 from fewlabels.metrics.registry import with_model
 from fewlabels.records import Codes, Ints, codes_by_row, is_cant_tell
 from fewlabels.snapshot.members import pool_rows, sizes_of
@@ -78,15 +79,9 @@ def _table(
     own = {name: column.take(owners) for name, column in own.items()}
     codes = snapshot.label_type.by_pool_row(codes)
     labels = list(map(snapshot.label_type.of_pool_rows.label, codes.tolist()))
-    if len({type(label) for label in labels if label is not None}) > 1:
-        labels = list(map(str, labels))
     pool = pool_rows(snapshot, rows.tolist(), list(names))
     id_ = pool.column_names[0]
-    columns = {
-        id_: pool[id_],
-        "label": pa.array(labels, pa.string() if is_cant_tell(codes).all() else None),
-        **own,
-    }
+    columns = {id_: pool[id_], "label": label_column(labels), **own}
     for name in pool.column_names[1:]:
         free = name
         while free in columns:

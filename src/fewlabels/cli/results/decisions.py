@@ -51,18 +51,12 @@ def parse_bins(text: str | None, by: Any, worst_first: bool = False) -> int | li
     return int(text) if text.strip().isdecimal() else options.numbers([text], "--bins")
 
 
+@options.taking(options.of_a_metric, options.of_a_result)
 def check(
     study: options.StudyFile,
     at_least: Annotated[float | None, Option(help="The lowest value that passes.")] = None,
     at_most: Annotated[float | None, Option(help="The highest value that passes.")] = None,
     metric: options.Metric = None,
-    pos_label: options.PosLabel = None,
-    beta: options.Beta = None,
-    k: options.K = None,
-    at_precision: options.AtPrecision = None,
-    threshold: options.AtThreshold = None,
-    ceiling: options.Ceiling = None,
-    ignore: options.Ignore = None,
     model: options.Model = None,
     baseline: Baseline = None,
     by: By = None,
@@ -73,17 +67,19 @@ def check(
         float, Option(help="At 0.95, at most 5% of studies pass wrongly, and 5% fail wrongly.")
     ] = 0.95,
     json: options.Json = False,
-    question: options.Question = None,
+    **flags: Any,
 ) -> None:
     """Say whether the model meets a limit. Safe to run after every batch.
 
     Exits with 0 for pass, 3 for undecided and 4 for fail.
     """
-    result = options.call(fl.load_study(study).check, locals(), by=by, bins=parse_bins(bins, by))
+    edges = parse_bins(bins, by)
+    result = options.call(fl.load_study(study).check, locals() | flags, by=by, bins=edges)
     _print_with_slices(result, json)
     raise Exit(EXIT_CODES[result.verdict])
 
 
+@options.taking(options.of_a_pool)
 def add_model(
     study: options.StudyFile,
     source: Annotated[
@@ -104,16 +100,12 @@ def add_model(
     aim_at_difference: Annotated[
         bool, Option("--aim-at-difference", help="Spend further labels on the difference.")
     ] = False,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    columns: options.Columns = None,
-    query: options.Query = None,
-    rows: options.Rows = None,
     json: options.Json = False,
     question: options.Question = None,
+    **flags: Any,
 ) -> None:
     """Add a model, to be evaluated on the labels that the study already has."""
-    added = options.call(fl.load_study(study).add_model, locals())
+    added = options.call(fl.load_study(study).add_model, locals() | flags)
     if json:
         print_json({"model": added})
     else:
@@ -122,6 +114,7 @@ def add_model(
         say(f'Added the model "{added}".\nNext: fewlabels compare {shell_words(str(study))}')
 
 
+@options.taking(options.of_a_metric, options.of_a_result)
 def compare(
     study: options.StudyFile,
     metric: Annotated[
@@ -134,26 +127,18 @@ def compare(
     by: By = None,
     bins: Bins = None,
     slices: Slices = None,
-    pos_label: options.PosLabel = None,
-    beta: options.Beta = None,
-    k: options.K = None,
-    at_precision: options.AtPrecision = None,
-    threshold: options.AtThreshold = None,
-    ceiling: options.Ceiling = None,
-    ignore: options.Ignore = None,
-    confidence_level: options.ConfidenceLevel = 0.95,
     worst_first: WorstFirst = False,
     json: options.Json = False,
-    question: options.Question = None,
+    **flags: Any,
 ) -> None:
     """Give one model's or slice's metric minus another's, with the interval of that difference."""
     from fewlabels.metrics.registry import by_metric
 
     opened, edges = fl.load_study(study), parse_bins(bins, by, worst_first)
-    names = options.listed(metric) or opened.status(question=question).metrics
+    flags = locals() | flags | {"ignore": options.listed(flags["ignore"])}
+    names = options.listed(metric) or opened.status(question=flags["question"]).metrics
     found: list[Any] = [
-        options.call(opened.compare, flags, by=by, bins=edges)
-        for flags in by_metric(names, locals() | {"ignore": options.listed(ignore)})
+        options.call(opened.compare, one, by=by, bins=edges) for one in by_metric(names, flags)
     ]
     if by is not None and slices is None:
         print_slices(by, found, json)
@@ -161,6 +146,7 @@ def compare(
         print_estimates(found, json)
 
 
+@options.taking(options.of_a_metric, options.of_a_result)
 def forecast(
     study: options.StudyFile,
     margin: Annotated[
@@ -168,19 +154,11 @@ def forecast(
     ] = None,
     within: options.Within = None,
     metric: options.Metric = None,
-    pos_label: options.PosLabel = None,
-    beta: options.Beta = None,
-    k: options.K = None,
-    at_precision: options.AtPrecision = None,
-    threshold: options.AtThreshold = None,
-    ceiling: options.Ceiling = None,
-    ignore: options.Ignore = None,
     model: options.Model = None,
     baseline: Baseline = None,
     by: By = None,
     slices: Slices = None,
     bins: Bins = None,
-    confidence_level: options.ConfidenceLevel = 0.95,
     label_cost: Annotated[
         float | None, Option(help="The price of a label, or of one unit of the --cost column.")
     ] = None,
@@ -188,10 +166,11 @@ def forecast(
         float | None, Option(help="The price of a verdict, for the cheapest mix of the two.")
     ] = None,
     json: options.Json = False,
-    question: options.Question = None,
+    **flags: Any,
 ) -> None:
     """Say how many more labels a narrower interval will take, or naming the best."""
-    result = options.call(fl.load_study(study).forecast, locals(), by=by, bins=parse_bins(bins, by))
+    edges = parse_bins(bins, by)
+    result = options.call(fl.load_study(study).forecast, locals() | flags, by=by, bins=edges)
     _print_with_slices(result, json)
 
 
@@ -207,6 +186,7 @@ def _print_with_slices(result: fl.Check | fl.Forecast, as_json: bool) -> None:
     print_result(result, as_json)
 
 
+@options.taking(options.of_a_metric, options.of_a_result)
 def disparity(
     study: options.StudyFile,
     by: Annotated[
@@ -215,18 +195,10 @@ def disparity(
     metric: options.Metric = None,
     ratio: Annotated[bool, Option("--ratio", help="The lowest over the highest instead.")] = False,
     bins: Bins = None,
-    pos_label: options.PosLabel = None,
-    beta: options.Beta = None,
-    k: options.K = None,
-    at_precision: options.AtPrecision = None,
-    threshold: options.AtThreshold = None,
-    ceiling: options.Ceiling = None,
-    ignore: options.Ignore = None,
     model: options.Model = None,
-    confidence_level: options.ConfidenceLevel = 0.95,
     json: options.Json = False,
-    question: options.Question = None,
+    **flags: Any,
 ) -> None:
     """Give the largest gap between slices, with an interval that allows for picking them."""
-    edges = parse_bins(bins, by)
-    print_result(options.call(fl.load_study(study).disparity, locals(), by=by, bins=edges), json)
+    opened, edges = fl.load_study(study), parse_bins(bins, by)
+    print_result(options.call(opened.disparity, locals() | flags, by=by, bins=edges), json)

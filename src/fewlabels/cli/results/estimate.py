@@ -16,6 +16,7 @@ Flags = dict[str, Any]
 _FOR_ONE_QUESTION = ("question", "metric", "model", "pos_label")
 
 
+@options.taking(options.of_a_metric, options.of_a_result)
 def estimate(
     study: options.StudyFile,
     metric: Annotated[
@@ -28,30 +29,22 @@ def estimate(
     confusion_matrix: Annotated[
         bool, Option("--confusion-matrix", help="The share of the pool in each cell.")
     ] = False,
-    pos_label: options.PosLabel = None,
-    beta: options.Beta = None,
-    k: options.K = None,
-    at_precision: options.AtPrecision = None,
-    threshold: options.AtThreshold = None,
-    ceiling: options.Ceiling = None,
-    ignore: options.Ignore = None,
     model: options.Model = None,
-    confidence_level: options.ConfidenceLevel = 0.95,
     estimator: Annotated[
         str, Option(help="\"published\" uses the paper's or the survey textbook's formula.")
     ] = "default",
     json: options.Json = False,
-    question: options.Question = None,
+    **flags: Any,
 ) -> None:
     """Say how good the model is, with intervals."""
-    flags = locals() | {"ignore": options.listed(ignore)}
+    flags = locals() | flags | {"ignore": options.listed(flags["ignore"])}
     if (by is not None) + per_class + confusion_matrix + (estimator != "default") > 1:
         raise fl.FewlabelsError(
             "Give only one of --by, --per-class, --confusion-matrix and --estimator."
         )
-    if ceiling is not None and per_class:
+    if flags["ceiling"] is not None and per_class:
         raise fl.FewlabelsError("--per-class takes no --ceiling. Leave it out.")
-    if threshold is not None and (per_class or confusion_matrix):
+    if flags["threshold"] is not None and (per_class or confusion_matrix):
         raise fl.FewlabelsError("--threshold is for one class and its metrics. Leave it out.")
     flags |= {"metric": options.listed(metric), "bins": parse_bins(bins, by, worst_first)}
     from fewlabels.snapshot.candidates import is_about_ranking
@@ -67,7 +60,7 @@ def estimate(
         print_slices(by, found, json)
     else:
         print_estimates([result for one in asked for result in _estimates(opened, one)], json)
-        if not (json or model) and is_about_ranking(snapshot_of(opened, question)):
+        if not (json or model) and is_about_ranking(snapshot_of(opened, flags["question"])):
             say("\n`fewlabels leaderboard` ranks them all, and `fewlabels best` names one.")
 
 

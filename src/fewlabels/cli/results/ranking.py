@@ -10,29 +10,22 @@ from typer import Exit, Option
 
 import fewlabels as fl
 from fewlabels.cli import options
-from fewlabels.cli.output import print_columns, print_json, print_result, say
+from fewlabels.cli.output import print_columns, print_json, say
 from fewlabels.cli.results.decisions import EXIT_CODES
 
 WIDTH, LONGEST_NAME, SHORTEST_BAR = 100, 32, 8
 
 
+@options.taking(options.of_a_metric, options.of_a_result)
 def leaderboard(
     study: options.StudyFile,
     metric: options.Metric = None,
     lower_is_better: options.LowerIsBetter = None,
-    pos_label: options.PosLabel = None,
-    beta: options.Beta = None,
-    k: options.K = None,
-    at_precision: options.AtPrecision = None,
-    threshold: options.AtThreshold = None,
-    ceiling: options.Ceiling = None,
-    ignore: options.Ignore = None,
-    confidence_level: options.ConfidenceLevel = 0.95,
     json: options.Json = False,
-    question: options.Question = None,
+    **flags: Any,
 ) -> None:
     """Rank the models or systems, with intervals and the ranks that each may hold."""
-    flags, opened = dict(locals()), fl.load_study(study)
+    flags, opened = locals() | flags, fl.load_study(study)
     rows = options.call(opened.leaderboard, flags).to_pylist()
     if json:
         print_json(rows)
@@ -40,32 +33,26 @@ def leaderboard(
         print_leaderboard(rows, options.call(opened.best, flags))
 
 
+@options.taking(options.of_a_metric, options.of_a_result)
 def best(
     study: options.StudyFile,
     within: options.Within = None,
     metric: options.Metric = None,
     lower_is_better: options.LowerIsBetter = None,
-    pos_label: options.PosLabel = None,
-    beta: options.Beta = None,
-    k: options.K = None,
-    at_precision: options.AtPrecision = None,
-    threshold: options.AtThreshold = None,
-    ceiling: options.Ceiling = None,
-    ignore: options.Ignore = None,
     leave_out_cant_tell: options.LeaveOutCantTell = False,
     confidence_level: Annotated[
         float, Option(help="At 0.95, at most 5% of studies ever decide wrongly.")
     ] = 0.95,
     json: options.Json = False,
-    question: options.Question = None,
+    **flags: Any,
 ) -> None:
     """Name the best model or system. Safe to run after every batch.
 
     Exits with 0 for decided and 3 for undecided.
     """
-    result = options.call(fl.load_study(study).best, locals())
+    result = options.call(fl.load_study(study).best, locals() | flags)
     if json:
-        print_result(result, json)
+        print_json(result)
     else:
         _say_wrapped(str(result))
     raise Exit(EXIT_CODES["pass" if result.is_decided else "undecided"])

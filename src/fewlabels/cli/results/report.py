@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -12,6 +12,7 @@ from fewlabels.cli import options
 from fewlabels.cli.output import say
 
 
+@options.taking(options.of_a_metric, options.of_a_result, without=["threshold"])
 def report(
     study: options.StudyFile,
     output: Annotated[Path, Option("--output", "-o", help="The HTML file.")] = Path("report.html"),
@@ -29,16 +30,9 @@ def report(
     ] = None,
     examples: Annotated[int, Option(help="Errors to show. 0 leaves out the pool's rows.")] = 8,
     title: Annotated[str | None, Option(help="Default: the study's file name.")] = None,
-    pos_label: options.PosLabel = None,
-    beta: options.Beta = None,
-    k: options.K = None,
-    at_precision: options.AtPrecision = None,
-    ceiling: options.Ceiling = None,
-    ignore: options.Ignore = None,
     model: options.Model = None,
-    confidence_level: options.ConfidenceLevel = 0.95,
-    question: options.Question = None,
+    **flags: Any,
 ) -> None:
     """Write the findings as one HTML file, to hand on or to print."""
-    options.call(fl.report, locals(), path=output)
+    options.call(fl.report, locals() | flags, path=output)
     say(f"Wrote {output}.")

@@ -17,49 +17,36 @@ Row = dict[str, Any]
 Thresholds = Annotated[
     list[str] | None, Option(help="Repeat for more. Default: a grid over the scores.")
 ]
-Plot = Annotated[Path | None, Option(help="Also draw them: a PNG, SVG or PDF file.")]
 
 
-def thresholds(
-    study: options.StudyFile,
-    threshold: Thresholds = None,
-    plot: Plot = None,
+def _of_a_score(
+    plot: Annotated[Path | None, Option(help="Also draw them: a PNG, SVG or PDF file.")] = None,
     pos_label: options.PosLabel = None,
     model: options.Model = None,
-    confidence_level: options.ConfidenceLevel = 0.95,
     json: options.Json = False,
-    question: options.Question = None,
-) -> None:
+) -> None: ...
+
+
+@options.taking(_of_a_score, options.of_a_result)
+def thresholds(study: options.StudyFile, threshold: Thresholds = None, **flags: Any) -> None:
     """Give precision, recall and F1 at other thresholds on the score."""
-    _give("thresholds", locals(), _threshold_row)
+    _give("thresholds", locals() | flags, _threshold_row)
 
 
-def curves(
-    study: options.StudyFile,
-    threshold: Thresholds = None,
-    plot: Plot = None,
-    pos_label: options.PosLabel = None,
-    model: options.Model = None,
-    confidence_level: options.ConfidenceLevel = 0.95,
-    json: options.Json = False,
-    question: options.Question = None,
-) -> None:
+@options.taking(_of_a_score, options.of_a_result)
+def curves(study: options.StudyFile, threshold: Thresholds = None, **flags: Any) -> None:
     """Give the ROC and precision-recall curves, with intervals."""
-    _give("curves", locals(), _curve_row)
+    _give("curves", locals() | flags, _curve_row)
 
 
+@options.taking(_of_a_score, options.of_a_result)
 def calibration(
     study: options.StudyFile,
     bins: Annotated[int, Option(help="Even bins of the probability.")] = 10,
-    plot: Plot = None,
-    pos_label: options.PosLabel = None,
-    model: options.Model = None,
-    confidence_level: options.ConfidenceLevel = 0.95,
-    json: options.Json = False,
-    question: options.Question = None,
+    **flags: Any,
 ) -> None:
     """Say how often the model's probabilities come true."""
-    _give("calibration", locals(), _calibration_row)
+    _give("calibration", locals() | flags, _calibration_row)
 
 
 def _give(name: str, flags: Mapping[str, Any], readable: Callable[[Row], Row]) -> None:
@@ -82,22 +69,20 @@ def _give(name: str, flags: Mapping[str, Any], readable: Callable[[Row], Row]) -
         print_noted_table(list(map(readable, rows)), table_notes(rows))
 
 
+def _intervals(row: Row, *names: str) -> Row:
+    from fewlabels.cli.tables import interval_cell
+
+    return {n: interval_cell(row[n], row[f"{n}_low"], row[f"{n}_high"]) for n in names}
+
+
 def _threshold_row(row: Row) -> Row:
     cells = {"threshold": f"{row['threshold']:g}", "positive": f"{row['share_positive']:.2%}"}
-    for name in ("precision", "recall", "f1"):
-        value, low, high = (f"{row[name + end]:.3f}" for end in ("", "_low", "_high"))
-        interval = "" if low == "nan" else f" ({low} to {high})"
-        cells[name] = "undefined" if value == "nan" else value + interval
-    return {**cells, "labels": row["n_labels"]}
+    return cells | _intervals(row, "precision", "recall", "f1") | {"labels": row["n_labels"]}
 
 
 def _curve_row(row: Row) -> Row:
-    from fewlabels.cli.tables import interval_cell
-
-    return {"threshold": row["threshold"]} | {
-        name: interval_cell(row[name], row[f"{name}_low"], row[f"{name}_high"])
-        for name in ("recall", "precision", "false_positive_rate")
-    }
+    cells = _intervals(row, "recall", "precision", "false_positive_rate")
+    return {"threshold": row["threshold"]} | cells
 
 
 def _calibration_row(row: Row) -> Row:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from fewlabels.analysis.trend import Trend
 
 
+@options.taking(options.of_a_metric, options.of_a_result)
 def trend(
     studies: Annotated[
         list[Path], Argument(metavar="STUDY...", help="Study files, oldest first; with --by, one.")
@@ -45,17 +46,9 @@ def trend(
     ] = False,
     plot: Annotated[Path | None, Option(help="Also draw it: a PNG, SVG or PDF file.")] = None,
     report: Annotated[Path | None, Option(help="Also write it as one HTML file.")] = None,
-    pos_label: options.PosLabel = None,
-    beta: options.Beta = None,
-    k: options.K = None,
-    at_precision: options.AtPrecision = None,
-    threshold: options.AtThreshold = None,
-    ceiling: options.Ceiling = None,
-    ignore: options.Ignore = None,
     model: options.Model = None,
-    confidence_level: options.ConfidenceLevel = 0.95,
     json: options.Json = False,
-    question: options.Question = None,
+    **flags: Any,
 ) -> None:
     """Follow a metric over studies or periods, and say which changes are beyond chance.
 
@@ -68,8 +61,8 @@ def trend(
 
     figure = plot and figure_path(plot)
     page = report and report_path(report)
-    quantity, edges = Quantity.of(locals()), parse_bins(bins, by)
-    found = options.call(trends_of, locals(), studies=studies, bins=edges)
+    quantity, edges = Quantity.of(locals() | flags), parse_bins(bins, by)
+    found = options.call(trends_of, locals() | flags, studies=studies, bins=edges)
     if figure:
         from fewlabels.reporting.drawing import plot_trend
 

@@ -11,10 +11,18 @@ from typer import Option
 
 import fewlabels as fl
 from fewlabels.cli import options
+from fewlabels.cli.labeling.setup import init
 from fewlabels.cli.options import listed
 from fewlabels.cli.output import print_json, print_table, say
 
+# Those of `init` that are about a file, about labelers, or about more than one figure.
+_NOT_SIMULATED = (
+    *("study", "like", "questions", "scheduler", "labels_are_random", "show", "keep", "overlap"),
+    *("system", "item", "best_within", "lower_is_better", "aim_by", "aim_at_difference", "cost"),
+)
 
+
+@options.taking(init, without=_NOT_SIMULATED)
 def simulate(
     pool: options.Pool,
     truth: Annotated[str, Option(help="A file with the id and label of every pool row.")],
@@ -29,40 +37,12 @@ def simulate(
     batch_size: Annotated[
         int, Option(help="Rows asked for at a time. The budget or more: all in one sheet.")
     ] = 10,
-    metric: options.Aims = None,
-    pos_label: options.PosLabel = None,
-    classes: options.Classes = None,
-    beta: options.Beta = None,
-    k: options.K = None,
-    at_precision: options.AtPrecision = None,
-    id: options.Id = None,
-    prediction: options.Prediction = None,
-    score: options.Score = None,
-    score_kind: options.ScoreKind = None,
-    threshold: options.Threshold = None,
-    features: options.Features = None,
-    weight: options.Weight = None,
-    hint: options.Hint = None,
-    judge: options.Judge = None,
-    scale: options.Scale = None,
-    pair: options.Pair = None,
-    label_type: options.LabelType = None,
-    group: options.Group = None,
-    rank: options.Rank = None,
-    labels: options.Labels = None,
-    method_option: options.MethodOption = None,
-    frame_size: options.FrameSize = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    columns: options.Columns = None,
-    query: options.Query = None,
-    rows: options.Rows = None,
-    synonyms: options.Synonyms = None,
     confidence_level: options.ConfidenceLevel = 0.95,
     rng: Annotated[int, Option(help="Try another for other draws.")] = 0,
     n_jobs: Annotated[int | None, Option(help="Processes. Default: one for each core.")] = None,
     plot: Annotated[Path | None, Option(help="Also draw the results: .png, .svg or .pdf.")] = None,
     json: options.Json = False,
+    **flags: Any,
 ) -> None:
     """Repeat whole studies against known labels, to compare methods."""
     from fewlabels.store.output_files import figure_path, write_figure
@@ -71,7 +51,7 @@ def simulate(
     own: dict[str, Any] = {"budget": budget or 500, "progress": sys.stderr.isatty()}
     own["method"] = listed(method) or ("auto", "random")
     results = options.call(
-        fl.simulate, locals(), **options.arguments_of(fl.create_study, locals()) | own
+        fl.simulate, locals(), **options.arguments_of(fl.create_study, flags) | own
     )
     lines = results.to_pylist()
     if json:

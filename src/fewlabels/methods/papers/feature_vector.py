@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewlabels.methods.base import Task
+from fewlabels.methods.papers.linear_fit import fit_plane, logistic_loss
 from fewlabels.methods.papers.stored_state import State
-from fewlabels.records import Features, Floats, Ints, Outputs
+from fewlabels.records import Bools, Features, Floats, Ints, Labels, Outputs
 from fewlabels.values.odds import logit
 
 _MOST_CLASS_COLUMNS = 20  # rarer predictions are told apart by their prior alone
 _ROWS_AT_ONCE = 16_384
 _NEAREST_TO_CERTAIN = 1e-7
+_RIDGE = 20.0
 
 
 def stated_log_odds(outputs: Outputs) -> Floats | None:
@@ -101,3 +103,24 @@ def _output_columns(features: Features, outputs: Outputs, class_prior: Floats) -
     else:
         columns.append(prediction)
     return np.stack(columns, axis=1, dtype=np.float32)
+
+
+def did_well(task: Task, labels: Labels) -> Bools:
+    return task.label_type.did_well(labels.values, task.outputs.prediction[labels.rows])
+
+
+def fit_chance(x: Floats, outcomes: Bools, ridge: float) -> Floats:
+    """The hyperplane of a logistic regression, whose `w . f` is the outcome's log odds."""
+    return fit_plane(x, np.where(outcomes, 1.0, -1.0), np.ones(len(x)), logistic_loss, ridge)
+
+
+def learn_score(task: Task, labels: Labels) -> State:
+    """For a model that has none, as Katariya et al. learn one for TableAnnote."""
+    vector = FeatureVector.measure(task)
+    x = vector.of_rows(task.features(), task.outputs, labels.rows)
+    return {**vector.to_state(), "score_plane": fit_chance(x, did_well(task, labels), _RIDGE)}
+
+
+def learned_log_odds(state: State, task: Task) -> Floats:
+    vector = FeatureVector.from_state(state)
+    return vector.project(task.features(), task.outputs, state["score_plane"][None])[:, 0]

@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabels.questions.base import CANT_TELL_MARK, BadLabel, LabelType, Scanned
+from fewlabels.questions.base import BadLabel, LabelType, Scanned
 from fewlabels.questions.classes import Classes
 from fewlabels.questions.scale import Scale
 from fewlabels.records import (
@@ -32,7 +32,7 @@ from fewlabels.records import (
     is_cant_tell,
 )
 from fewlabels.values.columns import Column
-from fewlabels.values.text import as_text, quoted
+from fewlabels.values.text import quoted
 
 _MOST_EXTREMES = 10  # ways for all of a group's members to have one class
 
@@ -103,11 +103,7 @@ class Groups(LabelType):
     def _label(self, code: Code) -> Any:
         if not isinstance(code, Compound):  # but a class's own
             return self.classes[int(code)]
-        return list(map(self.member_text, code.content))
-
-    def member_text(self, code: float | None) -> str:
-        label = self.member.label(code)
-        return CANT_TELL_MARK if label is None else as_text(label)
+        return list(map(self.member.typed, code.content))
 
     def words(self, code: Code, row: Cells) -> str:
         return ", ".join(self._label(code))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 from dataclasses import dataclass
-from typing import Self
 from urllib.parse import urlsplit
 
 from fewlabels.errors import FewlabelsError
@@ -121,10 +120,7 @@ class Connection:
         )
         self._fallbacks: tuple[tuple[str, ...], ...] = _FALLBACKS
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
+    def close(self) -> None:
         self._client.close()
 
     def ask(self, request: Request) -> Reply:

@@ -6,6 +6,7 @@ import json
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -61,7 +62,7 @@ def run_judge(
         run = _Run(file, name, advance)
         if isinstance(judge, LLMJudge):
             assert prompt is not None
-            with Connection(judge) as connection:
+            with closing(Connection(judge)) as connection:
                 _call_server(run, connection, prompt, rows, judge.concurrency)
         else:
             for start in range(0, len(rows), batch_size):

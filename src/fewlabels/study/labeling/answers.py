@@ -46,10 +46,8 @@ def _aligned(ids: Any, labels: Any) -> list[Any]:
         return values
     if index.equals(getattr(ids, "index", None)):  # two columns of one table
         return values
-    by_id, wanted = (
-        dict(zip(map(as_text, index), values, strict=True)),
-        [*map(as_text, as_list(ids))],
-    )
+    by_id = dict(zip(map(as_text, index), values, strict=True))
+    wanted = [*map(as_text, as_list(ids))]
     same = len(by_id) == len(values) and by_id.keys() == set(wanted)
     return [by_id[id_] for id_ in wanted] if same else values
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import cast
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.questions.base import CANT_TELL_MARK, same_code
-from fewlabels.questions.lists.groups import Groups, codes_in, group_code
+from fewlabels.questions.lists.groups import codes_in, group_code
 from fewlabels.results import counted
 from fewlabels.store import draws, events
 from fewlabels.store.events import Answer, Draft
@@ -73,7 +72,7 @@ class _Group:
     """What has been said of a group's members so far."""
 
     def __init__(self, file: StudyFile, row: int) -> None:
-        self.ids = file.cells(row)(cast(Groups, file.label_type).ids)
+        self.ids = file.cells(row)(file.settings.pool_id)
         past = events.events_of(file.database, row)
         standing = standing_answer(in_force(past))
         self._earlier = [draft for _, draft in events.read_drafts(file.database, row)]

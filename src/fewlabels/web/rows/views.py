@@ -9,7 +9,6 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from fewlabels.questions.base import CANT_TELL_MARK
 from fewlabels.snapshot.members import pool_column, sizes_of
 from fewlabels.store.events import read_drafts
 from fewlabels.study.file import StudyFile
@@ -58,7 +57,8 @@ class RowViews:
             return view if blind else view | {"model": fields(outputs)}
         own = [name for name in show if name in varying] or [settings.pool_id]
         drafts = [{}, *(draft for _, draft in read_drafts(self.file.database, row))]
-        said = {at: self._typed(code) for at, code in drafts[-1].items()}
+        typed = self.file.label_type.of_pool_rows.typed
+        said = {at: typed(code) for at, code in drafts[-1].items()}
         members = [
             {"fields": fields(own, at), "model": fields(outputs, at), "draft": said.get(at)}
             for at in range(sizes_of(self.file, [row])[0])
@@ -74,10 +74,6 @@ class RowViews:
             side | {"name": name, "side": name, "long": True}
             for name, side in zip("ab", sides, strict=False)
         ]
-
-    def _typed(self, code: float) -> str:
-        label = self.file.label_type.of_pool_rows.label(code)
-        return CANT_TELL_MARK if label is None else as_text(label)
 
     def summary(self, row: int) -> Json:
         """Enough to know a row again in the history."""

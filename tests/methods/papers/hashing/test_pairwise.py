@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from fewlabels.methods.papers.hashing import reconstruction, sequential_projection
-from fewlabels.methods.papers.hashing.codes import code_of, stratification_error
-from fewlabels.methods.papers.hashing.pairs import sample_pairs
+from fewlabels.methods.papers.hashing.codes import code_of, sample_pairs, stratification_error
 
 
 def test_few_rows_give_every_pair_once():

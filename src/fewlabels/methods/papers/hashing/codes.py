@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fewlabels.methods.papers.feature_vector import FeatureVector
 from fewlabels.methods.papers.stored_state import State
 from fewlabels.records import Bools, Features, Floats, Ints, Outputs
+
+_FEWEST_SAMPLED = 50_000
+_SAMPLED_PER_ROW = 10
 
 
 def code_of(sides: Bools) -> Ints:
@@ -37,3 +42,22 @@ def hamming_smoothing(bits: int, gamma: float, beta: float) -> Floats:
     codes = np.arange(1 << bits)
     distance = np.bitwise_count(codes[:, None] ^ codes)
     return np.where(distance == 0, 1.0, gamma * beta ** distance.astype(np.float64))
+
+
+class Pairs(NamedTuple):
+    first: Ints
+    second: Ints
+    distance: Floats  # 0 for equal accuracies, up to 1; for 0/1 accuracies either 0 or 1
+
+
+def sample_pairs(values: Floats, rng: np.random.Generator) -> Pairs:
+    """All pairs of a few rows, or a uniform sample, so that memory grows only with the rows."""
+    n = len(values)
+    size = max(_FEWEST_SAMPLED, _SAMPLED_PER_ROW * n)
+    if n * (n - 1) // 2 <= size:
+        first, second = np.triu_indices(n, 1)
+    else:
+        first = np.arange(size) % n
+        second = (first + rng.integers(1, n, size)) % n
+    squares = (values[first] - values[second]) ** 2
+    return Pairs(first, second, np.minimum(squares / (2 * values.var()), 1.0))

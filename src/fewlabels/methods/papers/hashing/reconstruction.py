@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fewlabels.methods.papers.hashing.pairs import Pairs, sample_pairs
+from fewlabels.methods.papers.hashing.codes import Pairs, sample_pairs
 from fewlabels.records import Floats
 
 _ANCHORS = 50  # labeled rows in each bit's sum

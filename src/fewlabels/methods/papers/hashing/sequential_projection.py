@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fewlabels.methods.papers.hashing.pairs import sample_pairs
+from fewlabels.methods.papers.hashing.codes import sample_pairs
 from fewlabels.records import Floats
 
 _VARIANCE_WEIGHT = 0.05  # their eta, with both terms as means

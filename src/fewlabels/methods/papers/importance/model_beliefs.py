@@ -6,12 +6,13 @@ import numpy as np
 
 from fewlabels.inference.design import MOST_CANDIDATES, class_beliefs
 from fewlabels.methods.base import Task
-from fewlabels.methods.papers.feature_vector import stated_log_odds, states_odds
-from fewlabels.methods.papers.learned_score import (
+from fewlabels.methods.papers.feature_vector import (
     did_well,
     fit_chance,
     learn_score,
     learned_log_odds,
+    stated_log_odds,
+    states_odds,
 )
 from fewlabels.methods.papers.linear_fit import project
 from fewlabels.methods.papers.rate_beliefs import (

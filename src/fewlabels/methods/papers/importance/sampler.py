@@ -1,4 +1,4 @@
-"""Importance sampling by the model's own probabilities: what `proposal` and `active-f` share."""
+"""Importance sampling by the model's own probabilities: `proposal` and `active-f`."""
 
 from __future__ import annotations
 
@@ -11,8 +11,9 @@ import numpy as np
 
 from fewlabels.inference.design import learning_emphasis, with_floor
 from fewlabels.inference.totals import counted
-from fewlabels.methods.base import Method, Task, option
+from fewlabels.methods.base import Method, Published, Task, option
 from fewlabels.methods.papers.importance.model_beliefs import model_beliefs, states_probabilities
+from fewlabels.methods.papers.row_accuracy import row_accuracy
 from fewlabels.methods.papers.stored_state import latest_state
 from fewlabels.metrics.measure import ALL, Measure
 from fewlabels.records import Beliefs, Fit, Floats, History, Ints, Labels, Tally
@@ -123,3 +124,50 @@ def standard_error(measure: Measure, drawn: Tally, totals: Floats) -> float:
     terms = drawn.mass * measure.contributions(drawn.rows, drawn.labels, measure.gradient(totals))
     error = float(np.sqrt((terms**2).sum()))
     return error if error > 1e-12 * abs(measure.value(totals)) else np.nan
+
+
+@dataclass(frozen=True)
+class Proposal(ImportanceSampler):
+    """Katariya et al., Eq. 4 and 5, and Sawade et al.'s "active_err". It aims at the error rate or
+    the loss, whatever the study's metric is.
+    """
+
+    def aims(self, task: Task) -> Sequence[Measure]:
+        return [row_accuracy(target) for target in task.targets]
+
+    def published(self, task: Task, history: History, measure: Measure) -> Published:
+        drawn = drawn_answers(task, history)
+        seeds = as_if_drawn(task, history, undrawn_seeds(history, drawn))
+        note = "The average of the labels, each weighted by 1/q (Katariya et al., Eq. 4)."
+        if not len(seeds.rows):
+            totals = measure.totals(drawn.tally())
+            error = standard_error(measure, drawn.tally(), totals)
+            return Published(measure.value(totals), error, note)
+        totals = len(drawn.rows) * measure.totals(drawn.tally())
+        totals = totals + len(seeds.rows) * measure.totals(seeds.tally())
+        note += (
+            " It treats the seed labels as if they had been drawn by q, so it shares their bias."
+        )
+        return Published(measure.value(totals), np.nan, note)
+
+
+@dataclass(frozen=True)
+class ActiveF(ImportanceSampler):
+    """Sawade, Landwehr and Scheffer (2010). It aims at the study's own metrics, F-beta or not."""
+
+    def aims(self, task: Task) -> Sequence[Measure]:
+        return task.targets
+
+    def published(self, task: Task, history: History, measure: Measure) -> Published:
+        drawn = drawn_answers(task, history)
+        seeds = undrawn_seeds(history, drawn)
+        note = "Sawade et al.'s ratio of sums, with each label weighted by 1/q."
+        if not len(drawn.rows):
+            totals = measure.totals(as_if_drawn(task, history, seeds).tally())
+            note += " Seed labels stand in for drawn ones, so it shares their bias."
+            return Published(measure.value(totals), np.nan, note)
+        # The paper has no seed labels. Ours were never up for drawing, so each stands for itself.
+        known = Tally.of(seeds.rows, seeds.values, task.frame.d[seeds.rows])
+        totals = measure.sum([drawn.tally(), known])
+        error = standard_error(measure, drawn.tally(), totals)
+        return Published(measure.value(totals), error, note)

@@ -1,4 +1,4 @@
-"""Strata from learned hyperplanes: what `slogistic`, `seqproj` and `bre` share."""
+"""Katariya et al.'s loop, with strata from learned hyperplanes: `seqproj`, `bre` and a base."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from fewlabels.methods.base import Task, option
 from fewlabels.methods.papers.feature_vector import FeatureVector
+from fewlabels.methods.papers.hashing import reconstruction, sequential_projection
 from fewlabels.methods.papers.hashing.codes import hamming_smoothing, hash_rows
 from fewlabels.methods.papers.row_accuracy import accuracies
 from fewlabels.methods.papers.stored_state import State
@@ -40,3 +41,13 @@ class Hashed(Stratified):
 
     def smoothing(self) -> Floats:
         return hamming_smoothing(self.bits, self.gamma, self.beta)
+
+
+@dataclass(frozen=True)
+class SequentialProjection(Hashed):
+    learn_planes = staticmethod(sequential_projection.learn)
+
+
+@dataclass(frozen=True)
+class BinaryReconstruction(Hashed):
+    learn_planes = staticmethod(reconstruction.learn)

@@ -7,8 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewlabels.methods.base import Task
-from fewlabels.methods.papers.feature_vector import stated_log_odds, states_odds
-from fewlabels.methods.papers.learned_score import learn_score, learned_log_odds
+from fewlabels.methods.papers.feature_vector import (
+    learn_score,
+    learned_log_odds,
+    stated_log_odds,
+    states_odds,
+)
 from fewlabels.methods.papers.row_accuracy import relevant_rows
 from fewlabels.methods.papers.stored_state import State
 from fewlabels.methods.papers.stratified.loop import Stratified

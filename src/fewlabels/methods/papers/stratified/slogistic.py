@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fewlabels.inference.design import spread
 from fewlabels.methods.base import FramePlan, Task
 from fewlabels.methods.papers.hashing import signed_logistic
+from fewlabels.methods.papers.hashing.codes import hash_rows
+from fewlabels.methods.papers.stratified import partitions
 from fewlabels.methods.papers.stratified.hashed import Hashed
-from fewlabels.methods.papers.stratified.next_frame import StratifiedFrame
-from fewlabels.records import Fit, Labels
+from fewlabels.records import Codes, Features, Fit, Ints, Labels, Outputs
 
 
 @dataclass(frozen=True)
@@ -30,3 +32,39 @@ class SignedLogistic(Hashed):
         if task.frame.is_whole_pool or not len(labels.rows) or is_as_before:
             return None
         return StratifiedFrame(task, fit, self.full_scan)
+
+
+class StratifiedFrame(FramePlan):
+    """The method's strata. For a metric of one class, each is cut in two by predicting it.
+
+    The strata's weights are then the sums of the frame's `d` (Eq. 14), and a round draws by `d`
+    times the stratum's standard deviation, which is the resampling by g / q of section VI.
+    """
+
+    def __init__(self, task: Task, fit: Fit, may_scan: bool) -> None:
+        self.may_scan, self._task, self._state = may_scan, task, fit.state
+        self._means = np.tile(fit.state["stratum_mean"], 2)
+        self._cell = self._cells(fit.state["stratum"], task.outputs.prediction)
+        n_cells, variance = len(self._means), spread(task.targets, fit.beliefs, task.frame.d) ** 2
+        counts = np.maximum(np.bincount(self._cell, minlength=n_cells), 1)
+        self._sigma = np.sqrt(np.bincount(self._cell, variance, n_cells) / counts)
+
+    def _cells(self, stratum: Ints, prediction: Codes) -> Ints:
+        is_positive = prediction == self._task.targets[0].positive
+        return np.asarray(stratum + len(self._state["stratum_mean"]) * is_positive)
+
+    def strata_of(self, features: Features, outputs: Outputs) -> Ints:
+        return self._cells(hash_rows(self._state, features, outputs), outputs.prediction)
+
+    def rows_by_stratum(self, n_rows: int) -> Ints:
+        """Half go by p_b * sigma_b, and half in equal shares."""
+        demand = np.bincount(self._cell, self._task.frame.d, len(self._sigma)) * self._sigma
+        shares = demand / (demand.sum() or 1) + 1 / len(np.unique(self._cell))
+        return np.asarray(np.ceil(n_rows / 2 * shares).astype(np.int64) + 1)
+
+    def rows_by_partition(self, partition: Ints, n_rows: int) -> Ints:
+        seen, sizes = partition >= 0, self._task.frame.sizes
+        p_b_u = partitions.stratum_shares(
+            partition[seen], self._cell[seen], sizes / sizes.sum(), len(self._sigma)
+        )
+        return partitions.next_frame(sizes, p_b_u, self._means, self._sigma, n_rows)
