@@ -190,7 +190,9 @@ def from_codes(codes: Ints, classes: Sequence[Label]) -> pa.Array:
 
 
 def all_match(column: Column, pattern: str) -> bool:
-    return pc.all(pc.match_substring_regex(column, f"^(?:{pattern})$")).as_py() is not False
+    """The first few cells mostly settle it."""
+    found = (pc.match_substring_regex(cells, f"^(?:{pattern})$") for cells in (column[:16], column))
+    return all(pc.all(matches).as_py() is not False for matches in found)
 
 
 def infer_type(column: Column, decimal: str | None) -> Column:

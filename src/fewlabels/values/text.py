@@ -24,6 +24,7 @@ NO_NUMBER = frozenset({"", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none",
 EITHER_MARK = "?"  # a file in which even 1.234 may be a thousand and more
 
 _NUMBER = int | float | Decimal | np.number
+_FRACTION, _NESTED = float | np.floating | Decimal, list | dict  # slow to make for every cell
 _WHOLE = re.compile(rf"({INTEGER})(?:[.,]0{{1,2}})?")
 _TWO_READINGS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 _DIGITS = {
@@ -41,13 +42,13 @@ def as_text(value: Any) -> str:
         value = value.as_py()
     if isinstance(value, str):
         return value.strip()
-    if isinstance(value, float | np.floating | Decimal):
+    if isinstance(value, _FRACTION):
         if math.isnan(value):
             return ""
         return str(int(value)) if math.isfinite(value) and value == int(value) else str(value)
     if isinstance(value, bytes):
         return value.hex()
-    if isinstance(value, list | dict):
+    if isinstance(value, _NESTED):
         return json_text(value)
     return "" if value is None else str(value)
 
@@ -56,6 +57,8 @@ def cell_text(cell: Any) -> str:
     """A value of JSON or of a workbook, as a CSV file would hold it."""
     if isinstance(cell, str):  # JSON allows half an emoji, and UTF-8 does not
         return cell if cell.isascii() else cell.encode(errors="replace").decode()
+    if isinstance(cell, int):
+        return str(cell)
     if isinstance(cell, datetime.datetime):
         return cell.isoformat(" ")
     text = as_text(cell)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from fewlabels.errors import UnclearContent
 from fewlabels.pool.roles.content import Kind, kind_of
 from fewlabels.pool.roles.finding import component_families
-from fewlabels.pool.roles.giveaways import FEW_VALUES, is_copy, share_spelled, share_told
+from fewlabels.pool.roles.giveaways import FEW_VALUES, Output
 from fewlabels.pool.roles.groups import follows_rank
 from fewlabels.questions.base import LabelType
 from fewlabels.records import Ints
@@ -157,9 +157,9 @@ class Rule:
         """Whether a labeler could read an output, a rank or a system's name off the id."""
         ids = self.sample[self.id]
         endings = pa.array(to_numbers(pa.array(map(_last_number, texts(ids).to_pylist()))))
-        secrets = [*self._tested, *(self._systems if self.shows_only_content else ())]
+        systems = (Output(self.sample[name]) for name in self._systems if self.shows_only_content)
         return self._follows_rank(endings) or any(
-            share_told(ids, self.sample[name]) >= GIVES_AWAY for name in secrets
+            one.share_told(ids) >= GIVES_AWAY for one in (*self._tested.values(), *systems)
         )
 
     def true_labels(self, names: Iterable[str]) -> list[str]:
@@ -217,16 +217,15 @@ class Rule:
             is_all = len(more) == len(names)
             for name in filter(self._is_measurement, list(more)):
                 is_input = is_all or _NUMBERED_INPUT.fullmatch(self._words(name))
-                outputs = (self.sample[one] for one in self._tested)
-                if is_input and not any(is_copy(self.sample[name], one) for one in outputs):
+                if is_input and not any(
+                    o.has_copy(self.sample[name]) for o in self._tested.values()
+                ):
                     del more[name]
         telling = [
             name
             for name in content
             if len(content) > 1 and self._kind(name) == "text" and name not in spared
-            if any(
-                share_spelled(self.sample[name], self.sample[o], True) > 0.9 for o in self._tested
-            )
+            if any(o.share_spelled(self.sample[name], True) > 0.9 for o in self._tested.values())
         ]
         return more, telling if len(telling) < len(content) else []
 
@@ -283,8 +282,8 @@ class Rule:
         limit = GIVES_AWAY if has_content else CATEGORY_GIVES_AWAY
         if not has_content and self._is_measurement(name):
             limit = MEASUREMENT_GIVES_AWAY
-        test = share_told if is_short else share_spelled
-        told = (one for one in self._tested if test(column, self.sample[one]) >= limit)
+        test = Output.share_told if is_short else Output.share_spelled
+        told = (output for output, one in self._tested.items() if test(one, column) >= limit)
         return next((f'would give "{output}" away' for output in told), "")
 
     def _follows_rank(self, column: Column) -> bool:
@@ -377,8 +376,9 @@ class Rule:
         return snake_case(name.rpartition(".")[2])
 
     @cached_property
-    def _tested(self) -> list[str]:
-        return [n for n in self.outputs[:_MOST_OUTPUTS] if not is_nested(self.sample[n].type)]
+    def _tested(self) -> dict[str, Output]:
+        columns = {name: self.sample[name] for name in self.outputs[:_MOST_OUTPUTS]}
+        return {name: Output(one) for name, one in columns.items() if not is_nested(one.type)}
 
     @cached_property
     def _systems(self) -> list[str]:

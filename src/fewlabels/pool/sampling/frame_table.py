@@ -42,6 +42,7 @@ from fewlabels.values.text import (
     not_a_number,
     parse_number,
     quoted,
+    text_list,
     texts,
 )
 
@@ -252,7 +253,7 @@ def _ambiguous_numbers(table: pa.Table, pool: Pool, features: Sequence[str]) -> 
     notes = []
     for name in features:
         if name in pool.untyped and table[name].type == pa.string():
-            cells = [cell for cell in texts(table[name][:200]).to_pylist() if cell]
+            cells = [cell for cell in text_list(table[name][:200].unique()) if cell]
             unclear = [c for c in cells if parse_number(c, pool.parts[0].decimal) is None]
             if unclear and all(parse_number(cell, ".") is not None for cell in unclear):
                 notes.append(f'Column "{name}" is read as text: {not_a_number(unclear[0])}')

@@ -201,7 +201,7 @@ class Surveyor:
         """The ids as integers or as text."""
         if not pa.types.is_integer(ids.type):
             ids = texts(ids)
-            found.integer_ids = all_match(ids[:1], INTEGER) and all_match(ids, INTEGER)
+            found.integer_ids = all_match(ids, INTEGER)
         missing = pc.equal(ids, "") if is_text(ids.type) else ids.is_null()
         if missing.true_count:
             problem = f'the id in "{self.keys.id}" is missing. Give the row one, or remove it.'

@@ -5,7 +5,6 @@ Arrow parses them all. It lets a stray quote swallow the rows after it, so quote
 
 from __future__ import annotations
 
-import codecs
 import re
 from collections.abc import Iterator
 from itertools import chain
@@ -18,14 +17,14 @@ import pyarrow.compute as pc
 import pyarrow.csv as pacsv
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.sources.files import UTF_8, DataFile
+from fewlabels.pool.sources.files import DataFile
 from fewlabels.records import Ints
 from fewlabels.values import limits
 from fewlabels.values.text import parse_number
 
 SPACES = " "  # as a delimiter: any run of spaces and tabs
 
-_FIRST_BLOCK, _BLOCK = 1 << 13, 1 << 21  # bytes. A look at the header needs few.
+_FIRST_BLOCK, _BLOCK = 1 << 13, 1 << 21  # characters. A look at the header needs few.
 _QUOTED = '"(?:[^"]|"")*"'
 
 
@@ -73,27 +72,13 @@ def csv_blocks(file: DataFile, encoding: str, delimiter: str, width: int) -> Ite
 
 def _whole_lines(file: DataFile, encoding: str) -> Iterator[bytes]:
     """In UTF-8, and ever more at a time."""
-    decoder, tail, size = codecs.getincrementaldecoder(encoding)(), b"", _FIRST_BLOCK
-    with file.stream() as stream:
-        while more := stream.read(size):
-            # Arrow checks UTF-8 several times faster than Python decodes it.
-            tail += more if encoding == UTF_8 else decoder.decode(more).encode()
-            if end := tail.rfind(b"\n") + 1 or tail.rfind(b"\r", 0, -1) + 1:
-                yield _checked(tail[:end])
-            tail, size = tail[end:], min(4 * size, _BLOCK)
-            if len(tail) > 4 * limits.MAX_CELL_BYTES:
+    size, longest = _FIRST_BLOCK, 4 * limits.MAX_CELL_BYTES
+    with file.text(encoding) as text:
+        while lines := text.read(size) + text.readline(longest):
+            if len(lines) == size + longest:
                 raise _too_long(file.name)
-    if tail := tail + decoder.decode(b"", True).encode():
-        yield _checked(tail + b"\n")
-
-
-def _checked(lines: bytes) -> bytes:
-    try:
-        buffers = [None, pa.py_buffer(np.array([0, len(lines)], np.int32)), pa.py_buffer(lines)]
-        pa.Array.from_buffers(pa.string(), 1, buffers).validate(full=True)
-    except pa.ArrowInvalid:
-        lines.decode()  # for its error, which says where
-    return lines.removeprefix(codecs.BOM_UTF8)
+            yield lines.encode() + b"\n" * (lines[-1] not in "\r\n")
+            size = min(4 * size, _BLOCK)
 
 
 def _too_long(place: str) -> FewlabelsError:
@@ -105,7 +90,7 @@ def _too_long(place: str) -> FewlabelsError:
 
 def _may_be_open(column: pa.Array) -> bool:
     letters = bytes(column.buffers()[2] or b"")
-    return b"\n" in letters or b"\r" in letters or _is_spaced(column)
+    return b"\n" in letters or b"\r" in letters or (b' "' in letters and _is_spaced(column))
 
 
 def _cell(delimiter: str) -> str:
@@ -165,7 +150,7 @@ def _parse(text: bytes, delimiter: str, width: int, first: int, has_quotes: bool
         column.fill_null("").combine_chunks() if odd else column.chunk(0)
         for column in table.columns
     ]
-    if has_quotes and b'"' in text and any(_is_spaced(column) for column in columns):
+    if has_quotes and b' "' in text and any(map(_is_spaced, columns)):
         # Arrow sees no quote after a space.
         spaced = rf'(?<![^{delimiter}\r\n]) *("(?:[^"]++|"")*+")'.encode()
         tight = re.sub(spaced, itemgetter(1), text)
@@ -175,8 +160,7 @@ def _parse(text: bytes, delimiter: str, width: int, first: int, has_quotes: bool
 
 
 def _is_spaced(column: pa.Array) -> bool:
-    spaced = column.filter(pc.starts_with(column, " "))
-    return bool(pc.match_substring_regex(spaced, '^ +"').true_count)
+    return bool(pc.match_substring_regex(column, '^ +"').true_count)
 
 
 def _stray_quote(rows: Rows, delimiter: str, width: int) -> int | None:

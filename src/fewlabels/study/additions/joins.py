@@ -105,6 +105,8 @@ def first_mismatch(
 
     Beside a sheet's keys a text may have come to any harm, short of being another row's.
     """
+    if all(_is_copy(column, _by_place(file, one.name), places) for one, column in shared.items()):
+        return None
     compared = [_Compared(file, one, column, places, decimal) for one, column in shared.items()]
     if not any(one.differing for one in compared):
         return None
@@ -115,6 +117,11 @@ def first_mismatch(
         for index in one.faults(is_proven, has_keys)
     )
     return next(found, None)
+
+
+def _is_copy(theirs: Column, ours: pa.ChunkedArray, places: Ints) -> bool:
+    is_in_order = np.array_equal(places, np.arange(len(ours)))
+    return bool(pa.chunked_array(theirs).equals(ours if is_in_order else ours.take(places.clip(0))))
 
 
 def places_by(file: StudyFile, name: str, column: Column) -> Ints | None:
