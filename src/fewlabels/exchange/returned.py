@@ -137,7 +137,7 @@ def _entries(
     with placing(found.place):
         labels = settings.label_type.read_answers(labels, settings.question or LABEL, decimal)
     places = list(map(found.place, range(len(keys))))
-    labels = settled(unsettled(found, labels), settings.classes, places)
+    labels = settled(unsettled(found, labels), settings.label_type, places)
     saw_output = [cell not in ("", "False") for cell in found.texts(SAW_OUTPUT)]
     said = (
         annotation_texts(found, layout.comment) if is_annotations else found.texts(layout.comment)

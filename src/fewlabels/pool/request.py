@@ -46,6 +46,7 @@ class PoolRequest(ReadOptions, NamedColumns):
     classes: Sequence[Label] | None = None
     pos_label: Label | None = None
     label_type: LabelType = field(default_factory=Classes)  # as yet without its classes
+    inherits_synonyms: bool = False  # those of the label type are an earlier study's
     infers_label_type: bool = False  # predictions that are lists may still change it
     frame_size: int | None = None
     seed_ids: Sequence[Any] = ()  # these rows join the frame as CERTAIN, where the pool has them

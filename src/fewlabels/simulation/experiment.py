@@ -173,7 +173,7 @@ class Experiment:
 def _checked(given: GivenLabels, pool: Any, plan: Plan, everything: PoolSample) -> GivenLabels:
     """As seed labels are, against whatever else their file shares with the pool."""
     if all(id_ is None for id_ in given.ids):
-        return replace(given, labels=given.labels_among(everything.classes))
+        return replace(given, labels=given.labels_for(everything.label_type))
     names = given.found.table.column_names if given.found else ()
     shared = [
         name for name in everything.pool_columns if find_name(name, names) and fold(name) != LABEL

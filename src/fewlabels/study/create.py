@@ -347,6 +347,7 @@ def make_plan(
         threshold=number(pool_options.pop("threshold", None), "threshold"),
         classes=(kind.classes or None) if classes is None else as_list(classes),
         label_type=kind.with_synonyms(pool_options.pop("synonyms", None)),
+        inherits_synonyms="synonyms" in guessed,
         infers_label_type=label_type in (None, "groups")
         and isinstance(kind, Classes | ItemList)
         and not sides,

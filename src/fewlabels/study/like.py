@@ -11,6 +11,7 @@ from typing import Any
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.options import OPTIONS
+from fewlabels.questions.base import LabelType, says_cant_tell
 from fewlabels.records import ROLES
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.study.rubric import OWN_WORDS, Question
@@ -18,7 +19,7 @@ from fewlabels.study.shown import chosen, shows_outputs
 from fewlabels.study.study import Study, opened
 from fewlabels.values.arguments import column_names
 from fewlabels.values.credentials import holds_credentials
-from fewlabels.values.text import fold
+from fewlabels.values.text import fold, match_class
 
 # What an argument of the user's makes void, beside itself.
 _MODEL = ("prediction", "score", "score_kind", "threshold")
@@ -96,6 +97,7 @@ class Earlier:
             if not one.roles.pair
         ):
             yield "classes"
+        yield "synonyms"
         if found.get("score") not in settings.declared_scores:
             yield "score_kind"
         if settings.shown_by != "owner" and not shows_outputs(self.snapshot):
@@ -162,7 +164,7 @@ def _set_up(snapshot: Snapshot) -> dict[str, Any]:
         **kind.arguments,
         "pos_label": None if settings.aim_per_class else kind.label(settings.positive),
         "metric": settings.metrics,
-        "synonyms": kind.synonyms or None,
+        "synonyms": _usable_synonyms(kind) or None,
     }
     names: tuple[str, ...] = ("aim_by", "overlap", "frame_size", "method", "method_options")
     names += ("best_within", "lower_is_better")
@@ -175,6 +177,15 @@ def _set_up(snapshot: Snapshot) -> dict[str, Any]:
             found["threshold"] = main.threshold
             found["prediction"] = found["prediction"] if predicting[1:] else None
     return {name: value for name, value in found.items() if value is not None}
+
+
+def _usable_synonyms(kind: LabelType) -> dict[str, str]:
+    """A pool may have numbered a class that the study never had."""
+    return {
+        value: label
+        for value, label in kind.synonyms.items()
+        if not kind.classes or says_cant_tell(label) or match_class(label, kind.classes) is not None
+    }
 
 
 def _question(snapshot: Snapshot) -> Question:

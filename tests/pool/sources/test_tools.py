@@ -5,6 +5,7 @@ fixtures/tools.
 import json
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 import fewlabels as fl
@@ -39,6 +40,32 @@ def test_class_labels_may_go_by_number_too(classes):
     study = fl.create_study(None, POOL, classes=classes, pos_label=1, frame_size=3)
     study.add_labels(range(4), [0, 1, 0, 1])
     assert study.estimate("f1", model=study.add_model(POOL, name="again")).value == 1
+
+
+def numbered(column, order, first=0):
+    """Rows that are neg and pos in turn, as `datasets` stores them."""
+    features = {column: {"_type": "ClassLabel", "names": order}}
+    columns = {"id": range(first, first + 6), column: list(map(order.index, ["neg", "pos"] * 3))}
+    return pa.table(columns, metadata={"huggingface": json.dumps({"info": {"features": features}})})
+
+
+@pytest.mark.parametrize("classes", [None, [0, 1]])
+def test_later_files_may_number_the_classes_otherwise(classes):
+    study = fl.create_study(None, numbered("prediction", ["neg", "pos"]), classes=classes)
+    later = fl.create_study(None, numbered("prediction", ["pos", "neg"]), like=study)
+    later.add_labels(range(6), [0, 1] * 3 if classes else [1, 0] * 3)
+    assert later.estimate().value == 1
+    study.add_rows(numbered("prediction", ["pos", "neg"], 6))
+    study.add_model(
+        pa.concat_tables(numbered("new", ["pos", "neg"], n) for n in (0, 6)), prediction="new"
+    )
+    study.add_labels(pa.concat_tables(numbered("label", ["pos", "neg"], n) for n in (0, 6)))
+    assert study.estimate().value == study.estimate(model="new").value == 1
+
+
+def test_a_named_class_that_is_never_predicted_does_not_stop_the_next_study():
+    pool = numbered("prediction", ["neg", "pos", "rare"])
+    assert fl.create_study(None, pool, like=fl.create_study(None, pool)).status().n_pool_rows == 6
 
 
 def test_rows_within_a_nested_file(write, tmp_path):

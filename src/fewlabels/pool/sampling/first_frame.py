@@ -25,7 +25,7 @@ from fewlabels.pool.sampling.questions import with_questions
 from fewlabels.pool.sampling.strata import allocate, choose_strata, lowest_of_top
 from fewlabels.pool.sampling.survey import Keys, SoughtIds, Survey, Surveyor
 from fewlabels.pool.sources.addresses import absolute_name
-from fewlabels.pool.sources.columnar import with_class_numbers
+from fewlabels.pool.sources.columnar import are_numbers, with_class_numbers
 from fewlabels.pool.sources.opening import open_pool
 from fewlabels.pool.sources.parts import Pool
 from fewlabels.pool.sources.scan import Scanner, open_scanner
@@ -83,7 +83,7 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
         rows = gatherer.gather(pool, schema, scanner)
     sizes -= np.bincount(rows.stratum[np.isin(rows.positions, counted)], minlength=len(sizes))
     rows = smallest_hashes(rows, allocate(sizes, frame_size), certain, request.rng)
-    tables = []
+    rows, tables = replace(rows, table=rows.table.combine_chunks()), []
     for given, (one, own), counted_ in zip(asked, questions, surveys, strict=True):
         with about_question(one.question):
             tables.append(make_frame_table(rows.table, rows.positions, pool, own, counted_, one))
@@ -116,8 +116,10 @@ def _with_roles(pool: Pool, request: PoolRequest) -> tuple[Pool, PoolRequest, Co
     request = request.without({name for name in request.optional if not pool.find(name)})
     request = with_group_columns(pool, with_list_type(pool, request))
     columns = find_columns(pool, request)
-    pool = with_class_numbers(pool, [*columns.predictions, *columns.judges], request.classes or ())
-    return pool, _with_synonyms(request, pool, columns), columns
+    outputs = [*columns.predictions, *columns.judges]
+    request = _with_synonyms(request, pool.class_names.get(next(iter(outputs), ""), ()))
+    label_type = replace(request.label_type, classes=tuple(request.classes or ()))
+    return with_class_numbers(pool, outputs, label_type), request, columns
 
 
 def _survey_for(request: PoolRequest, columns: Columns, pool: Pool, scanner: Scanner) -> Survey:
@@ -127,11 +129,18 @@ def _survey_for(request: PoolRequest, columns: Columns, pool: Pool, scanner: Sca
         return Surveyor(keys, (), columns.predictions[1:]).survey(pool, scanner)[1]
 
 
-def _with_synonyms(request: PoolRequest, pool: Pool, columns: Columns) -> PoolRequest:
-    """A class that the pool gives a name and a number may go by either."""
-    names = pool.class_names.get(next(iter([*columns.predictions, *columns.judges]), ""), ())
-    numbers = {} if any(map(str.isdigit, names)) else {str(i): name for i, name in enumerate(names)}
-    label_type = request.label_type.with_synonyms(numbers | request.label_type.synonyms)
+def _with_synonyms(request: PoolRequest, names: Sequence[str]) -> PoolRequest:
+    """A class that the pool gives a name and a number may go by either.
+
+    An earlier study's pool may have had another order. Its classes keep their meaning.
+    """
+    given = request.label_type.synonyms
+    own = {} if any(map(str.isdigit, names)) else {str(i): name for i, name in enumerate(names)}
+    if are_numbers(request.classes or ()):
+        own = {name: number for number, name in own.items() if given.keys().isdisjoint(names)}
+    elif not request.inherits_synonyms:
+        own |= given
+    label_type = request.label_type.with_synonyms(own)
     return replace(request, label_type=label_type, pos_label=label_type.meant(request.pos_label))
 
 

@@ -43,7 +43,7 @@ def reopen_pool(
         pool = open_pool(source, [keys], origin.options).with_paths([*keys, *names])
     except FewlabelsError as error:
         raise OutOfReach(str(error)) from error
-    pool = with_class_numbers(pool, keys, label_type.classes)
+    pool = with_class_numbers(pool, keys, label_type)
     if lacking := [name for name in keys if name not in pool.schema.names]:
         raise _changed(pool.name, f"it lacks {listed(lacking)}")
     if origin.ids_are_positions:  # the study's "id" is then no column of the pool

@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.sources.files import DataFile, reading
 from fewlabels.pool.sources.parts import BATCH_BYTES, PART_ROWS, Content, Part, Pool, named_schema
+from fewlabels.questions.base import LabelType
 from fewlabels.records import Label
 from fewlabels.values.columns import is_list
 from fewlabels.values.text import find_name, parse_label
@@ -217,11 +218,14 @@ def _with_class_names(pool: Pool, stored: pa.Schema) -> Pool:
     )
 
 
-def with_class_numbers(pool: Pool, names: Iterable[str | None], classes: Sequence[Label]) -> Pool:
-    """For a study whose classes are numbers, these columns as the numbers that they store."""
-    is_numbered = bool(classes) and all(isinstance(parse_label(c), int) for c in classes)
-    for name in filter(None, names):
-        if not (is_numbered and any(not n.isdigit() for n in pool.class_names.get(name, ()))):
+def are_numbers(classes: Sequence[Label]) -> bool:
+    return bool(classes) and all(isinstance(parse_label(label), int) for label in classes)
+
+
+def with_class_numbers(pool: Pool, names: Iterable[str], label_type: LabelType) -> Pool:
+    """These columns as stored, if the study's classes are numbers whose names it does not know."""
+    for name in names if are_numbers(label_type.classes) else ():
+        if all(n.isdigit() or n in label_type.synonyms for n in pool.class_names.get(name, ())):
             continue
         index = pool.schema.get_field_index(name)
         parts = (

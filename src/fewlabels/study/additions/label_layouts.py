@@ -183,11 +183,16 @@ def unsettled(found: UserTable, labels: list[Any]) -> list[Any]:
     return [x if x is None or not numbers else _Numbered(x, number(x)) for x in labels]
 
 
-def settled(labels: Sequence[Any], classes: Sequence[Label], places: Sequence[str]) -> list[Any]:
+def settled(labels: Sequence[Any], label_type: LabelType, places: Sequence[str]) -> list[Any]:
+    classes = label_type.classes
+
+    def is_known(name: Any) -> bool:
+        if isinstance(name, list):
+            return any(map(is_known, name))
+        return match_class(label_type.meant(name), classes) is not None
+
     go_by_name = any(isinstance(label, str) for label in classes) or any(
-        match_class(label.name, classes) is not None
-        for label in labels
-        if isinstance(label, _Numbered)
+        is_known(label.name) for label in labels if isinstance(label, _Numbered)
     )
     result = []
     for label, place in zip(labels, places, strict=True):

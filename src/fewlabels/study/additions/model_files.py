@@ -63,7 +63,7 @@ def read_model_rows(
     if prediction == "prediction" and rank and not pool.find(prediction):
         prediction = rank
     prediction = pool.need(prediction, "prediction")
-    pool = with_class_numbers(pool, [prediction], settings.classes)
+    pool = with_class_numbers(pool, [prediction], file.label_type)
     score = None if score is None else pool.need(score, "score")
     proba: tuple[str, ...] = ()
     # Beside a prediction column of another name, "score" is probably the first model's.
@@ -206,20 +206,23 @@ def _rows_with_ids(pool: Pool, names: list[str], id_column: str | None, ids: pa.
         nearest = id_order.take(np.searchsorted(numbers, given, sorter=id_order), mode="clip")
         return np.where(numbers[nearest] == given.to_numpy(), nearest, -1)
 
-    def pick(batch: pa.RecordBatch, part: Part, first: int) -> list[tuple[Any, Ints, list[Any]]]:
+    def pick(batch: pa.RecordBatch, part: Part, first: int) -> list[tuple[Any, Ints, Ints, Part]]:
         at = first + np.arange(batch.num_rows)
         which = look_up(batch[id_column] if id_column else pa.array(part.start + at))
         keep = np.flatnonzero(which >= 0)
-        return [(batch.select(names).take(keep), which[keep], [(part, row) for row in at[keep]])]
+        return [(batch.select(names).take(keep), which[keep], at[keep], part)]
 
     pool = pool.with_paths([*names, id_column])
     schema = pool.select([*names, *filter(None, [id_column])])
     pieces = Scanner().fold(pick, iadd, list, pool, schema, "Reading")
     which = np.concatenate([np.empty(0, np.intp), *(piece[1] for piece in pieces)])
-    spots = [spot for piece in pieces for spot in piece[2]]
+
+    def place(index: int) -> str:
+        return Part.place(*[(part, row) for _, _, at, part in pieces for row in at][index])
+
     counts = np.bincount(which, minlength=len(ids))
     if counts.max() > 1:
-        first, again = (Part.place(*spots[i]) for i in np.flatnonzero(which == counts.argmax())[:2])
+        first, again = map(place, np.flatnonzero(which == counts.argmax())[:2])
         raise FewlabelsError(
             f"{again}: id {quoted(ids[int(counts.argmax())])} is also that of {first}. Give each "
             "id one prediction."
@@ -230,4 +233,4 @@ def _rows_with_ids(pool: Pool, names: list[str], id_column: str | None, ids: pa.
             f"{quoted(ids[int(counts.argmin())])}. Give the model's prediction for the whole pool."
         )
     table, order = pa.Table.from_batches([piece[0] for piece in pieces]), np.argsort(which)
-    return table.take(order), lambda row: Part.place(*spots[order[row]])
+    return table.take(order), lambda row: place(order[row])

@@ -14,7 +14,6 @@ from fewlabels.pool.sources.opening import AS_FOUND
 from fewlabels.pool.sources.streams import read_once
 from fewlabels.pool.sources.tables import UserTable, read_table
 from fewlabels.questions.base import LabelType, is_blank
-from fewlabels.records import Label
 from fewlabels.study.additions.label_layouts import (
     LABEL,
     TOOLS_COLUMNS,
@@ -58,8 +57,8 @@ class GivenLabels:
             n_blank=self.n_blank + len(self.labels) - len(kept),
         )
 
-    def labels_among(self, classes: Sequence[Label]) -> list[Any]:
-        return settled(self.labels, classes, self.places)
+    def labels_for(self, label_type: LabelType) -> list[Any]:
+        return settled(self.labels, label_type, self.places)
 
 
 def labels_from_lists(ids: Any, labels: Any) -> GivenLabels:

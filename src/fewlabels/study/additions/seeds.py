@@ -104,7 +104,7 @@ def _add_to_question(
 
 
 def checked_against_rows(file: StudyFile, given: GivenLabels) -> tuple[GivenLabels, list[str]]:
-    labels = given.labels_among(file.label_type.classes)
+    labels = given.labels_for(file.label_type)
     if given.found is None:
         return replace(given, labels=labels), []
     main = next(iter(file.settings.roles.models), None)
