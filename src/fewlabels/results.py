@@ -104,6 +104,8 @@ def plain(value: Any) -> Any:
     if is_dataclass(value):
         value = {one.name: getattr(value, one.name) for one in fields(value)}
         return {name: plain(item) for name, item in value.items() if not name.startswith("_")}
+    if hasattr(value, "to_pylist"):  # a table
+        return plain(value.to_pylist())
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fewlabels.store import events
-from fewlabels.study.labeling.classes import add_classes
+from fewlabels.study.declaring import add_classes
 from tests.pools import regression_pool
 from tests.web.site import messages
 

@@ -60,11 +60,6 @@ class Agreement:
         return f"<pre>{escape(str(self))}</pre>"
 
 
-def agreement_data(found: Agreement) -> dict[str, Any]:
-    tables = {name: getattr(found, name).to_pylist() for name in ("labelers", "confusions")}
-    return {name: value for name, value in vars(found).items() if name[0] != "_"} | tables
-
-
 def summary_lines(found: Agreement) -> list[str]:
     if not found.n_rows:
         return []

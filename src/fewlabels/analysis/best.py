@@ -36,7 +36,7 @@ from fewlabels.results import (
     title,
     with_notes,
 )
-from fewlabels.snapshot.candidates import checked_tolerance, sign_of
+from fewlabels.snapshot.candidates import checked_gap, sign_of
 from fewlabels.snapshot.quantity import Quantity
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.values.text import quoted
@@ -160,7 +160,7 @@ class Decision:
         is_main = ranking.measures[0].name == settings.metrics[0]
         self._is_aimed = is_main and settings.best_within is not None
         within = settings.best_within if within is None and is_main else within
-        self.within = checked_tolerance(0.0 if within is None else within, ranking.candidates)
+        self.within = checked_gap(0.0 if within is None else within, ranking.measures[0])
         self._leaves_out = leave_out_cant_tell
         self._matters: Bools = np.any([one.weight > 0 for one in ranking.measures], axis=0)
         self._finished = finished_rounds(

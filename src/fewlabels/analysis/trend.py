@@ -7,7 +7,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from numbers import Real
 from operator import eq
 from typing import Any
 
@@ -19,8 +18,8 @@ from fewlabels.analysis.gates import ROUNDING, Shown, gate_bounds, notes_beside,
 from fewlabels.errors import FewlabelsError, explained
 from fewlabels.inference.estimation import FEW_LABELS
 from fewlabels.inference.sequence import Reach
-from fewlabels.metrics.measure import Measure
 from fewlabels.results import Estimate, Note, Verdict, briefs, kind_of, options_of, title_of
+from fewlabels.snapshot.candidates import checked_gap
 from fewlabels.snapshot.columns import crossed, shared_column, study_slices
 from fewlabels.snapshot.quantity import Quantity, Slice, measure_of, metric_of
 from fewlabels.snapshot.slicing import MISSING, MOST_SLICES, OTHER, Bins, has_order
@@ -147,7 +146,13 @@ def follow(
     direction = measure.direction if measure.needs_model else 0  # more of a class may be either
     if greater_is_better is not None:
         direction = 1 if greater_is_better else -1
-    _check_gate(worse_by, direction, measure)
+    if worse_by is not None:
+        checked_gap(worse_by, measure, "worse_by")
+        if not direction:
+            raise FewlabelsError(
+                f"Is a higher {measure.name} better or worse? Say so with greater_is_better= "
+                "(--greater-is-better or --lower-is-better)."
+            )
 
     periods: list[Period] = []
     shown: list[Shown] = []
@@ -209,22 +214,6 @@ def _spelled_out(snapshot: Snapshot, quantity: Quantity) -> Quantity:
         pos_label=snapshot.label(measure.positive),
         options=metric.options,
     )
-
-
-def _check_gate(worse_by: float | None, direction: int, measure: Measure) -> None:
-    if worse_by is None:
-        return
-    name, span = measure.name, measure.limits[1] - measure.limits[0]
-    if isinstance(worse_by, bool) or not (isinstance(worse_by, Real) and 0 <= worse_by < span):
-        raise FewlabelsError(
-            f"worse_by is a number from 0 to below {span:g}, in the units of {name}, not "
-            f"{worse_by!r}. Give one percentage point as 0.01."
-        )
-    if not direction:
-        raise FewlabelsError(
-            f"Is a higher {name} better or worse? Say so with greater_is_better= "
-            "(--greater-is-better or --lower-is-better)."
-        )
 
 
 def _require_alike(before: str, old: Snapshot, name: str, new: Snapshot) -> None:

@@ -18,8 +18,7 @@ from fewlabels.questions.base import is_blank
 from fewlabels.records import is_cant_tell
 from fewlabels.snapshot.members import places_in, spots
 from fewlabels.store.output_files import output_path, write_whole
-from fewlabels.store.verdicts import write_verdicts
-from fewlabels.store.waves import read_judge_waves
+from fewlabels.store.phases import read_judge_waves, write_verdicts
 from fewlabels.study.additions.seed_files import label_cells
 from fewlabels.study.file import StudyFile
 from fewlabels.study.judging.answers import (

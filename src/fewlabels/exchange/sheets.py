@@ -29,10 +29,10 @@ from fewlabels.results import Receipt
 from fewlabels.snapshot.members import pool_column
 from fewlabels.store.output_files import is_ours, output_path, require_writable, sealed, write_whole
 from fewlabels.study.additions.intake import add_synonyms
+from fewlabels.study.declaring import add_classes
 from fewlabels.study.file import StudyFile
 from fewlabels.study.fitting import correct_large_rounds
 from fewlabels.study.labeling import queue
-from fewlabels.study.labeling.classes import add_classes
 from fewlabels.study.labeling.left_rows import declare_random
 from fewlabels.study.labeling.recording import record
 from fewlabels.study.shown import hides_id

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.analysis.calibration import USUAL_BINS, calibration_table
 from fewlabels.analysis.classes import (
     CELLS_WITH_INTERVALS,
     confusion_matrix,
@@ -21,7 +20,7 @@ from fewlabels.analysis.classes import (
 from fewlabels.analysis.estimates import applies, estimate, estimate_by, usual_metrics
 from fewlabels.analysis.failures.weak_slices import weak_slices
 from fewlabels.analysis.gates import check
-from fewlabels.analysis.thresholds import curve_table, threshold_table
+from fewlabels.analysis.scores import USUAL_BINS, calibration_table, curve_table, threshold_table
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference.estimation import FEW_LABELS
 from fewlabels.metrics.registry import find_metric

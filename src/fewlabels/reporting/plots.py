@@ -8,10 +8,9 @@ from typing import Literal, cast
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fewlabels.analysis.calibration import USUAL_BINS, calibration_table
 from fewlabels.analysis.convergence import convergence
 from fewlabels.analysis.estimates import checked_level
-from fewlabels.analysis.thresholds import curve_table
+from fewlabels.analysis.scores import USUAL_BINS, calibration_table, curve_table
 from fewlabels.errors import FewlabelsError
 from fewlabels.records import Label
 from fewlabels.reporting.drawing import plot_calibration, plot_convergence, plot_curves, plot_trend

@@ -91,16 +91,16 @@ def sign_of(study: StudyRows, measure: Measure, lower_is_better: bool | None = N
     return -1 if lower_is_better else 1
 
 
-def checked_tolerance(within: Any, candidates: Candidates) -> float:
-    measure = candidates.measures[0]
+def checked_gap(gap: Any, measure: Measure, name: str = "The tolerance") -> float:
+    """How far behind another a candidate or a period may be."""
     span = measure.limits[1] - measure.limits[0]
-    if isinstance(within, bool) or not isinstance(within, Real) or not 0 <= float(within) < span:
-        most = f" and below {span:g}" if span < np.inf else ""
+    if isinstance(gap, bool) or not isinstance(gap, Real) or not 0 <= float(gap) < span:
+        most = f" to below {span:g}" if span < np.inf else " up"
         raise FewlabelsError(
-            f"The tolerance is how far behind the best a choice may be, in the units of "
-            f"{measure.name}: a number from 0{most}, not {within!r}. Give half a point as 0.005."
+            f"{name} is a number from 0{most}, in the units of {measure.name}, not {gap!r}. Give "
+            "one percentage point as 0.01."
         )
-    return float(within)
+    return float(gap)
 
 
 def _of_models(snapshot: Snapshot, quantity: Quantity, names: list[str]) -> list[Measure]:

@@ -13,7 +13,7 @@ from fewlabels.inference.totals import Evidence
 from fewlabels.records import Beliefs, History, Labels, Verdicts
 from fewlabels.snapshot.rows import Kept, StudyRows, cached
 from fewlabels.snapshot.verdicts import as_verdicts
-from fewlabels.store import designs, draws, events, rows, verdicts, waves
+from fewlabels.store import designs, draws, events, phases, rows
 from fewlabels.store.database import Database
 from fewlabels.store.settings import Settings, read_settings
 from fewlabels.store.standing import Replay, own_answers, person
@@ -42,7 +42,7 @@ class Snapshot(StudyRows):
             if self.seconds or self.review_draws:
                 self._out = draws.outstanding(database) + draws.outstanding(database, review=True)
             self.corrections = designs.read_corrections(database)
-            self.last_verdict = verdicts.last_verdict(database)
+            self.last_verdict = phases.last_verdict(database)
             self._fits = designs.read_fit_headers(database)
             # Later fits may displace it from the file.
             self._latest = {fit.number: kept.fit(fit.number) for fit in self._fits[:1]}
@@ -90,8 +90,8 @@ class Snapshot(StudyRows):
         """Of the judges that the study has run. None if there are none."""
 
         def read() -> Verdicts | None:
-            said = verdicts.read_verdicts(self._database, self.last_verdict)
-            drawn = waves.read_judge_waves(self._database, self.n_rows)
+            said = phases.read_verdicts(self._database, self.last_verdict)
+            drawn = phases.read_judge_waves(self._database, self.n_rows)
             return as_verdicts(said, drawn, self.outputs(), self.label_type)
 
         version = self.n_rows, self.last_verdict, self.label_type, self.settings.roles.models[:1]
@@ -156,7 +156,7 @@ class Snapshot(StudyRows):
         """About the expert's labels once there is a review, and until then the first answers."""
         if not self.is_reviewed:
             return Evidence(self.history())
-        rounds = waves.read_review_waves(self._database, self.review_draws, self.n_rows)
+        rounds = phases.read_review_waves(self._database, self.review_draws, self.n_rows)
         return Evidence(review_history(rounds, self.reviews.labels(), self.expert_beliefs()))
 
     @property

@@ -9,7 +9,7 @@ import numpy as np
 from fewlabels.inference.drawing import Wave, reached_chances
 from fewlabels.questions.base import LabelType
 from fewlabels.records import Outputs, Verdicts, is_cant_tell
-from fewlabels.store.verdicts import Verdict
+from fewlabels.store.phases import Verdict
 
 
 def as_verdicts(

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from fewlabels.errors import FewlabelsError, about_question
+from fewlabels.errors import FewlabelsError, about_question, explained
 from fewlabels.methods.registry import method_for
 from fewlabels.metrics.options import OPTIONS, options_in
 from fewlabels.metrics.registry import find_metric, require_taken
@@ -25,7 +25,7 @@ from fewlabels.questions.base import LabelType
 from fewlabels.questions.classes import Classes
 from fewlabels.questions.lists.items import ItemList
 from fewlabels.records import ROLES, Label, ScoreKind
-from fewlabels.snapshot.candidates import candidates_of, checked_tolerance, has_battles
+from fewlabels.snapshot.candidates import candidates_of, checked_gap, has_battles
 from fewlabels.snapshot.costs import require_costs
 from fewlabels.snapshot.quantity import Quantity
 from fewlabels.snapshot.sides import mixed_sides
@@ -69,19 +69,13 @@ class Plan:
 
     request: PoolRequest
     metrics: tuple[str, ...]
-    metric_options: dict[str, Any]
     method: str
     method_options: dict[str, Any]
     seed_source: Any
     seeds_are_random: bool
-    aim_by: str | tuple[str, ...] | None
-    aim_at_difference: bool
-    overlap: float
+    settings: dict[str, Any]  # the others that need nothing from the pool, by their names there
     guessed: Collection[str]  # arguments that are an earlier study's guesses, not the user's word
-    guidelines: str = ""
     passes: Any = None
-    best_within: float | None = None
-    lower_is_better: bool | None = None
     seeds: GivenLabels | None = None
     other_questions: tuple[Plan, ...] = ()
 
@@ -232,7 +226,9 @@ def create_study(
         return _create(location, pool, options)
     with earlier_study(like) as earlier:
         options = earlier.arguments(options, pool)
-        with earlier.explaining():
+        # An error may be about an argument that the user never typed.
+        whose = f"\nThe set-up is that of {earlier.name}, but for the arguments given with it."
+        with explained(after=whose):
             return _create(location, pool, options, earlier)
 
 
@@ -256,7 +252,7 @@ def _create(
         sample = sample_pool(pool, _one_request(plans))
     plan = replace(plans[0], other_questions=tuple(plans[1:]))
     if earlier is not None and earlier.aims_at_difference(len(sample.roles.models)):
-        plan = replace(plan, aim_at_difference=True)
+        plan = replace(plan, settings=plan.settings | {"aim_at_difference": True})
     return build_study(location, sample, plan, pool=pool, earlier=earlier)
 
 
@@ -361,22 +357,17 @@ def make_plan(
         raise FewlabelsError(f"overlap is a share from 0 to 1, not {overlap:g}. Give 20% as 0.2.")
     check_groups(request, overlap)
     check_contest(request, best_within, str(method), bool(aim_by or aim_at_difference))
+    settings = metric_options | {
+        "aim_by": tuple(aimed) if aimed[1:] else next(iter(aimed), None),
+        "aim_at_difference": bool(aim_at_difference),
+        "overlap": overlap,
+        "guidelines": str(guidelines),
+        "best_within": number(best_within, "best_within"),
+        "lower_is_better": None if lower_is_better is None else bool(lower_is_better),
+    }
+    seeds = None if labels is None else read_once(labels)
     plan = Plan(
-        request,
-        metrics,
-        metric_options,
-        str(method),
-        options,
-        None if labels is None else read_once(labels),
-        labels_are_random,
-        tuple(aimed) if aimed[1:] else next(iter(aimed), None),
-        bool(aim_at_difference),
-        overlap,
-        guessed,
-        str(guidelines),
-        passes,
-        number(best_within, "best_within"),
-        None if lower_is_better is None else bool(lower_is_better),
+        request, metrics, str(method), options, seeds, labels_are_random, settings, guessed, passes
     )
     return plan.with_seeds_as(request.label_type)
 
@@ -421,8 +412,8 @@ def build_study(
 def _set_going(file: StudyFile, plan: Plan) -> None:
     targets(file.snapshot())  # refuses a metric that does not fit this pool
     require_costs(file)
-    if plan.best_within is not None:
-        checked_tolerance(plan.best_within, candidates_of(file.snapshot(), Quantity()))
+    if (within := file.settings.best_within) is not None:
+        checked_gap(within, candidates_of(file.snapshot(), Quantity()).measures[0])
     if "win_rate" in plan.metrics and not has_battles(file) and (problem := mixed_sides(file)):
         _note(file, [problem])
     if plan.passes is not None:
@@ -453,17 +444,11 @@ def _settings(sample: PoolSample, plan: Plan, code: str) -> Settings:
         origin=sample.origin,
         created_by=version("fewlabels"),
         notes=sample.notes,
-        aim_by=plan.aim_by,
-        aim_at_difference=plan.aim_at_difference,
-        best_within=plan.best_within,
-        lower_is_better=plan.lower_is_better,
-        overlap=plan.overlap,
         frame_size=plan.request.frame_size,
         shown_by="rule" if plan.request.show is None or "show" in plan.guessed else "owner",
         is_masked=True,
         n_declared_classes=len(sample.classes) * has_classes,
         declared_scores=tuple(scores) * has_kind,
         question=plan.request.question,
-        guidelines=plan.guidelines,
     )
-    return with_headline_class(replace(settings, **plan.metric_options))
+    return with_headline_class(replace(settings, **plan.settings))

@@ -12,7 +12,7 @@ from fewlabels.methods.cross_fitting import cross_fit
 from fewlabels.methods.threads import one_blas_thread
 from fewlabels.records import Fit, Frame, Labels
 from fewlabels.snapshot.targets import study_method, study_task
-from fewlabels.store import designs, events, parts, verdicts
+from fewlabels.store import designs, events, parts, phases
 from fewlabels.study.file import StudyFile
 from fewlabels.study.reframing import read_fresh_frame, store_fresh_frame
 from fewlabels.study.streams import CORRECTION_STREAM, FIT_STREAM
@@ -30,7 +30,7 @@ def refit(file: StudyFile, learned: Fit | None = None) -> None:
     with database.reading():
         frame, last = file.n_frames - 1, events.last_event(database)
         latest = designs.latest_fit(database)
-        seen, n_parts = verdicts.last_verdict(database), parts.count_parts(database)
+        seen, n_parts = phases.last_verdict(database), parts.count_parts(database)
         if latest and latest[1:] == (frame, last, seen, n_parts):
             return
         views = file.questions()

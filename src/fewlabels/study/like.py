@@ -121,16 +121,6 @@ class Earlier:
             "usual_encoding": before.encoding or before.usual_encoding,
         }
 
-    @contextmanager
-    def explaining(self) -> Iterator[None]:
-        """An error may be about an argument that the user never typed."""
-        try:
-            yield
-        except FewlabelsError as error:
-            raise FewlabelsError(
-                f"{error}\nThe set-up is that of {self.name}, but for the arguments given with it."
-            ) from error
-
 
 @contextmanager
 def earlier_study(like: Any) -> Iterator[Earlier]:

@@ -12,7 +12,6 @@ import pyarrow as pa
 from fewlabels.analysis import classes, estimates, export
 from fewlabels.analysis.agreement import Agreement, agreement
 from fewlabels.analysis.best import Best, Decision, forecast_best
-from fewlabels.analysis.calibration import calibration_table
 from fewlabels.analysis.disparity import disparity
 from fewlabels.analysis.every_slice import check_each, forecast_each
 from fewlabels.analysis.failures.rows import error_rows, labeled_rows
@@ -20,8 +19,8 @@ from fewlabels.analysis.forecast import Prices, forecast
 from fewlabels.analysis.gates import check
 from fewlabels.analysis.judges import verdict_table
 from fewlabels.analysis.ranking import Ranking
+from fewlabels.analysis.scores import calibration_table, curve_table, threshold_table
 from fewlabels.analysis.status import Status, status
-from fewlabels.analysis.thresholds import curve_table, threshold_table
 from fewlabels.errors import FewlabelsError
 from fewlabels.notebooks import displayed
 from fewlabels.origin import ReadOptions

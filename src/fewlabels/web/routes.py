@@ -12,8 +12,8 @@ from starlette.exceptions import HTTPException
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.store.database import StorageFailed
+from fewlabels.study.declaring import add_classes, remove_class
 from fewlabels.study.file import StudyFile
-from fewlabels.study.labeling.classes import add_classes, remove_class
 from fewlabels.web.about import About
 from fewlabels.web.rows.views import Json
 from fewlabels.web.session import LabelingSession

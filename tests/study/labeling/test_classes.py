@@ -1,7 +1,7 @@
 import pytest
 
 import fewlabels as fl
-from fewlabels.study.labeling.classes import remove_class
+from fewlabels.study.declaring import remove_class
 from tests.exchange.sheet_tools import command
 from tests.pools import answer, binary_pool, multiclass_pool
 

@@ -14,6 +14,7 @@ from fewlabels.cli.labeling.sheets import print_csv
 from fewlabels.cli.output import (
     print_estimates,
     print_json,
+    print_result,
     print_table,
     say,
     say_written,
@@ -121,14 +122,8 @@ def agreement(
     question: options.Question = None,
 ) -> None:
     """Show how far labelers agree, each one's record, and what they confuse."""
-    from fewlabels.analysis.agreement import agreement_data
-
-    with saying_which(fl.load_study(study), question) as opened:
-        result = opened.agreement(confidence_level=confidence_level, question=question)
-    if json:
-        print_json(agreement_data(result))
-    else:
-        say(result)
+    opened = saying_which(fl.load_study(study), question)
+    print_result(options.call(opened.agreement, locals()), json)
 
 
 def strata(

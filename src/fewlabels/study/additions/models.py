@@ -24,8 +24,8 @@ from fewlabels.store import rows
 from fewlabels.store.settings import write_settings
 from fewlabels.study.additions.group_models import store_member_model
 from fewlabels.study.additions.model_files import ModelRows, read_model_rows
+from fewlabels.study.declaring import add_classes
 from fewlabels.study.file import StudyFile
-from fewlabels.study.labeling.classes import add_classes
 from fewlabels.study.repeats import keeping_repeats
 from fewlabels.study.shown import chosen, narrow
 from fewlabels.values.arguments import check_score_kind

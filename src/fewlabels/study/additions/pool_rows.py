@@ -27,10 +27,10 @@ from fewlabels.snapshot.members import pool_column
 from fewlabels.snapshot.targets import aims
 from fewlabels.store import draws, parts, rows
 from fewlabels.store.parts import PoolPart
+from fewlabels.store.phases import count_review_waves
 from fewlabels.store.settings import Settings, write_settings
-from fewlabels.store.waves import count_review_waves
+from fewlabels.study.declaring import add_classes
 from fewlabels.study.file import StudyFile
-from fewlabels.study.labeling.classes import add_classes
 from fewlabels.study.streams import ADDITION_STREAM
 from fewlabels.values.arguments import whole_number
 from fewlabels.values.columns import Column, convert, is_number, placing, to_numbers

@@ -28,9 +28,9 @@ from fewlabels.study.additions.joins import ID_LIKE
 from fewlabels.study.additions.label_layouts import ANNOTATOR
 from fewlabels.study.additions.random_sample import count_as_round, count_as_survey
 from fewlabels.study.additions.seed_files import GivenLabels, is_none
+from fewlabels.study.declaring import add_classes
 from fewlabels.study.file import StudyFile
 from fewlabels.study.fitting import refit
-from fewlabels.study.labeling.classes import add_classes
 from fewlabels.study.labeling.groups import whole_groups
 from fewlabels.study.labeling.recording import distinct, record
 from fewlabels.study.labeling.votes import settle

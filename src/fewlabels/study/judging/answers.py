@@ -13,7 +13,7 @@ from fewlabels.questions.base import BadLabel
 from fewlabels.questions.lists.groups import group_code
 from fewlabels.records import CANT_TELL, is_cant_tell
 from fewlabels.results import Plain, counted
-from fewlabels.store.verdicts import Verdict
+from fewlabels.store.phases import Verdict
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.pairs import HEADINGS
 from fewlabels.study.labeling.queue import visible_rows

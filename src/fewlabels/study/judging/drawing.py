@@ -13,8 +13,13 @@ from fewlabels.inference.drawing import Wave, draw_wave, probability_scale
 from fewlabels.methods.threads import one_blas_thread
 from fewlabels.records import Bools, Fit, Floats, Ints
 from fewlabels.snapshot.targets import study_method, study_task
-from fewlabels.store import verdicts
-from fewlabels.store.waves import read_judge_waves, write_judge_wave
+from fewlabels.store.phases import (
+    Verdict,
+    last_verdict,
+    read_judge_waves,
+    read_verdicts,
+    write_judge_wave,
+)
 from fewlabels.study.file import StudyFile
 from fewlabels.study.streams import JUDGE_STREAM
 from fewlabels.values.arguments import whole_number
@@ -60,8 +65,8 @@ def rows_for_judge(
             return [*waiting, *([] if wave is None else wave.queue.tolist()), *failed][:budget]
 
 
-def _said(file: StudyFile) -> dict[str, list[verdicts.Verdict]]:
-    return verdicts.read_verdicts(file.database, verdicts.last_verdict(file.database))
+def _said(file: StudyFile) -> dict[str, list[Verdict]]:
+    return read_verdicts(file.database, last_verdict(file.database))
 
 
 def _unanswered(waves: list[Wave], answered: list[int]) -> tuple[list[int], list[int]]:

@@ -15,7 +15,7 @@ import pyarrow as pa
 from fewlabels.errors import FewlabelsError
 from fewlabels.records import is_cant_tell
 from fewlabels.snapshot.members import sizes_of
-from fewlabels.store.verdicts import Verdict, write_verdicts
+from fewlabels.store.phases import Verdict, write_verdicts
 from fewlabels.study.file import StudyFile
 from fewlabels.study.judging.answers import (
     CONFIDENCE,

@@ -12,8 +12,8 @@ from fewlabels.results import Receipt
 from fewlabels.store import draws
 from fewlabels.store.events import Answer, Purpose
 from fewlabels.store.standing import person
+from fewlabels.study.declaring import add_classes
 from fewlabels.study.file import StudyFile
-from fewlabels.study.labeling.classes import add_classes
 from fewlabels.study.labeling.left_rows import declare_random
 from fewlabels.study.labeling.recording import record
 from fewlabels.values.arguments import as_list

@@ -25,10 +25,9 @@ from fewlabels.study.file import StudyFile
 from fewlabels.study.fitting import refit
 from fewlabels.study.labeling.keys import row_key
 from fewlabels.study.labeling.left_rows import LeftBatches, take_back_gaps
-from fewlabels.study.labeling.overlap import mixed, queue_second_opinions
 from fewlabels.study.labeling.review import reviews_due
 from fewlabels.study.shown import as_shown, screen, shows_outputs
-from fewlabels.study.streams import DRAW_STREAM
+from fewlabels.study.streams import DRAW_STREAM, OVERLAP_STREAM
 from fewlabels.values.arguments import whole_number
 
 LARGE_BATCH = 300
@@ -77,8 +76,8 @@ def _due(
             must_fit = not fill_queue(file, n - len(seconds), labeler)
             if not must_fit:
                 firsts = _waiting(file, n - len(seconds), labeler, take=True)
-                queue_second_opinions(file, [draw for draw in firsts if draw.state == "queued"])
-                yield mixed(firsts, seconds)
+                _queue_second_opinions(file, [draw for draw in firsts if draw.state == "queued"])
+                yield _mixed(firsts, seconds)
                 return
 
 
@@ -228,3 +227,27 @@ def _write_cut_fit(
         cut = cut_fit(fit, frame, available, shares)
         number = designs.write_fit(view.database, cut, *whole[1:])
     return number
+
+
+def _queue_second_opinions(file: StudyFile, first_shown: Sequence[DrawRecord]) -> None:
+    """For a share of the rows. It goes by the row alone, so no answer or labeler can sway it."""
+    settings = file.settings
+    if not settings.overlap:
+        return
+    seconds = [
+        DrawRecord(*draw[:3], settings.overlap, row_key(settings.code, draw.row, "second"))
+        for draw in first_shown
+        if np.random.default_rng([settings.rng, OVERLAP_STREAM, draw.row]).random()
+        < settings.overlap
+    ]
+    draws.add_draws(file.database, [draw._replace(pile="second") for draw in seconds])
+
+
+def _mixed(firsts: list[DrawRecord], seconds: list[DrawRecord]) -> list[DrawRecord]:
+    """Each in its own order, so that a labeler cannot tell which rows are checked."""
+    if not seconds:
+        return firsts
+    is_second = np.arange(len(firsts) + len(seconds)) < len(seconds)
+    np.random.default_rng(seconds[0].row).shuffle(is_second)
+    piles = iter(firsts), iter(seconds)
+    return [next(piles[which]) for which in is_second.tolist()]

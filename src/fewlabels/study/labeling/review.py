@@ -13,7 +13,7 @@ from fewlabels.inference.drawing import Wave, draw_wave
 from fewlabels.inference.review.phases import labeled_frame, review_weights
 from fewlabels.snapshot.systems import originals
 from fewlabels.snapshot.targets import targets
-from fewlabels.store import draws, progress, waves
+from fewlabels.store import draws, phases, progress
 from fewlabels.store.draws import DrawRecord
 from fewlabels.store.standing import person
 from fewlabels.study.file import StudyFile
@@ -32,13 +32,13 @@ def reviews_due(file: StudyFile, n: int, labeler: str | None) -> Iterator[list[D
     database, own = file.database, _own_rows(file, labeler)
     key_of = partial(row_key, file.settings.code, pile="review")
     while True:
-        number, short = waves.count_review_waves(database), n - len(_waiting(file, n, own))
+        number, short = phases.count_review_waves(database), n - len(_waiting(file, n, own))
         size = max(short, SMALLEST_ROUND)
         wave = _draw(file, size, number, own) if short else None  # slow, so before the lock
         with database.writing():
-            if waves.count_review_waves(database) == number:  # or someone else drew first
+            if phases.count_review_waves(database) == number:  # or someone else drew first
                 if wave is not None:
-                    waves.write_review_wave(database, wave, key_of)
+                    phases.write_review_wave(database, wave, key_of)
                 if len(waiting := _waiting(file, n, own)) == n or (short and wave is None):
                     yield waiting
                     return

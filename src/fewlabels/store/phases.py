@@ -1,18 +1,20 @@
-"""The waves of the further phases: which rows were drawn for judges, and which for review."""
+"""The further phases: the rows drawn for judges and for review, and what each judge said."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
 from fewlabels.inference.drawing import Wave
-from fewlabels.records import OUTSIDE, Frame
+from fewlabels.records import OUTSIDE, Code, Frame
 from fewlabels.store.blobs import unpack_arrays
 from fewlabels.store.database import Database
 from fewlabels.store.draws import DrawRecord, add_draws
+from fewlabels.store.events import from_stored, to_stored
 
 
 def count_review_waves(database: Database) -> int:
@@ -64,3 +66,43 @@ def read_review_waves(database: Database, draws: Sequence[DrawRecord], n_rows: i
         frame = Frame(stratum, arrays["sizes"], d, sample)
         waves.append(Wave(chance, np.array([draw.row for draw in queue]), frame))
     return waves
+
+
+class Verdict(NamedTuple):
+    row: int
+    value: Code  # `CANT_TELL` if the judge's answer was no label
+    confidence: float | None = None
+
+
+def last_verdict(database: Database) -> int:
+    """Its number. Verdicts are only ever appended."""
+    return database.last("verdict")
+
+
+def write_verdicts(database: Database, judge: str, verdicts: Sequence[Verdict]) -> int:
+    """A judge's first answer for a row stands. Gives the number that were new."""
+    with database.writing():
+        before, now = last_verdict(database), time.time()
+        database.each(
+            "INSERT OR IGNORE INTO verdict (question, judge, row, value, confidence, time) "
+            "VALUES (?, ?, ?, ?, ?, ?)",
+            [
+                (database.question, judge, row, to_stored(database, value), confidence, now)
+                for row, value, confidence in verdicts
+            ],
+        )
+        return last_verdict(database) - before
+
+
+def read_verdicts(database: Database, last: int) -> dict[str, list[Verdict]]:
+    """Each judge's for the database's question, up to that number."""
+    query = (
+        "SELECT judge, row, value, confidence FROM verdict WHERE question = ? AND number <= ? "
+        "ORDER BY number"
+    )
+    found: dict[str, list[Verdict]] = {}
+    rows = database.query(query, database.question, last)
+    values = from_stored(database, [row[2] for row in rows])
+    for (judge, row, _, confidence), value in zip(rows, values, strict=True):
+        found.setdefault(judge, []).append(Verdict(row, value, confidence))
+    return found
