@@ -27,9 +27,8 @@ from fewlabels.pool.index.sources import (
 from fewlabels.pool.roles.outputs import main_outputs
 from fewlabels.pool.sampling.frame_table import refuse_duplicates
 from fewlabels.pool.sampling.gather import Rows
-from fewlabels.pool.sampling.later_rows import RowShape
-from fewlabels.pool.sampling.origin import reopen_pool
-from fewlabels.pool.sampling.rescan import Rescan
+from fewlabels.pool.sampling.later_rows import Rescan, RowShape
+from fewlabels.pool.sampling.lookup import reopen_pool
 from fewlabels.questions.base import LabelType
 from fewlabels.records import CERTAIN, OUTSIDE, Features, Frame, Ints, Labels
 from fewlabels.store import designs, rows

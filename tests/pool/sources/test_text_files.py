@@ -86,6 +86,14 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them(write):
         label_cells(book, "label", Numbers())
 
 
+def test_a_folder_of_small_files_is_read_as_each_would_be(write, tmp_path):
+    write("id,label,\n1\n\n2,a,\n", "a.csv")
+    write("Title\nid,label,\n3,b,aside\n", "b.csv")
+    found = read_table(tmp_path, [["id"]])
+    assert (found.texts("label"), found.has_nameless_cells) == (["", "a", "b"], True)
+    assert [found.place(i)[-12:] for i in (1, 2)] == ["a.csv, row 4", "b.csv, row 3"]
+
+
 def test_an_ambiguous_number_names_the_option_that_settles_it(write):
     path = write("id;label\n1;1.234\n2;\n")
     with pytest.raises(FewlabelsError, match=r"row 2.*1\.234.*--decimal"):

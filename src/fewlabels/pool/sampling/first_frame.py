@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError, about_question
 from fewlabels.origin import KeyColumns, ScanOrigin
@@ -17,19 +16,18 @@ from fewlabels.pool.roles.finding import Columns, find_columns, header_needs, sh
 from fewlabels.pool.roles.lists import with_list_type
 from fewlabels.pool.sampling.frame_table import make_frame_table, number_columns
 from fewlabels.pool.sampling.gather import Gatherer, chance_for, smallest_hashes
-from fewlabels.pool.sampling.group_frame import as_groups, with_group_columns
-from fewlabels.pool.sampling.groups import GroupScan
-from fewlabels.pool.sampling.origin import file_marks
+from fewlabels.pool.sampling.groups import GroupScan, as_groups, with_group_columns
+from fewlabels.pool.sampling.lookup import file_marks
 from fewlabels.pool.sampling.pairs import rare_pairs
 from fewlabels.pool.sampling.questions import with_questions
 from fewlabels.pool.sampling.strata import allocate, choose_strata, lowest_of_top
-from fewlabels.pool.sampling.survey import Keys, SoughtIds, Survey, Surveyor
+from fewlabels.pool.sampling.survey import Keys, Survey, Surveyor
 from fewlabels.pool.sources.addresses import absolute_name
 from fewlabels.pool.sources.columnar import are_numbers, with_class_numbers
 from fewlabels.pool.sources.opening import open_pool
 from fewlabels.pool.sources.parts import Pool
 from fewlabels.pool.sources.scan import Scanner, open_scanner
-from fewlabels.records import CERTAIN, Frame, Ints
+from fewlabels.records import CERTAIN, Frame
 from fewlabels.values.text import texts
 
 _HEAVY = 4  # times the mean weight
@@ -52,7 +50,7 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
     (request, columns), *others = questions
     to_read = [name for _, one in questions for name in one.to_read()]
     pool = pool.with_paths(to_read)
-    schema = in_pool_order(pool, to_read)
+    schema = pool.in_order(to_read)
     key_columns = _key_columns(columns, request)
     keys = Keys.of(key_columns, request.label_type)
     sought = texts(request.seed_ids).to_pylist()
@@ -64,7 +62,7 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
         pool, survey, signatures = surveyor.survey(pool, scanner)
         survey = _with_telling_rows_apart(surveyor, survey, pool, scanner, frame_size)
         surveys = [survey, *(_survey_for(*one, pool, scanner) for one in others)]
-        certain = positions_of(sought, keys, survey)
+        certain = survey.certain(sought, keys)
         strata, sizes = None, np.array([survey.n_rows - len(certain)])
         if request.group is not None:  # the rows of the chosen groups are then all that is read
             groups = GroupScan(request.group, tuple(request.ranks), request.rng, certain)
@@ -74,7 +72,7 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
             strata = choose_strata(counts, frame_size, not request.label_type.has_classes)
             sizes = strata.sizes(counts)
         # Rows known by position alone are still in the counts, so there is room for them too.
-        counted = np.setdiff1d(certain, _apart(survey)) if strata else certain[:0]
+        counted = np.setdiff1d(certain, survey.certain((), keys)) if strata else certain[:0]
         spare = len(counted)
         chance = chance_for(allocate(sizes, frame_size + spare) + spare, sizes)
         lookup = strata.lookup() if strata else None
@@ -144,11 +142,6 @@ def _with_synonyms(request: PoolRequest, names: Sequence[str]) -> PoolRequest:
     return replace(request, label_type=label_type, pos_label=label_type.meant(request.pos_label))
 
 
-def in_pool_order(pool: Pool, names: Sequence[str]) -> pa.Schema:
-    wanted = set(names)
-    return pool.select([name for name in pool.schema.names if name in wanted])
-
-
 def _key_columns(columns: Columns, request: PoolRequest) -> KeyColumns:
     return KeyColumns(
         id=columns.id,
@@ -179,13 +172,3 @@ def _heavy_from(column: str, survey: Survey, pool: Pool, frame_size: int) -> flo
     mean = survey.total_weight / survey.n_rows
     heavy = max(lowest_of_top(survey.weight_counts, frame_size // 4), _HEAVY * mean)
     return heavy if heavy < lowest_of_top(survey.weight_counts, 0) else np.inf
-
-
-def _apart(survey: Survey) -> Ints:
-    return np.concatenate([np.zeros(0, np.int64), *survey.apart])
-
-
-def positions_of(ids: Sequence[str], keys: Keys, survey: Survey) -> Ints:
-    """Of the rows with these ids, and of any others that the survey set apart."""
-    positions = np.array([] if keys.id else SoughtIds(ids).integers, np.int64)
-    return np.union1d(_apart(survey), positions[(positions >= 0) & (positions < survey.n_rows)])

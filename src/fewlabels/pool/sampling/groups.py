@@ -1,8 +1,9 @@
-"""Choosing whole groups from a pool in which a group's rows may lie anywhere."""
+"""A frame of whole groups, from a pool in which a group's rows may lie anywhere."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from operator import iadd
 from typing import Any, NamedTuple
 
@@ -11,14 +12,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.roles.groups import checked_ranks
+from fewlabels.pool.request import PoolRequest, PoolSample
+from fewlabels.pool.roles.groups import Grouping, check_places, checked_ranks
 from fewlabels.pool.sampling.gather import Rows, between
 from fewlabels.pool.sources.parts import Part, Pool
 from fewlabels.pool.sources.scan import Scanner, row_hashes
-from fewlabels.records import Ints
+from fewlabels.questions.lists.groups import Groups
+from fewlabels.records import CERTAIN, Bools, Frame, Ints, ModelColumns, Roles
 from fewlabels.values import limits
-from fewlabels.values.columns import distinct, refuse_first
-from fewlabels.values.text import quoted, texts
+from fewlabels.values.columns import CellError, distinct, is_number, placing, refuse_first
+from fewlabels.values.text import find_name, quoted, texts
 
 Hashes = Any  # of 64 bits, which stand for the groups and also put them in a random order
 
@@ -100,3 +103,88 @@ def _merged(counts: list[_Counted]) -> _Counted:
     groups, sizes, certain = map(np.concatenate, zip(*counts, strict=True))
     groups, which = np.unique(groups, return_inverse=True)
     return _Counted(groups, np.bincount(which, sizes).astype(np.int64), np.unique(certain))
+
+
+def with_group_columns(pool: Pool, request: PoolRequest) -> PoolRequest:
+    """With the group and the ranks by their real names, among the columns to carry."""
+    if request.group is None:
+        return request
+    request.label_type.refuse_lists("A study of groups", "Leave out group= (--group).")
+    group = pool.need(request.group, "group")
+    ranks = [pool.need(name, "rank") for name in request.ranks]
+    if group in (pool.find(request.id or "id"), *ranks):
+        raise FewlabelsError(
+            f'{pool.name}: "{group}" is the group and has another role too. Name the column that '
+            "a group's rows share, such as the query's id, with group= (--group)."
+        )
+    score = pool.find(request.score or "score") if ranks else None
+    keep = [*request.keep, group, *ranks, *filter(None, [score])]
+    return replace(request, group=group, ranks=ranks, keep=keep)
+
+
+def as_groups(
+    rows: PoolSample,
+    request: PoolRequest,
+    n_groups: int,
+    certain: Bools,
+    place: Callable[[int], str],
+) -> PoolSample:
+    """`rows` has every row of some groups. Those with a `certain` row stand for themselves."""
+    table, roles, group = rows.table, rows.roles, str(request.group)
+    # The pool's order may tell a rank. With no rank it may matter, as a conversation's turns do.
+    order = row_hashes(rows.positions, request.rng + 1) if request.ranks else rows.positions
+    grouping = Grouping.by(table[group], order)
+    with placing(lambda row: place(int(rows.positions[row]))):
+        for name in request.ranks:
+            ranks = checked_ranks(table[name], name, request.decimal)
+            check_places(ranks, grouping.group, name)
+            table = table.set_column(
+                table.column_names.index(name), name, pa.array(ranks.astype(np.int64))
+            )
+        if roles.weight and (odd := grouping.first_odd_row(table[roles.weight])) is not None:
+            problem = f'the weight in "{roles.weight}" differs from that of its group\'s first row.'
+            raise CellError(odd, f"{problem} Give each group one weight.")
+
+    roles = replace(roles, models=_models(table, roles, request))
+    outputs = set(roles.outputs)
+    varying = [
+        name
+        for name in table.column_names
+        if name in (roles.id, *outputs)
+        or (name != group and grouping.first_odd_row(table[name]) is not None)
+    ]
+    ids = roles.id
+    roles = replace(
+        roles,
+        id=group,
+        features=tuple(name for name in roles.features if name not in (group, *varying)),
+        show=tuple(name for name in roles.show if name != group),
+        keep=tuple(name for name in roles.keep if name not in (group, *outputs)),
+    )
+    is_certain = np.bincount(grouping.group, certain) > 0
+    stratum = np.where(is_certain, CERTAIN, 0).astype(np.int32)
+    notes = [
+        f'Each "{group}" is drawn and labeled whole, so counts of rows and of labels are of groups.'
+    ]
+    return replace(
+        rows,
+        table=grouping.gather(table, varying),
+        positions=rows.positions[grouping.firsts],
+        frame=Frame.from_strata(stratum, np.array([n_groups - is_certain.sum()])),
+        roles=roles,
+        label_type=Groups.of(rows.label_type, ids, varying),
+        notes=(*rows.notes, *notes),
+    )
+
+
+def _models(table: pa.Table, roles: Roles, request: PoolRequest) -> tuple[ModelColumns, ...]:
+    """Ranks go with the predictions in their order. A rank that is left over is a model too."""
+    models = list(roles.models)
+    for number, rank in enumerate(request.ranks):
+        if number < len(roles.models):
+            models[number] = replace(models[number], rank=rank)
+        else:
+            score = None if number else find_name(request.score or "score", table.column_names)
+            score = score if score and is_number(table[score].type) else None
+            models.append(ModelColumns(rank, score, "margin" if score else None, rank=rank))
+    return tuple(models)

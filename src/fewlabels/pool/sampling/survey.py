@@ -115,6 +115,11 @@ class Survey:
         self.signature = (self.signature + later.signature) % 2**64
         self.n_rows += later.n_rows
 
+    def certain(self, ids: Sequence[str], keys: Keys) -> Ints:
+        """The positions of the rows with these ids, and of any others that were set apart."""
+        named = np.array([] if keys.id else SoughtIds(ids).integers, np.int64)
+        return np.unique(np.concatenate([named[(named >= 0) & (named < self.n_rows)], *self.apart]))
+
 
 @dataclass(frozen=True)
 class Surveyor:

@@ -175,6 +175,10 @@ class Pool:
     def select(self, names: Sequence[str]) -> pa.Schema:
         return pa.schema([self.schema.field(name) for name in dict.fromkeys(names)])
 
+    def in_order(self, names: Iterable[str]) -> pa.Schema:
+        """Those of these columns that the pool has."""
+        return self.select(list(filter(set(names).__contains__, self.schema.names)))
+
     def batches(self, schema: pa.Schema, batch_rows: int = _BATCH_ROWS) -> Iterator[pa.RecordBatch]:
         return (batch for part in self.parts for batch in part.batches(schema, batch_rows))
 

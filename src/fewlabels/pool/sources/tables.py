@@ -15,8 +15,8 @@ from fewlabels.pool.sources.addresses import public_name
 from fewlabels.pool.sources.files import DataFile, reading, refuse_large
 from fewlabels.pool.sources.folders import Listing
 from fewlabels.pool.sources.opening import AS_FOUND, files_pool, find_rows_of
-from fewlabels.pool.sources.parts import PART_ROWS, Needed, Pool, column_names
-from fewlabels.pool.sources.text_files import open_text
+from fewlabels.pool.sources.parts import Needed, Pool
+from fewlabels.pool.sources.text_files import TextFile, WholeText
 from fewlabels.values import limits
 from fewlabels.values.paths import column_at
 from fewlabels.values.text import find_name, listed, text_list
@@ -68,13 +68,8 @@ def read_table(
         n_bytes = 0
         for file in rows.files:
             refuse_large(file.name, n_bytes := n_bytes + _unpacked_size(file))
-        file, *more = rows.files
-        if more or file.partition or file.format in ("parquet", "arrow"):
-            found = _read_pool(files_pool(public_name(source), rows, needed, options), options)
-        else:
-            found = _read_text(file, needed, options)
-    else:
-        found = _read_pool(rows, options)
+        rows = files_pool(public_name(source), rows, needed, options)
+    found = _read_pool(rows, options)
     for name in dict.fromkeys(name for names in needed for name in names):
         if not found.find(name) and (column := column_at(found.table, name)) is not None:
             found = replace(found, table=found.table.append_column(name, column))
@@ -88,16 +83,18 @@ def read_table(
 
 
 def _read_pool(pool: Pool, options: ReadOptions) -> UserTable:
-    tables = [pa.Table.from_batches(p.batches(pool.schema), pool.schema) for p in pool.parts]
-    pool = pool.counted([table.num_rows for table in tables])
-    decimal = options.decimal or pool.parts[0].decimal
-    table = pa.concat_tables(tables)
+    parts = tuple(
+        replace(part, content=part.content.whole()) if isinstance(part.content, TextFile) else part
+        for part in pool.parts
+    )
+    tables = [pa.Table.from_batches(part.batches(pool.schema), pool.schema) for part in parts]
     return UserTable(
-        table,
+        pa.concat_tables(tables),
         pool.name,
-        pool.place,
-        decimal,
-        class_names=pool.class_names,
+        replace(pool, parts=parts).counted(list(map(len, tables))).place,
+        options.decimal or parts[0].decimal,
+        any(isinstance(p.content, WholeText) and p.content.has_nameless_cells() for p in parts),
+        pool.class_names,
         is_typed=bool(pool.untyped),
     )
 
@@ -112,20 +109,3 @@ def _unpacked_size(file: DataFile) -> int:
     with reading(file.name), file.seekable() as stream:
         footer = pq.read_metadata(stream)
     return sum(footer.row_group(i).total_byte_size for i in range(footer.num_row_groups))
-
-
-def _read_text(file: DataFile, needed: Needed, options: ReadOptions) -> UserTable:
-    text = open_text(file, needed, options)
-    columns = column_names(text.names, file.name)
-    with reading(file.name):
-        blocks = list(text.blocks(range(len(text.names)), PART_ROWS))
-    numbers = [number for block, _ in blocks for number in block.tolist()]
-    cells = [pa.chunked_array([b[i] for _, b in blocks], "string") for i in range(len(text.names))]
-    nameless = [i for i, name in enumerate(text.names) if not name.strip()]
-    return UserTable(
-        pa.table({name: cells[i] for name, i in columns.items()}),
-        file.name,
-        lambda i: f"{file.name}, row {numbers[i]}",
-        text.decimal,
-        has_nameless_cells=any(any(text_list(cells[i])) for i in nameless),
-    )

@@ -16,11 +16,19 @@ import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.origin import ReadOptions
-from fewlabels.pool.sources.columnar import with_index_note
+from fewlabels.pool.sources.columnar import TableRows, with_index_note
 from fewlabels.pool.sources.csv_rows import SPACES, Rows, csv_blocks
 from fewlabels.pool.sources.files import DataFile, reading, refuse_large
 from fewlabels.pool.sources.json_rows import Row, json_objects
-from fewlabels.pool.sources.parts import NO_HEADER, Content, Needed, Part, Pool, column_names
+from fewlabels.pool.sources.parts import (
+    NO_HEADER,
+    PART_ROWS,
+    Content,
+    Needed,
+    Part,
+    Pool,
+    column_names,
+)
 from fewlabels.records import Bools, Ints
 from fewlabels.values import limits
 from fewlabels.values.paths import dotted, split_path
@@ -32,6 +40,7 @@ from fewlabels.values.text import (
     has_two_readings,
     listed,
     parse_number,
+    text_list,
 )
 
 Block = tuple[Ints, list[pa.Array]]  # the rows' numbers as a spreadsheet shows them, and columns
@@ -40,6 +49,19 @@ _DELIMITERS = ",;\t|"
 _CELLS_FOR_DECIMAL = 20_000
 _JSON_ROWS = 4_096
 _UNFILLED = ("Approve", "Reject")  # Mechanical Turk ends its header with these, and not its rows
+
+
+@dataclass(frozen=True)
+class WholeText(TableRows):
+    name: str
+    numbers: list[int]
+
+    def place(self, row: int) -> str:
+        return f"{self.name}, row {self.numbers[row]}"
+
+    def has_nameless_cells(self) -> bool:
+        columns = zip(self.table.column_names, self.table.columns, strict=True)
+        return any(any(text_list(cells)) for name, cells in columns if not name.strip())
 
 
 @dataclass(frozen=True)
@@ -64,6 +86,15 @@ class TextFile(Content):
                 return f"{self.file.name}, row {numbers[row]}"
             row -= len(numbers)
         return None
+
+    def whole(self) -> WholeText:
+        """For a small file that a person filled in, whose rows may lack their last cells."""
+        columns = range(len(self.names))
+        with reading(self.file.name):
+            blocks = list(self.blocks(columns, PART_ROWS))
+        cells = [pa.chunked_array([arrays[i] for _, arrays in blocks], "string") for i in columns]
+        numbers = [number for block, _ in blocks for number in block.tolist()]
+        return WholeText(pa.table(cells, list(self.names)), self.file.name, numbers)
 
     def first_cells(self, columns: Sequence[int], n_rows: int) -> list[list[str]]:
         found: list[list[str]] = [[] for _ in columns]
@@ -159,7 +190,7 @@ def _are(columns: Sequence[pa.Array], cells: Sequence[str]) -> Bools:
     return found
 
 
-def open_text(file: DataFile, needed: Needed, options: ReadOptions) -> TextFile:
+def _open_text(file: DataFile, needed: Needed, options: ReadOptions) -> TextFile:
     """Finds the header: by the needed columns, or failing that by the table's width."""
     decimal, found = options.decimal, _Grid(file, needed, options)
     if decimal not in (None, ".", ","):
@@ -193,7 +224,7 @@ def _mark_like(usual: str | None, columns: list[list[str]], text: TextFile) -> s
 
 
 def text_pool(file: DataFile, needed: Needed, options: ReadOptions) -> Pool:
-    text = open_text(file, needed, options)
+    text = _open_text(file, needed, options)
     columns = column_names(text.names, file.name) if text.names else {}
     schema = pa.schema([(name, pa.string()) for name in columns])
     parts = (Part(text, file.name, columns, None, decimal=text.decimal),) * bool(columns)
