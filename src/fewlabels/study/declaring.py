@@ -78,14 +78,13 @@ def set_score_kind(file: StudyFile, kind: ScoreKind, model: str | None) -> None:
             raise FewlabelsError(
                 "That model has no score for each row, so there is no kind to set."
             )
-        _, code, scale = describe_score(
-            said := replace(models[number], score_kind=kind),
+        models[number] = describe_score(
+            replace(models[number], score_kind=kind),
             to_numbers(file.column(score)),
             file.outputs(number).prediction,
             len(settings.classes),
             settings.positive,
         )
-        models[number] = replace(said, score_class=code, score_scale=scale)
         roles = replace(settings.roles, models=tuple(models))
         declared = tuple({*settings.declared_scores, score})
         write_settings(file.database, replace(settings, roles=roles, declared_scores=declared))

@@ -4,18 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.label_means import ALL_PASS
+from fewlabels.questions.lists.groups import Groups, as_lists
+from fewlabels.snapshot.members import sizes_of
 from fewlabels.snapshot.passing import AllQuestions
 from fewlabels.snapshot.rows import Cache, Kept, StudyRows
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store import (
     events,
     progress,
+    rows,
 )
 from fewlabels.store.database import Database
+from fewlabels.store.settings import write_settings
 from fewlabels.store.standing import Replay, person
 from fewlabels.values.text import find_name, listed, quoted
 
@@ -75,6 +83,15 @@ class StudyFile(StudyRows):
         if name in names:
             return name
         return next((known for known in names if person(known) == person(name)), name)
+
+    def add_column(self, name: str, values: pa.Array) -> None:
+        """From a value for each row or, where those are groups, for each of their members."""
+        if self.settings.group:
+            values = as_lists(values, np.array(sizes_of(self, range(self.n_rows))))
+            groups = cast(Groups, self.label_type)
+            groups = replace(groups, varying=(*groups.varying, name))
+            write_settings(self.database, replace(self.settings, label_type=groups))
+        rows.write_column(self.database, name, pa.chunked_array([values]))
 
     def snapshot(self) -> Snapshot:
         """The same one as before, with its evidence, if nothing but leases has changed."""

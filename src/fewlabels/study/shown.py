@@ -18,7 +18,6 @@ from fewlabels.snapshot.columns import study_column
 from fewlabels.snapshot.members import pool_column, pool_rows, sizes_of
 from fewlabels.snapshot.rows import StudyRows
 from fewlabels.store.settings import write_settings
-from fewlabels.study.additions.group_models import write_member_column
 from fewlabels.study.file import StudyFile
 from fewlabels.study.repeats import keeping_repeats
 from fewlabels.values.arguments import column_names, shell_words
@@ -129,7 +128,7 @@ def _write(file: StudyFile, show: tuple[str, ...]) -> None:
         record, path = split_path(name, file.column_names) or (name, "")
         if record in file.label_type.member_columns:
             [field] = typed_fields(pool_column(file, record), [path], ".")
-            write_member_column(file, name, field.combine_chunks())
+            file.add_column(name, field.combine_chunks())
     settings = file.settings
     write_settings(file.database, replace(settings, roles=replace(settings.roles, show=show)))
 

@@ -1,12 +1,15 @@
 """What the columns are taken to mean: classes, scores, and what a labeler may see."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pytest
 
+import fewlabels as fl
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import PoolRequest
-from fewlabels.pool.roles.outputs import describe_model, read_outputs
+from fewlabels.pool.roles.outputs import read_outputs
 from fewlabels.pool.sample import sample_pool
 from fewlabels.questions.classes import Classes
 
@@ -73,8 +76,10 @@ def test_every_kind_of_score_gives_the_same_confidence(score, kind, score_class,
     assert (outputs.score_kind, outputs.score_class) == (kind, score_class)
     np.testing.assert_allclose(outputs.confidence(), np.maximum(P, 1 - P))
     assert [note in text for text in sample.notes] == [True] * bool(note)
-    added = describe_model(sample.table, "prediction", "score", None, Classes((0, 1)), 1)
-    assert added == sample.roles.models[0]
+    study = fl.create_study(None, {"first": YES}, prediction="first", method="random")
+    study.add_model({"prediction": YES, "score": score})
+    added = study._file.settings.roles.models[1]
+    assert replace(added, score="score") == sample.roles.models[0]
 
 
 @pytest.mark.parametrize("threshold", [0.05, 0.3, 0.8])

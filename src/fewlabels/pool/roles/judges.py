@@ -192,12 +192,12 @@ def read_judges(
             continue
         arrays[judge.score], rows = pa.array(score, from_pandas=True), ~np.isnan(codes)
         score, said = score[rows], codes[rows].astype(np.intp)
-        kind, code, scale = describe_score(judge, score, said, len(label_type.classes), positive)
+        found = describe_score(judge, score, said, len(label_type.classes), positive)
         # A model's confidence in one of two classes is a half or more. A judge's need not be.
         is_named = judge.score_kind is None and "confidence" in fold(judge.score)
-        if is_named and kind == "probability" and not parts_classes(score, said):
-            kind, code = "confidence", None
-        described.append(replace(judge, score_kind=kind, score_class=code, score_scale=scale))
+        if is_named and found.score_kind == "probability" and not parts_classes(score, said):
+            found = replace(found, score_kind="confidence", score_class=None)
+        described.append(found)
     return described, notes
 
 

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.pool.roles.groups import places_by_rank
-from fewlabels.pool.roles.scores import describe_score, finite_range, proba_scale
+from fewlabels.pool.roles.scores import finite_range, proba_scale
 from fewlabels.questions.base import LabelType
 from fewlabels.questions.lists.groups import Groups, group_codes
-from fewlabels.records import Codes, Floats, Members, ModelColumns, Outputs, Roles, ScoreKind
+from fewlabels.records import Codes, Floats, Members, ModelColumns, Outputs, Roles
 from fewlabels.values.columns import Column, ColumnOf, placing, to_numbers
 
 
@@ -105,22 +105,3 @@ def _probabilities(column: ColumnOf, names: Sequence[str | None], label_type: La
 
 def read_weight(column: pa.ChunkedArray) -> Floats:
     return np.nan_to_num(to_numbers(column).astype(np.float64))
-
-
-def describe_model(
-    table: pa.Table,
-    prediction: str,
-    score: str | None,
-    score_kind: ScoreKind | None,
-    label_type: LabelType,
-    positive: int | None,
-) -> ModelColumns:
-    """What a model's columns mean, for a model that is added to a study."""
-    codes = _predictions(table[prediction], prediction, label_type)
-    if score is None:
-        return ModelColumns(prediction)
-    model = ModelColumns(prediction, score, score_kind)
-    kind, code, scale = describe_score(
-        model, to_numbers(table[score]), codes, len(label_type.classes), positive
-    )
-    return replace(model, score_kind=kind, score_class=code, score_scale=scale)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,8 +36,8 @@ def describe_score(
     n_classes: int,
     positive: int | None,
     span: tuple[float, float] | None = None,
-) -> tuple[ScoreKind, int | None, float]:
-    """The kind of score, the class that it speaks for, and its scale. `span` is the pool's."""
+) -> ModelColumns:
+    """With the kind of score, the class that it speaks for, and its scale. `span` is the pool's."""
     low, high = span or finite_range(score)
     kind = model.score_kind
     bounded = are_chances(low, high, 100)
@@ -49,33 +50,37 @@ def describe_score(
     if kind is None and (not bounded or 1 + _ROUNDING < high <= 50 or not n_classes):
         kind = "margin"
     scale = 100.0 if kind != "margin" and high > 1 + _ROUNDING else 1.0
+
+    def as_a(kind: ScoreKind, code: int | None) -> ModelColumns:
+        return replace(model, score_kind=kind, score_class=code, score_scale=scale)
+
     if not n_classes or kind == "confidence":
-        return kind or "margin", None, scale
+        return as_a(kind or "margin", None)
     if model.threshold is not None:
-        return kind or "probability", positive, scale
+        return as_a(kind or "probability", positive)
     known = ~np.isnan(score)
     score, prediction = score[known] / scale, prediction[known]
     present = np.flatnonzero(np.bincount(prediction))
     if n_classes > 2 or not len(present):
         if kind != "probability":
-            return kind or "confidence", None, scale
+            return as_a(kind or "confidence", None)
         medians = [np.median(score[prediction == code]) for code in present]
-        return kind, int(present[np.argmax(medians)]) if medians else positive, scale
+        return as_a(kind, int(present[np.argmax(medians)]) if medians else positive)
     if len(present) == 1:
         only = int(present[0])
         if n_classes == 2 and np.median(score) < (0 if kind == "margin" else 0.5):
-            return kind or "probability", 1 - only, scale
+            return as_a(kind or "probability", 1 - only)
         if kind == "probability" or only == positive:
-            return kind or "probability", only, scale
-        return kind or "confidence", None, scale
+            return as_a(kind or "probability", only)
+        return as_a(kind or "confidence", None)
     in_order = share_in_order(score[prediction == 0], score[prediction == 1])
     higher, apart = int(in_order >= 0.5), max(in_order, 1 - in_order) >= _APART
     if kind == "margin":
-        return kind, higher if apart or low < 0 else None, scale
+        return as_a(kind, higher if apart or low < 0 else None)
     if kind is None and _is_confidence(score[prediction == higher], score[prediction != higher]):
-        return "confidence", None, scale
+        return as_a("confidence", None)
     unclear = abs(in_order - 0.5) < 0.1 and positive is not None
-    return "probability", positive if unclear else higher, scale
+    return as_a("probability", positive if unclear else higher)
 
 
 def _is_confidence(upper: Floats, lower: Floats) -> bool:

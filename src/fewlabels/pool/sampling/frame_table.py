@@ -14,7 +14,6 @@ from fewlabels.pool.request import FrameTable, PoolRequest
 from fewlabels.pool.roles.classes import find_classes
 from fewlabels.pool.roles.finding import Columns
 from fewlabels.pool.roles.judges import judged_classes, read_judges
-from fewlabels.pool.roles.outputs import describe_model
 from fewlabels.pool.roles.predict import run_model
 from fewlabels.pool.roles.probabilities import find_probabilities
 from fewlabels.pool.roles.records import add_fields
@@ -120,10 +119,9 @@ def make_frame_table(
         model = replace(model, score=columns.score, score_kind=request.score_kind)
         scores = to_numbers(arrays[columns.score])
         codes = to_codes(arrays[main], classes) if classes else positions
-        kind, code, scale = describe_score(
+        model = describe_score(
             model, scores, codes, len(classes), positive, span if classes else None
         )
-        model = replace(model, score_kind=kind, score_class=code, score_scale=scale)
         notes += score_notes(model, scores, classes, positive)
     model = replace(model, proba=_proba_by_class(proba_of, classes, notes))
     with placing(place):
@@ -139,13 +137,11 @@ def make_frame_table(
     features, show, said = choose_inputs(table, columns, fields, label_type, request, pool.name)
     notes += _ambiguous_numbers(table, pool, features)
     later = (
-        replace(
-            _later_model(table, name, score, label_type, positive),
-            counts=by_class(survey.by_model[name], classes),
-        )
+        ModelColumns(name, score, counts=by_class(survey.by_model[name], classes))
         for name, score in zip(columns.predictions[1:], columns.later_scores, strict=True)
     )
-    models = (*[model] * bool(main), *later, *judges)
+    scored = [_later_model(table, one, classes, positive) for one in later]
+    models = (*[model] * bool(main), *scored, *judges)
     show = tuple(dict.fromkeys([*show, *columns.pair, *label_type.shown_columns]))
     output = show if columns.item and not columns.pair else ()
     roles = Roles(id_, models, features, show, columns.keep, output, **columns.by_role())
@@ -155,11 +151,12 @@ def make_frame_table(
 
 
 def _later_model(
-    table: pa.Table, name: str, score: str | None, label_type: LabelType, positive: int | None
+    table: pa.Table, model: ModelColumns, classes: Sequence[Label], positive: int | None
 ) -> ModelColumns:
-    if score is None or np.isnan(to_numbers(table[score])).all():
-        return ModelColumns(name)
-    return describe_model(table, name, score, None, label_type, positive)
+    if model.score is None or np.isnan(score := to_numbers(table[model.score])).all():
+        return replace(model, score=None)
+    codes = to_codes(table[model.prediction], classes)
+    return describe_score(model, score, codes, len(classes), positive)
 
 
 def _judges(columns: Columns, request: PoolRequest) -> list[ModelColumns]:

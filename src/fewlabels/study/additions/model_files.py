@@ -49,6 +49,10 @@ class ModelRows:
     counts: Counter[str] | None = None  # of the predictions, where the whole pool's were read
 
 
+def takes_ranks(file: StudyFile) -> bool:
+    return is_ranking(file.settings.metrics[0])
+
+
 def read_model_rows(
     file: StudyFile,
     source: Any,
@@ -58,7 +62,7 @@ def read_model_rows(
     options: ReadOptions,
 ) -> ModelRows:
     settings = file.settings
-    rank = settings.roles.models[0].rank if is_ranking(settings.metrics[0]) else None
+    rank = settings.roles.models[0].rank if takes_ranks(file) else None
     pool = open_pool(source, [[prediction], [rank or prediction]], options)
     if prediction == "prediction" and rank and not pool.find(prediction):
         prediction = rank

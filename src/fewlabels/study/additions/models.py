@@ -13,17 +13,17 @@ import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.origin import ReadOptions
-from fewlabels.pool.roles.outputs import describe_model
+from fewlabels.pool.roles.groups import check_places, checked_ranks
+from fewlabels.pool.roles.scores import describe_score
 from fewlabels.pool.sampling.pairs import by_class
 from fewlabels.pool.sources.addresses import public_name
-from fewlabels.records import Codes, Ints, ModelColumns, ScoreKind, is_cant_tell
+from fewlabels.records import Ints, ModelColumns, ScoreKind, is_cant_tell
 from fewlabels.snapshot.columns import study_column
-from fewlabels.snapshot.members import pool_rows
+from fewlabels.snapshot.members import pool_column, pool_rows, sizes_of
 from fewlabels.snapshot.targets import targets
 from fewlabels.store import rows
 from fewlabels.store.settings import write_settings
-from fewlabels.study.additions.group_models import store_member_model
-from fewlabels.study.additions.model_files import ModelRows, read_model_rows
+from fewlabels.study.additions.model_files import ModelRows, read_model_rows, takes_ranks
 from fewlabels.study.declaring import add_classes
 from fewlabels.study.file import StudyFile
 from fewlabels.study.repeats import keeping_repeats
@@ -31,7 +31,9 @@ from fewlabels.study.shown import chosen, narrow
 from fewlabels.values.arguments import check_score_kind
 from fewlabels.values.columns import placing, to_numbers
 from fewlabels.values.paths import PROBA
-from fewlabels.values.text import as_text, find_name, fold, match_class, quoted
+from fewlabels.values.text import as_text, find_name, match_class, quoted
+
+Stored = tuple[pa.Array, Callable[[str], bool]]  # the outputs, and whether a column has them
 
 
 def add_model(
@@ -66,14 +68,7 @@ def add_model(
             raise FewlabelsError("Rows joined the study while the model was read. Try again.")
         add_classes(file, new_classes)
         spared = chosen(file)
-        if file.settings.group:
-            model = store_member_model(file, given, name or _default_name(file, source, given))
-        else:
-            coded = _coded(file, given, inside)
-            name = name or _default_name(
-                file, source, given, lambda n: _holds(file, n, inside, coded)
-            )
-            model = _store(file, name, given, inside, coded, score_kind)
+        model = _store(file, given, name, source, score_kind)
         settings = file.settings
         roles = replace(settings.roles, models=(*settings.roles.models, model))
         aimed = settings.aim_at_difference or aim_at_difference
@@ -93,81 +88,87 @@ def _own_columns(file: StudyFile, inside: Ints, prediction: str, score: str | No
     return ModelRows(table, prediction, score, (), lambda row: f"Id {quoted(table[0][row])}", None)
 
 
-def _coded(file: StudyFile, given: ModelRows, inside: Ints) -> Codes:
-    label_type, name = file.label_type, given.prediction
+def _store(
+    file: StudyFile, given: ModelRows, name: str | None, source: Any, score_kind: ScoreKind | None
+) -> ModelColumns:
+    """Its default name is its column's or, where that is in use for something else, its file's."""
+    with placing(given.place):
+        values, is_in = _for_groups(file, given) if file.settings.group else _for_rows(file, given)
+    taken = find_name(name or given.prediction, file.column_names)
+    if not name and taken and isinstance(source, str | os.PathLike) and not is_in(taken):
+        name = Path(public_name(source)).name.partition(".")[0].strip("* ")
+    name = name or given.prediction
+    if (taken := find_name(name, file.column_names)) is None:
+        file.add_column(name, values)
+    elif (is_model := taken in file.model_names) or not is_in(taken):
+        raise FewlabelsError(
+            f'The study already has a {"model" if is_model else "column"} called "{taken}". '
+            "Give the new model another name with name= (--name)."
+        )
+    model = ModelColumns(name := taken or name, rank=name if takes_ranks(file) else None)
+    return model if file.settings.group else _with_scores(file, given, model, score_kind)
+
+
+def _for_rows(file: StudyFile, given: ModelRows) -> Stored:
+    label_type, name, inside = file.label_type, given.prediction, ~file.is_outside()
 
     def beside(other: str) -> pa.ChunkedArray:
-        return file.column(other).take(inside)
+        return file.column(other).filter(inside)
 
-    with placing(given.place):
-        column = label_type.on_rows(given.table[name].combine_chunks(), beside)
-        coded = label_type.code_predictions(column, name, given.decimal)
-        label_type.check_predictions(coded, name, beside)
-    return coded
+    def is_in(other: str) -> bool:
+        stored = label_type.code_guesses(file.column(other))
+        return bool(not is_cant_tell(stored).any() and np.array_equal(stored[inside], coded))
 
-
-def _holds(file: StudyFile, name: str, inside: Ints, coded: Codes) -> bool:
-    """Whether this column of the study is those predictions, with one for every other row too."""
-    stored = file.label_type.code_guesses(file.column(name))
-    return bool(not is_cant_tell(stored).any() and np.array_equal(stored[inside], coded))
-
-
-def _default_name(
-    file: StudyFile,
-    source: Any,
-    given: ModelRows,
-    holds: Callable[[str], bool] = lambda name: False,
-) -> str:
-    """The column's name or, where the study uses that for something else, the file's."""
-    taken = find_name(given.prediction, file.column_names)
-    if taken and isinstance(source, str | os.PathLike) and not holds(taken):
-        return Path(public_name(source)).name.partition(".")[0].strip("* ") or given.prediction
-    return given.prediction
+    column = label_type.on_rows(given.table[name].combine_chunks(), beside)
+    coded = label_type.code_predictions(column, name, given.decimal)
+    label_type.check_predictions(coded, name, beside)
+    # Seed rows from outside the pool count for nothing, and borrow the first model's.
+    filled = file.outputs().prediction.copy()
+    filled[inside] = coded
+    return label_type.column_of(filled), is_in
 
 
-def _store(
-    file: StudyFile,
-    name: str,
-    given: ModelRows,
-    inside: Ints,
-    coded: Codes,
-    score_kind: ScoreKind | None,
-) -> ModelColumns:
-    settings, stored = file.settings, file.column_names
-    classes, new = settings.classes, {}
-    if taken := find_name(name, stored):
-        is_model = taken in file.model_names
-        if is_model or not _holds(file, taken, inside, coded):
-            raise FewlabelsError(
-                f'The study already has a {"model" if is_model else "column"} called "{taken}". '
-                "Give the new model another name with name= (--name)."
-            )
-        name = taken
+def _for_groups(file: StudyFile, given: ModelRows) -> Stored:
+    """Other pools' groups count for nothing, so any output will do for them."""
+    member, name = file.label_type.of_pool_rows, given.prediction
+    column = given.table[name].combine_chunks()
+    group = np.repeat(np.arange(file.n_rows), sizes_of(file, range(file.n_rows)))
+    is_given = ~file.is_outside()[group]
+    if takes_ranks(file):
+        ranks = np.arange(len(group))
+        ranks[is_given] = checked_ranks(column, name, given.decimal)
+        check_places(ranks[is_given].astype(np.float64), group[is_given], name)
+        values = pa.array(ranks, pa.int64())
     else:
-        # Seed rows from outside the pool count for nothing, and borrow the first model's.
-        filled = file.outputs().prediction.copy()
-        filled[inside] = coded
-        new[name] = settings.label_type.column_of(filled)
+        codes = member.code_predictions(column, name, given.decimal)
+        values = member.column_of(codes[np.cumsum(is_given) - 1])
+    return values, lambda other: pool_column(file, other).combine_chunks() == values
+
+
+def _with_scores(
+    file: StudyFile, given: ModelRows, model: ModelColumns, score_kind: ScoreKind | None
+) -> ModelColumns:
+    classes, inside = file.settings.classes, ~file.is_outside()
 
     def carry(column: str, role: str) -> str:
         with placing(given.place):
             numbers = to_numbers(given.table[column], given.decimal, name=column)
         values = np.full(file.n_rows, np.nan, numbers.dtype)
-        values[inside], called = numbers, f"{name}_{role}"
-        while fold(called) in map(fold, stored):
+        values[inside], called = numbers, f"{model.prediction}_{role}"
+        while find_name(called, file.column_names):
             called += "_"
-        new[called] = pa.array(values, from_pandas=True)
+        file.add_column(called, pa.array(values, from_pandas=True))
         return called
 
-    score = given.score and carry(given.score, "score")
+    if given.score:
+        model = replace(model, score=(score := carry(given.score, "score")), score_kind=score_kind)
+        codes = file.label_type.code_predictions(file.column(model.prediction), model.prediction)
+        scores = to_numbers(file.column(score))[inside]
+        model = describe_score(model, scores, codes[inside], len(classes), file.settings.positive)
     proba_of = {match_class(column[len(PROBA) :], classes): column for column in given.proba}
     proba = tuple(
         carry(proba_of[code], PROBA + as_text(label)) if code in proba_of else None
         for code, label in enumerate(classes)
     )
-    for column, values in new.items():
-        rows.write_column(file.database, column, pa.chunked_array([values]))
-    table = file.take(inside, [name, *filter(None, [score])])
-    model = describe_model(table, name, score, score_kind, settings.label_type, settings.positive)
     counts = () if given.counts is None else by_class(given.counts, classes)
     return replace(model, proba=proba if any(proba) else (), counts=counts)
