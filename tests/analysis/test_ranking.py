@@ -76,6 +76,26 @@ def test_a_lead_is_the_difference_that_compare_gives(metric, frame_size):
     assert leads.variance[0] == pytest.approx(one.uncertainty.variance, rel=0.35)
 
 
+@pytest.mark.parametrize("method", ["auto", "random"])
+def test_pairs_that_are_screened_on_a_sample_of_rows_still_meet_a_wild_one(method, monkeypatch):
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=4000)
+    pool = {f"m{number}": truth + rng.normal(0, 1.5**number / 20, 4000) for number in range(12)}
+    study = label(study_of(pool, method=method, metric="mse"), truth, 200)
+    wild = pool["m0"] + 60 * (np.arange(4000) == snapshot_of(study).evidence.answered.argmin())
+    study.add_model(pa.table({"id": np.arange(4000), "wild": wild}), prediction="wild")
+    snapshot = snapshot_of(study)
+    standings = Standings(snapshot.evidence, candidates_of(snapshot, Quantity()))
+    pairs = np.argsort(-standings.values)[np.array(np.triu_indices(13, 1))]
+    exact, _ = standings.lows(*pairs, pairs[0, :0], 0.001, 0.0)
+    monkeypatch.setattr("fewlabels.inference.leads.SCREENING_ROWS", (900,))
+    screened, _ = standings.lows(*pairs, pairs[0, :0], 0.001, 0.0)
+    assert (np.abs(screened / exact - 1) > 1e-3).any()
+    assert 0 < (exact > 0).mean() < 1
+    assert ((screened > 0) == (exact > 0)).all()
+    assert screened == pytest.approx(exact, rel=0.5)
+
+
 def test_with_no_labels_any_rank_is_possible():
     study = study_of(models([0.7, 0.9, 0.4])[0], best_within=0.01)
     assert {(r["best_rank"], r["worst_rank"]) for r in by_name(study).values()} == {(1, 3)}
@@ -223,8 +243,8 @@ def test_battles_that_cannot_be_ranked_are_refused(first, second, message):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"best_within": 5}, "from 0 and below 4"),
-        ({"best_within": -0.1}, "from 0 and below 4"),
+        ({"best_within": 5}, "from 0 to below 4"),
+        ({"best_within": -0.1}, "from 0 to below 4"),
         ({"best_within": 0.1, "aim_by": "item"}, "Give one of them"),
         ({"system": ("system", "item")}, "names one column or"),
         ({"system": None}, "needs system="),

@@ -30,8 +30,8 @@ BLOCK = 2**21  # candidates times labels times rows
 SURPRISE = 0.03  # what a row's worst case counts for beside its believed variance
 ROUNDING = 1e-5  # of a lead's terms: effects are single precision, and beliefs half
 PAIRS = 2**18  # pairs times labels times rows, which stay in the processor's cache
-SCREENING_ROWS = 8000
-CLOSE = 8  # sampling errors of a margin: a pair that is this near its verdict gets every row
+SCREENING_ROWS = (3000, 24_000)
+CLOSE = 5  # sampling errors of a margin: a pair that is this near its verdict gets more rows
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Tangents:
         self.measures = candidates.measures
         pairs = zip(self.measures, totals, strict=True)
         self.gradients = [candidates.sign * measure.gradient(own) for measure, own in pairs]
-        self._known = known
+        self._error = self.measures[0].surprising_error(known)
         self._models = list({id(measure.outputs): measure for measure in self.measures}.values())
         self._surprises = cache(lambda number: self._models[number].surprises(known))
 
@@ -98,15 +98,15 @@ class Tangents:
         if not len(labels):
             believed, chances = extreme, np.full(extreme.shape[1:], 1 / extreme.shape[1], "f4")
         said = None
-        if self.measures[0].minds_any_error:
+        if self.measures[0].is_opaque and self._error:  # there are too many errors to try
             said = np.array([measure.outputs.prediction[rows] for measure in self.measures])
         return RowEffects(believed, chances, extreme, said)
 
     def _extreme_labels(self, rows: Ints) -> Codes:
         """For each row, some among which are the best and the worst for any lead."""
-        first, known = self._models[0], self._known
-        said = [one.outputs.prediction[rows] for one in self._models]
-        if (contested := first.contested_labels(said, known)) is None:
+        first, said = self._models[0], [one.outputs.prediction[rows] for one in self._models]
+        contested = first.label_type.contested_labels(said, self._error, first.direction < 0)
+        if contested is None:
             return np.vstack([self._surprises(k)[:, rows] for k in range(len(said))])
         labels = np.sort(np.vstack([self._surprises(0)[:, rows], *contested]), 0)
         is_repeat = np.diff(labels, axis=0, prepend=np.nan) == 0
@@ -183,7 +183,7 @@ class _Sums(NamedTuple):
     believed: Floats  # their effect
     frame: Floats  # the variance of the frame as a sample of the pool
     frame_growth: Floats
-    squares: Floats  # of each row's stake in all rounds
+    squares: Floats  # the sampling variance of the stake in all rounds
 
 
 class Standings:
@@ -209,12 +209,14 @@ class Standings:
         self.tangents = Tangents(candidates, self._totals, evidence.known)
 
     def leads(
-        self, firsts: Ints, seconds: Ints, doubted: Ints | None = None, most_rows: int | None = None
+        self, firsts: Ints, seconds: Ints, doubted: Ints | None = None, sample: Floats | None = None
     ) -> Leads:
         """Of each of `firsts` over its second. The `doubted` rows, whose answer is "can't tell",
-        count at their worst.
+        count at their worst. `sample` is how many rows each stands for in sums over the frame.
         """
-        sample = some_of(self._rows, most_rows or self._most_rows or len(self._rows))
+        if sample is None:
+            rows = some_of(self._rows, self._most_rows or len(self._rows))
+            sample = np.bincount(rows) * (len(self._rows) / len(rows))
         sums, rows = self._sums(firsts, seconds, sample), self._rounds.rows
         is_doubted = np.isin(rows, rows[:0] if doubted is None else doubted)
         leads = np.empty((len(Leads._fields), len(firsts)))
@@ -232,17 +234,38 @@ class Standings:
         """The leads' lower bounds, and which are exact. A sample of the rows shows most bounds to
         be far from a `tie`, and is all that those rest on.
         """
-        critical, is_large = critical_value(1 - 2 * alpha), len(self._rows) > 4 * SCREENING_ROWS
-        is_large &= all(measure.is_bounded for measure in self.candidates.measures)
-        leads = self.leads(firsts, seconds, doubted, SCREENING_ROWS * is_large)
-        if is_large:
+        critical, close = critical_value(1 - 2 * alpha), np.arange(len(firsts))
+        lows, is_exact = np.zeros(len(firsts)), np.zeros(len(firsts), bool)
+        is_crowd = len(firsts) > 5 * len(self.values)
+        sizes = [size for size in SCREENING_ROWS if is_crowd and 4 * size < len(self._rows)]
+        for sample in (*map(self._sample, sizes), None):
+            leads = self.leads(firsts[close], seconds[close], doubted, sample)
+            lows[close], is_exact[close] = leads.low(critical, alpha), leads.is_exact > 0
             margin = leads.margin(critical, alpha)
             is_far = np.abs(leads.value - margin) > tie + CLOSE * margin * leads.blur / 2
-            close = ~(is_far & (leads.blur < 1 / CLOSE) & (leads.least < -margin))
-            again = self.leads(firsts[close], seconds[close], doubted)
-            for part, own in zip(leads, again, strict=True):
-                part[close] = own
-        return leads.low(critical, alpha), leads.is_exact > 0
+            close = close[~(is_far & (leads.blur < 1 / CLOSE) & (leads.least < -margin))]
+        return lows, is_exact
+
+    def _sample(self, size: int) -> Floats:
+        """Poisson's, half of it by `_prominence`, so that it misses no row that matters much."""
+        is_inside, shares = self.evidence.d > 0, self._prominence
+        chance = size / 2 * (is_inside / len(self._rows) + shares / (shares.sum() or 1))
+        is_drawn = np.random.default_rng(0).random(len(chance)) < chance
+        weights: Floats = is_drawn / np.clip(chance, 1e-300, 1)
+        return weights
+
+    @cached_property
+    def _prominence(self) -> Floats:
+        """The largest share that each row has of what all could do to a candidate's variance."""
+        evidence, shares = self.evidence, np.zeros(len(self.evidence.d))
+        blocks = (self.tangents.at(r, evidence.beliefs) for r in self.tangents.blocks(self._rows))
+        exposure = (evidence.exposure + evidence.d * self._rounds.excess)[self._rows]
+        largest = np.zeros(len(exposure))
+        for reach in np.hstack([np.ptp(block.extreme, axis=1) for block in blocks]):
+            harm = exposure * reach * reach
+            np.maximum(largest, harm / (harm.sum() or 1), out=largest)
+        shares[self._rows] = largest
+        return shares
 
     def covariance(self) -> Floats:
         """Of the values, as the answers show it."""
@@ -271,16 +294,16 @@ class Standings:
         effects = self.tangents.effects(rows, beliefs.labels)
         return np.asarray((effects * beliefs.probability).sum(1), np.float64)
 
-    def _sums(self, firsts: Ints, seconds: Ints, sample: Ints) -> _Sums:
-        evidence, rounds, thinning = self.evidence, self._rounds, len(self._rows) / len(sample)
+    def _sums(self, firsts: Ints, seconds: Ints, sample: Floats) -> _Sums:
+        evidence, rounds = self.evidence, self._rounds
         shapes = [len(evidence.steps)] * 3 + [1] * 5
         sums = _Sums(*(np.zeros((len(seconds), width)) for width in shapes))
         unknown = evidence.unlabeled[0]
-        for rows in self.tangents.blocks(sample) if len(firsts) else ():
+        for rows in self.tangents.blocks(np.flatnonzero(sample)) if len(firsts) else ():
             effects, odds = self.tangents.at(rows, evidence.beliefs), rounds.odds(rows)
-            left, d = unknown[rows, None], evidence.d[rows, None]
+            left, d = ((x[rows] * sample[rows])[:, None] for x in (unknown, evidence.d))
             exposure, open_, excess = d * odds, left * odds, rounds.excess[rows, None]
-            squared = thinning * np.square(exposure.sum(1, keepdims=True))
+            squared = (np.square(exposure.sum(1)) * (1 - 1 / sample[rows]))[:, None]
             for pairs, doubts in effects.in_turns(firsts, seconds):
                 mean, variance, drop = (part.astype(np.float64) for part in doubts)
                 harm = np.maximum(np.square(drop) - variance, 0)
@@ -293,10 +316,10 @@ class Standings:
                     mean @ left,
                     (variance + np.square(mean)) @ (d * excess) if excess.any() else 0,
                     harm @ (left * excess),
-                    np.square(stake) @ squared if thinning > 1 else 0,
+                    np.square(stake) @ squared if squared.any() else 0,
                 )
                 for total, part in zip(sums, parts, strict=True):
-                    total[pairs] += thinning * part
+                    total[pairs] += part
         return sums
 
     @cached_property

@@ -6,7 +6,6 @@ import numpy as np
 
 from fewlabels.inference.extremes import extreme_labels
 from fewlabels.inference.interval import Interval
-from fewlabels.inference.surprises import surprising_error
 from fewlabels.inference.totals import Evidence
 from fewlabels.metrics import constants
 from fewlabels.metrics.measure import Measure
@@ -63,7 +62,7 @@ def unreached_note(evidence: Evidence, measure: Measure) -> Note | None:
 
 def extremes(evidence: Evidence, measure: Measure, rows: Ints) -> list[float]:
     """The metric if these rows, which count as "can't tell", were all right, and all wrong."""
-    wrong = measure.wrong_labels(surprising_error(evidence, measure))
+    wrong = measure.wrong_labels(measure.surprising_error(evidence.known))
     return _with_labels(evidence, measure, rows, (measure.outputs.prediction[rows], wrong[rows]))
 
 

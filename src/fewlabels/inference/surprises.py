@@ -38,8 +38,8 @@ def surprise_paths(
     if has_erred and not (measure.is_bounded or measure.is_opaque or measure.is_paired):
         return [None, None]
     rows, beliefs = measure.telling_rows, working_beliefs(evidence, measure)
-    if measure.is_mean_label:
-        beliefs = _recentred(evidence, beliefs, measure.label_type.limits)
+    if not measure.needs_model:  # a surprise takes the place of labels like those seen
+        beliefs = measure.label_type.recentred(beliefs, evidence.d, evidence.tallies)
     if beliefs is not evidence.beliefs:
         moments = measure.moments(beliefs, gradient)
     unknown, leverage = (of_all[rows] for of_all in evidence.unlabeled)
@@ -50,13 +50,13 @@ def surprise_paths(
     lowest, highest = options.min(0), options.max(0)
     least = ROUNDING * max(-lowest.min(), highest.max())
     # As if each row's chances, which were stored with few digits, added up to 1.
-    total = np.maximum(beliefs.total[rows], 1e-30)
+    own = beliefs.of(rows)
+    total = np.maximum(own.total, 1e-30)
     mean, variance = (moment[rows] / total for moment in moments)
-    centre = mean if len(evidence.beliefs.labels) else 0.0  # what the estimator subtracts
-    square = variance - np.square(mean * (1 - total)) + np.square(mean - centre)
+    variance -= np.square(mean - moments[0][rows])
 
     def change(extreme: Floats, mass: Floats) -> Floats:
-        believed = measure.expected_totals(beliefs.of(rows), mass / total, rows)
+        believed = measure.expected_totals(own, mass / total, rows)
         return measure.totals(_taking(rows, surprises, options == extreme, mass)) - believed
 
     def path(sign: int) -> Path | None:
@@ -68,9 +68,13 @@ def surprise_paths(
             totals = np.array([0, sign / gradient[1]])
         else:
             totals = change(extreme, mass) / shift
-        growth = float((mass * leverage) @ (np.square(extreme - centre) - square))
+        levered = mass * leverage
+        growth = float((levered * step) @ step - levered @ variance)
+        if not len(evidence.beliefs.labels):  # then the estimator does not subtract the mean
+            growth += 2 * sign * float((levered * step) @ mean)
         # Where few rows can surprise, the rule of three need only reach a little past them all.
-        growth = min(growth / shift, float(unknown @ np.maximum(step, 0)) / 2)
+        whole = shift if suspicion is None else float(unknown @ np.maximum(step, 0))
+        growth = min(growth / shift, whole / 2)
         if suspicion is None:  # they may lie anywhere, so rows count by the harm they could do
             return Path(growth, totals, growth)
         # The bound that is exact for the assumed spread leaves no room for a few that lie anywhere.
@@ -96,19 +100,5 @@ def working_beliefs(evidence: Evidence, measure: Measure) -> Beliefs:
         return evidence.beliefs
     known, prediction = evidence.known, measure.outputs.prediction
     right = (np.sum(known.labels[0] == prediction[known.rows]) + 0.5) / (known.mass.size + 1)
-    labels = np.stack([prediction, measure.wrong_labels(surprising_error(evidence, measure))])
+    labels = np.stack([prediction, measure.wrong_labels(measure.surprising_error(known))])
     return Beliefs(labels, np.outer([right, 1 - right], np.ones(len(prediction))))
-
-
-def _recentred(evidence: Evidence, beliefs: Beliefs, limits: tuple[float, float]) -> Beliefs:
-    """Moved to the estimated mean label: a surprise takes the place of labels like those seen."""
-    seen = np.sum([((t.mass * t.labels).sum(), t.mass.sum()) for t in evidence.tallies], axis=0)
-    mass = beliefs.probability * evidence.d
-    shift = seen[0] / seen[1] - (mass * beliefs.labels).sum() / mass.sum()
-    return Beliefs(np.clip(beliefs.labels + shift, *limits), beliefs.probability)
-
-
-def surprising_error(evidence: Evidence, measure: Measure) -> float:
-    """The size of an error that the sample may well have missed, where errors have one."""
-    known, prediction = evidence.known, measure.outputs.prediction
-    return measure.label_type.surprising_error(known.labels[0], known.rows, prediction)

@@ -9,7 +9,6 @@ import numpy as np
 from fewlabels.metrics.base import Metric, Words
 from fewlabels.metrics.confusion import RECALL, ConfusionMetric, Counts
 from fewlabels.metrics.measure import Array, Binding, Measure, Rows, ratio
-from fewlabels.questions.classes import Classes
 from fewlabels.questions.scale import Scale
 from fewlabels.records import Codes, Floats, Tally
 
@@ -18,17 +17,14 @@ _ALL_ALIKE = "the labels and the verdicts are all one and the same"
 
 @dataclass(frozen=True)
 class Kappa(Metric):
-    """Cohen's (1960) between classes, and on a scale with his quadratic weights (1968)."""
+    """Cohen's on a scale, with his quadratic weights (1968)."""
 
     def measure(self, binding: Binding) -> Measure:
-        if not binding.label_type.has_classes:
-            return WeightedKappa(self.name, binding)
-        return ConfusionMetric(
-            self.name, self.words, _kappa, undefined=_ALL_ALIKE, monotone=False, lowest=-1.0
-        ).measure(binding)
+        return WeightedKappa(self.name, binding)
 
 
 def _kappa(c: Counts) -> Array:
+    """Cohen's (1960)."""
     pairs = c.actual.sum(-1) * c.predicted.sum(-1)
     apart_by_chance = pairs - (c.actual * c.predicted).sum(-1)
     apart_by_chance = np.where(apart_by_chance.real > 1e-12 * pairs.real, apart_by_chance, 0)
@@ -66,11 +62,9 @@ class WeightedKappa(Measure):
         return 1 - ratio(n * apart, by_chance)
 
 
+_KAPPA = Words("kappa", "Agreement with the labelers: 1 is perfect, and 0 is chance")
 AGREEMENT_METRICS = (
-    Kappa(
-        "kappa",
-        Words("kappa", "Agreement with the labelers: 1 is perfect, and 0 is chance"),
-        label_types=(Classes, Scale),
-    ),
+    ConfusionMetric("kappa", _KAPPA, _kappa, undefined=_ALL_ALIKE, monotone=False, lowest=-1.0),
+    Kappa("kappa", _KAPPA, label_types=(Scale,)),
     replace(RECALL, name="sensitivity", words=RECALL.words._replace(name="sensitivity")),
 )

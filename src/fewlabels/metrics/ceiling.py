@@ -60,7 +60,7 @@ def with_ceiling(measure: Measure, ceiling: float, answers: Tally) -> Measure:
         values = metric.row_value(capped, rows, np.where(is_real, labels, 0))
         return np.where(is_real, np.clip(values, 0, top), top * (labels > 0))
 
-    if not binding.label_type.has_bounded_errors:
+    if measure.has_sized_errors:
         error = top ** (1 / measure.error_power) * (measure.needs_model and not measure.is_opaque)
         binding = replace(binding, label_type=_Capped(largest_error=error))
     return replace(

@@ -68,9 +68,7 @@ class Measure(ABC):
     needs_labels: bool = True  # or it is about the predictions alone
     is_paired: bool = False  # a difference on the same rows, of which perhaps only a few count
     is_opaque: bool = False  # a function of the user's: which labels it minds is unknown
-    minds_any_error: bool = False  # such a function of amounts, of which there are too many to try
     is_linear: bool = False  # the second of two totals over the first, which no label moves
-    is_mean_label: bool = False  # of labels that are amounts
 
     def __init__(self, name: str, binding: Binding) -> None:
         self.name, self.binding, self.label_type = name, binding, binding.label_type
@@ -210,19 +208,22 @@ class Measure(ABC):
         """For each row, a label that makes the model wrong: by `error`, if errors have a size."""
         return self._kept(self.label_type.wrong_labels, self.positive, error)
 
+    def surprising_error(self, known: Tally) -> float:
+        """The size of an error that the sample may well have missed; 0 if errors have none."""
+        prediction = self.outputs.prediction
+        return self.label_type.surprising_error(known.labels[0], known.rows, prediction)
+
     def possible_labels(self, rows: Ints, known: Tally) -> Codes:
         """(candidates, rows) or (candidates, 1), among which are each row's best and worst."""
-        prediction = self.outputs.prediction
-        error = self.label_type.surprising_error(known.labels[0], known.rows, prediction)
-        return self.label_type.extreme_labels(prediction[rows], constants.SKIPPED_ERROR * error)
+        error = constants.SKIPPED_ERROR * self.surprising_error(known)
+        return self.label_type.extreme_labels(self.outputs.prediction[rows], error)
 
     def surprises(self, known: Tally) -> Codes:
         """A few labels for each row, (candidates, rows), that span what it could do to the metric.
 
         With many classes they are spread evenly over those, not piled on the worst one.
         """
-        prediction = self.outputs.prediction
-        error = self.label_type.surprising_error(known.labels[0], known.rows, prediction)
+        prediction, error = self.outputs.prediction, self.surprising_error(known)
         others = self._kept(self.label_type.other_labels, error)[0]
         usual = self.label_type.nearest_labels(prediction)
         return np.vstack([usual, self.wrong_labels(error), others])
@@ -237,23 +238,10 @@ class Measure(ABC):
         reach: Floats = np.ptp(effects, axis=0)
         return reach
 
-    def contested_labels(self, said: list[Codes], known: Tally) -> list[Codes] | None:
-        """Given several models' predictions: labels that, beside this one's surprises, could put
-        one model furthest ahead of another. None if it takes every model's surprises.
-        """
-        kind = self.label_type
-        if not kind.is_amount:
-            return None if kind.is_list else said
-        said = list(map(kind.nearest_labels, said))
-        error = kind.surprising_error(known.labels[0], known.rows, self.outputs.prediction)
-        ends = [kind.extreme_labels(end(said, 0), error) for end in (np.min, np.max)]
-        return ends if self.direction < 0 else ends + said  # a loss's lead is least beyond them
-
     def own_surprises(self, known: Tally) -> Codes:
         """The `surprises` as this measure reads them most quickly. Rows may share them."""
-        if self.label_type.has_classes and self.has_two_classes:
-            return self.label_type.offered_codes[:, None]
-        return self.surprises(known)
+        few = self.label_type.few_labels()
+        return self.surprises(known) if few is None else few
 
     def _kept(self, make: Callable[..., T], *options: Any) -> T:
         """`make(prediction, *options)`, which the next cell of a table often needs again."""

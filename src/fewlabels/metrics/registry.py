@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.metrics.agreement import AGREEMENT_METRICS, Kappa
+from fewlabels.metrics.agreement import AGREEMENT_METRICS
 from fewlabels.metrics.base import Metric
 from fewlabels.metrics.battles import BRADLEY_TERRY
 from fewlabels.metrics.confusion import CONFUSION_METRICS, ConfusionMetric
@@ -22,29 +22,18 @@ from fewlabels.metrics.scores.areas import AREA_METRICS
 from fewlabels.metrics.scores.cutoffs import CUTOFF_METRICS
 from fewlabels.metrics.texts import TEXT_METRICS
 from fewlabels.questions.base import LabelType
-from fewlabels.questions.lists.groups import Groups
 from fewlabels.questions.registry import find_label_type
 from fewlabels.values.arguments import as_list
 
-METRICS: dict[str, Metric] = {
-    metric.name: metric
-    for metric in (
-        *MEAN_METRICS,
-        *CONFUSION_METRICS,
-        *AREA_METRICS,
-        *CUTOFF_METRICS,
-        *LABEL_METRICS,
-        BRADLEY_TERRY,
-        *AGREEMENT_METRICS,
-    )
-}
-_OF_MEMBERS = (ConfusionMetric, Kappa, MeanMetric)  # smooth in sums over rows, so also over groups
+METRICS: dict[str, Metric] = {}
 _NAMESAKES: list[Metric] = []  # what one of those names means for other label types
-
-
-for _of_lists in (*ITEM_METRICS, *RANKING_METRICS, *TEXT_METRICS):
-    if METRICS.setdefault(_of_lists.name, _of_lists) is not _of_lists:
-        _NAMESAKES.append(_of_lists)
+for _metric in (
+    *(*MEAN_METRICS, *CONFUSION_METRICS, *AREA_METRICS, *CUTOFF_METRICS, *LABEL_METRICS),
+    *(BRADLEY_TERRY, *AGREEMENT_METRICS, *ITEM_METRICS, *RANKING_METRICS, *TEXT_METRICS),
+):
+    if METRICS.setdefault(_metric.name, _metric) is not _metric:
+        _NAMESAKES.append(_metric)
+_OF_MEMBERS = (ConfusionMetric, MeanMetric)  # smooth in sums over rows, so also over groups
 _BUILT_IN = frozenset(METRICS)
 
 
@@ -66,8 +55,9 @@ def register_metric(metric: Metric, *, label_type: str | Sequence[str] = ()) -> 
 
 def meant_for(label_type: LabelType, metric: Metric) -> Metric | None:
     """The metric, or its namesake for this label type; None if neither applies."""
-    if isinstance(metric, _OF_MEMBERS) and isinstance(label_type, Groups):
-        return OfMembers.of(metric) if isinstance(label_type.member, metric.label_types) else None
+    if isinstance(metric, _OF_MEMBERS) and label_type.of_pool_rows is not label_type:
+        of_rows = meant_for(label_type.of_pool_rows, metric)
+        return None if of_rows is None else OfMembers.of(of_rows)
     namesakes = (other for other in _NAMESAKES if METRICS[other.name] == metric)
     return next((m for m in (metric, *namesakes) if isinstance(label_type, m.label_types)), None)
 
@@ -101,7 +91,7 @@ def bind(metric: Metric, binding: Binding) -> Measure:
             "column with prediction= (--prediction) when you make the study."
         )
     if metric.needs_positive and positive is None:
-        overall = "micro_f1" if label_type.of_pool_rows.is_list else "accuracy"
+        overall = "micro_f1" if meant_for(label_type, METRICS["micro_f1"]) else "accuracy"
         raise FewlabelsError(
             f"{metric.name} is about one class. Name it with pos_label= (--pos-label), or use a "
             f"metric of all classes, such as {overall} or macro_f1."

@@ -45,7 +45,8 @@ class MeanMetric(Metric):
     is_share: bool = False  # each row's value is 0 or 1
 
     def measure(self, binding: Binding) -> RowMean:
-        return (CompoundMean if binding.label_type.is_list else RowMean)(self, binding)
+        has_compounds = binding.outputs.prediction.dtype == object
+        return (CompoundMean if has_compounds else RowMean)(self, binding)
 
 
 class RowMean(Measure):
@@ -57,10 +58,8 @@ class RowMean(Measure):
         super().__init__(metric.name, binding)
         self.metric, self.error_power = metric, metric.error_power
         self.is_opaque = metric.is_opaque
-        self.minds_any_error = metric.is_opaque and self.label_type.is_amount
         self.limits, self.direction = (metric.lowest, metric.highest), metric.direction
         self.needs_model, self.is_linear = metric.needs_model, not metric.root
-        self.is_mean_label = self.label_type.is_amount and not self.needs_model
         if metric.limits_of is not None:
             self.limits = metric.limits_of(binding)
         self.among = None if metric.among is None else metric.among(binding)
@@ -126,7 +125,7 @@ class RowMean(Measure):
             return super().surprises(known)
         # The user's function may mind only some classes, one sign, or errors past a threshold.
         prediction, usual = self.outputs.prediction, super().surprises(known)
-        error = self.label_type.surprising_error(known.labels[0], known.rows, prediction)
+        error = self.surprising_error(known)
         for labels in self.label_type.other_labels(prediction, error):
             if np.ptp(self.row_values(ALL, both := np.vstack([usual[:2], labels])), axis=0).any():
                 break

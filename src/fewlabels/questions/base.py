@@ -18,6 +18,7 @@ import pyarrow as pa
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.records import (
     CANT_TELL,
+    Beliefs,
     Bools,
     Cells,
     Code,
@@ -27,6 +28,7 @@ from fewlabels.records import (
     Ints,
     Label,
     Outputs,
+    Tally,
     is_cant_tell,
 )
 from fewlabels.values.columns import CellError, Column, ColumnOf, distinct
@@ -454,6 +456,22 @@ class LabelType(ABC):
         """(candidates, rows) or (candidates, 1): labels that could make a metric best or worst."""
         return np.stack([prediction, self.wrong_labels(prediction, None, error)])
 
+    def few_labels(self) -> Codes | None:
+        """(candidates, 1): all that a row could have, if there are just two."""
+        return None
+
+    def contested_labels(
+        self, said: list[Codes], error: float, is_loss: bool
+    ) -> list[Codes] | None:
+        """Given several models' predictions: labels that, beside any one model's surprises, could
+        put one furthest ahead of another. None if it takes every model's surprises.
+        """
+        return None
+
+    def recentred(self, beliefs: Beliefs, d: Floats, seen: Sequence[Tally]) -> Beliefs:
+        """Moved to the mean label of the tallies, if labels have a mean."""
+        return beliefs
+
     def other_labels(self, prediction: Codes, error: float) -> list[Codes]:
         """(candidates, rows) arrays of ever stranger labels, to probe a function with."""
         return [self.wrong_labels(prediction, None, error)[None]]
@@ -474,6 +492,10 @@ class LabelType(ABC):
     def indicators(self, prediction: Codes) -> Bools:
         """The predictions as a few yes-or-no columns: (rows, columns)."""
         return np.ones((len(prediction), 1), bool)
+
+    def gist(self, prediction: Codes) -> Floats:
+        """The predictions as one number each."""
+        return self.indicators(prediction)[:, 0].astype(np.float64)
 
     def rows_by_class(self, labels: Codes) -> Ints:
         """How many of these labels have each class."""

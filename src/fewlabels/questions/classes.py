@@ -189,15 +189,21 @@ class Classes(LabelType):
     def extreme_labels(self, prediction: Codes, error: float) -> Codes:
         return self.offered_codes[:, None]
 
+    def few_labels(self) -> Codes | None:
+        return self.offered_codes[:, None] if len(self.offered) == 2 else None
+
+    def contested_labels(self, said: list[Codes], error: float, is_loss: bool) -> list[Codes]:
+        return said
+
     def other_labels(self, prediction: Codes, error: float) -> list[Codes]:
-        steps = 1 + np.arange(len(prediction)) % max(len(self.offered) - 1, 1)
+        steps = np.resize(np.arange(1, max(len(self.offered), 2)), len(prediction))
         return [self._shifted(prediction, steps)[None]]
 
     def _shifted(self, prediction: Codes, steps: Ints | int) -> Codes:
         """The class that many places on, among those that are offered."""
         codes = self.offered_codes
         places = np.searchsorted(codes, np.arange(len(self.classes)))
-        return codes.take(places[prediction.astype(np.intp)] + steps, mode="wrap")
+        return np.tile(codes, 3).take(places.take(prediction.astype(np.intp, copy=False)) + steps)
 
     def rank_errors(self, labels: Codes, rows: Ints, outputs: Outputs) -> tuple[Floats, str]:
         if (confidence := outputs.confidence()) is None:

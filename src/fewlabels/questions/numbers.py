@@ -20,7 +20,7 @@ from fewlabels.questions.base import (
     is_blank,
     no_prediction,
 )
-from fewlabels.records import Bools, Code, Codes, Floats, Ints, Label, Outputs
+from fewlabels.records import Beliefs, Bools, Code, Codes, Floats, Ints, Label, Outputs, Tally
 from fewlabels.values.columns import CellError, Column, is_number, refuse_first, to_numbers
 from fewlabels.values.text import as_text, is_text, parse_number, quoted
 from fewlabels.values.verdicts import is_filler
@@ -163,6 +163,18 @@ class Numbers(LabelType):
         wrong = [self.wrong_labels(prediction, None, size) for size in (error, -error)]
         return np.stack([prediction, *wrong])
 
+    def contested_labels(self, said: list[Codes], error: float, is_loss: bool) -> list[Codes]:
+        """A lead in a loss is least beyond the outermost predictions."""
+        said = list(map(self.nearest_labels, said))
+        ends = [self.extreme_labels(end(said, 0), error) for end in (np.min, np.max)]
+        return ends if is_loss else ends + said
+
+    def recentred(self, beliefs: Beliefs, d: Floats, seen: Sequence[Tally]) -> Beliefs:
+        total, size = np.sum([((t.mass * t.labels).sum(), t.mass.sum()) for t in seen], axis=0)
+        mass = beliefs.probability * d
+        shift = total / size - (mass * beliefs.labels).sum() / mass.sum()
+        return Beliefs(np.clip(beliefs.labels + shift, *self.limits), beliefs.probability)
+
     def other_labels(self, prediction: Codes, error: float) -> list[Codes]:
         return [prediction + times * np.array([[error], [-error]]) for times in (1, 10, 1000)]
 
@@ -181,6 +193,9 @@ class Numbers(LabelType):
     def indicators(self, prediction: Codes) -> Bools:
         columns: Bools = prediction[:, None] > np.quantile(prediction, [0.2, 0.4, 0.6, 0.8])
         return columns
+
+    def gist(self, prediction: Codes) -> Floats:
+        return prediction
 
     def usual_metrics(self, has_positive: bool) -> tuple[str, ...]:
         return ("rmse", "mae")

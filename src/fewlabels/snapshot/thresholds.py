@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.metrics.agreement import Kappa
 from fewlabels.metrics.base import Metric
 from fewlabels.metrics.confusion import ConfusionMetric
 from fewlabels.metrics.measure import MISSED, Binding
@@ -101,7 +100,7 @@ class Scored:
 
 def require_moved_by_threshold(metric: Metric, n_classes: int) -> None:
     """Among many classes, a threshold does not say what the other rows are predicted as."""
-    counts = isinstance(metric, ConfusionMetric | Kappa) or metric.name == "accuracy"
+    counts = isinstance(metric, ConfusionMetric) or metric.name == "accuracy"
     if not (counts and (metric.needs_positive or n_classes <= 2)):
         raise FewlabelsError(
             f"threshold= (--threshold) does not apply to this {metric.name}. It is for a metric "

@@ -159,13 +159,8 @@ def _other_questions(task: Task) -> list[Floats]:
     """What each one's judges say together: a row that is bad in one way is often bad in another."""
     columns: list[Floats] = []
     for label_type, judges in task.other_questions()[:MOST_JUDGES]:
-        said = [
-            _standard(one.prediction, one.has_verdict)[:, None]
-            if label_type.is_amount
-            else label_type.indicators(one.prediction)[:, :1]
-            for one in judges
-        ]
-        columns.append(np.array(said, np.float32).mean(0))
+        said = [_standard(label_type.gist(one.prediction), one.has_verdict) for one in judges]
+        columns.append(np.mean(said, 0)[:, None])
     return columns
 
 

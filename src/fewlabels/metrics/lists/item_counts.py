@@ -16,7 +16,7 @@ from fewlabels.metrics.lists.imagined import (
     fraction,
 )
 from fewlabels.metrics.lists.mistakes import Counted, Listed
-from fewlabels.questions.lists.items import CLASS_BITS, CLASS_MASK, ItemList, items_of, spread_out
+from fewlabels.questions.lists.items import CLASS_MASK, ItemList, items_of, spread_out
 from fewlabels.records import Bools, Codes, Floats, Ints, Items, Outputs
 from fewlabels.values.odds import logit
 
@@ -120,10 +120,7 @@ class ItemCounts(Imagination):
             item, label = np.nonzero(kept & (places < 0)[:, None])
             lacking = Items(first.rows[item] * N_IMAGINED + label, first.keys[item])
             drawn = _merged([guess.missed(Items(*(x[own] for x in self.predicted))), lacking])
-        if not self._label_type.has_places:  # a label has each tag once
-            both = np.sort(drawn.rows << CLASS_BITS | drawn.keys)
-            both = both[np.diff(both, prepend=-1) > 0]
-            drawn = Items(both >> CLASS_BITS, both & CLASS_MASK)
+        drawn = self._label_type.without_repeats(drawn)
         # One that is drawn as a miss may be a predicted item, unless it is in no model's place.
         placed = np.flatnonzero(drawn.keys >= 0)
         places = self._find(drawn.rows[placed] // N_IMAGINED, drawn.keys[placed])
@@ -136,7 +133,8 @@ class ItemCounts(Imagination):
 
     @cached_property
     def counted_on_imagined(self) -> Counted:
-        if not (self._is_first and self._label_type.has_places):
+        may_hit = (self._label_type.imagined_keys(*np.zeros((2, 1), np.intp)) >= 0).any()
+        if may_hit or not self._is_first:
             return self.on_imagined.counted()
         guess = self._guess  # none of its misses can be a predicted item, whatever its class
         counts = np.array([guess.by_row(guess.is_dropped).T, guess.n_missed.T], np.float64)
@@ -179,7 +177,7 @@ class _FirstGuess:
     """How likely the first model's items are to be right, and how many it misses."""
 
     def __init__(self, label_type: ItemList, outputs: Outputs, items: Items) -> None:
-        self._has_places, self.items = label_type.has_places, items
+        self._label_type, self.items = label_type, items
         rows, classes, n_rows = items.rows, items.keys & CLASS_MASK, len(outputs.prediction)
         self._sizes = sizes = np.bincount(rows, minlength=n_rows)
         chance = np.full(len(rows), np.nan) if outputs.item_scores is None else outputs.item_scores
@@ -242,9 +240,7 @@ class _FirstGuess:
         n_lines, n_classes = self._edges.shape
         line = rows if n_lines > 1 else 0
         keys = np.searchsorted(self._edges.ravel(), line + uniform(4)) - line * n_classes
-        keys = np.clip(keys, 0, n_classes - 1)
-        if self._has_places:  # places that no model has
-            keys -= (nth + 1) << CLASS_BITS
+        keys = self._label_type.imagined_keys(np.clip(keys, 0, n_classes - 1), nth)
         if only_later is not None:
             n_later = np.bincount(only_later.rows, minlength=n_rows)
             shared = np.flatnonzero((uniform(5) < FOUND_BY_OTHER) & (nth < n_later[rows]))

@@ -33,18 +33,13 @@ from fewlabels.metrics.measure import (
     yes_or_no_moments,
 )
 from fewlabels.questions.lists.items import (
-    CLASS_BITS,
-    CLASS_MASK,
     ItemList,
-    code_of,
     codes_of,
     items_of,
-    key_of,
-    spread_out,
 )
 from fewlabels.questions.lists.spans import Spans
 from fewlabels.questions.lists.tags import Tags
-from fewlabels.records import Beliefs, Bools, Code, Codes, Floats, Ints, Items, Tally
+from fewlabels.records import Beliefs, Bools, Codes, Compound, Floats, Ints, Items, Tally
 from fewlabels.results import Note
 
 _NO_ITEMS = Items(*np.zeros((2, 0), np.intp))
@@ -135,12 +130,9 @@ class ItemMeasure(Measure):
         most = max(1, labeled.max(), self.items.n_predicted.max())
         classes = label_type.offered_codes if self.positive is None else [self.positive]
 
-        def missed(turn: int, code: Code) -> Code:
+        def missed(turn: int, code: Compound) -> Compound:
             order = np.roll(classes, -turn * most).tolist()  # so that they fall on every class
-            if label_type.has_places:
-                return code_of((at, at, order[at % len(order)]) for at in range(most))
-            others = [(c,) for c in order if (c,) not in label_type.as_json(code)]
-            return code_of(sorted(others[:most]))
+            return label_type.all_missed(order, most, code)
 
         worst = np.array(list(map(missed, range(len(rows)), prediction.tolist())))
         return np.stack([prediction, self.wrong_labels()[rows], worst])
@@ -154,34 +146,10 @@ class ItemMeasure(Measure):
 
     @cached_property
     def _strangers(self) -> list[Items]:
-        """Labels that share no item with the prediction: a wrong one, an empty one, and for spans
-        a long one.
-
-        A text in which the model found no span may hold as many as the texts that spans are in.
-        That is the size-biased mean, which is what missing whole texts adds to the variance.
-        Any text may hold as many as its length calls for, and each span that was found may be
-        wrong and stand in place of a missed one.
-        """
-        items, sizes = self.items, self.items.n_predicted
-        labels = [items_of(self.wrong_labels()), _NO_ITEMS]
-        if not self.label_type.has_places:
-            return labels
-        rows, classes = items.predicted.rows, items.classes
-        if self.positive is not None:
-            rows, classes = rows[classes == self.positive], classes[classes == self.positive]
-        if not len(rows):
-            return labels
-        assert self.outputs.lengths is not None
-        usual = (
-            self.outputs.lengths * np.mean(1 / self.outputs.lengths[rows]) * len(rows) / len(sizes)
-        )
-        counts = np.rint(np.maximum(usual, (sizes == 0) * np.bincount(rows)[rows].mean()))
-        owners, place = spread_out(lengths := np.maximum(counts.astype(np.intp), sizes))
-        kinds = np.sort(classes)[(2 * place + 1) * len(classes) // (2 * lengths[owners])]
-        is_found = (counts <= sizes)[owners]
-        found = np.sort(items.predicted.rows << CLASS_BITS | items.classes) & CLASS_MASK
-        kinds[is_found] = found[(counts <= sizes)[items.predicted.rows]]
-        return [*labels, Items(owners, key_of((place, place, kinds)))]
+        """Labels that share no item with the prediction."""
+        label_type, predicted = self.label_type, self.items.predicted
+        wrong = label_type.wrong_items(predicted, len(self.weight), self.positive)
+        return [wrong, _NO_ITEMS, *label_type.long_labels(predicted, self.outputs, self.positive)]
 
     def imagination(self) -> Imagination:
         return self.items
@@ -266,13 +234,9 @@ class ItemConfusion(ItemMeasure):
         return ratio(np.where(np.isnan(values), 0, values).sum(-1), counted.sum(-1))
 
     def averaged(self, totals: Array) -> Bools:
-        """Those that occur, as in seqeval, and any declared tag, as in scikit-learn."""
         counts = self.counts(totals)
-        counted: Bools = (counts.actual + counts.fp).real > 0
-        if not self.label_type.has_places:
-            declared = np.arange(self.n_classes) < self.binding.n_declared_classes
-            declared[list(self.label_type.removed)] = False
-            counted = counted | (declared & (counts.n.real > 0))
+        always = self.label_type.always_averaged(self.binding.n_declared_classes)
+        counted: Bools = ((counts.actual + counts.fp).real > 0) | (always & (counts.n.real > 0))
         return counted
 
     def feasible(self, totals: Floats, known: Floats) -> Floats:

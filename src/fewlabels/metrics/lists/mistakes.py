@@ -46,8 +46,7 @@ class Listed(NamedTuple):
     n_classes: int
 
     def counted(self) -> Counted:
-        counts = [np.bincount(cells, minlength=self._size) for cells, _ in self.kinds]
-        return Counted(np.array(list(map(self._by_label, counts)), np.float64))
+        return Counted(np.array([self._summed(cells) for cells, _ in self.kinds]))
 
     def of_class(self, code: int) -> Listed:
         found = (cells.take(np.flatnonzero(classes == code)) for cells, classes in self.kinds)
@@ -75,21 +74,22 @@ class Listed(NamedTuple):
         """(kinds, classes)."""
         sums = np.zeros((2, self.n_classes))
         for own, (cells, classes) in zip(sums, self.kinds, strict=True):
-            rows = cells // max(self.n_labels, 1)
-            places = (cells - rows * self.n_labels) * self.n_rows + rows
-            own += np.bincount(classes, chances.take(places) * mass[rows], self.n_classes)
+            if len(cells):
+                rows, places = self._places(cells)
+                own += np.bincount(classes, chances.take(places) * mass[rows], self.n_classes)
         return sums
 
     def values(self, worth: Floats) -> Floats:
         """(candidates, rows), given what a mistake of each kind and class is worth."""
         cells = np.concatenate([cells for cells, _ in self.kinds])
         worths = [own[classes] for own, (_, classes) in zip(worth, self.kinds, strict=True)]
-        sums = np.bincount(cells, np.concatenate(worths), self._size)
-        return np.ascontiguousarray(self._by_label(sums), np.float64)
+        return self._summed(cells, np.concatenate(worths))
 
-    @property
-    def _size(self) -> int:
-        return self.n_rows * self.n_labels
+    def _places(self, cells: Ints) -> tuple[Ints, Ints]:
+        """Their rows, and their places in a (candidates, rows) array."""
+        rows = cells // max(self.n_labels, 1)
+        return rows, (cells - rows * self.n_labels) * self.n_rows + rows
 
-    def _by_label(self, of_cells: Floats | Ints) -> Floats | Ints:
-        return of_cells.reshape(self.n_rows, self.n_labels).T
+    def _summed(self, cells: Ints, amounts: Floats | None = None) -> Floats:
+        sums = np.bincount(self._places(cells)[1], amounts, self.n_labels * self.n_rows)
+        return sums.astype(np.float64, copy=False).reshape(self.n_labels, self.n_rows)

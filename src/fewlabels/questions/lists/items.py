@@ -229,15 +229,35 @@ class ItemList(LabelType):
     # Labels beside predictions
 
     def wrong_labels(self, prediction: Codes, positive: int | None, error: float) -> Codes:
-        """An item of one class and no other; or nothing, where the model has that class."""
-        rows, n_classes = np.arange(len(prediction)), len(self.classes)
+        n_rows = len(prediction)
+        return codes_of(self.wrong_items(items_of(prediction), n_rows, positive), n_rows)
+
+    def wrong_items(self, predicted: Items, n_rows: int, positive: int | None) -> Items:
+        """An item of one class, in no place; or nothing, where the model has that class."""
         classes = self.offered_codes if positive is None else np.array([positive])
-        chosen = classes[rows % len(classes)]
-        nowhere = (0, 0) * self.has_places
-        wrong: Codes = np.array([code_of(((*nowhere, c),)) for c in range(n_classes)])[chosen]
-        predicted = items_of(prediction)
-        wrong[predicted.rows[(predicted.keys & CLASS_MASK) == chosen[predicted.rows]]] = code_of(())
-        return wrong
+        chosen, lacks = np.tile(classes, n_rows // len(classes) + 1), np.ones(n_rows, bool)
+        lacks[predicted.rows[(predicted.keys & CLASS_MASK) == chosen[predicted.rows]]] = False
+        return Items(rows := np.flatnonzero(lacks), chosen[rows])
+
+    def long_labels(self, predicted: Items, outputs: Outputs, positive: int | None) -> list[Items]:
+        """Any that could do more harm than `wrong_items` or none. They have no predicted item."""
+        return []
+
+    @abstractmethod
+    def all_missed(self, classes: list[int], most: int, prediction: Compound) -> Compound:
+        """A label with up to `most` items, of these classes in turn, and none that is predicted."""
+
+    @abstractmethod
+    def imagined_keys(self, classes: Ints, nth: Ints) -> Ints:
+        """Of each label's `nth` imagined miss. Those below 0 cannot be predicted items."""
+
+    def without_repeats(self, items: Items) -> Items:
+        """Imagined ones, of which a label has each once."""
+        return items
+
+    def always_averaged(self, n_declared: int) -> Bools:
+        """The classes that count in an average though they never occur: none, as in seqeval."""
+        return np.zeros(len(self.classes), bool)
 
     def other_labels(self, prediction: Codes, error: float) -> list[Codes]:
         return [np.full((1, len(prediction)), code_of(()))]

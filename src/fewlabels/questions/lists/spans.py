@@ -16,7 +16,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.questions.base import BadLabel, is_blank, says_cant_tell
-from fewlabels.questions.lists.items import PLACE_BITS, Entry, Item, ItemList, as_python, items_of
+from fewlabels.questions.lists.items import (
+    CLASS_BITS,
+    CLASS_MASK,
+    PLACE_BITS,
+    Entry,
+    Item,
+    ItemList,
+    as_python,
+    code_of,
+    items_of,
+    key_of,
+    spread_out,
+)
 from fewlabels.questions.lists.offsets import (
     CLASSES,
     ENDS,
@@ -26,7 +38,17 @@ from fewlabels.questions.lists.offsets import (
     is_span,
     placed,
 )
-from fewlabels.records import Cells, Code, Codes, Floats, Ints, is_cant_tell
+from fewlabels.records import (
+    Cells,
+    Code,
+    Codes,
+    Compound,
+    Floats,
+    Ints,
+    Items,
+    Outputs,
+    is_cant_tell,
+)
 from fewlabels.values.columns import CellError, Column, ColumnOf, is_number, to_numbers
 from fewlabels.values.text import as_text, is_text, match_class, parse_number, quoted
 
@@ -167,6 +189,33 @@ class Spans(ItemList):
         text = row(self.text) or ""
         spans = (f"{self.classes[c]}: {text[start:end]}" for start, end, c in self.as_json(code))
         return "; ".join(spans) or "no spans"
+
+    def long_labels(self, predicted: Items, outputs: Outputs, positive: int | None) -> list[Items]:
+        """A text in which the model found no span may hold as many as the texts that spans are in.
+        That is the size-biased mean, which is what missing whole texts adds to the variance.
+        Any text may hold as many as its length calls for, and each span that was found may be
+        wrong and stand in place of a missed one.
+        """
+        assert outputs.lengths is not None
+        sizes = np.bincount(predicted.rows, minlength=len(outputs.lengths))
+        rows, classes = predicted.rows, predicted.keys & CLASS_MASK
+        found = np.sort(rows << CLASS_BITS | classes) & CLASS_MASK
+        if positive is not None:
+            rows, classes = rows[classes == positive], classes[classes == positive]
+        if not len(rows):
+            return []
+        usual = outputs.lengths * np.mean(1 / outputs.lengths[rows]) * len(rows) / len(sizes)
+        counts = np.rint(np.maximum(usual, (sizes == 0) * np.bincount(rows)[rows].mean()))
+        owners, place = spread_out(lengths := np.maximum(counts.astype(np.intp), sizes))
+        kinds = np.sort(classes)[(2 * place + 1) * len(classes) // (2 * lengths[owners])]
+        kinds[(counts <= sizes)[owners]] = found[(counts <= sizes)[predicted.rows]]
+        return [Items(owners, key_of((place, place, kinds)))]
+
+    def all_missed(self, classes: list[int], most: int, prediction: Compound) -> Compound:
+        return code_of((at, at, classes[at % len(classes)]) for at in range(most))
+
+    def imagined_keys(self, classes: Ints, nth: Ints) -> Ints:
+        return classes - ((nth + 1) << CLASS_BITS)
 
 
 def _entry(span: Any) -> Entry:

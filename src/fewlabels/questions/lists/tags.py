@@ -11,8 +11,16 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.questions.base import BadLabel
-from fewlabels.questions.lists.items import Entry, Item, ItemList, as_python
-from fewlabels.records import Cells, Code, Floats, Ints
+from fewlabels.questions.lists.items import (
+    CLASS_BITS,
+    CLASS_MASK,
+    Entry,
+    Item,
+    ItemList,
+    as_python,
+    code_of,
+)
+from fewlabels.records import Bools, Cells, Code, Compound, Floats, Ints, Items
 from fewlabels.values.text import as_text, is_text, match_class, quoted
 
 
@@ -64,3 +72,21 @@ class Tags(ItemList):
 
     def words(self, code: Code, row: Cells) -> str:
         return "; ".join(as_text(self.classes[c]) for (c,) in self.as_json(code)) or "no tags"
+
+    def all_missed(self, classes: list[int], most: int, prediction: Compound) -> Compound:
+        others = [(c,) for c in classes if (c,) not in self.as_json(prediction)]
+        return code_of(sorted(others[:most]))
+
+    def imagined_keys(self, classes: Ints, nth: Ints) -> Ints:
+        return classes
+
+    def without_repeats(self, items: Items) -> Items:
+        both = np.sort(items.rows << CLASS_BITS | items.keys)
+        both = both[np.diff(both, prepend=-1) > 0]
+        return Items(both >> CLASS_BITS, both & CLASS_MASK)
+
+    def always_averaged(self, n_declared: int) -> Bools:
+        """Any declared tag, as in scikit-learn."""
+        codes = np.arange(len(self.classes))
+        declared: Bools = (codes < n_declared) & ~np.isin(codes, self.removed)
+        return declared
