@@ -88,9 +88,14 @@ def _too_long(place: str) -> FewlabelsError:
     )
 
 
+def _letters(column: pa.Array) -> bytes:
+    """All its cells' at once, which is far quicker to search than each."""
+    return bytes(column.buffers()[2] or b"")
+
+
 def _may_be_open(column: pa.Array) -> bool:
-    letters = bytes(column.buffers()[2] or b"")
-    return b"\n" in letters or b"\r" in letters or (b' "' in letters and _is_spaced(column))
+    letters = _letters(column)
+    return b"\n" in letters or b"\r" in letters or _is_spaced(column, letters)
 
 
 def _cell(delimiter: str) -> str:
@@ -150,7 +155,7 @@ def _parse(text: bytes, delimiter: str, width: int, first: int, has_quotes: bool
         column.fill_null("").combine_chunks() if odd else column.chunk(0)
         for column in table.columns
     ]
-    if has_quotes and b' "' in text and any(map(_is_spaced, columns)):
+    if has_quotes and b'"' in text and any(_is_spaced(one, _letters(one)) for one in columns):
         # Arrow sees no quote after a space.
         spaced = rf'(?<![^{delimiter}\r\n]) *("(?:[^"]++|"")*+")'.encode()
         tight = re.sub(spaced, itemgetter(1), text)
@@ -159,8 +164,8 @@ def _parse(text: bytes, delimiter: str, width: int, first: int, has_quotes: bool
     return Rows(first + np.arange(len(widths)), columns, widths)
 
 
-def _is_spaced(column: pa.Array) -> bool:
-    return bool(pc.match_substring_regex(column, '^ +"').true_count)
+def _is_spaced(column: pa.Array, letters: bytes) -> bool:
+    return b'"' in letters and bool(pc.match_substring_regex(column, '^ +"').true_count)
 
 
 def _stray_quote(rows: Rows, delimiter: str, width: int) -> int | None:
