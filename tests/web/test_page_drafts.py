@@ -73,8 +73,8 @@ def test_a_draft_belongs_to_one_row_and_one_labeler(serve, make_study, visit):
     assert page.evaluate(WORK) == "bug2"
 
     row = shown_id(page)
+    page.locator("#who").click()  # first, or the page might renew its lease again
     site.walk_away()
-    page.locator("#who").click()
     page.keyboard.type("Bo\n")
     settled(page)
     assert (shown_id(page), page.evaluate(WORK)) == (row, "")
