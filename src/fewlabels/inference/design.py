@@ -33,12 +33,14 @@ def class_beliefs(probability: Floats, prediction: Ints) -> Beliefs:
         return Beliefs(np.arange(n_classes, dtype=np.int16)[:, None], probability)
     rows, by_size = np.arange(n_rows), np.argsort(-probability.sum(1), kind="stable")
     right = probability[prediction, rows]
-    others = probability.T.take(by_size, 1) + 1e-12
+    others = probability.T.take(by_size, 1)
+    others += 1e-12
     others[rows, np.argsort(by_size)[prediction]] = 0
-    # Each row's cumulative chances end at the row's number plus 1, so one search serves all rows.
-    ends = np.cumsum(others / others.sum(1, dtype=np.float64)[:, None])
+    ends = np.cumsum(others, dtype=np.float64)  # end to end, so that one search serves all rows
+    last = ends[n_classes - 1 :: n_classes]
     start = 0.001 + 0.998 * (rows * (5**0.5 - 1) / 2 % 1)  # evenly spread, by the golden ratio
-    points = rows + (np.arange(OTHER_CANDIDATES)[:, None] + start) / OTHER_CANDIDATES
+    levels = (np.arange(OTHER_CANDIDATES)[:, None] + start) / OTHER_CANDIDATES
+    points = last - (1 - levels) * np.diff(last, prepend=0)
     sampled = by_size[np.searchsorted(ends, points) % n_classes]
     shares = np.tile(np.maximum(1 - right, 0) / OTHER_CANDIDATES, (OTHER_CANDIDATES, 1))
     return Beliefs(np.vstack([prediction, sampled]).astype(np.int16), np.vstack([right, shares]))

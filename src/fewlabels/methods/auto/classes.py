@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import reduce
+from operator import iadd
+
 import numpy as np
 
 from fewlabels.inference.design import class_beliefs
@@ -74,23 +77,28 @@ def believe_classes(
         for weight, learner in zip(of_learners.T, taught, strict=True)
         if chances @ weight * np.ptp(learner.held_out, axis=1).max() > NEGLIGIBLE
     ]
-
+    tables = [(weight, one.table) for weight, one in useful if one.table is not None]
+    useful = [(weight, one) for weight, one in useful if one.table is None]
+    readings = [
+        predictors.logits(own, [(weight[reading], table) for weight, table in tables])
+        for reading, own in enumerate(of_predictors)
+    ]
     labeled = np.full(task.n_rows, -1)
     labeled[rows] = np.arange(len(rows))
 
     def believed(block: Ints) -> Beliefs:
-        mixture, guesses = predictors.zeros(block), [one.guess(block) for _, one in useful]
+        mixture, guesses = [], [one.guess(block) for _, one in useful]
         inside = np.flatnonzero(labeled[block] >= 0)
         for reading, chance in enumerate(chances.tolist()):
-            logits = predictors.logits(of_predictors[reading], block)
+            logits = readings[reading](block)
             if tail is not None:
                 logits[tail.positive] += fading[block]
             terms.add(logits, of_terms[reading], prediction[block])
             for (weight, _), guess in zip(useful, guesses, strict=True):
                 logits += weight[reading] * guess
             logits[:, inside] = on_labeled[reading][:, labeled[block[inside]]]
-            mixture += chance * softmax(logits)
-        return class_beliefs(mixture, prediction[block])
+            mixture.append(softmax(logits, chance))
+        return class_beliefs(reduce(iadd, mixture), prediction[block])
 
     step = max(1, BLOCK // task.n_classes)
     parts = list(map(believed, np.split(wanted, range(step, len(wanted), step))))

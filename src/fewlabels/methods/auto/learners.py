@@ -24,6 +24,7 @@ LEVEL_VARIANCE = 0.2
 class Learner(NamedTuple):
     held_out: Floats  # (columns, labeled rows): each guess made without that row's label
     guess: Callable[[Rows], Floats]  # (columns, rows)
+    table: Floats | None = None  # (anchors, columns), if the guesses are the graph's reading of it
 
 
 def by_distance(points: Floats, rows: Ints, targets: Floats, noise: float = 1.0) -> Learner:
@@ -69,7 +70,7 @@ def by_graph(graph: AnchorGraph, rows: Ints, targets: Floats) -> Learner:
 
     if len(rows) > MOST_TAUGHT:
         held_out = np.hstack([held_out, guess(rows[MOST_TAUGHT:])])
-    return Learner(held_out, guess)
+    return Learner(held_out, guess, table)
 
 
 def _ridge(kernel: Floats, targets: Floats, ridge: float) -> tuple[Floats, Floats]:

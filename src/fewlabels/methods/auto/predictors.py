@@ -7,8 +7,7 @@ weighted sum of predictors. Each is a sum of terms, most of which touch only one
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -37,8 +36,9 @@ class Vote(NamedTuple):
     strength: Floats | Bools | float = 1.0
 
 
-Values = Callable[[Ints], Floats]  # (classes, rows), or (classes, 1) where all rows have the same
-Terms = list[tuple[float, Vote | Values]]  # each with its factor
+Values = Callable[[Ints], Floats]  # (classes, rows)
+Table = Floats  # (anchors, classes), or (1, classes) where all rows have the same
+Terms = list[tuple[float, Vote | Values | Table]]  # each with its factor
 
 
 class Predictor(NamedTuple):
@@ -46,15 +46,15 @@ class Predictor(NamedTuple):
     prior: Prior
 
 
-def add_terms(logits: Floats, terms: Terms, rows: Ints, weight: float = 1.0) -> Floats:
-    """In place, to the (classes, rows) logits."""
+def add_terms(logits: Floats, terms: Terms, rows: Ints) -> Floats:
+    """In place, to the (classes, rows) logits. A table must be the same for all rows."""
     for factor, term in terms:
         if isinstance(term, Vote):
             voting = np.flatnonzero(~np.isnan(labels := term.labels[rows]))
             strength = np.broadcast_to(term.strength, term.labels.shape)[rows[voting]]
-            logits[labels[voting].astype(np.intp), voting] += weight * factor * strength
+            logits[labels[voting].astype(np.intp), voting] += factor * strength
         else:
-            logits += weight * factor * term(rows)
+            logits += factor * (term(rows) if callable(term) else term.T)
     return logits
 
 
@@ -70,6 +70,8 @@ class Predictors:
 
     def __init__(self, task: Task) -> None:
         self.classes = np.arange(task.n_classes)[:, None]
+        # NumPy is quickest along the axis that is contiguous.
+        self._order: Literal["C", "F"] = "F" if task.n_classes > MANY_CLASSES else "C"
         self.points = coordinates(task)
         self.graph = None if self.points is None else AnchorGraph(self.points)
         first = Opinion(task.outputs, task.n_classes)
@@ -99,19 +101,31 @@ class Predictors:
         self._sources = [first.blind, *(predictor.terms for predictor in predictors)]
 
     def zeros(self, rows: Ints) -> Floats:
-        """(classes, rows). NumPy is quickest along the axis that is contiguous."""
-        shape = len(self.classes), len(rows)
-        return np.zeros(shape, np.float32, order="F" if shape[0] > MANY_CLASSES else "C")
+        return np.zeros((len(self.classes), len(rows)), np.float32, self._order)
 
     def at(self, rows: Ints) -> list[Floats]:
         """The offset, then the predictors: each (classes, rows)."""
-        return [add_terms(self.zeros(rows), terms, rows) for terms in self._sources]
+        return [self._sum(terms)(rows) for terms in self._sources]
 
-    def logits(self, weights: Floats, rows: Ints) -> Floats:
-        logits = self.zeros(rows)
-        for weight, terms in zip([1.0, *weights.tolist()], self._sources, strict=True):
-            add_terms(logits, terms, rows, weight)
-        return logits
+    def logits(self, weights: Floats, more: Terms) -> Values:
+        weighted = zip([1.0, *weights.tolist()], self._sources, strict=True)
+        terms = [(weight * factor, term) for weight, own in weighted for factor, term in own]
+        return self._sum(terms + more)
+
+    def _sum(self, terms: Terms) -> Values:
+        """The tables are added up first, so that each row is looked up once."""
+        tables = (factor * term for factor, term in terms if isinstance(term, np.ndarray))
+        table = sum(tables, np.zeros((1, len(self.classes)))).astype(np.float32)
+        others: Terms = [pair for pair in terms if not isinstance(pair[1], np.ndarray)]
+
+        def at(rows: Ints) -> Floats:
+            if self.graph is None or len(table) == 1:
+                return add_terms(self.zeros(rows), [(1, table), *others], rows)
+            return add_terms(
+                np.asarray(self.graph.at(table, rows), order=self._order), others, rows
+            )
+
+        return at
 
     def _second_opinion(
         self, prediction: Codes, verdicts: Codes, score: Floats | None
@@ -126,7 +140,7 @@ class Predictors:
         vote = Vote(outputs.prediction, rarity[outputs.prediction])
         missed = Prior(0.3 if outputs.proba is None else 0, 0.3)
         return [
-            Predictor([(1, lambda rows: rarity[:, None]), (-1, vote)], missed),
+            Predictor([(1, rarity[None]), (-1, vote)], missed),
             Predictor([(1, vote)], Prior(0, 0.3)),
         ]
 
@@ -138,8 +152,7 @@ class Predictors:
         codes = np.nan_to_num(own.labels).astype(np.intp)
         table = graph.anchor_shares(codes, strength, len(self.classes))
         return [
-            Predictor([(1, partial(graph.at, graph.diffuse(table, n))), (-1, own)], AGREEMENT_PRIOR)
-            for n in steps
+            Predictor([(1, graph.diffuse(table, n)), (-1, own)], AGREEMENT_PRIOR) for n in steps
         ]
 
 
@@ -169,7 +182,7 @@ class Opinion:
         self.log_odds = np.where(self.unscored, blind_odds, log_odds)
         # From the prediction alone: errors fall on classes in proportion to their size.
         log_share, self._log_rest = np.log(self.share), log_rest
-        sizes, lead = (1, lambda rows: log_share[:, None]), log_rest - log_share[prediction]
+        sizes, lead = (1, log_share[None]), log_rest - log_share[prediction]
         self.blind: Terms = [sizes, (1, Vote(prediction, blind_odds + lead))]
         self._by_score: Terms = [sizes, (1, Vote(prediction, self.log_odds + lead))]
         self.scored: Terms = self._by_score if self._proba is None else [(1, self._by_proba)]

@@ -25,9 +25,10 @@ class Posterior(NamedTuple):
     log_evidence: float  # by Laplace's approximation
 
 
-def softmax(logits: Floats) -> Floats:
-    chances: Floats = np.exp(np.maximum(logits - logits.max(0), -40))
-    chances /= chances.sum(0)
+def softmax(logits: Floats, total: float = 1.0) -> Floats:
+    chances: Floats = logits - logits.max(0)
+    np.exp(np.maximum(chances, -40, out=chances), out=chances)
+    chances /= chances.sum(0) / total
     return chances
 
 
