@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+import pytest
 from scipy.special import expit
 from sklearn.metrics import average_precision_score, balanced_accuracy_score, f1_score, recall_score
 
@@ -136,3 +137,18 @@ def test_small_classes_may_be_far_worse_than_a_uniform_sample_shows():
     true = f1_score(truth, prediction, average="macro")
     results = uniform_studies(prediction, truth, 150, "macro_f1")
     assert_cover(true, *results, misses=3, widest=0.8)
+
+
+@pytest.mark.parametrize("is_reviewed", [False, True], ids=["a labeled frame", "a review"])
+def test_a_long_tail_is_allowed_for_where_the_frame_is_all_the_sampling_error(is_reviewed):
+    errors, results = np.random.default_rng(0).lognormal(size=2000), []
+    for seed in range(20):
+        size = None if is_reviewed else 100
+        pool, options = {"prediction": np.zeros(2000)}, {"metric": "mae", "frame_size": size}
+        study = labeled(pool, errors.tolist(), 100, rng=seed, **options)
+        if is_reviewed:
+            ids = study.ask(100, review=True)["id"].to_pylist()
+            study.tell(ids, errors[ids], review=True)
+        results.append(study.estimate())
+    assert_cover(errors.mean(), *results, misses=2, widest=1.7)
+    assert all(one.high - one.value > one.value - one.low for one in results)

@@ -109,6 +109,10 @@ def interval(draws, frame, adds, f, about=lambda row: True, power=0, scale=None,
     m_h = (np.bincount(stratum, best) / n_h)[stratum]
     q = (d - 1) * (n_h / np.maximum(n_h - 1, 1))[stratum]
     V += max(np.sum(q * d * (v + (best - m_h) ** 2)), q @ square(*M, m_h))
+    z_best = np.where(answered[:, None], known, mean(*b))
+    z_h = np.array([z_best[stratum == h].mean(0) for h in range(len(n_h))])[stratum]
+    R = np.vstack([R, d[:, None] * (z_best - z_h)])
+    r, e = np.append(r, d * (best - m_h)), np.append(e, q * (best - m_h))
 
     # 2. How the variance grows
     surprises = np.array([[z(row, label) for label in row["surprises"]] for row in frame])
@@ -205,6 +209,10 @@ def sampled(rng):
     return pool, labels, {"frame_size": 1000}
 
 
+def sampled_numbers(rng):
+    return *numbers(rng, rows=10_000)[:2], {"frame_size": 120}
+
+
 def ratings(rng, rows=600):
     quality = rng.normal(3.5, 1, rows)
     verdict, labels = np.clip(np.rint(quality + rng.normal(0, 0.5, (2, rows))), 1, 5)
@@ -247,6 +255,7 @@ def labeled(make, metric, method, last=30):
         (ratings, "mean", 30),
         (numbers, "mae", 30),
         (numbers, "rmse", 30),
+        (sampled_numbers, "mae", 30),
     ],
 )
 def test_the_page_gives_the_studys_ends(make, metric, last, method):

@@ -65,11 +65,12 @@ def test_a_slice_may_have_rows_in_a_stratum_where_the_frame_has_none():
     truth[hidden] = 1
     region = np.where(hidden | (score > 0.398), "north", "south")
     pool, right = POOL.append_column("region", pa.array(region)), truth == (score > 0.5)
+    north = []
     for rng in range(4):
         study = fl.create_study(None, pool, features=[], keep=["region"], frame_size=FRAME, rng=rng)
         answer(study, truth, FRAME)
-        north = study.estimate_by("region")[0]
-        assert_cover(right[region == "north"].mean(), north, widest=0.8)
+        north.append(study.estimate_by("region")[0])
+    assert_cover(right[region == "north"].mean(), *north, widest=0.8)
 
 
 def test_a_threshold_may_flag_rows_that_the_frame_lacks():

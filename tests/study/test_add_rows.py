@@ -343,3 +343,15 @@ def test_added_scores_must_be_on_the_studys_scale():
     # An infinite score is the surest one, here as in the first rows.
     assert study.add_rows(scored_rows(200, score=np.inf)).n_rows == 200
     assert study._file.outputs().score[203] == 1
+
+
+def test_a_pool_that_grew_can_be_reviewed_and_then_sliced():
+    tables, truth = days([400, 300], [0.1, 0.4])
+    study = started(tables[0], frame_size=200)
+    study.add_rows(tables[1])
+    answer(study, truth, 120)
+    ids = study.ask(100, review=True)["id"].to_pylist()
+    study.tell(ids, truth[ids], review=True)
+    first, second = study.estimate_by("day")
+    assert 0.7 < first.low < accuracy(tables[:1], truth) < first.high
+    assert 0.35 < second.low < 0.6 < second.high < 0.8

@@ -201,7 +201,7 @@ class Evidence:
     def about(self, measure: Measure) -> Evidence:
         """With a frame that leaves out the parts which are known to have none of its rows."""
         masks, frame = [one.binding.absent for one in measure.parts], self.frame
-        if self._about is measure or any(mask is None for mask in masks):
+        if self._about is measure or frame.part is None or any(mask is None for mask in masks):
             return self
         is_unused = by_part(frame, np.sum([one.weight for one in measure.parts], axis=0)) == 0
         absent = np.all(np.array(masks), axis=0) & for_rows(frame, is_unused)

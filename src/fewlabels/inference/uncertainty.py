@@ -15,11 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabels.inference.judged_rows import squares_about
-from fewlabels.inference.surprises import Path, surprise_paths
+from fewlabels.inference.surprises import surprise_paths
 from fewlabels.inference.totals import Evidence, FrameShare
 from fewlabels.metrics import constants
 from fewlabels.metrics.measure import Measure
-from fewlabels.records import Floats
+from fewlabels.records import ALL, Floats, Tally
 
 # A score test shifts the ends by c**2 / 2 of the skew, where the Cornish-Fisher expansion has
 # (2 c**2 + 1) / 6. This is their ratio near 95%, and it evens the two sides' misses.
@@ -77,12 +77,13 @@ class Uncertainty:
         return moves
 
 
-class _Residuals(NamedTuple):
+class _Seen(NamedTuple):
+    """What one phase of the sample showed: the draws from the frame, or the frame itself."""
+
     variance: float
-    path: Path  # upwards, with each answer counting for more or less as its residual says
-    lowest: float  # of the answers' effects on the estimate
-    highest: float
-    each: Floats
+    residuals: Floats
+    effects: Floats  # the part of each residual that is owed to sampling
+    change: Floats  # of the totals, with each row counting for more or less as its effect says
 
 
 def critical_value(confidence_level: float) -> float:
@@ -95,12 +96,23 @@ def assess(
     """At these totals. `suspicion` is each row's assumed chance of holding a surprise."""
     gradient = measure.gradient(totals)
     mean, variance = measure.moments(evidence.beliefs, gradient)
-    seen = _residuals(evidence, measure, gradient)
     paths = surprise_paths(evidence, measure, gradient, (mean, variance), suspicion)
-    sides, changes, drifted = [], [], _drifted_growth(evidence, seen)
-    effects = (-seen.lowest, seen.highest)
+    known = evidence.known
+    mean[known.rows] = measure.contributions(known.rows, known.labels, gradient)[0]
+    drawn = _draws_seen(evidence, measure, gradient)
+    frames = [
+        _frame_seen(evidence, share, measure, gradient, (mean, variance))
+        for share in evidence.shares
+        if not share.frame.is_whole_pool and np.any(share.weight)
+    ]
+    phases = [drawn, *frames]
+    second, seen = _skew(phases)
+    change = np.sum([one.change for one in phases], axis=0) / (second or 1.0)
+    drifted = _skew([_less_drift(evidence, drawn), *frames])[1]
+    effects = [max(float((s * one.effects).max(initial=0)) for one in phases) for s in (-1, 1)]
+    sides, changes = [], []
     for sign, path, own, other in zip((-1, 1), paths, effects, effects[::-1], strict=True):
-        skew, as_seen = max(sign * seen.path.growth, sign * drifted), sign * seen.path.totals
+        skew, as_seen = max(sign * seen, sign * drifted), sign * change
         worst, surprise = (-math.inf, 0.0) if path is None else (path.growth, path.one_more)
         if measure.is_bounded:
             growth = bounded_growth(skew, worst)
@@ -111,18 +123,14 @@ def assess(
         sides.append(Side(growth, surprise))
         changes.append((as_seen, as_seen if path is None else path.totals))
 
-    known = evidence.known
-    mean[known.rows] = measure.contributions(known.rows, known.labels, gradient)[0]
-    frame = sum(_frame_variance(s, measure, gradient, mean, variance) for s in evidence.shares)
-    sampling, taper = _steadied(evidence, measure, seen.variance, variance)
-    seen_share = seen.variance / sampling if sampling else 0.0
+    frame = sum(one.variance for one in frames)
+    sampling, taper = _steadied(evidence, measure, drawn.variance, variance)
+    seen_share = drawn.variance / sampling if sampling else 0.0
     judged = evidence.judged.variance(
         measure, gradient, (mean, variance), evidence.tallies, evidence.d
     )
     both = sides[0], sides[1]
-    return Uncertainty(
-        sampling, frame, taper, both, tuple(changes), seen_share, seen.highest, judged
-    )
+    return Uncertainty(sampling, frame, taper, both, tuple(changes), seen_share, effects[1], judged)
 
 
 def bounded_growth(skew: float, surprise: float) -> float:
@@ -157,44 +165,59 @@ def _steadied(
     return sampling, taper if measure.is_bounded else -taper
 
 
-def _residuals(evidence: Evidence, measure: Measure, gradient: Floats) -> _Residuals:
+def _skew(phases: list[_Seen]) -> tuple[float, float]:
+    """The second moment, and the third over that: the variance's growth, by the errors seen."""
+    second = sum(float(one.effects @ one.residuals) for one in phases)
+    third = sum(float(one.effects**2 @ one.residuals) for one in phases)
+    return (second, third / second) if second > 0 else (0.0, 0.0)
+
+
+def _draws_seen(evidence: Evidence, measure: Measure, gradient: Floats) -> _Seen:
     draws = evidence.draws
     residuals = draws.weight * draws.residuals(measure, gradient, evidence.values)
     effects = draws.unsampled * residuals
-    second, third = float(effects @ residuals), float(effects**2 @ residuals)
     change = draws.residual_totals(measure, evidence.values, effects * draws.weight * draws.factor)
-    path = Path(third / second, change / second) if second > 0 else Path(0.0, change)
-    variance = draws.variance(np.sqrt(draws.unsampled) * residuals)
-    lowest, highest = float(effects.min(initial=0)), float(effects.max(initial=0))
-    return _Residuals(variance, path, lowest, highest, residuals)
+    return _Seen(draws.variance(np.sqrt(draws.unsampled) * residuals), residuals, effects, change)
 
 
-def _drifted_growth(evidence: Evidence, seen: _Residuals) -> float:
-    """The skew about each added part's mean residual.
+def _less_drift(evidence: Evidence, drawn: _Seen) -> _Seen:
+    """About each added part's mean residual.
 
     Beliefs that were learned on earlier rows may be off for a whole part. That is no sign of a
     long tail, since a round's number of draws in the part is fixed.
     """
     if evidence.frame.part is None:
-        return seen.path.growth
+        return drawn
     part = evidence.frame.part[evidence.draws.rows]
     group = np.unique(part * len(evidence.steps) + evidence.draws.step, return_inverse=True)[1]
-    means = np.bincount(group, seen.each) / (np.bincount(group) + constants.BELIEF_LABELS)
-    centred = seen.each - means[group] * (part > 0)
-    effects = evidence.draws.unsampled * centred
-    second, third = float(effects @ centred), float(effects**2 @ centred)
-    return third / second if second > 0 else seen.path.growth
+    means = np.bincount(group, drawn.residuals) / (np.bincount(group) + constants.BELIEF_LABELS)
+    centred = drawn.residuals - means[group] * (part > 0)
+    return drawn._replace(residuals=centred, effects=evidence.draws.unsampled * centred)
 
 
-def _frame_variance(
-    share: FrameShare, measure: Measure, gradient: Floats, mean: Floats, variance: Floats
-) -> float:
-    """Of a stratified sample: the larger of what the answers show and the beliefs imply."""
-    frame = share.frame
-    if frame.is_whole_pool or not np.any(share.weight):
-        return 0.0
-    stratum, counts, excess = share.strata
-    centre = (np.bincount(stratum, mean) / counts)[stratum]
+def _frame_seen(
+    evidence: Evidence,
+    share: FrameShare,
+    measure: Measure,
+    gradient: Floats,
+    moments: tuple[Floats, Floats],
+) -> _Seen:
+    """Of a stratified sample. Its variance is the larger of what answers show and beliefs imply."""
+    (stratum, counts, excess), (mean, variance) = share.strata, moments
+    known, beliefs, d = evidence.known, evidence.beliefs, share.weight * share.frame.d
+
+    def of_stratum(values: Floats) -> Floats:
+        means: Floats = np.bincount(stratum, values) / counts
+        return means[stratum]
+
+    centre = of_stratum(mean)
+    residuals, effects = d * (mean - centre), excess * (mean - centre)
     observed = squares_about(centre, excess, measure, gradient, share.tallies)
-    implied = float((share.weight * excess * frame.d) @ (variance + (mean - centre) ** 2))
-    return max(observed, implied)
+    implied = float((excess * d) @ variance + effects @ residuals)
+    mass = effects * d
+    mass -= of_stratum(mass)
+    change = measure.totals(Tally(known.rows, known.labels, mass[None, known.rows]))
+    mass[known.rows] = 0
+    if len(beliefs.labels):
+        change = change + measure.totals(Tally(ALL, beliefs.labels, beliefs.probability * mass))
+    return _Seen(max(observed, implied), residuals, effects, change)
