@@ -43,6 +43,16 @@ def test_average_precision_reaches_down_though_its_formula_turns_back():
     assert width(estimate) < 0.38
 
 
+def test_average_precision_holds_with_few_positives_and_draws_aimed_elsewhere():
+    rng = np.random.default_rng(0)
+    score = expit(2 * rng.normal(size=1500) - 4.5)
+    truth = (rng.random(1500) < score).astype(int)
+    pool = {"prediction": (score > 0.5).astype(int), "score": score}
+    studies = (labeled(pool, truth.tolist(), 60, features=[], rng=seed) for seed in range(30))
+    results = [study.estimate("average_precision") for study in studies]
+    assert_cover(average_precision_score(truth, score), *results, misses=3, widest=0.8)
+
+
 def test_an_average_over_classes_that_the_model_seldom_predicts():
     rng = np.random.default_rng(0)
     share = np.arange(1.0, 31) ** -1.5

@@ -81,7 +81,8 @@ class Interval:
         if self.measure.has_thin_ratios:  # a value that was read off the tangent errs along it
             least = self.uncertainty.margins(critical, with_poisson=False)
         low, high = map(self._end, (-1, 1), margins, moves, least)
-        return low, high
+        normal_margin = critical * self.uncertainty.variance**0.5
+        return self.measure.allowed_ends((low, high), self.value, normal_margin)
 
     def _end(self, sign: int, margin: float, move: Floats, least: float) -> float:
         """By the formula at the moved totals, which for a ratio is close to Fieller's rule."""

@@ -161,6 +161,10 @@ class Measure(ABC):
         """For a metric that is not smooth: its interval, from those of other measures."""
         return None
 
+    def allowed_ends(self, ends: Ends, value: float, normal_margin: float) -> Ends:
+        """The usual ends, moved out where they are known to fall short for this metric."""
+        return ends
+
     def denominator(self) -> Floats | None:
         """For a share of some rows that are known without labels, those rows' weights."""
         return None

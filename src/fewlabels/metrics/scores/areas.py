@@ -11,7 +11,7 @@ import numpy as np
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.base import Metric, Words
 from fewlabels.metrics.confusion import PRECISION
-from fewlabels.metrics.measure import Binding, Measure, ratio
+from fewlabels.metrics.measure import Binding, Ends, Measure, ratio
 from fewlabels.metrics.scores.ranking import Ranked, from_here_down, stands_for
 from fewlabels.records import Bools, Floats
 
@@ -80,6 +80,19 @@ class AveragePrecision(Ranked):
         of_inside = precision + from_here_down(share) - share * lone - area
         of_every = share * lone - from_here_down(share * precision)
         return area, of_inside / n_inside, of_every / n_inside
+
+    def allowed_ends(self, ends: Ends, value: float, normal_margin: float) -> Ends:
+        """At least Wilson's, for a share with this variance.
+
+        Few positives each move the area by jumps, which the formula at moved totals understates.
+        """
+        middle = float(np.clip(ends, 0, 1).mean())  # unlike the value, it is seldom 0 or 1
+        if self.averages_classes or not (0 < middle < 1 and 0 <= value <= 1):
+            return ends
+        pull = normal_margin**2 / (middle * (1 - middle))  # c**2 over the effective labels
+        centre, reach = value + pull / 2, (pull * value * (1 - value) + pull**2 / 4) ** 0.5
+        low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
+        return min(ends[0], low), max(ends[1], high)
 
 
 @dataclass(frozen=True)
