@@ -1,4 +1,8 @@
-"""The objects of a JSON file, one at a time: one a line, one after another, or in an array."""
+"""The objects of a JSON file, one at a time: one a line, one after another, or in an array.
+
+Python's decoder reads them all. Arrow's refuses an array, and a key whose values differ in type;
+ijson refuses NaN, and integers past 64 bits.
+"""
 
 from __future__ import annotations
 

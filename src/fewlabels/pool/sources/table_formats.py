@@ -1,4 +1,7 @@
-"""Folders whose files are not simply the rows: a log says which of them count."""
+"""Folders whose files are not simply the rows: a log says which of them count.
+
+Their files are sound Parquet, so only the log's name can stop deleted rows from being read.
+"""
 
 from __future__ import annotations
 
