@@ -7,10 +7,10 @@ they say otherwise. A label is coded in the way of its label type: see `Code`.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,8 @@ Bools = NDArray[np.bool_]
 Codes = NDArray[Any]  # coded labels: integers, floats, or objects if any is a `Compound`
 Label = str | int | float | bool
 Cells = Callable[[str], Any]  # a row's value in a column
+T = TypeVar("T")
+Cache = dict[Any, Any]
 ScoreKind = Literal["probability", "confidence", "margin"]
 
 CANT_TELL = math.nan  # the code of that answer
@@ -41,6 +43,15 @@ Code = Any  # a coded label: a number, `CANT_TELL` or a `Compound`
 
 def is_cant_tell(codes: Code | Codes) -> Any:
     return codes != codes  # as NaN alone is
+
+
+def cached(cache: Cache, name: Hashable, version: Any, make: Callable[[], T]) -> T:
+    """`make()`, made again only when the version has changed."""
+    entry = cache.get(name)
+    if entry is None or entry[0] != version:
+        entry = cache[name] = (version, make())
+    value: T = entry[1]
+    return value
 
 
 def of_rows(array: NDArray[Any], rows: Ints | slice) -> NDArray[Any]:
@@ -157,7 +168,11 @@ class Outputs:
     item_scores: Floats | None = None  # where predictions are lists: one for each item of each
     lengths: Floats | None = None  # of the texts, where items are places in them
     members: Members | None = None  # where each row is a group
-    cache: dict[str, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
+    cache: Cache = field(default_factory=dict, init=False, compare=False, repr=False)
+
+    def kept(self, name: Hashable, make: Callable[[], T], version: Any = None) -> T:
+        """What is derived from these outputs, and which the next cell of a table needs again."""
+        return cached(self.cache, name, version, make)
 
     def given(self) -> Codes:
         """The predictions, with `CANT_TELL` where there is no verdict."""

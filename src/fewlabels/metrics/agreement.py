@@ -8,9 +8,9 @@ import numpy as np
 
 from fewlabels.metrics.base import Metric, Words
 from fewlabels.metrics.confusion import RECALL, ConfusionMetric, Counts
-from fewlabels.metrics.measure import Array, Binding, Measure, Rows, ratio
+from fewlabels.metrics.measure import Array, Binding, ByTerms, Measure, ratio
 from fewlabels.questions.scale import Scale
-from fewlabels.records import Codes, Floats, Tally
+from fewlabels.records import Codes, Floats, Ints
 
 _ALL_ALIKE = "the labels and the verdicts are all one and the same"
 
@@ -31,7 +31,7 @@ def _kappa(c: Counts) -> Array:
     return 1 - ratio(c.fp.sum(-1) * c.actual.sum(-1), apart_by_chance)
 
 
-class WeightedKappa(Measure):
+class WeightedKappa(ByTerms):
     """Totals: the weight, then its sums of y, p, y^2 + p^2 and (y - p)^2, for label and verdict.
 
     Both are taken from the middle of the scale, which keeps the sums small.
@@ -41,19 +41,10 @@ class WeightedKappa(Measure):
     limits = (-1.0, 1.0)
     undefined = _ALL_ALIKE
 
-    def _terms(self, rows: Rows, labels: Codes) -> list[Floats]:
+    def terms(self, rows: Ints, labels: Codes) -> list[Floats]:
         middle = sum(self.label_type.limits) / 2
         y, p = labels - middle, self.outputs.prediction[rows] - middle
         return [np.ones(1), y, p, y**2 + p**2, (y - p) ** 2]
-
-    def totals(self, tally: Tally) -> Floats:
-        mass = tally.mass * self.weight[tally.rows]
-        return np.array([(mass * term).sum() for term in self._terms(tally.rows, tally.labels)])
-
-    def contributions(self, rows: Rows, labels: Codes, gradient: Floats) -> Floats:
-        terms = zip(gradient, self._terms(rows, labels), strict=True)
-        weighted: Floats = sum(slope * term for slope, term in terms) * self.weight[rows]
-        return weighted
 
     def formula(self, totals: Array) -> Array:
         n, y, p, squares, apart = np.moveaxis(totals, -1, 0)

@@ -38,13 +38,6 @@ class Counts(NamedTuple):
     beta: float
     weightless: Bools | bool = False  # met on rows of weight 0, which scikit-learn averages over
 
-    @classmethod
-    def of(cls, totals: Array, beta: float, weightless: Bools | bool = False) -> Counts:
-        """Views of the totals, which are `n`, and then `tp`, `fp` and `fn` of each class."""
-        width = totals.shape[-1] // 3
-        tp, fp, fn = (totals[..., 1 + k * width : 1 + (k + 1) * width] for k in range(3))
-        return cls(totals[..., :1], tp, fp, fn, beta, weightless)
-
     @property
     def actual(self) -> Array:
         return self.tp + self.fn
@@ -298,55 +291,67 @@ CONFUSION_METRICS = (
 )
 
 
-def drop_imagined_classes(counts: Counts, seen: Counts) -> None:
-    """In place. Beliefs alone must not bring a class into an average."""
-    counts.fn[(counts.predicted == 0) & (seen.actual == 0)] = 0
+class ByCounts(Measure):
+    """Totals: the weight of the rows that can be labeled, then the classes' tp, fp and fn."""
+
+    def counts(self, totals: Array) -> Counts:
+        """Views of the totals."""
+        width, beta = totals.shape[-1] // 3, self.binding.options.get("beta", 1.0)
+        tp, fp, fn = (totals[..., 1 + k * width : 1 + (k + 1) * width] for k in range(3))
+        return Counts(totals[..., :1], tp, fp, fn, beta, self.binding.weightless_classes)
+
+    def feasible(self, totals: Floats, known: Floats) -> Floats:
+        counts = self.counts(totals := np.maximum(totals, known))
+        if self.averages_classes:  # beliefs alone must not bring a class into it
+            counts.fn[(counts.predicted == 0) & (self.counts(known).actual == 0)] = 0
+        return totals
+
+    def between(self, known: Floats, rest: float, predicted: Floats, missed: Floats) -> Ends:
+        """With the rest of the predictions all wrong beside so many misses, and all right."""
+        none = 0 * predicted
+        low = self.value(known + np.concatenate([[rest], none, predicted, missed]))
+        high = self.value(known + np.concatenate([[rest], predicted, none, none]))
+        low, high = (high, low) if self.direction < 0 else (low, high)
+        return float(np.fmax(low, 0.0)), float(np.fmin(high, 1.0))
+
+    def allowances(
+        self,
+        of_class: Formula,
+        totals: Floats,
+        known: Floats,
+        unbiased: Floats,
+        keeps_hits: Bools | bool = True,
+    ) -> Ends:
+        """Down and up, for the classes that an average has: those with few labels, and those with
+        no miss seen, which may have none.
+        """
+        counts = self.counts
+
+        def bearing(c: Counts) -> Floats:
+            own: dict[Formula, Floats] = {precision: c.predicted, recall: c.actual}
+            rows = own.get(of_class, (c.predicted + c.actual) / 2)
+            return rows[self.averaged(totals)]
+
+        values = of_class(counts(totals))[self.averaged(totals)]
+        down, up = doubt_of_classes(self, values, bearing(counts(known)), bearing(counts(totals)))
+        none, reached, has_no_miss = totals.copy(), totals.copy(), counts(known).fn == 0
+        counts(none).fn[has_no_miss] = 0
+        # Where a class's hits may fall with its misses, the tangent is flat and goes no further.
+        counts(reached).fn[has_no_miss & keeps_hits] = 0
+        gain = self.value(none) - self.value(totals)
+        unreached = gain - self.slope(totals, reached - totals)
+        # Hits that were believed and not found lower this tangent, but not the one with no misses.
+        apart = gain + self.slope(none, unbiased - none) - self.slope(totals, unbiased - totals)
+        return down, up + float(np.nanmax([unreached, apart, 0]))
 
 
-def class_allowances(
-    measure: Measure,
-    of_class: Formula,
-    counts: Callable[[Array], Counts],
-    totals: Floats,
-    known: Floats,
-    unbiased: Floats,
-    keeps_hits: Bools | bool = True,
-) -> Ends:
-    """Down and up, for the classes that an average has: those with few labels, and those with no
-    miss seen, which may have none.
-    """
-
-    def bearing(c: Counts) -> Floats:
-        both = (c.predicted + c.actual) / 2
-        rows = c.predicted if of_class is precision else c.actual if of_class is recall else both
-        return rows[measure.averaged(totals)]
-
-    values = of_class(counts(totals))[measure.averaged(totals)]
-    down, up = doubt_of_classes(measure, values, bearing(counts(known)), bearing(counts(totals)))
-    none, reached, has_no_miss = totals.copy(), totals.copy(), counts(known).fn == 0
-    counts(none).fn[has_no_miss] = 0
-    # Where a class's hits may fall with its misses, the tangent is flat, and reaches no further.
-    counts(reached).fn[has_no_miss & keeps_hits] = 0
-    gain = measure.value(none) - measure.value(totals)
-    unreached = gain - measure.slope(totals, reached - totals)
-    # Hits that were believed and not found lower this tangent, but not the one with no misses.
-    apart = gain + measure.slope(none, unbiased - none) - measure.slope(totals, unbiased - totals)
-    return down, up + float(np.nanmax([unreached, apart, 0]))
-
-
-class Confusion(Measure):
-    """Totals: the weight of the rows that can be labeled, then tp, fp and fn of each class."""
-
+class Confusion(ByCounts):
     def __init__(self, metric: ConfusionMetric, binding: Binding) -> None:
         super().__init__(metric.name, binding)
-        self.metric, self.beta = metric, binding.options.get("beta", 1.0)
-        self.n_totals = 1 + 3 * self.n_classes
+        self.metric, self.n_totals = metric, 1 + 3 * self.n_classes
         self.averages_classes = self.has_thin_ratios = metric.average is not None
         self.limits, self.undefined = (metric.lowest, 1.0), metric.undefined
         self.direction, self.needs_labels = metric.direction, metric.needs_labels
-
-    def counts(self, totals: Array) -> Counts:
-        return Counts.of(totals, self.beta, self.binding.weightless_classes)
 
     def _by_class(self, codes: Codes, mass: Floats) -> Floats:
         sums = np.bincount(codes.ravel().astype(np.intp), mass.ravel(), self.n_classes)
@@ -372,12 +377,6 @@ class Confusion(Measure):
     def formula(self, totals: Array) -> Array:
         return self.metric.formula(self.counts(totals))
 
-    def feasible(self, totals: Floats, known: Floats) -> Floats:
-        totals = np.maximum(totals, known)
-        if self.averages_classes:
-            drop_imagined_classes(self.counts(totals), self.counts(known))
-        return totals
-
     def share_among(self, totals: Floats) -> float | None:
         if self.metric.among is None:
             return None
@@ -390,24 +389,17 @@ class Confusion(Measure):
         if not self.metric.monotone:
             return self.limits
         predicted = self._predicted(unknown)
-        rest, none = max(unknown @ self.weight, predicted.sum()), 0 * predicted
-        low = self.value(known + np.concatenate([[rest], none, predicted, rest - predicted]))
-        high = self.value(known + np.concatenate([[rest], predicted, none, none]))
-        low, high = (high, low) if self.direction < 0 else (low, high)
-        return float(np.fmax(low, 0.0)), float(np.fmin(high, 1.0))
+        rest = float(max(unknown @ self.weight, predicted.sum()))
+        return self.between(known, rest, predicted, rest - predicted)
 
     def rare_tail(self, d: Floats) -> Bools | None:
         return rare_tail(self, d) if self.metric.counts_misses else None
 
-    def unseen_classes(
-        self, totals: Floats, known: Floats, unbiased: Floats
-    ) -> tuple[float, float]:
+    def unseen_classes(self, totals: Floats, known: Floats, unbiased: Floats) -> Ends:
         if self.metric.average is None:
             return 0.0, 0.0
         value, counts, seen = self.value(totals), self.counts(totals), self.counts(known)
-        down, up = class_allowances(
-            self, self.metric.average[0], self.counts, totals, known, unbiased, seen.tp > 0
-        )
+        down, up = self.allowances(self.metric.average[0], totals, known, unbiased, seen.tp > 0)
         n_counted = np.count_nonzero((counts.predicted + counts.actual > 0) | counts.weightless)
         n_more = float(len(self.label_type.offered) - n_counted)
         if not self.binding.classes_are_declared:  # one that nobody foresaw speaks of others

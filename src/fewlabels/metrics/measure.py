@@ -6,8 +6,8 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, TypeVar
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,6 @@ from fewlabels.records import ALL as ALL
 from fewlabels.records import Beliefs, Bools, Codes, Floats, Ints, Outputs, Tally
 from fewlabels.results import Note
 
-T = TypeVar("T")
 Array = NDArray[Any]  # real, or complex while a gradient is taken
 Rows = Ints | slice
 Ends = tuple[float, float]
@@ -138,7 +137,7 @@ class Measure(ABC):
         """Estimated totals, moved to where the known labels allow them to be."""
         return totals
 
-    def bounds(self, known: Floats, unknown: Floats) -> tuple[float, float]:
+    def bounds(self, known: Floats, unknown: Floats) -> Ends:
         """The values still possible when each row has `unknown` unlabeled pool rows behind it."""
         return self.limits
 
@@ -181,9 +180,7 @@ class Measure(ABC):
         """What must be measured too, for this one to have an interval."""
         return []
 
-    def unseen_classes(
-        self, totals: Floats, known: Floats, unbiased: Floats
-    ) -> tuple[float, float]:
+    def unseen_classes(self, totals: Floats, known: Floats, unbiased: Floats) -> Ends:
         """How far down and up an average could move, were it over other classes than it seems.
 
         It is linearised at `totals`, which are the `unbiased` ones, smoothed.
@@ -210,7 +207,8 @@ class Measure(ABC):
 
     def wrong_labels(self, error: float = 0.0) -> Codes:
         """For each row, a label that makes the model wrong: by `error`, if errors have a size."""
-        return self._kept(self.label_type.wrong_labels, self.positive, error)
+        make = partial(self.label_type.wrong_labels, self.outputs.prediction, self.positive, error)
+        return self.outputs.kept("wrong", make, (self.label_type, self.positive, error))
 
     def surprising_error(self, known: Tally) -> float:
         """The size of an error that the sample may well have missed; 0 if errors have none."""
@@ -228,7 +226,8 @@ class Measure(ABC):
         With many classes they are spread evenly over those, not piled on the worst one.
         """
         prediction, error = self.outputs.prediction, self.surprising_error(known)
-        others = self._kept(self.label_type.other_labels, error)[0]
+        make = partial(self.label_type.other_labels, prediction, error)
+        others = self.outputs.kept("others", make, (self.label_type, error))[0]
         usual = self.label_type.nearest_labels(prediction)
         return np.vstack([usual, self.wrong_labels(error), others])
 
@@ -246,14 +245,6 @@ class Measure(ABC):
         """The `surprises` as this measure reads them most quickly. Rows may share them."""
         few = self.label_type.few_labels()
         return self.surprises(known) if few is None else few
-
-    def _kept(self, make: Callable[..., T], *options: Any) -> T:
-        """`make(prediction, *options)`, which the next cell of a table often needs again."""
-        cache, key = self.outputs.cache, (self.label_type, options)
-        if cache.get(make.__name__, [None])[0] != key:
-            cache[make.__name__] = key, make(self.outputs.prediction, *options)
-        kept: T = cache[make.__name__][1]
-        return kept
 
     def numbers(self, rows: Rows) -> Ints:
         return np.arange(len(self.weight))[rows] if isinstance(rows, slice) else rows
@@ -303,6 +294,40 @@ class Measure(ABC):
         mean = np.einsum("sn,sn->n", beliefs.probability, values)
         values = values - mean
         return mean, np.einsum("sn,sn,sn->n", beliefs.probability, values, values)
+
+
+class Quotient(Measure):
+    """The second total over the first. Neither falls as labels come in."""
+
+    n_totals = 2
+
+    def formula(self, totals: Array) -> Array:
+        return ratio(totals[..., 1], totals[..., 0])
+
+    def feasible(self, totals: Floats, known: Floats) -> Floats:
+        return np.maximum(totals, known)
+
+    def bounds(self, known: Floats, unknown: Floats) -> Ends:
+        """Where each row adds from 0 to 1."""
+        rest, (first, second, *_) = unknown @ self.weight, np.eye(self.n_totals)
+        return self.value(known + rest * first), self.value(known + rest * (first + second))
+
+
+class ByTerms(Measure):
+    """One with few totals, so that each row's `z` can be written out."""
+
+    @abstractmethod
+    def terms(self, rows: Ints, labels: Codes) -> Iterable[Array]:
+        """For each total, what each (candidates, rows) label adds at a weight of 1."""
+
+    def totals(self, tally: Tally) -> Floats:
+        mass, rows = tally.mass * self.weight[tally.rows], self.numbers(tally.rows)
+        return np.array([(mass * term).sum() for term in self.terms(rows, tally.labels)])
+
+    def contributions(self, rows: Rows, labels: Codes, gradient: Floats) -> Floats:
+        terms = zip(gradient, self.terms(self.numbers(rows), labels), strict=True)
+        weighted: Floats = sum(slope * term for slope, term in terms) * self.weight[rows]
+        return weighted
 
 
 def picked(rows: Bools) -> Rows:

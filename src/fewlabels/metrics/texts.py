@@ -7,14 +7,14 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.base import Metric, Words
 from fewlabels.metrics.lists.imagined import N_IMAGINED, Imagination, Lattice, are_imagined
-from fewlabels.metrics.measure import Array, Binding, Measure, Rows, ratio
+from fewlabels.metrics.measure import Array, Binding, ByTerms, Ends, Measure, Quotient
 from fewlabels.questions.text import ALL_WRONG, Text, contents, edits
 from fewlabels.records import Codes, Floats, Ints, Outputs, Tally
 from fewlabels.results import Note
@@ -50,10 +50,8 @@ class Edits(Imagination):
 
     @classmethod
     def of(cls, outputs: Outputs, first: Outputs, by_words: bool, ignore: Sequence[str]) -> Edits:
-        if (key := f"edits {by_words} {ignore}") not in outputs.cache:
-            outputs.cache[key] = cls(outputs, first, by_words, ignore)
-        kept: Edits = outputs.cache[key]
-        return kept
+        make = partial(cls, outputs, first, by_words, ignore)
+        return outputs.kept(f"edits {by_words} {ignore}", make)
 
     def _split(self, text: str) -> Sequence[str]:
         if "case" in self._ignore:
@@ -121,10 +119,9 @@ class Edits(Imagination):
         return found
 
 
-class TextMeasure(Measure):
+class TextMeasure(ByTerms, Quotient):
     """Totals: the labels' length and the edits; or all rows, and those with no edit."""
 
-    n_totals = 2
     undefined = "no labeled row has any text"
     has_bounded_leads = True  # two texts' edits differ by no more than those between them
     longest = 0.0  # of the true texts, if the user knows: a prediction may have been cut short
@@ -155,32 +152,13 @@ class TextMeasure(Measure):
         first = self.binding.first_outputs or self.outputs
         return Edits.of(self.outputs, first, by_words, self._ignore)
 
-    def _terms(self, rows: Rows, labels: Codes) -> Floats:
-        own = self._edits(self.metric.by_words)
-        terms = own.counts(self.numbers(rows), labels, self.longest)[::-1]
-        if self.metric.is_exact:
-            terms[0], terms[1] = 1, terms[1] == 0
-        weighted: Floats = terms * self.weight[rows]
-        return weighted
+    def terms(self, rows: Ints, labels: Codes) -> Sequence[Array]:
+        wrong, length = self._edits(self.metric.by_words).counts(rows, labels, self.longest)
+        return (np.ones(1), wrong == 0) if self.metric.is_exact else (length, wrong)
 
-    def totals(self, tally: Tally) -> Floats:
-        totals: Floats = np.einsum("tsn,sn->t", self._terms(tally.rows, tally.labels), tally.mass)
-        return totals
-
-    def contributions(self, rows: Rows, labels: Codes, gradient: Floats) -> Floats:
-        return np.tensordot(gradient, self._terms(rows, labels), 1)
-
-    def formula(self, totals: Array) -> Array:
-        return ratio(totals[..., 1], totals[..., 0])
-
-    def feasible(self, totals: Floats, known: Floats) -> Floats:
-        return np.maximum(totals, known)
-
-    def bounds(self, known: Floats, unknown: Floats) -> tuple[float, float]:
-        rest = float(unknown @ self.weight)
-        if rest and not self.metric.is_exact:
-            return self.limits
-        return self.value(known + np.array([rest, 0])), self.value(known + rest)
+    def bounds(self, known: Floats, unknown: Floats) -> Ends:
+        is_open = unknown @ self.weight and not self.metric.is_exact
+        return self.limits if is_open else super().bounds(known, unknown)
 
     def imagination(self) -> Imagination:
         return self._edits(self.metric.by_words)

@@ -14,6 +14,7 @@ from fewlabels.pool.roles.outputs import main_outputs, read_outputs, read_weight
 from fewlabels.questions.base import BadLabel, LabelType
 from fewlabels.records import (
     Bools,
+    Cache,
     Cells,
     Code,
     Features,
@@ -23,6 +24,7 @@ from fewlabels.records import (
     Ints,
     Label,
     Outputs,
+    cached,
     is_cant_tell,
 )
 from fewlabels.store import designs, rows
@@ -37,7 +39,6 @@ if TYPE_CHECKING:
     from fewlabels.pool.features.build import FittedFeatures
 
 T = TypeVar("T")
-Cache = dict[Hashable, Any]
 CACHED_FITS, SMALL_FIT_ROWS = 40, 10_000
 
 
@@ -58,14 +59,6 @@ class Kept:
         if fit.rows is not None and len(fit.rows) <= SMALL_FIT_ROWS:
             self._small_fits[number] = fit
         return fit
-
-
-def cached(cache: Cache, name: Hashable, version: Any, make: Callable[[], T]) -> T:
-    entry = cache.get(name)
-    if entry is None or entry[0] != version:
-        entry = cache[name] = (version, make())
-    value: T = entry[1]
-    return value
 
 
 class StudyRows:

@@ -10,8 +10,8 @@ from itertools import takewhile
 from fewlabels.inference.review.beliefs import expert_beliefs, gather_clues
 from fewlabels.inference.review.phases import review_history
 from fewlabels.inference.totals import Evidence
-from fewlabels.records import Beliefs, History, Labels, Verdicts
-from fewlabels.snapshot.rows import Kept, StudyRows, cached
+from fewlabels.records import Beliefs, History, Labels, Verdicts, cached
+from fewlabels.snapshot.rows import Kept, StudyRows
 from fewlabels.snapshot.verdicts import as_verdicts
 from fewlabels.store import designs, draws, events, phases, rows
 from fewlabels.store.database import Database

@@ -13,9 +13,10 @@ import pyarrow as pa
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.label_means import ALL_PASS
 from fewlabels.questions.lists.groups import Groups, as_lists
+from fewlabels.records import Cache
 from fewlabels.snapshot.members import sizes_of
 from fewlabels.snapshot.passing import AllQuestions
-from fewlabels.snapshot.rows import Cache, Kept, StudyRows
+from fewlabels.snapshot.rows import Kept, StudyRows
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store import (
     events,

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from fewlabels import records
 from fewlabels.methods.base import Task
 
 T = TypeVar("T")
@@ -18,8 +19,5 @@ def cached(task: Task, build: Callable[[Task], T]) -> T:
     columns = [task.hint, *(c for m in task.models for c in (m.prediction, m.score, m.has_verdict))]
     checksums = [None if c is None else zlib.crc32(np.ascontiguousarray(c).data) for c in columns]
     stamp = (task.n_rows, task.n_classes, checksums)
-    key = f"{build.__module__}.{build.__qualname__}"
-    if key not in task.cache or task.cache[key][0] != stamp:
-        task.cache[key] = (stamp, build(task))
-    result: T = task.cache[key][1]
-    return result
+    name = f"{build.__module__}.{build.__qualname__}"
+    return records.cached(task.cache, name, stamp, lambda: build(task))

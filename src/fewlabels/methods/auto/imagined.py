@@ -15,7 +15,6 @@ from fewlabels.methods.auto.space import coordinates
 from fewlabels.methods.auto.stack import Posterior, Prior, softmax, weigh
 from fewlabels.methods.base import Task
 from fewlabels.metrics.lists.imagined import IMAGINED
-from fewlabels.metrics.measure import ALL
 from fewlabels.records import Beliefs, Floats, Ints, Outputs
 
 MOST_LABELS, MOST_MODELS = 2000, 6
@@ -72,8 +71,7 @@ def believe_imagined(task: Task, rows: Ints, values: Floats) -> Beliefs:
     if known.points is not None and len(rows) >= FEWEST_TO_LEARN:
         surprises = seen[:2, 0] - seen[:2, 0].mean(1, keepdims=True)
         learner = learners.by_distance(known.points, rows, surprises, LEARNER_NOISE)
-        guesses = learner.guess(ALL)
-        guesses[:, rows] = learner.held_out
+        guesses = learner.everywhere(rows)
         slopes, priors = np.concatenate([slopes, guesses[:, None]], axis=1), [*priors, LEARNER]
     shapes = np.concatenate([seen, known.shapes[:, :, rows]], axis=1)
     crossed = shapes[:2, None] * slopes[:, :, None, rows]

@@ -11,7 +11,6 @@ from fewlabels.methods.auto.leniency import of_amounts
 from fewlabels.methods.auto.stack import Prior, softmax, weigh
 from fewlabels.methods.auto.values import believe_values
 from fewlabels.methods.base import Task
-from fewlabels.metrics.measure import ALL
 from fewlabels.records import Beliefs, Floats, Ints, Outputs
 
 MOST_POINTS = 11
@@ -26,10 +25,7 @@ def _guesses(task: Task, rows: Ints, standard: Floats) -> Floats:
     leniency, expected = cached(task, of_amounts)
     guesses = expected.astype(np.float64)
     if len(rows) >= FEWEST_TO_LEARN:
-        learner = leniency.learn(rows, (standard - guesses[rows])[None])
-        learned = learner.guess(ALL)[0]
-        learned[rows] = learner.held_out[0]
-        guesses += learned
+        guesses += leniency.learn(rows, (standard - guesses[rows])[None]).everywhere(rows)[0]
     return guesses
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from fewlabels.methods.auto.graph import AnchorGraph
 from fewlabels.methods.auto.space import squared_lengths
-from fewlabels.metrics.measure import Rows
+from fewlabels.metrics.measure import ALL, Rows
 from fewlabels.records import Floats, Ints
 
 MOST_TAUGHT = 2000  # a learner's cost grows with the cube of its labels
@@ -25,6 +25,12 @@ class Learner(NamedTuple):
     held_out: Floats  # (columns, labeled rows): each guess made without that row's label
     guess: Callable[[Rows], Floats]  # (columns, rows)
     table: Floats | None = None  # (anchors, columns), if the guesses are the graph's reading of it
+
+    def everywhere(self, rows: Ints) -> Floats:
+        """For all rows, given the labeled ones."""
+        guesses = self.guess(ALL)
+        guesses[:, rows] = self.held_out
+        return guesses
 
 
 def by_distance(points: Floats, rows: Ints, targets: Floats, noise: float = 1.0) -> Learner:

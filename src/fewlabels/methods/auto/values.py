@@ -11,7 +11,6 @@ from fewlabels.methods.auto.cache import cached
 from fewlabels.methods.auto.space import coordinates, squared_lengths
 from fewlabels.methods.auto.stack import Prior
 from fewlabels.methods.base import Task
-from fewlabels.metrics.measure import ALL
 from fewlabels.records import Beliefs, Floats, Ints
 
 MOST_MODELS = 5
@@ -99,9 +98,7 @@ def _regress(points: Floats | None, columns: Columns, rows: Ints, targets: Float
         left = np.clip(targets - fitted[rows], -3, 3)
         learner = learners.by_distance(points, rows, left[None], LEARNER_NOISE)
         if (weight := _robust_weights(learner.held_out, left, [LEARNER_PRIOR])[0]) > 0:
-            guesses = learner.guess(ALL)[0]
-            guesses[rows] = learner.held_out[0]
-            fitted += weight * guesses
+            fitted += weight * learner.everywhere(rows)[0]
     return fitted
 
 

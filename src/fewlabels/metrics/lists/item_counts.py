@@ -31,14 +31,6 @@ _ROW_BITS, _BLOCK = 24, 2048
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-def item_counts(label_type: ItemList, outputs: Outputs, first: Outputs) -> ItemCounts:
-    """Kept with the outputs, since imagining labels is the slow part."""
-    if "counts" not in outputs.cache:
-        outputs.cache["counts"] = ItemCounts(label_type, outputs, first)
-    counts: ItemCounts = outputs.cache["counts"]
-    return counts
-
-
 def _mixed(rows: Ints, keys: Ints) -> Any:
     """One number for an item of a row. They rise with the rows, which makes searches quick."""
     checksum = keys.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(_ROW_BITS)

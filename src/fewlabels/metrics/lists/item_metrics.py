@@ -12,21 +12,22 @@ import numpy as np
 from fewlabels.metrics.averages import fall_by_more_classes
 from fewlabels.metrics.base import Metric, Words
 from fewlabels.metrics.confusion import (
+    ByCounts,
     Counts,
-    class_allowances,
-    drop_imagined_classes,
     fbeta,
     precision,
     recall,
 )
 from fewlabels.metrics.lists.imagined import IMAGINED, Imagination, are_imagined
-from fewlabels.metrics.lists.item_counts import ItemCounts, item_counts
+from fewlabels.metrics.lists.item_counts import ItemCounts
 from fewlabels.metrics.lists.mistakes import Counted, Listed
 from fewlabels.metrics.measure import (
     ALL,
     Array,
     Binding,
+    Ends,
     Measure,
+    Quotient,
     Rows,
     picked,
     ratio,
@@ -77,7 +78,7 @@ class ItemMeasure(Measure):
     @cached_property
     def items(self) -> ItemCounts:
         first = self.binding.first_outputs or self.outputs
-        return item_counts(self.label_type, self.outputs, first)
+        return self.outputs.kept("counts", lambda: ItemCounts(self.label_type, self.outputs, first))
 
     def _own(self, mistakes: Listed) -> Listed | Counted:
         if self.positive is not None:
@@ -154,14 +155,9 @@ class ItemMeasure(Measure):
     def imagination(self) -> Imagination:
         return self.items
 
-    def feasible(self, totals: Floats, known: Floats) -> Floats:
-        return np.maximum(totals, known)
 
-
-class RowShare(ItemMeasure):
+class RowShare(ItemMeasure, Quotient):
     """The share of rows that are wholly right or, given a class, that have it."""
-
-    n_totals = 2
 
     def __init__(self, metric: ItemMetric, binding: Binding) -> None:
         super().__init__(metric, binding)
@@ -187,24 +183,15 @@ class RowShare(ItemMeasure):
         base, gain = np.outer(gradient, self.weight[rows])
         return yes_or_no_moments(base, gain, self._is_yes(rows, beliefs.labels), beliefs)
 
-    def formula(self, totals: Array) -> Array:
-        return ratio(totals[..., 1], totals[..., 0])
 
-    def bounds(self, known: Floats, unknown: Floats) -> tuple[float, float]:
-        rest = float(unknown @ self.weight)
-        return self.value(known + np.array([rest, 0])), self.value(known + rest)
-
-
-class ItemConfusion(ItemMeasure):
+class ItemConfusion(ItemMeasure, ByCounts):
     """Totals: the rows' weight, then tp, fp and fn: of each class, of one, or of all together."""
 
     def __init__(self, metric: ItemMetric, binding: Binding) -> None:
         super().__init__(metric, binding)
-        self.beta = binding.options.get("beta", 1.0)
+        assert metric.formula is not None
+        self.of_class = metric.formula
         self.n_totals = 1 + 3 * (self.n_classes if self.averages_classes else 1)
-
-    def counts(self, totals: Array) -> Counts:
-        return Counts.of(totals, self.beta)
 
     def totals(self, tally: Tally) -> Floats:
         return self.expected_totals(tally.spread, 1.0, tally.rows)
@@ -225,9 +212,7 @@ class ItemConfusion(ItemMeasure):
         return values
 
     def formula(self, totals: Array) -> Array:
-        assert self.metric.formula is not None
-        counts = self.counts(totals)
-        values = self.metric.formula(counts)
+        values = self.of_class(self.counts(totals))
         if not self.averages_classes:
             return values[..., 0]
         counted = self.averaged(totals)
@@ -239,33 +224,21 @@ class ItemConfusion(ItemMeasure):
         counted: Bools = ((counts.actual + counts.fp).real > 0) | (always & (counts.n.real > 0))
         return counted
 
-    def feasible(self, totals: Floats, known: Floats) -> Floats:
-        totals = np.maximum(totals, known)
-        if self.averages_classes:
-            drop_imagined_classes(self.counts(totals), self.counts(known))
-        return totals
-
     def scope(self) -> Bools:
-        if self.metric.formula is not precision:
+        if self.of_class is not precision:
             return super().scope()
         has_item: Bools = self._on_nothing.values(np.ones((2, self.n_totals // 3)))[0] > 0
         return has_item
 
-    def bounds(self, known: Floats, unknown: Floats) -> tuple[float, float]:
-        mass = unknown * self.weight
+    def bounds(self, known: Floats, unknown: Floats) -> Ends:
+        rest = float(unknown @ self.weight)
         predicted, none = self._on_nothing.totals(unknown[None], self.weight)
-        missed = none + _COUNTLESS * mass.sum()
-        low = self.value(known + np.concatenate([[mass.sum()], none, predicted, missed]))
-        high = self.value(known + np.concatenate([[mass.sum()], predicted, none, none]))
-        return float(np.fmax(low, 0.0)), float(np.fmin(high, 1.0))
+        return self.between(known, rest, predicted, none + _COUNTLESS * rest)
 
-    def unseen_classes(
-        self, totals: Floats, known: Floats, unbiased: Floats
-    ) -> tuple[float, float]:
+    def unseen_classes(self, totals: Floats, known: Floats, unbiased: Floats) -> Ends:
         if not self.averages_classes:
             return 0.0, 0.0
-        assert self.metric.formula is not None
-        down, up = class_allowances(self, self.metric.formula, self.counts, totals, known, unbiased)
+        down, up = self.allowances(self.of_class, totals, known, unbiased)
         n_counted = self.averaged(totals).sum()
         n_more = max(len(self.label_type.offered) - n_counted, 0)
         return down + fall_by_more_classes(self.value(totals), n_counted, n_more), up
@@ -273,8 +246,7 @@ class ItemConfusion(ItemMeasure):
     def assumptions(self, known: Floats) -> list[Note]:
         if not self.averages_classes:
             return []
-        assert self.metric.formula is not None
-        is_unseen = np.isnan(self.metric.formula(self.counts(known)))
+        is_unseen = np.isnan(self.of_class(self.counts(known)))
         return [Note(_ON_UNSEEN, "assumption")] * bool(is_unseen[self.items.classes].any())
 
 

@@ -42,17 +42,11 @@ class GroupMeasure(Measure, Imagination):
         members = self._starts[rows][owners] + within
         labels = np.broadcast_to(labels, (len(labels), len(rows)))
         if are_imagined(labels):
-            codes = self._imagined[(-1 - labels).astype(int)[:, owners], members].astype(np.float64)
+            imagined = self._first.kept("imagined", lambda: _imagine(self.groups, self._first))
+            codes = imagined[(-1 - labels).astype(int)[:, owners], members].astype(np.float64)
         else:
             codes = member_codes(labels.ravel())[0].reshape(len(labels), len(members))
         return members, owners, codes
-
-    @property
-    def _imagined(self) -> Floats:
-        if "imagined" not in self._first.cache:
-            self._first.cache["imagined"] = _imagine(self.groups, self._first)
-        imagined: Floats = self._first.cache["imagined"]
-        return imagined
 
     def by_group(self, rows: Ints, values: Floats) -> Floats:
         """Sums along the last axis, which has the members of these groups."""

@@ -16,7 +16,7 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.base import Metric, Words
 from fewlabels.metrics.lists.imagined import IMAGINED, are_imagined
 from fewlabels.metrics.lists.members import GroupMeasure
-from fewlabels.metrics.measure import Array, Binding, Measure, Rows, ratio
+from fewlabels.metrics.measure import ALL, Array, Binding, ByTerms, Measure, Quotient, ratio
 from fewlabels.questions.lists.groups import Groups, group_codes
 from fewlabels.questions.lists.items import spread_out
 from fewlabels.records import Codes, Floats, Ints, Tally
@@ -67,7 +67,7 @@ class RankingMetric(Metric):
         return Ranking(self, binding)
 
 
-class Ranking(GroupMeasure):
+class Ranking(GroupMeasure, ByTerms, Quotient):
     """Totals: the weight of the groups that are scored, their sum of values, and the weight of
     those that are not, as one of their results cannot be labeled.
     """
@@ -95,10 +95,10 @@ class Ranking(GroupMeasure):
             return np.zeros((len(labels), len(rows)))
         if not are_imagined(labels):
             return self._scored(rows, labels)
-        key = f"{self.name} {self.binding.options}"
-        if key not in self.outputs.cache:
-            self.outputs.cache[key] = self._scored(self.numbers(slice(None)), IMAGINED)
-        values: Floats = self.outputs.cache[key][(-1 - labels).astype(np.intp), rows]
+        every = self.outputs.kept(
+            f"{self.name} {self.binding.options}", lambda: self._scored(self.numbers(ALL), IMAGINED)
+        )
+        values: Floats = every[(-1 - labels).astype(np.intp), rows]
         return values
 
     def _scored(self, rows: Ints, labels: Codes) -> Floats:
@@ -112,36 +112,13 @@ class Ranking(GroupMeasure):
     def own_trait(self, rows: Ints, labels: Codes) -> Floats:
         return np.nan_to_num(self._values(rows, labels), nan=0.5)
 
-    def _terms(self, rows: Rows, labels: Codes) -> Floats:
-        values = self._values(self.numbers(rows), labels)
-        lacking = np.isnan(values)
-        terms: Floats = np.array([~lacking, np.nan_to_num(values), lacking]) * self.weight[rows]
-        return terms
-
-    def totals(self, tally: Tally) -> Floats:
-        totals: Floats = (self._terms(tally.rows, tally.labels) * tally.mass).sum((1, 2))
-        return totals
-
-    def contributions(self, rows: Rows, labels: Codes, gradient: Floats) -> Floats:
-        return np.tensordot(gradient, self._terms(rows, labels), 1)
-
-    def formula(self, totals: Array) -> Array:
-        return ratio(totals[..., 1], totals[..., 0])
-
-    def feasible(self, totals: Floats, known: Floats) -> Floats:
-        feasible: Floats = np.maximum(totals, known)
-        return feasible
-
-    def bounds(self, known: Floats, unknown: Floats) -> tuple[float, float]:
-        rest = float(unknown @ self.weight)
-        low, high = (self.value(known + np.array([rest, rest * end, 0])) for end in (0, 1))
-        return low, high
+    def terms(self, rows: Ints, labels: Codes) -> list[Array]:
+        lacking = np.isnan(values := self._values(rows, labels))
+        return [~lacking, np.nan_to_num(values), lacking]
 
     def wrong_labels(self, error: float = 0.0) -> Codes:
-        if "irrelevant" not in self.outputs.cache:
-            self.outputs.cache["irrelevant"] = group_codes(0 * self._places, self.members.sizes)
-        nothing_relevant: Codes = self.outputs.cache["irrelevant"]
-        return nothing_relevant
+        sizes = self.members.sizes
+        return self.outputs.kept("irrelevant", lambda: group_codes(0 * self._places, sizes))
 
     def possible_labels(self, rows: Ints, known: Tally) -> Codes:
         """Only the results before some place are relevant, or only those from there on."""

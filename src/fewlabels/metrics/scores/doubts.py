@@ -20,9 +20,9 @@ def require_clear_score(what: str, binding: Binding, only_order: bool = False) -
         return
     if binding.score_is_declared or outputs.proba is not None:
         return
-    if "doubt" not in outputs.cache:
-        outputs.cache["doubt"] = _doubt(outputs) if len(binding.label_type.offered) == 2 else None
-    if doubt := outputs.cache["doubt"]:
+    if len(binding.label_type.offered) == 2 and (
+        doubt := outputs.kept("doubt", lambda: _doubt(outputs))
+    ):
         raise FewlabelsError(
             f'{what} rests on what the score of "{outputs.name}" means, which is unclear: {doubt}. '
             'Say whether it is a "probability" of one class or a "confidence" in the prediction, '
