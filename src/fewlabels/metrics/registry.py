@@ -25,12 +25,19 @@ from fewlabels.questions.base import LabelType
 from fewlabels.questions.registry import find_label_type
 from fewlabels.values.arguments import as_list
 
-METRICS: dict[str, Metric] = {}
+METRICS: dict[str, Metric] = {
+    metric.name: metric
+    for metric in (
+        *MEAN_METRICS,
+        *CONFUSION_METRICS,
+        *AREA_METRICS,
+        *CUTOFF_METRICS,  # two of these take the place of those above
+        *LABEL_METRICS,
+        BRADLEY_TERRY,
+    )
+}
 _NAMESAKES: list[Metric] = []  # what one of those names means for other label types
-for _metric in (
-    *(*MEAN_METRICS, *CONFUSION_METRICS, *AREA_METRICS, *CUTOFF_METRICS, *LABEL_METRICS),
-    *(BRADLEY_TERRY, *AGREEMENT_METRICS, *ITEM_METRICS, *RANKING_METRICS, *TEXT_METRICS),
-):
+for _metric in (*AGREEMENT_METRICS, *ITEM_METRICS, *RANKING_METRICS, *TEXT_METRICS):
     if METRICS.setdefault(_metric.name, _metric) is not _metric:
         _NAMESAKES.append(_metric)
 _OF_MEMBERS = (ConfusionMetric, MeanMetric)  # smooth in sums over rows, so also over groups
