@@ -115,6 +115,7 @@ KINDS = {
     "ratings": ratings,
     "pairs": pairs,
     "20 tags": lambda x, rng: tags(x, rng, 20),
+    "200 tags": lambda x, rng: tags(x, rng, 200),
     "spans": spans,
     "search": search,
 }
