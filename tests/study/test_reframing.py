@@ -9,7 +9,7 @@ import fewlabels as fl
 from fewlabels.methods.papers.hashing.codes import hash_rows
 from fewlabels.methods.papers.stratified import partitions
 from fewlabels.pool.roles.outputs import read_outputs
-from fewlabels.pool.sampling import rescan
+from fewlabels.pool.sampling import later_rows
 from fewlabels.questions.classes import Classes
 from fewlabels.records import CERTAIN
 from fewlabels.study import fitting
@@ -284,7 +284,7 @@ def test_a_frame_that_another_process_has_overtaken_is_dropped(built, tmp_path, 
 
 @pytest.mark.parametrize("with_ids", [True, False])
 def test_a_full_scan_gives_the_strata_their_exact_weights(tmp_path, monkeypatch, with_ids):
-    monkeypatch.setattr(rescan, "_CHUNK_BYTES", 1)
+    monkeypatch.setattr(later_rows, "_CHUNK_BYTES", 1)
     pool = POOL if with_ids else POOL.drop_columns("id")
     for number in range(2):
         pq.write_table(pool.slice(2000 * number, 2000), tmp_path / f"{number}.parquet")
