@@ -4,7 +4,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from scipy.special import expit
-from sklearn.metrics import average_precision_score, balanced_accuracy_score, f1_score, recall_score
+from sklearn.metrics import (
+    average_precision_score,
+    balanced_accuracy_score,
+    f1_score,
+    recall_score,
+    roc_auc_score,
+)
 
 import fewlabels as fl
 from tests.intervals import assert_cover, width
@@ -51,6 +57,44 @@ def test_average_precision_holds_with_few_positives_and_draws_aimed_elsewhere():
     studies = (labeled(pool, truth.tolist(), 60, features=[], rng=seed) for seed in range(30))
     results = [study.estimate("average_precision") for study in studies]
     assert_cover(average_precision_score(truth, score), *results, misses=3, widest=0.8)
+
+
+def few_positives(rows=3000):
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=rows)
+    score = expit(1.2 * x - 3.5)
+    pool = {"prediction": (score > 0.2).astype(int), "score": score, "x": x}
+    return pool, (rng.random(rows) < score).astype(int)
+
+
+def test_average_precision_allows_for_its_bias_in_a_uniform_sample():
+    pool, truth = few_positives()
+    study = labeled(pool, truth.tolist(), 150, method="random", features=[], rng=0)
+    is_positive = study.labels().sort_by([("score", "descending")])["label"].to_numpy() == 1
+    above, found = np.flatnonzero(is_positive), np.arange(is_positive.sum())
+    as_20_rows, as_one = (found + 1) / (above + 1), (20 * found + 1) / (20 * above + 1)
+    estimate = study.estimate("average_precision")
+    assert estimate.value == pytest.approx(as_20_rows.mean())
+    assert f"up to {np.mean(as_20_rows - as_one):.2f} further" in str(estimate)
+
+
+def test_roc_auc_reaches_up_where_the_count_of_positives_is_in_doubt():
+    pool, truth = few_positives()
+    study = labeled(pool, truth.tolist(), 150, method="slogistic", metric="f1", rng=14)
+    estimate, true = study.estimate("roc_auc"), roc_auc_score(truth, pool["score"])
+    assert estimate.value < true - 0.2  # a far miss of the value, which the interval must allow for
+    assert estimate.low < true < estimate.high < 0.95
+
+
+def test_a_slice_with_only_seed_labels_gets_no_interval_for_a_loss_with_no_ceiling():
+    errors = np.random.default_rng(0).lognormal(size=3000)
+    pool = {"id": range(3000), "prediction": np.zeros(3000), "is_rare": np.arange(3000) < 10}
+    seeds = pa.table({"id": range(5), "label": errors[:5]})
+    options = {"metric": "mae", "features": [], "keep": ["is_rare"], "labels": seeds, "rng": 0}
+    common, rare = labeled(pool, errors.tolist(), 40, **options).estimate_by("is_rare")
+    assert common.low < common.value < common.high
+    assert rare.n_labels == 5
+    assert np.isnan([rare.low, rare.high]).all()
 
 
 def test_an_average_over_classes_that_the_model_seldom_predicts():

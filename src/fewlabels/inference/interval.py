@@ -87,7 +87,7 @@ class Interval:
     def _end(self, sign: int, margin: float, move: Floats, least: float) -> float:
         """By the formula at the moved totals, which for a ratio is close to Fieller's rule."""
         tangent, plain = self.readings
-        if margin < math.inf:
+        if margin < math.inf and move.any():  # with no way to move the totals, the margin stands
             curved, part = sign * self._change(move), move / 2
             # Far out, the formula may turn back, so its furthest point may lie between.
             while curved < (nearer := sign * self._change(part)) - ROUNDING:

@@ -158,8 +158,8 @@ def _steadied(
         1 if measure.has_thin_ratios else extra / max(n_drawn + extra, 1)
     )
     sampling = observed + max(implied - reached, by_luck, 0)
-    if not n_drawn:
-        return sampling, 0.0
+    if not n_drawn:  # with no ceiling, beliefs alone bound a mean no better than one draw does
+        return sampling, -1.0 if sampling and not measure.is_bounded else 0.0
     n_rows, extra = max(float(evidence.d @ matters), 1), extra * measure.is_bounded
     taper = max(1 / (n_drawn + extra) - 1 / (n_rows + extra), 0.0)
     return sampling, taper if measure.is_bounded else -taper

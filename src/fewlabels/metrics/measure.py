@@ -181,7 +181,7 @@ class Measure(ABC):
         return []
 
     def unseen_classes(self, totals: Floats, known: Floats, unbiased: Floats) -> Ends:
-        """How far down and up an average could move, were it over other classes than it seems.
+        """How far down and up the value may be off, for classes with few labels or none.
 
         It is linearised at `totals`, which are the `unbiased` ones, smoothed.
         """

@@ -16,7 +16,24 @@ from fewlabels.metrics.scores.ranking import Ranked, from_here_down, stands_for
 from fewlabels.records import Bools, Floats
 
 
-class RocAuc(Ranked):
+class Area(Ranked):
+    """Under a curve, so from 0 to 1."""
+
+    def allowed_ends(self, ends: Ends, value: float, normal_margin: float) -> Ends:
+        """At least Wilson's, for a share with this variance.
+
+        Few positives each move the area by jumps, which the formula at moved totals understates.
+        """
+        middle = float(np.clip(ends, 0, 1).mean())  # unlike the value, it is seldom 0 or 1
+        if self.averages_classes or not (0 < middle < 1 and 0 <= value <= 1):
+            return ends
+        pull = normal_margin**2 / (middle * (1 - middle))  # c**2 over the effective labels
+        centre, reach = value + pull / 2, (pull * value * (1 - value) + pull**2 / 4) ** 0.5
+        low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
+        return min(ends[0], low), max(ends[1], high)
+
+
+class RocAuc(Area):
     """The Mann-Whitney statistic. Its slopes are the placement values of DeLong et al. (1988)."""
 
     @cached_property
@@ -55,7 +72,7 @@ class RocAuc(Ranked):
         return area, (beats - area) / n_inside - of_outside, of_outside
 
 
-class AveragePrecision(Ranked):
+class AveragePrecision(Area):
     """The precision from each score up, averaged over the class's rows."""
 
     undefined = "no labeled row is in the positive class"
@@ -69,30 +86,41 @@ class AveragePrecision(Ranked):
         return np.equal(n_rows, 1)
 
     def of_class(self, inside: Floats, every: Floats, span: slice) -> tuple[float, Floats, Floats]:
-        # A lone row counts only if it is in the class, and then all the weight at its score is.
-        # Putting that in, and not its estimate again, keeps a squared error out of the sum.
-        lone, most = self._is_lone[span], np.maximum(every, 0)
-        found = np.cumsum(inside) - inside + np.where(lone, most, np.clip(inside, 0, most))
-        depth = np.cumsum(every)
-        precision = np.clip(ratio(found, depth, 1.0), -1, 2)  # at 0 and 1 it would be biased
+        lone, depth = self._is_lone[span], np.cumsum(every)
+        precision = _precision(inside, every, lone)
         n_inside, share = inside.sum(), ratio(inside, depth, 0.0)
         area = float(inside @ precision / n_inside)
         of_inside = precision + from_here_down(share) - share * lone - area
         of_every = share * lone - from_here_down(share * precision)
         return area, of_inside / n_inside, of_every / n_inside
 
-    def allowed_ends(self, ends: Ends, value: float, normal_margin: float) -> Ends:
-        """At least Wilson's, for a share with this variance.
+    def unseen_classes(
+        self, totals: Floats, known: Floats, unbiased: Floats
+    ) -> tuple[float, float]:
+        """In a sample, a lone row of the class raises its own precision by all that it stands for.
 
-        Few positives each move the area by jumps, which the formula at moved totals understates.
+        In the pool it would count once, so the area may be lower by that difference.
         """
-        middle = float(np.clip(ends, 0, 1).mean())  # unlike the value, it is seldom 0 or 1
-        if self.averages_classes or not (0 < middle < 1 and 0 <= value <= 1):
-            return ends
-        pull = normal_margin**2 / (middle * (1 - middle))  # c**2 over the effective labels
-        centre, reach = value + pull / 2, (pull * value * (1 - value) + pull**2 / 4) ** 0.5
-        low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
-        return min(ends[0], low), max(ends[1], high)
+        inside, every = np.split(totals, 2)
+        if self.averages_classes or not inside.sum() > 0:
+            return super().unseen_classes(totals, known, unbiased)
+        own = np.bincount(self.place[0], self.weight, self.n_scores)
+        others = self._is_lone * np.maximum(every - own, 0)
+        as_one = inside @ _precision(inside, every, self._is_lone, others) / inside.sum()
+        as_many = inside @ _precision(inside, every, self._is_lone) / inside.sum()
+        return max(float(as_many - as_one), 0.0), 0.0
+
+
+def _precision(inside: Floats, every: Floats, lone: Bools, less: Floats | float = 0.0) -> Floats:
+    """From each score up, with `less` of the weight at that score.
+
+    A lone row counts only if it is in the class, and then all the weight at its score is. Putting
+    that in, and not its estimate again, keeps a squared error out of the sum.
+    """
+    most = np.maximum(every, 0)
+    found = np.cumsum(inside) - inside + np.where(lone, most, np.clip(inside, 0, most))
+    # Held within 0 and 1, it would be biased.
+    return np.clip(ratio(found - less, np.cumsum(every) - less, 1.0), -1, 2)
 
 
 @dataclass(frozen=True)
