@@ -119,3 +119,9 @@ def test_labelers_see_no_other_transcript_but_a_source_text_is_asked_about():
 def test_what_has_no_meaning_for_texts_is_refused(options, message):
     with pytest.raises(fl.FewlabelsError, match=message):
         fl.create_study(None, transcript_pool(20)[0], label_type="text", **options)
+
+
+def test_draws_look_at_short_predictions_which_may_have_been_cut():
+    said = np.array(["word " * 20, "word"], object)[1 * (np.arange(1000) < 200)]
+    study = fl.create_study(None, {"prediction": said}, metric="wer", features=[], rng=0)
+    assert 12 <= sum(id_ < 200 for id_ in study.ask(200)["id"].to_pylist()) <= 45

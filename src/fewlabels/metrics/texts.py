@@ -14,7 +14,7 @@ import numpy as np
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.base import Metric, Words
 from fewlabels.metrics.lists.imagined import N_IMAGINED, Imagination, Lattice, are_imagined
-from fewlabels.metrics.measure import Array, Binding, ByTerms, Ends, Measure, Quotient
+from fewlabels.metrics.measure import Array, Binding, ByTerms, Ends, Measure, Quotient, Rows
 from fewlabels.questions.text import ALL_WRONG, Text, contents, edits
 from fewlabels.records import Codes, Floats, Ints, Outputs, Tally
 from fewlabels.results import Note
@@ -159,6 +159,14 @@ class TextMeasure(ByTerms, Quotient):
     def bounds(self, known: Floats, unknown: Floats) -> Ends:
         is_open = unknown @ self.weight and not self.metric.is_exact
         return self.limits if is_open else super().bounds(known, unknown)
+
+    def reach(self, rows: Rows, labels: Codes, gradient: Floats, effects: Floats) -> Floats:
+        """A short prediction may be what is left of a text of the usual length."""
+        if self.metric.is_exact:
+            return super().reach(rows, labels, gradient, effects)
+        lengths = self._edits(self.metric.by_words).lengths
+        reach: Floats = gradient[1] * np.maximum(lengths[rows], lengths.mean()) * self.weight[rows]
+        return reach
 
     def imagination(self) -> Imagination:
         return self._edits(self.metric.by_words)
