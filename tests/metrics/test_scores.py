@@ -114,7 +114,7 @@ def test_a_study_can_aim_at_each_and_go_on_to_decide(metric, options):
     for one in (study, census):
         one.add_model(prediction="prediction", name="v2", score="noise")
     difference = study.compare(confidence_level=0.99)
-    widest = {"recall": 0.85, "precision": 1.85}.get(metric, 0.4)  # noise has other top rows
+    widest = {"recall": 0.85, "precision": 1.85}.get(metric, 0.5)  # noise has other top rows
     assert_cover(census.compare(metric, **options).value, difference, widest=widest)
 
 

@@ -78,7 +78,9 @@ class Interval:
     def smooth_ends(self, critical: float) -> tuple[float, float]:
         margins, moves = self.uncertainty.margins(critical), self.uncertainty.moves(critical)
         least = (self.uncertainty.variance**0.5,) * 2
-        if self.measure.has_thin_ratios:  # a value that was read off the tangent errs along it
+        if self.measure.is_paired:  # its two formulas may cancel along the move, and not elsewhere
+            least = margins
+        elif self.measure.has_thin_ratios:  # a value that was read off the tangent errs along it
             least = self.uncertainty.margins(critical, with_poisson=False)
         low, high = map(self._end, (-1, 1), margins, moves, least)
         normal_margin = critical * self.uncertainty.variance**0.5

@@ -206,6 +206,7 @@ class Standings:
             self._totals.append(totals)
             values.append(tangent if len(evidence.beliefs.labels) else plain)
         self.values = sign * np.array(values)
+        self._is_paired = measures[0].outputs is not measures[-1].outputs  # models, not systems
         self.tangents = Tangents(candidates, self._totals, evidence.known)
 
     def leads(
@@ -362,7 +363,9 @@ class Standings:
         effects = draws.unsampled * by_draw
         observed, third = (effects * by_draw).sum(1), (np.square(effects) * by_draw).sum(1)
         # As `uncertainty._steadied`: beliefs may raise the observed variance, but never lower it.
-        implied = (weights**2 * sums.implied).sum(1) * bool(len(evidence.beliefs.labels))
+        # With none, even odds stand in for models' disputed rows, as in `even_variance`.
+        is_even = self._is_paired and self.candidates.measures[0].is_bounded
+        implied = (weights**2 * sums.implied).sum(1) * bool(len(evidence.beliefs.labels) or is_even)
         reach = np.square(weights[:, draws.step] * draws.factor) * draws.unsampled
         reached = (reach * doubts.variance[:, rounds.place]).sum(1)
         n_telling = np.count_nonzero(doubts.stake[:, rounds.place], axis=1)
@@ -375,6 +378,7 @@ class Standings:
         growth = (weights**2 * sums.growth).sum(1) + sums.frame_growth[:, 0]
         surprise = np.minimum(growth / np.maximum(drop, 1e-300), drop / 2)
         skew = -SKEW_SHARE * third / np.maximum(observed, 1e-300)
+        skew = np.maximum(skew, 0) if self._is_paired else skew
         growth = skew + constants.SURPRISE_SHARE * np.maximum(surprise - skew, 0)
 
         slack = self._slack(first, rivals)
@@ -412,8 +416,7 @@ class Standings:
     def _slack(self, first: Ints, rivals: Ints) -> Floats:
         rows_down, rows_up, down, up = self._unseen.T
         shared = np.minimum(down[first], down[rivals])  # a class that both lack lowers both
-        is_paired = self.candidates.measures[0].outputs is not self.candidates.measures[-1].outputs
-        of_classes = down[first] + up[rivals] - shared * is_paired
+        of_classes = down[first] + up[rivals] - shared * self._is_paired
         slack: Floats = rows_down[first] + rows_up[rivals] + of_classes
         return slack
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabels.inference.totals import Evidence
+from fewlabels.metrics import constants
 from fewlabels.metrics.measure import Measure, Rows
 from fewlabels.records import Beliefs, Bools, Codes, Floats, Tally, of_rows
 
@@ -43,11 +44,12 @@ def surprise_paths(
     if beliefs is not evidence.beliefs:
         moments = measure.moments(beliefs, gradient)
     unknown, leverage = (of_all[rows] for of_all in evidence.unlabeled)
-    suspected = unknown if suspicion is None else unknown * suspicion[rows]
-    surprises = measure.own_surprises(known)
-    surprises = surprises if surprises.shape[1] == 1 else of_rows(surprises, rows)
-    options = measure.contributions(rows, surprises, gradient)
+    surprises, options = _options(measure, rows, known, gradient)
     lowest, highest = options.min(0), options.max(0)
+    suspected = unknown if suspicion is None else unknown * suspicion[rows]
+    if measure.is_paired:  # or the many rows that hardly matter would drown the few that do
+        matter = (highest - lowest) / np.maximum(measure.weight[rows], 1e-300)
+        suspected = suspected * matter / (matter.max() or 1)
     least = ROUNDING * max(-lowest.min(), highest.max())
     # As if each row's chances, which were stored with few digits, added up to 1.
     own = beliefs.of(rows)
@@ -73,7 +75,7 @@ def surprise_paths(
         if not len(evidence.beliefs.labels):  # then the estimator does not subtract the mean
             growth += 2 * sign * float((levered * step) @ mean)
         # Where few rows can surprise, the rule of three need only reach a little past them all.
-        whole = shift if suspicion is None else float(unknown @ np.maximum(step, 0))
+        whole = shift if suspected is unknown else float(unknown @ np.maximum(step, 0))
         growth = min(growth / shift, whole / 2)
         if suspicion is None:  # they may lie anywhere, so rows count by the harm they could do
             return Path(growth, totals, growth)
@@ -82,6 +84,28 @@ def surprise_paths(
         return Path(growth, totals, float(np.sqrt(exact * max(growth, 0))))
 
     return [path(-1), path(1)]
+
+
+def even_variance(evidence: Evidence, measure: Measure, gradient: Floats, observed: float) -> float:
+    """The observed variance, moved towards that of even odds on the rows that two models dispute.
+
+    Few of those may have been drawn, or none, and nothing else tells which model is right on them.
+    """
+    if not (measure.is_bounded and len(rows := measure.disputed_rows())):
+        return observed
+    _, options = _options(measure, rows, evidence.known, gradient)
+    is_centred = len(evidence.beliefs.labels)
+    spread = np.ptp(options, axis=0) / 2 if is_centred else np.abs(options).max(0)
+    n_drawn = int(np.isin(evidence.draws.rows, rows).sum())
+    share = constants.BELIEF_LABELS / max(n_drawn + constants.BELIEF_LABELS, 1)
+    return observed + share * (float(evidence.exposure[rows] @ spread**2) - observed)
+
+
+def _options(measure: Measure, rows: Rows, known: Tally, gradient: Floats) -> tuple[Codes, Floats]:
+    """These rows' surprise labels, and the effect of each."""
+    labels = measure.own_surprises(known)
+    labels = labels if labels.shape[1] == 1 else of_rows(labels, rows)
+    return labels, measure.contributions(rows, labels, gradient)
 
 
 def _taking(rows: Rows, labels: Codes, is_open: Bools, mass: Floats) -> Tally:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabels.inference.judged_rows import squares_about
-from fewlabels.inference.surprises import surprise_paths
+from fewlabels.inference.surprises import even_variance, surprise_paths
 from fewlabels.inference.totals import Evidence, FrameShare
 from fewlabels.metrics import constants
 from fewlabels.metrics.measure import Measure
@@ -113,6 +113,8 @@ def assess(
     sides, changes = [], []
     for sign, path, own, other in zip((-1, 1), paths, effects, effects[::-1], strict=True):
         skew, as_seen = max(sign * seen, sign * drifted), sign * change
+        if measure.is_paired:  # a run of one model's wins says nothing of the other's being rare
+            skew = max(skew, 0.0)
         worst, surprise = (-math.inf, 0.0) if path is None else (path.growth, path.one_more)
         if measure.is_bounded:
             growth = bounded_growth(skew, worst)
@@ -125,6 +127,7 @@ def assess(
 
     frame = sum(one.variance for one in frames)
     sampling, taper = _steadied(evidence, measure, drawn.variance, variance)
+    sampling = max(sampling, even_variance(evidence, measure, gradient, drawn.variance))
     seen_share = drawn.variance / sampling if sampling else 0.0
     judged = evidence.judged.variance(
         measure, gradient, (mean, variance), evidence.tallies, evidence.d
@@ -144,7 +147,8 @@ def _steadied(
 
     Beliefs may raise the observed variance, but never lower it: the draws may have missed the rows
     that matter most, and a few residuals may all be small by luck.
-    A share's variance falls towards its limits. A mean's grows about any other centre.
+    A share's variance falls towards its limits, but not that of a difference near 0. A mean's grows
+    about any other centre.
     """
     if not evidence.steps:
         return observed, 0.0
@@ -162,7 +166,7 @@ def _steadied(
         return sampling, -1.0 if sampling and not measure.is_bounded else 0.0
     n_rows, extra = max(float(evidence.d @ matters), 1), extra * measure.is_bounded
     taper = max(1 / (n_drawn + extra) - 1 / (n_rows + extra), 0.0)
-    return sampling, taper if measure.is_bounded else -taper
+    return sampling, taper * (not measure.is_paired) if measure.is_bounded else -taper
 
 
 def _skew(phases: list[_Seen]) -> tuple[float, float]:

@@ -70,6 +70,10 @@ class Difference(Measure):
     def scope(self) -> Bools:
         return self.first.scope() | self.second.scope()
 
+    def disputed_rows(self) -> Ints:
+        differ = self.first.outputs.prediction != self.second.outputs.prediction
+        return np.flatnonzero(differ & (self.first.weight > 0) & self.scope())
+
     def companions(self) -> list[Measure]:
         return [one for part in self.parts for one in part.companions()]
 

@@ -156,6 +156,10 @@ class Measure(ABC):
         """Those outside which no label matters."""
         return picked(np.any([part.matters for part in self.parts], axis=0))
 
+    def disputed_rows(self) -> Ints:
+        """Those for which its models predict unlike labels."""
+        return np.empty(0, np.intp)
+
     def own_ends(self, totals: Floats, ends_of: Callable[[Measure], Ends]) -> Ends | None:
         """For a metric that is not smooth: its interval, from those of other measures."""
         return None
