@@ -98,7 +98,10 @@ def even_variance(evidence: Evidence, measure: Measure, gradient: Floats, observ
     spread = np.ptp(options, axis=0) / 2 if is_centred else np.abs(options).max(0)
     n_drawn = int(np.isin(evidence.draws.rows, rows).sum())
     share = constants.BELIEF_LABELS / max(n_drawn + constants.BELIEF_LABELS, 1)
-    return observed + share * (float(evidence.exposure[rows] @ spread**2) - observed)
+    # With very few such rows, their labels can do no more than all to go one way.
+    most = float(evidence.unknown[rows] @ spread) ** 2
+    even = min(float(evidence.exposure[rows] @ spread**2), most)
+    return observed + share * (even - observed)
 
 
 def _options(measure: Measure, rows: Rows, known: Tally, gradient: Floats) -> tuple[Codes, Floats]:
