@@ -211,3 +211,13 @@ def test_a_file_of_seed_labels_goes_by_the_rows_ids_and_not_the_groups(columns):
     study = new_study(pool, id="doc", method="random")
     study.add_labels(pool[30:33].select(columns).append_column("label", [[2, 2, 2]]))
     assert sorted(study.export()["id"].to_pylist()) == [30, 31, 32]
+
+
+def test_a_gates_value_lies_within_bounds_that_count_partly_labeled_groups():
+    pool = {"query": [0, 0, 1, 1], "rank": [1, 2, 1, 2], "text": list("abcd")}
+    study = fl.create_study(None, pool, group="query", rank="rank", scale=(0, 1), metric="mrr")
+    study.ask(2)
+    study.tell([0, 1, 2, 3], [0, 1, 1, "?"])
+    assert study.estimate().value == 0.5  # it leaves the second query out
+    check = study.check(at_least=0.7)
+    assert (check.verdict, check.low, check.value) == ("pass", 0.75, 0.75)

@@ -128,7 +128,9 @@ def gate_bounds(
         )
         notes.append(Note(text, "obstacle", remedy=REVIEW))
     reach = Reach(*np.clip(reach, *measure.limits).tolist())
-    return Shown(bounds.value, reach, int(np.count_nonzero(measure.weight[usable])), notes)
+    # The bounds also count the labeled rows of a group that the estimate leaves out.
+    value = float(np.clip(bounds.value, reach.low, reach.high))
+    return Shown(value, reach, int(np.count_nonzero(measure.weight[usable])), notes)
 
 
 def _refuse_unsound(measure: Measure) -> None:
