@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-from sklearn.metrics import accuracy_score, f1_score, recall_score
+from sklearn.metrics import accuracy_score, f1_score, recall_score, roc_auc_score
 
 import fewlabels as fl
 from tests.intervals import assert_cover
@@ -31,3 +31,41 @@ def test_differences_hold_and_the_worse_model_is_not_surely_first(method, n_labe
     assert accuracy_score(TRUTH, SECOND) < accuracy_score(TRUTH, FIRST)
     leaders = [one.leaderboard().to_pylist()[0] for one in studies]
     assert sum(one["name"] == "second" and one["worst_rank"] == 1 for one in leaders) <= 1
+
+
+def test_areas_are_compared_where_one_model_has_fewer_distinct_scores():
+    score = POOL["score"].to_numpy()
+    study = fl.create_study(None, POOL, features=[], method="random", rng=0)
+    coarse = pa.table({"id": POOL["id"], "prediction": FIRST, "score": score.round(1)})
+    study.add_model(coarse, name="coarse")
+    true = roc_auc_score(TRUTH, score.round(1)) - roc_auc_score(TRUTH, score)
+    answer(study, TRUTH, 200)
+    assert_cover(true, study.compare("roc_auc"), widest=0.1)
+    answer(study, TRUTH, 600)
+    assert study.compare("roc_auc").value == pytest.approx(true)
+
+
+def aimed(first, second, score, **options):
+    pool = pa.table({"id": np.arange(len(first)), "a": first, "b": second, "score": score})
+    options |= {"prediction": ["a", "b"], "features": [], "aim_at_difference": True}
+    return fl.create_study(None, pool, **options)
+
+
+def test_a_heavy_row_that_both_models_miss_leaves_their_difference_alone():
+    truth = np.arange(2000) % 2
+    second = np.where(np.arange(2000) < 1000, truth, 1 - truth)
+    first = np.where(np.arange(2000) < 50, 1 - truth, second)
+    studies = [aimed(first, second, np.where(first, 0.99, 0.01), rng=rng) for rng in range(12)]
+    for study in studies:
+        answer(study, truth, 30, batch=30)
+    assert_cover(0.025, *(one.compare() for one in studies), widest=0.02)
+
+
+def test_with_rare_positives_the_worse_model_cannot_be_far_ahead():
+    rng = np.random.default_rng(3)
+    truth = (rng.random(20_000) < 0.004).astype(int)
+    margin = rng.normal(7 * truth - 6, 1.5)
+    first, second = (margin > 0) * 1, (rng.normal(margin, 1.2) > 0) * 1
+    study = aimed(first, second, 1 / (1 + np.exp(-margin)), metric="f1", rng=0)
+    answer(study, truth, 200, batch=100)
+    assert_cover(f1_score(truth, second) - f1_score(truth, first), study.compare(), widest=0.4)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fewlabels.inference.surprises import disputed_reach
 from fewlabels.inference.tail import Tail
 from fewlabels.inference.thin_ratios import smoothed_tangent
 from fewlabels.inference.totals import Evidence
@@ -34,6 +35,7 @@ class Interval:
     uncertainty: Uncertainty
     unseen: tuple[float, float]  # see `Measure.unseen_classes`
     shifts: list[tuple[float, float]]  # see `unseen_shifts`
+    disputed: float  # see `disputed_reach`
     may_assume: bool
     tail: Tail | None  # set if the interval assumes that misses thin out
 
@@ -51,17 +53,19 @@ class Interval:
             tail = None
         suspicion = None if tail is None else tail.fade**constants.MISS_POWER
         uncertainty = assess(evidence, measure, totals, suspicion)
+        gradient = measure.gradient(totals)
         return cls(
             evidence,
             measure,
             totals,
-            measure.gradient(totals),
+            gradient,
             known,
             tangent if len(evidence.beliefs.labels) else plain,
             (tangent, plain),
             uncertainty,
             measure.unseen_classes(totals, known, unbiased),
             unseen_shifts(evidence, measure, totals, uncertainty.variance),
+            disputed_reach(evidence, measure, gradient),
             assume,
             tail,
         )
@@ -78,12 +82,12 @@ class Interval:
     def smooth_ends(self, critical: float) -> tuple[float, float]:
         margins, moves = self.uncertainty.margins(critical), self.uncertainty.moves(critical)
         least = (self.uncertainty.variance**0.5,) * 2
-        if self.measure.is_paired:  # its two formulas may cancel along the move, and not elsewhere
-            least = margins
+        normal_margin = critical * self.uncertainty.variance**0.5
+        if self.measure.is_paired:  # its two formulas may cancel, but not on the disputed rows
+            least = (max(normal_margin, self.disputed),) * 2
         elif self.measure.has_thin_ratios:  # a value that was read off the tangent errs along it
             least = self.uncertainty.margins(critical, with_poisson=False)
         low, high = map(self._end, (-1, 1), margins, moves, least)
-        normal_margin = critical * self.uncertainty.variance**0.5
         return self.measure.allowed_ends((low, high), self.value, normal_margin)
 
     def _end(self, sign: int, margin: float, move: Floats, least: float) -> float:
@@ -133,6 +137,11 @@ def readings(
     """Where to linearise, and the value by the tangent there and by the formula."""
     totals = measure.feasible(unbiased, known)
     plain = measure.value(totals)
+    if measure.is_paired and not np.array_equal(totals, unbiased):
+        # One heavy row that both models miss can take each past what is possible. Holding each
+        # there shifts their difference, which needs no holding if it is linear.
+        straight = plain + float(measure.gradient(totals) @ (unbiased - totals))
+        plain = straight if math.isclose(straight, measure.value(unbiased)) else plain
     if not measure.has_thin_ratios or math.isnan(plain):
         return totals, plain, plain
     return *smoothed_tangent(evidence, measure, unbiased, known), plain

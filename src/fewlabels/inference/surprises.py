@@ -104,6 +104,16 @@ def even_variance(evidence: Evidence, measure: Measure, gradient: Floats, observ
     return observed + share * (even - observed)
 
 
+def disputed_reach(evidence: Evidence, measure: Measure, gradient: Floats) -> float:
+    """How far the unlabeled rows that two models dispute can move their linearised difference."""
+    if not measure.is_bounded:
+        return np.inf
+    if not len(rows := measure.disputed_rows()):
+        return 0.0
+    _, options = _options(measure, rows, evidence.known, gradient)
+    return float(evidence.unknown[rows] @ np.ptp(options, axis=0))
+
+
 def _options(measure: Measure, rows: Rows, known: Tally, gradient: Floats) -> tuple[Codes, Floats]:
     """These rows' surprise labels, and the effect of each."""
     labels = measure.own_surprises(known)

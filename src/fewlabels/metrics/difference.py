@@ -27,7 +27,7 @@ class Difference(Measure):
         self.has_thin_ratios, self.needs_labels = first.has_thin_ratios, first.needs_labels
         self.is_paired = bool(first.weight @ second.weight)
         self.is_opaque = first.is_opaque and not self.is_paired
-        self.n_totals = 2 * first.n_totals
+        self.n_totals = first.n_totals + second.n_totals
         span = first.limits[1] - first.limits[0]
         self.limits = (-span, span)
 
@@ -35,35 +35,39 @@ class Difference(Measure):
     def parts(self) -> tuple[Measure, ...]:
         return self.first, self.second
 
+    def _split(self, totals: Array) -> list[Array]:
+        """Not in halves: one model may have more distinct scores, and so more totals."""
+        return np.split(totals, [self.first.n_totals], axis=-1)
+
     def totals(self, tally: Tally) -> Floats:
         return np.concatenate([self.first.totals(tally), self.second.totals(tally)])
 
     def contributions(self, rows: Rows, labels: Codes, gradient: Floats) -> Floats:
-        first, second = np.split(gradient, 2)
+        first, second = self._split(gradient)
         values = self.first.contributions(rows, labels, first)
         return values + self.second.contributions(rows, labels, second)
 
     def formula(self, totals: Array) -> Array:
-        first, second = np.split(totals, 2, axis=-1)
+        first, second = self._split(totals)
         difference: Array = self.first.formula(first) - self.second.formula(second)
         return difference
 
     def gradient(self, totals: Floats) -> Floats:
-        first, second = np.split(totals, 2)
+        first, second = self._split(totals)
         return np.concatenate([self.first.gradient(first), -self.second.gradient(second)])
 
     def feasible(self, totals: Floats, known: Floats) -> Floats:
-        parts = zip(self.parts, np.split(totals, 2), np.split(known, 2), strict=True)
+        parts = zip(self.parts, self._split(totals), self._split(known), strict=True)
         return np.concatenate([measure.feasible(*pair) for measure, *pair in parts])
 
     def bounds(self, known: Floats, unknown: Floats) -> tuple[float, float]:
-        first_known, second_known = np.split(known, 2)
+        first_known, second_known = self._split(known)
         first_low, first_high = self.first.bounds(first_known, unknown)
         second_low, second_high = self.second.bounds(second_known, unknown)
         return first_low - second_high, first_high - second_low
 
     def own_ends(self, totals: Floats, ends_of: Callable[[Measure], Ends]) -> Ends | None:
-        parts = zip(self.parts, np.split(totals, 2), strict=True)
+        parts = zip(self.parts, self._split(totals), strict=True)
         first, second = (measure.own_ends(own, ends_of) for measure, own in parts)
         return (first[0] - second[1], first[1] - second[0]) if first and second else None
 
@@ -84,20 +88,20 @@ class Difference(Measure):
     def unseen_classes(
         self, totals: Floats, known: Floats, unbiased: Floats
     ) -> tuple[float, float]:
-        parts = zip(self.parts, *(np.split(x, 2) for x in (totals, known, unbiased)), strict=True)
+        parts = zip(self.parts, *map(self._split, (totals, known, unbiased)), strict=True)
         (down, up), (other_down, other_up) = (m.unseen_classes(*own) for m, *own in parts)
         shared = min(down, other_down) if self.shares_classes else 0.0
         return down - shared + other_up, other_down - shared + up
 
     def assumptions(self, known: Floats) -> list[Note]:
-        return self.first.assumptions(np.split(known, 2)[0])
+        return self.first.assumptions(self._split(known)[0])
 
     def averaged(self, totals: Floats) -> Bools:
-        first, second = np.split(totals, 2)
+        first, second = self._split(totals)
         return self.first.averaged(first) | self.second.averaged(second)
 
     def caveats(self, totals: Floats) -> list[str]:
-        parts = zip(self.parts, np.split(totals, 2), strict=True)
+        parts = zip(self.parts, self._split(totals), strict=True)
         return [f"{m.outputs.name}: {note}" for m, own in parts for note in m.caveats(own)]
 
     @property
@@ -127,5 +131,5 @@ class SliceDifference(Difference):
         self.undefined = f"in one of the two slices, {first.undefined}"
 
     def caveats(self, totals: Floats) -> list[str]:
-        parts = zip(self.parts, np.split(totals, 2), strict=True)
+        parts = zip(self.parts, self._split(totals), strict=True)
         return list(dict.fromkeys(note for part, own in parts for note in part.caveats(own)))
