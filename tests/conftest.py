@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 
@@ -6,3 +7,5 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 # Nor may a test add to the addresses that the real user has allowed.
 _state = tempfile.TemporaryDirectory()
 os.environ["XDG_STATE_HOME"] = _state.name
+# Collections that walk all the imported libraries would take a twentieth of the run.
+gc.set_threshold(100_000)

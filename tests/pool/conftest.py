@@ -46,11 +46,13 @@ def write(tmp_path):
 @pytest.fixture(scope="session")
 def dask_client():
     """A client of two worker processes on this machine."""
+    import dask
     from distributed import Client, LocalCluster
 
     where = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     where["env"] = {"AWS_EC2_METADATA_DISABLED": "true"}
     with (
+        dask.config.set({"distributed.comm.timeouts.connect": "10s"}),  # to a worker that died
         LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **where) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
