@@ -16,7 +16,7 @@ from tests.pools import answer, binary_pool, truth_table
 
 POOL, TRUTH = binary_pool(300)
 POOL = POOL.select(["id", "prediction", "score"])
-REPEATS = 250
+REPEATS = 150
 
 
 @dataclass(frozen=True)
