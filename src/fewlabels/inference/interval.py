@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewlabels.inference.surprises import disputed_reach
 from fewlabels.inference.tail import Tail
 from fewlabels.inference.thin_ratios import smoothed_tangent
 from fewlabels.inference.totals import Evidence
@@ -35,7 +34,6 @@ class Interval:
     uncertainty: Uncertainty
     unseen: tuple[float, float]  # see `Measure.unseen_classes`
     shifts: list[tuple[float, float]]  # see `unseen_shifts`
-    disputed: float  # see `disputed_reach`
     may_assume: bool
     tail: Tail | None  # set if the interval assumes that misses thin out
 
@@ -53,19 +51,17 @@ class Interval:
             tail = None
         suspicion = None if tail is None else tail.fade**constants.MISS_POWER
         uncertainty = assess(evidence, measure, totals, suspicion)
-        gradient = measure.gradient(totals)
         return cls(
             evidence,
             measure,
             totals,
-            gradient,
+            measure.gradient(totals),
             known,
             tangent if len(evidence.beliefs.labels) else plain,
             (tangent, plain),
             uncertainty,
             measure.unseen_classes(totals, known, unbiased),
             unseen_shifts(evidence, measure, totals, uncertainty.variance),
-            disputed_reach(evidence, measure, gradient),
             assume,
             tail,
         )
@@ -84,7 +80,7 @@ class Interval:
         least = (self.uncertainty.variance**0.5,) * 2
         normal_margin = critical * self.uncertainty.variance**0.5
         if self.measure.is_paired:  # its two formulas may cancel, but not on the disputed rows
-            least = (max(normal_margin, self.disputed),) * 2
+            least = (max(normal_margin, self.uncertainty.disputed),) * 2
         elif self.measure.has_thin_ratios:  # a value that was read off the tangent errs along it
             least = self.uncertainty.margins(critical, with_poisson=False)
         low, high = map(self._end, (-1, 1), margins, moves, least)

@@ -363,7 +363,7 @@ class Standings:
         effects = draws.unsampled * by_draw
         observed, third = (effects * by_draw).sum(1), (np.square(effects) * by_draw).sum(1)
         # As `uncertainty._steadied`: beliefs may raise the observed variance, but never lower it.
-        # With none, even odds stand in for models' disputed rows, as in `even_variance`.
+        # With none, even odds stand in for models' disputed rows, as in `surprises.disputes`.
         is_even = self._is_paired and self.candidates.measures[0].is_bounded
         implied = (weights**2 * sums.implied).sum(1) * bool(len(evidence.beliefs.labels) or is_even)
         reach = np.square(weights[:, draws.step] * draws.factor) * draws.unsampled

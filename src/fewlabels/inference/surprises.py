@@ -86,32 +86,28 @@ def surprise_paths(
     return [path(-1), path(1)]
 
 
-def even_variance(evidence: Evidence, measure: Measure, gradient: Floats, observed: float) -> float:
-    """The observed variance, moved towards that of even odds on the rows that two models dispute.
+class Disputes(NamedTuple):
+    """What the rows that two models dispute leave open."""
 
-    Few of those may have been drawn, or none, and nothing else tells which model is right on them.
-    """
-    if not (measure.is_bounded and len(rows := measure.disputed_rows())):
-        return observed
+    variance: float  # the observed one, moved towards that of even odds on them
+    reach: float  # how far the unlabeled ones can move the linearised difference
+
+
+def disputes(evidence: Evidence, measure: Measure, gradient: Floats, observed: float) -> Disputes:
+    """Few such rows may have been drawn, and nothing else tells which model is right on them."""
+    if not measure.is_bounded:
+        return Disputes(observed, np.inf)
+    if not len(rows := measure.disputed_rows()):
+        return Disputes(observed, 0.0)
     _, options = _options(measure, rows, evidence.known, gradient)
+    unknown, span = evidence.unknown[rows], np.ptp(options, axis=0)
     is_centred = len(evidence.beliefs.labels)
-    spread = np.ptp(options, axis=0) / 2 if is_centred else np.abs(options).max(0)
+    spread = span / 2 if is_centred else np.abs(options).max(0)
     n_drawn = int(np.isin(evidence.draws.rows, rows).sum())
     share = constants.BELIEF_LABELS / max(n_drawn + constants.BELIEF_LABELS, 1)
     # With very few such rows, their labels can do no more than all to go one way.
-    most = float(evidence.unknown[rows] @ spread) ** 2
-    even = min(float(evidence.exposure[rows] @ spread**2), most)
-    return observed + share * (even - observed)
-
-
-def disputed_reach(evidence: Evidence, measure: Measure, gradient: Floats) -> float:
-    """How far the unlabeled rows that two models dispute can move their linearised difference."""
-    if not measure.is_bounded:
-        return np.inf
-    if not len(rows := measure.disputed_rows()):
-        return 0.0
-    _, options = _options(measure, rows, evidence.known, gradient)
-    return float(evidence.unknown[rows] @ np.ptp(options, axis=0))
+    even = min(float(evidence.exposure[rows] @ spread**2), float(unknown @ spread) ** 2)
+    return Disputes(observed + share * (even - observed), float(unknown @ span))
 
 
 def _options(measure: Measure, rows: Rows, known: Tally, gradient: Floats) -> tuple[Codes, Floats]:

@@ -15,11 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabels.inference.judged_rows import squares_about
-from fewlabels.inference.surprises import even_variance, surprise_paths
+from fewlabels.inference.surprises import disputes, surprise_paths
 from fewlabels.inference.totals import Evidence, FrameShare
 from fewlabels.metrics import constants
 from fewlabels.metrics.measure import Measure
-from fewlabels.records import ALL, Floats, Tally
+from fewlabels.records import Floats, Ints, Tally
 
 # A score test shifts the ends by c**2 / 2 of the skew, where the Cornish-Fisher expansion has
 # (2 c**2 + 1) / 6. This is their ratio near 95%, and it evens the two sides' misses.
@@ -45,6 +45,7 @@ class Uncertainty:
     changes: tuple[tuple[Floats, Floats], ...]
     seen_share: float  # of `sampling`; the rest is by the beliefs
     largest: float  # the most that one answer has raised the estimate
+    disputed: float  # see `Disputes.reach`
     judged: float = 0.0  # the variance of a judge's rows as a sample of the frame
 
     @property
@@ -108,7 +109,9 @@ def assess(
     phases = [drawn, *frames]
     second, seen = _skew(phases)
     change = np.sum([one.change for one in phases], axis=0) / (second or 1.0)
-    drifted = _skew([_less_drift(evidence, drawn), *frames])[1]
+    drifted = seen
+    if (parts := evidence.frame.part) is not None:
+        drifted = _skew([_less_drift(evidence, drawn, parts), *frames])[1]
     effects = [max(float((s * one.effects).max(initial=0)) for one in phases) for s in (-1, 1)]
     sides, changes = [], []
     for sign, path, own, other in zip((-1, 1), paths, effects, effects[::-1], strict=True):
@@ -127,13 +130,16 @@ def assess(
 
     frame = sum(one.variance for one in frames)
     sampling, taper = _steadied(evidence, measure, drawn.variance, variance)
-    sampling = max(sampling, even_variance(evidence, measure, gradient, drawn.variance))
+    disputed = disputes(evidence, measure, gradient, drawn.variance)
+    sampling = max(sampling, disputed.variance)
     seen_share = drawn.variance / sampling if sampling else 0.0
     judged = evidence.judged.variance(
         measure, gradient, (mean, variance), evidence.tallies, evidence.d
     )
     both = sides[0], sides[1]
-    return Uncertainty(sampling, frame, taper, both, tuple(changes), seen_share, effects[1], judged)
+    return Uncertainty(
+        sampling, frame, taper, both, tuple(changes), seen_share, effects[1], disputed.reach, judged
+    )
 
 
 def bounded_growth(skew: float, surprise: float) -> float:
@@ -184,15 +190,13 @@ def _draws_seen(evidence: Evidence, measure: Measure, gradient: Floats) -> _Seen
     return _Seen(draws.variance(np.sqrt(draws.unsampled) * residuals), residuals, effects, change)
 
 
-def _less_drift(evidence: Evidence, drawn: _Seen) -> _Seen:
+def _less_drift(evidence: Evidence, drawn: _Seen, parts: Ints) -> _Seen:
     """About each added part's mean residual.
 
     Beliefs that were learned on earlier rows may be off for a whole part. That is no sign of a
     long tail, since a round's number of draws in the part is fixed.
     """
-    if evidence.frame.part is None:
-        return drawn
-    part = evidence.frame.part[evidence.draws.rows]
+    part = parts[evidence.draws.rows]
     group = np.unique(part * len(evidence.steps) + evidence.draws.step, return_inverse=True)[1]
     means = np.bincount(group, drawn.residuals) / (np.bincount(group) + constants.BELIEF_LABELS)
     centred = drawn.residuals - means[group] * (part > 0)
@@ -223,5 +227,5 @@ def _frame_seen(
     change = measure.totals(Tally(known.rows, known.labels, mass[None, known.rows]))
     mass[known.rows] = 0
     if len(beliefs.labels):
-        change = change + measure.totals(Tally(ALL, beliefs.labels, beliefs.probability * mass))
+        change = change + measure.expected_totals(beliefs, mass)
     return _Seen(max(observed, implied), residuals, effects, change)
