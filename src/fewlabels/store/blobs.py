@@ -12,13 +12,11 @@ from numpy.typing import NDArray
 from fewlabels.errors import FewlabelsError
 
 Arrays = dict[str, NDArray[Any]]
+PACKED = dict, pa.Table
 
 
-def packed(cell: Any, compress: bool) -> Any:
-    """A table or a dict of arrays as bytes, and anything else as it is."""
+def packed(cell: Arrays | pa.Table, compress: bool) -> bytes:
     table = _as_table(cell) if isinstance(cell, dict) else cell
-    if not isinstance(table, pa.Table):
-        return cell
     sink = pa.BufferOutputStream()
     options = pa.ipc.IpcWriteOptions(compression="zstd" if compress else None, use_threads=False)
     with pa.ipc.new_stream(sink, table.schema, options=options) as writer:

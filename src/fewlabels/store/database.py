@@ -6,13 +6,13 @@ import secrets
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.store import migration
-from fewlabels.store.blobs import packed
+from fewlabels.store.blobs import PACKED, packed
 from fewlabels.store.schema import APPLICATION_ID, FORMAT_VERSION, SCHEMA
 from fewlabels.values.arguments import sqlite_uri
 from fewlabels.values.permissions import restrict
@@ -178,12 +178,11 @@ class Database:
         return self._transaction(writes=True)
 
     def query(self, sql: str, *values: Any) -> list[Any]:
-        with (
-            self._lock,
-            self._explained(),
-            self.reading() if self._has_stand_ins else nullcontext(),
-        ):
-            return self._connection.execute(sql, values).fetchall()
+        with self._lock:
+            if self._recalled is not None:  # in a transaction, which explains any failure
+                return self._connection.execute(sql, values).fetchall()
+            with self.reading() if self._has_stand_ins else self._explained():
+                return self._connection.execute(sql, values).fetchall()
 
     def recall(self, sql: str) -> tuple[Any, ...]:
         """As `query`, but within a transaction it is asked again only after a change."""
@@ -206,8 +205,9 @@ class Database:
 
     def insert(self, table: str, *cells: Any) -> None:
         """One row. A cell may be a table, or arrays by their names, which a file compresses."""
-        cells = tuple(packed(cell, compress=self.path is not None) for cell in cells)
-        self.query(f"INSERT INTO {table} VALUES ({', '.join('?' * len(cells))})", *cells)
+        compress = self.path is not None
+        row = [packed(cell, compress) if isinstance(cell, PACKED) else cell for cell in cells]
+        self.query(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", *row)
 
     def count(self, rows: str) -> int:
         """Of a table, with any condition."""

@@ -11,7 +11,7 @@ import numpy as np
 from fewlabels.inference.drawing import Draw
 from fewlabels.records import Round
 from fewlabels.store.database import Database
-from fewlabels.store.events import Event, is_answered, last_event, may_stand
+from fewlabels.store.events import Event, answered_rows, is_answered, last_event, may_stand
 from fewlabels.store.standing import Replay
 
 # A queued draw is "passed" when its row turns out to be out or answered already.
@@ -23,6 +23,17 @@ PILES: tuple[Pile, ...] = ("draw", "second", "review")
 Mark = Literal["at random", "offered again"]
 
 _ANSWERS = "FROM draw JOIN event USING (row) WHERE state = 'shown' AND kind != 'seed'"
+# Where a row has two labelers, one's answer does not stand in for the other's.
+_IS_SECOND = (
+    "EXISTS (SELECT 1 FROM second AS other WHERE other.row = event.row "
+    "AND other.holder = event.labeler)"
+)
+_IS_DONE = {
+    "draw": is_answered("draw.row", f"(event.purpose != 'vote' OR NOT {_IS_SECOND})"),
+    "second": is_answered("second.row", f"(event.purpose != 'vote' OR {_IS_SECOND})"),
+    "review": "EXISTS (SELECT 1 FROM event WHERE event.row = review.row AND event.question = "
+    f"review.question AND {may_stand('event', review=True)})",
+}
 
 
 class DrawRecord(NamedTuple):
@@ -115,24 +126,12 @@ def _select(database: Database, pile: Pile, clause: str, *values: object) -> lis
 
 
 def _in_phase(database: Database, review: bool, clause: str, *values: object) -> list[DrawRecord]:
-    """In the clause, {is_open} stands for a draw that is out and waits for its answer."""
-    found = []
-    for pile in PILES[2:] if review else PILES[:2]:
-        # Where a row has two labelers, one's answer does not stand in for the other's.
-        is_second = (
-            "EXISTS (SELECT 1 FROM second AS other WHERE other.row = event.row "
-            "AND other.holder = event.labeler)"
-        )
-        whose = is_second if pile == "second" else f"NOT {is_second}"
-        is_done = is_answered(f"{pile}.row", f"(event.purpose != 'vote' OR {whose})")
-        if review:
-            is_done = (
-                "EXISTS (SELECT 1 FROM event WHERE event.row = review.row AND event.question = "
-                f"review.question AND {may_stand('event', review)})"
-            )
-        is_open = f"state = 'shown' AND NOT {is_done}"
-        found += _select(database, pile, clause.format(is_open=is_open), *values)
-    return found
+    """In the clause, {is_done} stands for a draw that has had its answer."""
+    return [
+        draw
+        for pile in (PILES[2:] if review else PILES[:2])
+        for draw in _select(database, pile, clause.format(is_done=_IS_DONE[pile]), *values)
+    ]
 
 
 def read_draws(database: Database, pile: Pile = "draw") -> list[DrawRecord]:
@@ -141,6 +140,10 @@ def read_draws(database: Database, pile: Pile = "draw") -> list[DrawRecord]:
 
 def queued(database: Database, pile: Pile = "draw") -> list[DrawRecord]:
     return _select(database, pile, "WHERE state = 'queued' ORDER BY round, position")
+
+
+def answered_and_queued(database: Database) -> set[int]:
+    return set(answered_rows(database, "draw WHERE state = 'queued'"))
 
 
 def expired(
@@ -167,11 +170,12 @@ def seconds_for(database: Database, labeler: str, limit: int) -> list[DrawRecord
 
 def outstanding(database: Database, review: bool = False) -> list[DrawRecord]:
     """Rows that were handed out and have no answer."""
-    return _in_phase(database, review, "WHERE {is_open} ORDER BY round, position")
+    clause = "WHERE state = 'shown' AND NOT {is_done} ORDER BY round, position"
+    return _in_phase(database, review, clause)
 
 
 def open_draws(database: Database, row: int, review: bool = False) -> list[DrawRecord]:
-    return _in_phase(database, review, "WHERE row = ? AND {is_open}", row)
+    return _in_phase(database, review, "WHERE row = ? AND state = 'shown' AND NOT {is_done}", row)
 
 
 def leased(database: Database, labeler: str, review: bool) -> list[DrawRecord]:
@@ -182,9 +186,10 @@ def leased(database: Database, labeler: str, review: bool) -> list[DrawRecord]:
     return sorted(found, key=lambda draw: -database.value(last, draw.row, labeler))
 
 
-def shown_draw(database: Database, row: int) -> DrawRecord | None:
-    """The one draw by which this row was handed to its first labeler, if it was."""
-    return next(iter(_select(database, "draw", "WHERE row = ? AND state = 'shown'", row)), None)
+def shown_and_queued(database: Database) -> dict[int, DrawRecord]:
+    """The draws by which rows went to their first labeler, for those that are queued again."""
+    clause = "WHERE state = 'shown' AND row IN (SELECT row FROM draw WHERE state = 'queued')"
+    return {draw.row: draw for draw in _select(database, "draw", clause)}
 
 
 def shown_draws(database: Database, row: int, review: bool = False) -> list[DrawRecord]:

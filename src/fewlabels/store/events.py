@@ -101,16 +101,10 @@ def events_of(database: Database, row: int, review: bool = False) -> list[Event]
     return select_events(database, clause, row, review)
 
 
-def has_answer(database: Database, row: int) -> bool:
-    """To every question."""
-    return bool(database.value(f"SELECT {is_answered('?')}", row))
-
-
-def answered_rows(database: Database) -> list[int]:
-    query = (
-        f"SELECT row FROM (SELECT DISTINCT row FROM event) AS met WHERE {is_answered('met.row')}"
-    )
-    return [row for (row,) in database.query(query)]
+def answered_rows(database: Database, among: str = "event") -> list[int]:
+    """Those that have an answer to every question, among the rows of a table."""
+    query = f"SELECT row FROM (SELECT DISTINCT row FROM {among}) AS met WHERE "
+    return [row for (row,) in database.query(query + is_answered("met.row"))]
 
 
 def append_event(

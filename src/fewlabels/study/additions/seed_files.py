@@ -85,7 +85,8 @@ def labels_by_question(
         given = labels_from_lists(ids, labels)
         if named or not file.question_names:
             return [given if view is (named or file) else None for view in views]
-        rows = [by_question(file, *one) for one in zip(given.labels, given.places, strict=True)]
+        every = file.all_settings
+        rows = [by_question(every, *one) for one in zip(given.labels, given.places, strict=True)]
         found = [replace(given, labels=[row.get(n) for row in rows]) for n in range(len(views))]
         return [one if one.ids else None for one in (one.without_blanks(is_none) for one in found)]
     ids, columns = read_once(ids), {view: view.settings.question for view in views}

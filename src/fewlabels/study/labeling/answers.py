@@ -11,6 +11,7 @@ from fewlabels.records import CANT_TELL
 from fewlabels.results import Receipt
 from fewlabels.store import draws
 from fewlabels.store.events import Answer, Purpose
+from fewlabels.store.settings import Settings
 from fewlabels.store.standing import person
 from fewlabels.study.declaring import add_classes
 from fewlabels.study.file import StudyFile
@@ -82,9 +83,9 @@ def checked_comment(text: Any, place: str) -> str | None:
     return comment or None
 
 
-def by_question(file: StudyFile, label: Any, place: str) -> dict[int, Any]:
+def by_question(every: Sequence[Settings], label: Any, place: str) -> dict[int, Any]:
     """A row's answers, by the number of their question. "?" is "can't tell" for all of them."""
-    names = file.question_names
+    names = [one.question for one in every if one.question]
     if len(names) < 2 and not (names and isinstance(label, Mapping)):
         return {0: label}
     if says_cant_tell(label):
@@ -99,9 +100,8 @@ def by_question(file: StudyFile, label: Any, place: str) -> dict[int, Any]:
             f"{place}: {quoted(unknown[0])} is not a question of this study ({listed(names)}). "
             f"{NOTHING_RECORDED}"
         )
-    types = [one.label_type for one in file.all_settings]
     given = {names.index(str(find_name(str(name), names))): one for name, one in label.items()}
-    return {number: one for number, one in given.items() if not types[number].is_missing(one)}
+    return {n: one for n, one in given.items() if not every[n].label_type.is_missing(one)}
 
 
 def tell(
@@ -120,13 +120,13 @@ def tell(
     own = file.about(question, needed_for)
     with file.database.writing():
         add_classes(own, new_classes)
-        answers: dict[int, list[Answer]] = {}
+        every, answers = file.all_settings, dict[int, list[Answer]]()
         for index, ((id_, label), comment) in enumerate(zip(pairs, said, strict=True)):
             row, member = locate(file, id_, place := f"Item {index}")
             is_named = question is not None and not isinstance(label, Mapping)
-            given = {own.database.question: label} if is_named else by_question(file, label, place)
+            given = {own.database.question: label} if is_named else by_question(every, label, place)
             for number, one in given.items():
-                with about_question(views[number].settings.question):
+                with about_question(every[number].question):
                     code = views[number].code(row, one, place, member)
                 answer = Answer(row, code, place, member=member, comment=comment)
                 answers.setdefault(number, []).append(answer)

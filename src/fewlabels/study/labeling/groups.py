@@ -29,7 +29,7 @@ def whole_groups(
     whole, notes, waiting = [answer for answer in answers if answer.member is None], [], []
     for row, given in by_group.items():
         group = _Group(file, row)
-        if not (seed or group.is_answered or draws.shown_draw(file.database, row)):
+        if not (seed or group.is_answered or draws.shown_draws(file.database, row)):
             raise FewlabelsError(
                 f"{group.about(given[0])} was never asked for. {NOTHING_RECORDED}\n"
                 "Labels for rows that you chose yourself go in with add-labels (add_labels)."

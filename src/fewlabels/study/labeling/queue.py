@@ -114,9 +114,10 @@ def _waiting(
         returned = draws.expired(database, min(n, file.n_rows), labeler=labeler)
         found = {draw.row: draw for draw in returned}
         left = LeftBatches(file, labeler)
+        answered, shown = draws.answered_and_queued(database), draws.shown_and_queued(database)
         for draw in draws.queued(database):
-            row, out = draw.row, draws.shown_draw(database, draw.row)
-            if not (row in found or events.has_answer(database, row)) and (not out or out in left):
+            row, out = draw.row, shown.get(draw.row)
+            if not (row in found or row in answered) and (not out or out in left):
                 if len(found) >= n:
                     break
                 found[row] = out or draw

@@ -158,7 +158,7 @@ def _record(
         settings = views[0].all_settings
         for (row, member), (id_, label) in zip(asked, given, strict=True):
             place = f'The labeler\'s answer for id "{id_}"'
-            labels = by_question(views[0], label, place)
+            labels = by_question(settings, label, place)
             for number, own in enumerate(settings):
                 try:
                     code = own.label_type.of_pool_rows.code_on(
