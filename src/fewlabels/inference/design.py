@@ -13,6 +13,7 @@ from fewlabels.records import Beliefs, Fit, Floats, Ints
 
 MOST_CANDIDATES = 10
 OTHER_CANDIDATES = 7  # beside the prediction, where there are more classes than that
+RUN = 16  # classes that are added up at once, which is far quicker than a running sum
 BALANCING_STEPS = 8
 
 
@@ -33,15 +34,20 @@ def class_beliefs(probability: Floats, prediction: Ints) -> Beliefs:
         return Beliefs(np.arange(n_classes, dtype=np.int16)[:, None], probability)
     rows, by_size = np.arange(n_rows), np.argsort(-probability.sum(1), kind="stable")
     right = probability[prediction, rows]
-    others = probability.T.take(by_size, 1)
+    others = probability.T.take(np.resize(by_size, -(-n_classes // RUN) * RUN), 1)
     others += 1e-12
-    others[rows, np.argsort(by_size)[prediction]] = 0
-    ends = np.cumsum(others, dtype=np.float64)  # end to end, so that one search serves all rows
-    last = ends[n_classes - 1 :: n_classes]
+    others[:, n_classes:], others[rows, np.argsort(by_size)[prediction]] = 0, 0
+    # The rows lie end to end, so that one search serves all. It finds a run, and then its class.
+    runs, up_to = others.reshape(-1, RUN), np.triu(np.ones((RUN, RUN), others.dtype))
+    sums = runs @ up_to[:, -1]
+    ends = np.cumsum(sums, dtype=np.float64)
+    last = ends.reshape(n_rows, -1)[:, -1]
     start = 0.001 + 0.998 * (rows * (5**0.5 - 1) / 2 % 1)  # evenly spread, by the golden ratio
     levels = (np.arange(OTHER_CANDIDATES)[:, None] + start) / OTHER_CANDIDATES
-    points = last - (1 - levels) * np.diff(last, prepend=0)
-    sampled = by_size[np.searchsorted(ends, points) % n_classes]
+    points = (last - (1 - levels) * np.diff(last, prepend=0)).T
+    run = np.searchsorted(ends, points)
+    within = (runs[run] @ up_to[:, :-1] < (points - ends[run] + sums[run])[..., None]).sum(-1)
+    sampled = by_size.take((run * RUN + within).T % others.shape[1], mode="clip")
     shares = np.tile(np.maximum(1 - right, 0) / OTHER_CANDIDATES, (OTHER_CANDIDATES, 1))
     return Beliefs(np.vstack([prediction, sampled]).astype(np.int16), np.vstack([right, shares]))
 

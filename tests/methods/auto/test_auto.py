@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.computed_variance import play, round_variance, saving
+from fewlabels.inference.design import class_beliefs
 from fewlabels.inference.drawing import draw_round
 from fewlabels.methods.auto import learners
 from fewlabels.methods.auto.graph import AnchorGraph
@@ -316,3 +317,21 @@ def test_it_learns_a_weak_slice_whose_features_do_not_tell_the_class():
     x = np.column_stack([2.0 * is_weak, rng.normal(size=3000)]).astype(np.float32)
     weights = fit(make_task(Outputs("model", prediction), 2, x), truth, 300).weights
     assert weights[is_weak].mean() > 1.5 * weights[~is_weak].mean()
+
+
+def test_guesses_at_very_many_classes_stay_close_to_the_exact_ones():
+    rng = np.random.default_rng(0)
+    truth, rows = rng.integers(600, size=1500), np.arange(600)
+    points = (rng.normal(size=(600, 32))[truth] + rng.normal(size=(1500, 32))).astype("f4") / 8
+    targets = (truth[rows] == np.arange(600)[:, None]) - 1 / 600
+    some = learners.by_distance(points, rows, targets[:50]).guess(slice(600, None))
+    every = learners.by_distance(points, rows, targets).guess(slice(600, None))
+    assert 1e-3 < np.linalg.norm(every[:50] - some) / np.linalg.norm(some) < 0.15
+
+
+def test_a_sample_of_many_classes_goes_by_their_chances():
+    chances = np.random.default_rng(0).dirichlet(np.ones(37)).astype("f4")
+    beliefs = class_beliefs(np.tile(chances[:, None], 3000), np.arange(3000) % 37)
+    assert (beliefs.labels[1:] != beliefs.labels[0]).all()
+    shares = np.bincount(beliefs.labels.ravel(), beliefs.probability.ravel()) / 3000
+    assert shares == pytest.approx(chances, abs=5e-4)

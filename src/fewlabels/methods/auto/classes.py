@@ -12,7 +12,7 @@ from fewlabels.inference.tail import BELIEF_POWER, Tail
 from fewlabels.methods.auto import learners
 from fewlabels.methods.auto.cache import cached
 from fewlabels.methods.auto.leniency import of_classes
-from fewlabels.methods.auto.predictors import MANY_CLASSES, SCORE_PRIOR, Predictors
+from fewlabels.methods.auto.predictors import SCORE_PRIOR, Predictors
 from fewlabels.methods.auto.stack import Posterior, Prior, softmax, weigh
 from fewlabels.methods.base import Task
 from fewlabels.records import Beliefs, Floats, Ints
@@ -114,24 +114,9 @@ def _teach(predictors: Predictors, rows: Ints, labels: Ints) -> list[learners.Le
         return []
     targets = (labels == predictors.classes) - predictors.share[:, None]
     return [
-        _by_distance(predictors.points, rows, targets),
+        learners.by_distance(predictors.points, rows, targets),
         learners.by_graph(predictors.graph, rows, targets),
     ]
-
-
-def _by_distance(points: Floats, rows: Ints, targets: Floats) -> learners.Learner:
-    """A class that no label has is a constant target, so one column serves all such classes."""
-    is_seen = np.ptp(targets, axis=1) > 0
-    if np.count_nonzero(~is_seen) < MANY_CLASSES:
-        return learners.by_distance(points, rows, targets)
-    few = learners.by_distance(points, rows, np.vstack([np.ones(len(rows)), targets[is_seen]]))
-    column, scale = np.cumsum(is_seen) * is_seen, np.where(is_seen, 1, targets[:, 0]).astype("f4")
-
-    def of_all(guesses: Floats) -> Floats:
-        spread: Floats = (guesses.T.take(column, 1) * scale).T
-        return spread
-
-    return learners.Learner(of_all(few.held_out), lambda wanted: of_all(few.guess(wanted)))
 
 
 def _teach_errors(

@@ -6,6 +6,7 @@ scikit-learn's `KernelRidge` does not give those.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ MOST_TAUGHT = 2000  # a learner's cost grows with the cube of its labels
 GRAPH_RIDGE = 0.3
 DISTANCE_RIDGE = 0.2
 LEVEL_VARIANCE = 0.2
+RANK = 80  # a little more than the points have dimensions
 
 
 class Learner(NamedTuple):
@@ -35,32 +37,46 @@ class Learner(NamedTuple):
 
 def by_distance(points: Floats, rows: Ints, targets: Floats, noise: float = 1.0) -> Learner:
     """With Brownian motion's kernel `|x| + |y| - |x - y|`, which has no bandwidth to choose."""
-    centres = points[rows[:MOST_TAUGHT]]
-    doubled = np.ascontiguousarray(-2 * centres.T)
+    taught = rows[:MOST_TAUGHT]
+    centres = np.vstack([points[taught], 0 * points[:2]])
     lengths = squared_lengths(centres) + np.float32(1e-3)  # rounding must not go below zero
+    expanded = np.column_stack([-2 * centres, lengths, np.ones_like(lengths)])
+    expanded[-1, -2:] = 1, 0
 
     def distances(block: Floats) -> Floats:
-        squares: Floats = block @ doubled
-        squares += lengths
-        squares += squared_lengths(block)[:, None]
+        """From each centre and from the origin, and then a 1: (centres + 2, rows)."""
+        own = squared_lengths(block)
+        squares: Floats = expanded @ np.vstack([block.T, np.ones_like(own), own])
         return np.sqrt(squares, out=squares)
 
-    radii = np.sqrt(lengths)
-    kernel = LEVEL_VARIANCE + radii + radii[:, None] - distances(centres)
-    coefficients, held_out = _ridge(kernel, targets, noise * DISTANCE_RIDGE)
-    level, slope = (LEVEL_VARIANCE + radii) @ coefficients, coefficients.sum(0)
+    radii = np.sqrt(lengths[:-2])
+    kernel = LEVEL_VARIANCE + radii + radii[:, None] - distances(points[taught])[:-2]
+    found, held_out = _ridge(kernel, targets, noise * DISTANCE_RIDGE)
+    coefficients = np.vstack([-found, found.sum(0), (LEVEL_VARIANCE + radii) @ found]).T
+    times: Callable[[Floats], Floats] = partial(np.matmul, coefficients)
+    if coefficients.size > 3 * RANK * sum(coefficients.shape):
+        sample = np.random.default_rng(0).integers(len(points), size=10 * RANK)
+        times = _approximately(coefficients, distances(points[sample]))
 
     def guess(wanted: Rows) -> Floats:
-        chosen = points[wanted]
-        sums = np.empty((len(chosen), len(targets)), np.float32)
-        step = max(2**17 // len(centres), len(targets))  # a block stays in the processor's cache
-        for start in range(0, len(chosen), step):
-            sums[start : start + step] = distances(chosen[start : start + step]) @ coefficients
-        lengths = np.sqrt(squared_lengths(chosen) + np.float32(1e-3))
-        guesses: Floats = np.column_stack([np.ones_like(lengths), lengths]) @ [level, slope] - sums
-        return guesses.T
+        chosen, step = points[wanted], 2**19 // len(centres)  # which stay in the processor's cache
+        blocks = np.split(chosen, range(step, len(chosen), step))
+        return np.hstack([times(distances(block)) for block in blocks])
 
     return Learner(np.hstack([held_out, guess(rows[MOST_TAUGHT:])]), guess)
+
+
+def _approximately(matrix: Floats, sample: Floats) -> Callable[[Floats], Floats]:
+    """Its product with columns like the sample's. A label counts mostly for its own class, and
+    what is left has a low rank (Halko, Martinsson and Tropp 2011, algorithm 4.3).
+    """
+    from scipy.sparse import csr_array
+
+    own = matrix * (np.abs(matrix) == np.abs(matrix).max(0))
+    left = ((matrix - own) @ sample).astype(np.float64)
+    basis = np.linalg.qr(left @ (left.T @ left[:, :RANK]))[0].astype(np.float32)
+    sparse, reduced = csr_array(own), basis.T @ (matrix - own)
+    return lambda columns: sparse @ columns + basis @ (reduced @ columns)
 
 
 def by_graph(graph: AnchorGraph, rows: Ints, targets: Floats) -> Learner:
@@ -74,9 +90,7 @@ def by_graph(graph: AnchorGraph, rows: Ints, targets: Floats) -> Learner:
     def guess(wanted: Rows) -> Floats:
         return graph.at(table, wanted)
 
-    if len(rows) > MOST_TAUGHT:
-        held_out = np.hstack([held_out, guess(rows[MOST_TAUGHT:])])
-    return Learner(held_out, guess, table)
+    return Learner(np.hstack([held_out, guess(rows[MOST_TAUGHT:])]), guess, table)
 
 
 def _ridge(kernel: Floats, targets: Floats, ridge: float) -> tuple[Floats, Floats]:

@@ -56,10 +56,10 @@ def weigh(
         misfit = np.log(sums).sum() - logits[labels, rows].sum()
         return float(misfit + np.square((weights - mean) / sd).sum() / 2), chances / sums
 
-    weights = mean if start is None else start
+    weights, weighted = mean if start is None else start, np.empty(predictors.shape)
     loss, chances = assess(weights)
     for _ in range(30):  # Newton's method, halving steps that overshoot
-        weighted = predictors * chances
+        np.multiply(predictors, chances, out=weighted)
         expected = weighted.sum(1)
         slope = observed - expected.sum(1) - (weights - mean) / sd**2
         curvature = weighted.reshape(flat.shape) @ flat.T - expected @ expected.T + np.diag(sd**-2)
