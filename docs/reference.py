@@ -7,7 +7,7 @@ from pathlib import Path
 from typer.main import get_command
 
 import fewlabels as fl
-from fewlabels.cli.app import app
+from fewlabels.cli.app import COMMANDS, app, command
 
 HEADER = "<!-- Written by `python -m docs.reference`: edit the code, not this page. -->"
 EXIT_CODES = """\
@@ -23,12 +23,13 @@ EXIT_CODES = """\
 
 
 def commands():
-    group = get_command(app)
-    root = group.make_context("fewlabels", [], resilient_parsing=True, terminal_width=100)
+    root = get_command(app).make_context(
+        "fewlabels", [], resilient_parsing=True, terminal_width=100
+    )
     parts = [HEADER, "# Commands", EXIT_CODES]
-    for name, command in group.commands.items():
-        context = command.make_context(name, [], parent=root, resilient_parsing=True)
-        parts += [f"## {name}", f"```text\n{command.get_help(context)}\n```"]
+    for name in COMMANDS:
+        context = command(name).make_context(name, [], parent=root, resilient_parsing=True)
+        parts += [f"## {name}", f"```text\n{context.get_help()}\n```"]
     return "\n\n".join(parts) + "\n"
 
 

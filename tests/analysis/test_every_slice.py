@@ -188,6 +188,7 @@ def test_the_commands(tmp_path):
         return result.output
 
     assert "r2 / 3" in run("estimate", "--by", "region", "--by", "week")
+    assert "r2 / 3" in run("estimate", "--by", "region,week")
     assert "threshold 0.7" in run("estimate", "--threshold", "0.7")
     assert "Of 3 slices, 1 fail" in run("check", "--by", "region", "--at-least", "0.8", code=4)
     assert "takes longest" in run("forecast", "--by", "region", "--margin", "0.03")

@@ -14,10 +14,10 @@ from tempfile import TemporaryDirectory
 import httpx
 import pyarrow as pa
 import pyarrow.parquet as pq
-from typer.main import get_command
 
 import fewlabels as fl
-from fewlabels.cli.app import app, main
+from fewlabels.cli.app import COMMANDS as NAMES
+from fewlabels.cli.app import command, main
 from fewlabels.web.server import serving
 from tests.pools import answer, binary_pool, truth_table
 
@@ -72,8 +72,8 @@ def choices(study):
 
 
 def flags():
-    for name, command in get_command(app).commands.items():
-        for place, option in enumerate(command.params):
+    for name in NAMES:
+        for place, option in enumerate(command(name).params):
             if option.param_type_name == "argument":
                 yield f"fewlabels {name} argument {place}"
             else:
@@ -94,10 +94,10 @@ def json_fields(name, value):
 
 
 def printed_json(paths):
-    for command in COMMANDS:
+    for line in COMMANDS:
         with redirect_stdout(io.StringIO()) as printed, suppress(SystemExit):
-            main([*(str(paths.get(word, word)) for word in command.split()), "--json"])
-        yield from json_fields(f"{command} --json: ", json.loads(printed.getvalue()))
+            main([*(str(paths.get(word, word)) for word in line.split()), "--json"])
+        yield from json_fields(f"{line} --json: ", json.loads(printed.getvalue()))
 
 
 def results(study):

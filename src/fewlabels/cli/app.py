@@ -1,24 +1,68 @@
-"""The `fewlabels` command. Command modules import the library late, to keep --help quick."""
+"""The `fewlabels` command. The library is imported once a command is chosen."""
 
 from __future__ import annotations
 
 import logging
 import sys
 from collections import Counter
+from functools import cache
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
+from typer.main import get_command
 
-from fewlabels.cli.labeling import judge, label, setup, sheets, shown
+from fewlabels.cli.labeling import judge, setup, sheets, shown
+from fewlabels.cli.options import Command, with_flags
 from fewlabels.cli.output import say
-from fewlabels.cli.results import decisions, diagnosis, estimate, ranking, report, scores, trend
+from fewlabels.cli.results import decisions, diagnosis, estimate, ranking, reports, scores
 from fewlabels.cli.trials import demo, simulate
 from fewlabels.errors import FewlabelsError
 from fewlabels.origin import Origin
 from fewlabels.study.pool_access import allow, asking_first, is_allowed
 
 BAD_INPUT = 2
+_PLAIN: dict[str, Any] = {"add_completion": False, "rich_markup_mode": None}
+_FUNCTIONS: tuple[Command, ...] = (
+    demo.demo,
+    setup.init,
+    setup.add_labels,
+    setup.add_rows,
+    setup.set_classes,
+    setup.set_score_kind,
+    setup.set_passes,
+    sheets.ask,
+    sheets.tell,
+    sheets.label,
+    judge.run_judge,
+    judge.ask_judge,
+    judge.tell_judge,
+    judge.verdicts,
+    estimate.estimate,
+    decisions.check,
+    ranking.leaderboard,
+    ranking.best,
+    reports.report,
+    reports.trend,
+    setup.status,
+    shown.show,
+    sheets.export,
+    diagnosis.agreement,
+    diagnosis.strata,
+    setup.add_model,
+    decisions.compare,
+    decisions.disparity,
+    scores.thresholds,
+    decisions.forecast,
+    scores.curves,
+    scores.calibration,
+    diagnosis.weak_slices,
+    diagnosis.errors,
+    diagnosis.labels,
+    simulate.simulate,
+    setup.index,
+)
+COMMANDS = {function.__name__.replace("_", "-"): function for function in _FUNCTIONS}
 
 
 class _Command(TyperCommand):
@@ -34,54 +78,29 @@ class _Command(TyperCommand):
         return super().parse_args(ctx, args)
 
 
+class _Commands(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, listed, rest = super().resolve_command(ctx, args)
+        return name, listed and command(name), rest
+
+
+@cache
+def command(name: str) -> Any:
+    """With its flags."""
+    alone = typer.Typer(**_PLAIN)
+    alone.command(name, cls=_Command)(with_flags(COMMANDS[name]))
+    return get_command(alone)
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Estimate a deployed model's metrics from few labels, with intervals that hold.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+    **_PLAIN,
 )
-
-for command in (
-    demo.demo,
-    setup.init,
-    setup.add_labels,
-    setup.add_rows,
-    setup.set_classes,
-    setup.set_score_kind,
-    setup.set_passes,
-    sheets.ask,
-    sheets.tell,
-    label.label,
-    judge.run_judge,
-    judge.ask_judge,
-    judge.tell_judge,
-    judge.verdicts,
-    estimate.estimate,
-    decisions.check,
-    ranking.leaderboard,
-    ranking.best,
-    report.report,
-    trend.trend,
-    setup.status,
-    shown.show,
-    sheets.export,
-    diagnosis.agreement,
-    diagnosis.strata,
-    decisions.add_model,
-    decisions.compare,
-    decisions.disparity,
-    scores.thresholds,
-    decisions.forecast,
-    scores.curves,
-    scores.calibration,
-    diagnosis.weak_slices,
-    diagnosis.errors,
-    diagnosis.labels,
-    simulate.simulate,
-    setup.index,
-):
-    app.command(cls=_Command)(command)
+for _name, _function in COMMANDS.items():
+    app.command(_name, help=_function.__doc__)(lambda: None)  # for the list that --help prints
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,124 +1,148 @@
-"""Arguments and options that several commands share."""
+"""A command's flags, which are the arguments of the function that it calls."""
 
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable, Collection, Mapping
+from functools import wraps
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
-from fewlabels.errors import FewlabelsError
+import fewlabels as fl
 
 T = TypeVar("T")
+Command = Callable[..., None]
 
 StudyFile = Annotated[Path, Argument(metavar="STUDY", help="The study file.")]
 Pool = Annotated[
     str, Argument(metavar="POOL", help="A file, folder, glob, URI, database or index.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
-Metric = Annotated[str | None, Option(help="Default: the study's first metric.")]
-PosLabel = Annotated[str | None, Option(help="The positive class.")]
-Beta = Annotated[float | None, Option(help="For fbeta.")]
-K = Annotated[
-    int | None,
-    Option(help="For top_k_accuracy and rankings; with precision, the k highest-scored rows."),
-]
-AtPrecision = Annotated[
-    float | None,
-    Option(help="With recall: the highest that any threshold gives at this precision."),
-]
-Ignore = Annotated[
-    list[str] | None, Option(help="For texts: case, punctuation or both. Default: the study's.")
-]
-Question = Annotated[str | None, Option(help="Which one, in a study with several questions.")]
-LeaveOutCantTell = Annotated[
-    bool,
-    Option(
-        "--leave-out-cant-tell",
-        help='Give the verdict on the rows that can be labeled. Default: "can\'t tell" counts at '
-        "its worst.",
-    ),
-]
-Model = Annotated[str | None, Option(help="The model's prediction column. Default: the first.")]
-ConfidenceLevel = Annotated[float, Option(help="How often the interval holds the true value.")]
-NewClass = Annotated[list[str] | None, Option(help="A class to add to the study first.")]
-Overwrite = Annotated[
-    bool, Option("--overwrite", help="Bring back answers that have since been corrected.")
-]
-Decimal = Annotated[
-    str | None, Option(help='"." or ",": the decimal mark, if a file leaves it unclear.')
-]
-Encoding = Annotated[
-    str | None, Option(help="The encoding of text files not in UTF-8, such as cp1251.")
-]
-Rows = Annotated[
-    str | None, Option(metavar="PATH", help="For a JSON file: the list that holds the rows.")
-]
-Synonyms = Annotated[
-    list[str] | None,
-    Option(metavar="VALUE=LABEL", help="What another value means, as in 1=a,2=b,1.5=tie."),
-]
-Scheduler = Annotated[str | None, Option(help="A Dask scheduler's address. Default: threads.")]
+Metrics = Annotated[list[str] | None, Option(help="One or several. Default: the study's.")]
+Plot = Annotated[Path | None, Option(help="Also draw it: a PNG, SVG or PDF file.")]
+TABLE_FILE = "A .csv, .tsv, .xlsx, .jsonl or .parquet file"
+Output = Annotated[Path | None, Option("--output", "-o", help=f"{TABLE_FILE} to write.")]
 
-Id = Annotated[str | None, Option(help='The id column. Default: "id", or the row\'s position.')]
-ScoreKind = Annotated[
-    str | None, Option(help="probability, confidence or margin. Default: inferred.")
-]
-Within = Annotated[
-    float | None,
-    Option(help="How far behind the best a choice may be. Default: the study's, or else 0."),
-]
-LowerIsBetter = Annotated[
-    bool | None, Option("--lower-is-better/--higher-is-better", help="Which mean is the best.")
-]
+# For an argument that its function's docstring leaves out, or explains by another function's.
+_USUAL_HELP = {
+    "metric": "Default: the study's first metric.",
+    "pos_label": "The positive class.",
+    "beta": 'For "fbeta".',
+    "k": "For top_k_accuracy and rankings; with precision, the k highest-scored rows.",
+    "at_precision": "With recall: the highest that any threshold gives at this precision.",
+    "threshold": "As if the positive class were predicted from this score up.",
+    "thresholds": "Default: a grid over the scores.",
+    "ceiling": "The largest error or loss that one row can have, if known.",
+    "ignore": "For texts: case, punctuation or both. Default: the study's.",
+    "model": "The model's prediction column. Default: the first.",
+    "baseline": "Make it about the newest model (or --model) minus this one.",
+    "by": "Each slice of this column. Several are crossed.",
+    "slices": "One slice of --by, or two for the first minus the second.",
+    "bins": "With --by: the most slices, or edges between commas (30,50,65).",
+    "worst_first": "With --by: sort the slices.",
+    "within": "How far behind the best a choice may be. Default: the study's, or else 0.",
+    "lower_is_better": "Which mean is the best.",
+    "leave_out_cant_tell": 'Go by the rows that can be labeled. Default: "can\'t tell" counts at '
+    "its worst.",
+    "confidence_level": "How often the interval holds the true value.",
+    "question": "Which one, in a study with several questions.",
+    "score_kind": "probability, confidence or margin. Default: inferred.",
+    "decimal": '"." or ",": the decimal mark, if a file leaves it unclear.',
+    "encoding": "The encoding of text files not in UTF-8, such as cp1251.",
+    "columns": "The columns' names, for a file with no header.",
+    "query": "For a database: a table's name, or a SELECT.",
+    "rows": "For a JSON file: the list that holds the rows.",
+}
+# For one that a command takes in another form than Python does.
+_OWN_HELP = {
+    "questions": "A TOML file with a table for each of several questions about a row.",
+    "method_options": "A setting of the method, as NAME=VALUE.",
+    "synonyms": "What other values mean, as in 1=a,2=b,1.5=tie. The study keeps them.",
+    "scheduler": "A Dask scheduler's address. Default: threads.",
+    "blind": "Hide the model's prediction and score. Seeing them tends to inflate its accuracy.",
+}
+_SPELLINGS = {
+    "n": "-n",
+    "new_classes": "--new-class",
+    "method_options": "--method-option",
+    "thresholds": "--threshold",
+    "lower_is_better": "--lower-is-better/--higher-is-better",
+    "greater_is_better": "--greater-is-better/--lower-is-better",
+}
 
 
-def of_a_metric(
-    pos_label: PosLabel = None,
-    beta: Beta = None,
-    k: K = None,
-    at_precision: AtPrecision = None,
-    threshold: Annotated[
-        float | None, Option(help="As if the positive class were predicted from this score up.")
-    ] = None,
-    ceiling: Annotated[
-        float | None, Option(help="The largest error or loss that one row can have, if known.")
-    ] = None,
-    ignore: Ignore = None,
-) -> None: ...
-
-
-def of_a_result(confidence_level: ConfidenceLevel = 0.95, question: Question = None) -> None: ...
-
-
-def of_a_pool(
-    decimal: Decimal = None,
-    encoding: Encoding = None,
-    columns: Annotated[
-        list[str] | None, Option(help="The columns' names, for a file with no header.")
-    ] = None,
-    query: Annotated[
-        str | None, Option(help="For a database: a table's name, or a SELECT.")
-    ] = None,
-    rows: Rows = None,
-) -> None: ...
-
-
-def taking(*groups: Callable[..., None], without: Collection[str] = ()) -> Callable[[T], T]:
-    """Gives a command the flags that these functions declare, after its own, as `**flags`."""
+def flags_of(*functions: str, without: Collection[str] = (), **helps: str) -> Callable[[T], T]:
+    """Gives a command, as `**flags`, the arguments of these public functions that it does not
+    declare itself. Their help is the docstring's, unless it is given here.
+    """
 
     def decorate(command: Any) -> Any:
-        flags: dict[str, inspect.Parameter] = {}
-        for function in (command, *groups):
-            for name, flag in inspect.signature(function, eval_str=True).parameters.items():
-                if name not in ("flags", *without):
-                    flags.setdefault(name, flag)
-        command.__signature__ = inspect.Signature(list(flags.values()))
+        command.flags_of = functions, {"self", "study", "path", "progress", *without}, helps
         return command
 
     return decorate
+
+
+def with_flags(command: Command) -> Command:
+    """As Typer takes it. This imports the library, so it waits until the command is chosen."""
+    functions, without, helps = getattr(command, "flags_of", ((), (), {}))
+    own = dict(inspect.signature(command, eval_str=True).parameters)
+    own.pop("flags", None)
+    derived: dict[str, inspect.Parameter] = {}
+    for function in (attrgetter(name)(fl) for name in functions):
+        said = _USUAL_HELP | _documented(function) | _OWN_HELP | helps
+        for name, argument in inspect.signature(function).parameters.items():
+            if name not in (*own, *derived, *without) and argument.kind != argument.VAR_KEYWORD:
+                derived[name] = _as_flag(argument, said.get(name, ""))
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        flags = {name: x for name in derived if (x := given.pop(name)) is not None}
+        lists = (name for name, value in flags.items() if isinstance(value, list))
+        command(**given, **flags | {n: _READERS.get(n, listed)(flags[n]) for n in lists})
+
+    every = [one.replace(kind=one.KEYWORD_ONLY) for one in (*own.values(), *derived.values())]
+    run.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
+    return run
+
+
+def _documented(function: Callable[..., Any]) -> dict[str, str]:
+    """What its docstring says of each argument, with flags for the arguments that it names."""
+    arguments = inspect.signature(function).parameters
+
+    def spelled(code: re.Match[str]) -> str:
+        return f"--{code[1].replace('_', '-')}" if code[1] in arguments else f"`{code[2]}`"
+
+    entries = re.findall(r"(?m)^ {4}(\w+): (.*(?:\n {8}.*)*)", inspect.getdoc(function) or "")
+    return {
+        name: re.sub(r"`((?:Study\.)?(\w+))`", spelled, " ".join(text.split()))
+        for name, text in entries
+        if not text.startswith(("As in", "Likewise"))
+    }
+
+
+def _as_flag(argument: inspect.Parameter, help: str) -> inspect.Parameter:
+    name, hint, default = argument.name, str(argument.annotation), argument.default
+    kind: Any = {"bool": bool, "int": int, "float": float}.get(hint.removesuffix(" | None"), str)
+    if "PathLike" in hint:
+        kind = Path
+    elif kind is str and ("Sequence" in hint or name in _READERS):
+        kind, default = list[str], default if default is argument.empty else None
+    flag = name.replace("_", "-")
+    spelling = _SPELLINGS.get(name, f"--{flag}" + f"/--no-{flag}" * (default is True))
+    return argument.replace(
+        annotation=Annotated[kind, Option(spelling, help=help)], default=default
+    )
+
+
+def call(function: Callable[..., T], flags: Mapping[str, Any], /, **own: Any) -> T:
+    """With those of the flags that it has an argument for, and with `own`."""
+    taken = inspect.signature(function).parameters
+    return function(**{name: value for name, value in flags.items() if name in taken} | own)
 
 
 def listed(values: list[str] | None) -> list[str] | None:
@@ -130,38 +154,22 @@ def listed(values: list[str] | None) -> list[str] | None:
     return [name.strip() for row in csv.reader(values, skipinitialspace=True) for name in row]
 
 
-def numbers(values: list[str], flag: str) -> list[float]:
+def _numbers(values: list[str], flag: str) -> list[float]:
     try:
         return [float(value) for value in listed(values) or () if value]
     except ValueError:
-        raise FewlabelsError(
+        raise fl.FewlabelsError(
             f'{flag} takes numbers between commas, such as 0.3,0.5, not "{",".join(values)}".'
         ) from None
 
 
-def call(function: Callable[..., T], flags: Mapping[str, Any], /, **own: Any) -> T:
-    """Call a command's function with those of its `locals()` that it has an argument for.
-
-    A flag has the name of its argument, but for the `_READERS`. One that was left out leaves the
-    function's default. `own` arguments go as they are.
-    """
-    return function(
-        **arguments_of(function, {n: x for n, x in flags.items() if n not in own}), **own
-    )
-
-
-def arguments_of(function: Callable[..., Any], flags: Mapping[str, Any]) -> dict[str, Any]:
-    taken, arguments = inspect.signature(function).parameters, {}
-    for flag, value in flags.items():
-        name, read = _READERS.get(flag, (flag, listed))
-        if name in taken and value is not None:
-            arguments[name] = read(value) if isinstance(value, list) else value
-    return arguments
+def _bins(values: list[str]) -> int | list[float]:
+    return int(values[0]) if ",".join(values).strip().isdecimal() else _numbers(values, "--bins")
 
 
 def _synonyms(pairs: list[str]) -> dict[str, str] | None:
     if unclear := [pair for pair in listed(pairs) or () if "=" not in pair]:
-        raise FewlabelsError(f'--synonyms takes VALUE=LABEL, such as Y=yes, not "{unclear[0]}".')
+        raise fl.FewlabelsError(f'--synonyms takes VALUE=LABEL, such as Y=yes, not "{unclear[0]}".')
     return {v: label for v, _, label in (p.rpartition("=") for p in listed(pairs) or ())} or None
 
 
@@ -172,7 +180,9 @@ def _method_options(pairs: list[str]) -> dict[str, Any]:
     for pair in pairs:
         name, equals, text = pair.partition("=")
         if not equals:
-            raise FewlabelsError(f'--method-option takes NAME=VALUE, such as bits=4, not "{pair}".')
+            raise fl.FewlabelsError(
+                f'--method-option takes NAME=VALUE, such as bits=4, not "{pair}".'
+            )
         try:
             options[name.strip()] = json.loads(text)
         except ValueError:
@@ -180,8 +190,11 @@ def _method_options(pairs: list[str]) -> dict[str, Any]:
     return options
 
 
-_READERS: dict[str, tuple[str, Callable[[Any], Any]]] = {
-    "synonyms": ("synonyms", _synonyms),
-    "method_option": ("method_options", _method_options),
-    "new_class": ("new_classes", list),
+_READERS: dict[str, Callable[[list[str]], Any]] = {
+    "synonyms": _synonyms,
+    "method_options": _method_options,
+    "new_classes": list,
+    "slices": listed,
+    "bins": _bins,
+    "thresholds": lambda values: _numbers(values, "--threshold"),
 }

@@ -10,13 +10,13 @@ import re
 import sys
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from fewlabels.errors import FewlabelsError
+import fewlabels as fl
 
 if TYPE_CHECKING:
-    from fewlabels.results import Estimate
-    from fewlabels.study.study import Study
+    import pyarrow as pa
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -31,7 +31,7 @@ def printing(remedy: str = "") -> Iterator[TextIO]:
         sys.stdout.flush()
     except OSError as error:
         sys.stdout = io.StringIO()  # or Python would try what is left again as it exits
-        raise FewlabelsError(
+        raise fl.FewlabelsError(
             f"The output cannot be written ({error.strerror}). {remedy}".strip()
         ) from error
 
@@ -57,9 +57,24 @@ def print_result(result: Any, as_json: bool) -> None:
         say(result)
 
 
-def saying_which(study: Study, question: str | None) -> Study:
-    """For output that does not name its question, and might be taken for the whole study's."""
-    if question is None and study.questions[1:]:
+def print_csv(table: pa.Table, remedy: str = "") -> None:
+    from fewlabels.exchange.formats import csv_text
+
+    with printing(remedy) as out:
+        out.buffer.write(csv_text(table).encode())  # UTF-8 whatever the locale
+
+
+def typed(*words: object) -> str:
+    """A command to run next."""
+    from fewlabels.values.arguments import shell_words
+
+    return shell_words("fewlabels", *words)
+
+
+def saying_which(path: Path, flags: Mapping[str, Any]) -> fl.Study:
+    """Opens a study, for output that does not name its question and might be taken for all."""
+    study = fl.load_study(path)
+    if "question" not in flags and study.questions[1:]:
         first, *others = study.questions
         say(f'This is only about "{first}". Give --question for {", ".join(others)}.', sys.stderr)
     return study
@@ -71,7 +86,7 @@ def say_written(n_rows: int, path: object) -> None:
     say(f"Wrote {counted(n_rows, 'row')} to {path}.")
 
 
-def print_estimates(estimates: Iterable[Estimate], as_json: bool) -> None:
+def print_estimates(estimates: Iterable[fl.Estimate], as_json: bool) -> None:
     if as_json:
         print_json(list(estimates))
         return

@@ -61,7 +61,7 @@ def ask_judge(
         name: Likewise.
         model: Write a .jsonl file of requests to this model instead, for OpenAI's Batch API or
             one like it.
-        instructions: For that model, as in `llm_judge`.
+        instructions: What that model is to judge, and how.
         question: Which one, in a study with several.
     """
     path = output_path(path, formats.SUFFIXES if model is None else [".jsonl"])

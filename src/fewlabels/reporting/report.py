@@ -76,7 +76,7 @@ def report(
             first, unless the other is clearly better, or passes a gate that the first does not.
         by: Columns to slice by, beside the one that the study is aimed at. Default: those kept.
         at_least: Adds each model's verdict from `Study.check` with this limit.
-        at_most: Likewise.
+        at_most: The same, for an upper limit.
         leave_out_cant_tell: As in `Study.check`.
         margin: Adds `Study.forecast` for this margin.
         examples: How many errors to show. With 0, the report names and shows no row of the pool.

@@ -84,7 +84,7 @@ class Study:
             probability: The column, of the file or the pool, with each row's chance of being in
                 the sample. The sample then counts as a round, as with `random`.
             stratum: The pool's column within each of whose values the rows were drawn: uniformly,
-                unless there is a `probability` too. Likewise.
+                unless there is a `probability` too. That sample counts as a round too.
             pool: Where the pool is now. It is read only for ids that the frame lacks, and to count
                 strata.
             new_classes: Classes to add to the study first.
@@ -289,7 +289,7 @@ class Study:
                 of one row, whose mean is estimated. Default: the study's first metric.
             pos_label: The class that the metric is about. Default: the study's.
             beta: For "fbeta".
-            k: For "top_k_accuracy". With "precision", it is that of the `k` highest-scored rows.
+            k: For "top_k_accuracy" and rankings. With "precision": of the k highest-scored rows.
             at_precision: With "recall", the most that any threshold gives at this precision.
             threshold: As if the model predicted the positive class from this score up.
             ceiling: The most that one row's loss can be: for mae and rmse, the largest error, and
@@ -341,7 +341,7 @@ class Study:
             model: As in `estimate`.
             baseline: Give the model's difference from this one instead, as in `compare`.
             confidence_level: For each slice by itself.
-            worst_first: Sort them by their estimates. `weak_slices` allows for chance.
+            worst_first: Sort the slices by their estimates, which does not allow for chance.
             ignore: As in `estimate`.
             question: Which one, in a study with several.
         """
@@ -409,7 +409,7 @@ class Study:
             score: The column of scores. Beside a column called "prediction", "score" and
                 `proba_<class>` are found by name.
             score_kind: As in `create_study`.
-            id: The column of ids in `source`. Default: named as in the pool.
+            id: The source's column of ids. Default: named as in the pool.
             new_classes: Classes to add to the study first.
             aim_at_difference: From now on, spend labels on the difference between the models.
             decimal: "." or ",": the decimal mark of a text file that leaves it in doubt.
@@ -467,7 +467,7 @@ class Study:
             query: Likewise.
             rows: Likewise.
             progress: Show a progress bar.
-            question: The one that `new_classes` are for.
+            question: The one that the new classes are for.
         """
         names = [] if new_classes is None else as_list(new_classes)
         return pool_rows.add_rows(
@@ -668,7 +668,7 @@ class Study:
             model: As in `estimate`.
             baseline: Check the model's difference from this one instead, as in `compare`.
             by: A column, or several to cross. Alone, it checks every slice, allowing for their
-                number. The result is the worst slice's, and has them all as `slices`.
+                number. The result is the worst slice's, and has them all as `.slices`.
             slices: Check one slice of that column or, given two, the first minus the second.
             bins: As in `estimate_by`.
             leave_out_cant_tell: Give the verdict on the rows that can be labeled. Otherwise

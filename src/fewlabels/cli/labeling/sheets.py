@@ -1,41 +1,47 @@
-"""Commands that send rows out in a file, take their labels back, and export the record."""
+"""Commands that get labels, on the page or in a file, and export the record."""
 
 from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import fewlabels as fl
-from fewlabels.cli import options
-from fewlabels.cli.output import printing, say, say_written, saying_which
+from fewlabels.cli.options import (
+    TABLE_FILE,
+    Output,
+    StudyFile,
+    flags_of,
+)
+from fewlabels.cli.output import print_csv, say, say_written, saying_which, typed
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_FORMATS = "A .csv, .tsv, .xlsx, .jsonl or .parquet file"
 
-
-def ask(
-    study: options.StudyFile,
-    n: Annotated[
-        int | None, Option("-n", help="How many rows. Default: 50, or all with --outstanding.")
+@flags_of("label")
+def label(
+    study: StudyFile,
+    token: Annotated[
+        str | None,
+        Option(envvar="FEWLABELS_TOKEN", help="A lasting secret for the labelers' link."),
     ] = None,
+    **flags: Any,
+) -> None:
+    """Label rows in the browser, alone or as a team."""
+    fl.label(study, token=token, **flags)
+
+
+@flags_of("ask")
+def ask(
+    study: StudyFile,
     output: Annotated[
         Path | None,
-        Option("--output", "-o", help=f"{_FORMATS}; .json for Label Studio. Default: print CSV."),
+        Option("--output", "-o", help=f"{TABLE_FILE}; .json for Label Studio. Default: print CSV."),
     ] = None,
-    outstanding: Annotated[
-        bool, Option("--outstanding", help="Draw nothing: give the unanswered rows again.")
-    ] = False,
-    labeler: Annotated[str | None, Option(help="Who the rows are for.")] = None,
-    blind: Annotated[bool, Option(help="Hide the model's prediction and score.")] = True,
-    review: Annotated[
-        bool, Option("--review", help="Draw among the labeled rows, for an expert to check.")
-    ] = False,
-    question: Annotated[str | None, Option(help="The question to review.")] = None,
+    **flags: Any,
 ) -> None:
     """Draw rows to label, as a sheet or as Label Studio's tasks."""
     from fewlabels.exchange.outgoing import USUAL_ROWS, as_sent, draw_sheet
@@ -43,14 +49,15 @@ def ask(
     from fewlabels.results import counted
     from fewlabels.study.study import file_of
 
-    opened = fl.load_study(study)
+    n, question = flags.get("n"), flags.get("question")
+    opened, outstanding, review = fl.load_study(study), flags["outstanding"], flags["review"]
     file = file_of(opened).about(question, "A review" * review)
     n_earlier = 0 if outstanding else opened.outstanding(review=review, question=question).num_rows
     if output is None:
-        sheet = draw_sheet(file, n, outstanding, labeler, blind, review)
+        sheet = draw_sheet(file, n, outstanding, flags.get("labeler"), flags["blind"], review)
         print_csv(as_sent(file, sheet), "The rows are drawn: --outstanding gives them again.")
     else:
-        sheet = options.call(fl.ask, locals(), study=opened, path=output)
+        sheet = fl.ask(opened, output, **flags)
         say_written(sheet.num_rows, output)
     notes = sys.stdout if output else sys.stderr
     if not outstanding and sheet.num_rows < (USUAL_ROWS if n is None else n):
@@ -65,7 +72,7 @@ def ask(
     if output.suffix.lower() == TASKS:
         say(
             f"In Label Studio, paste {config_path(output)} as the labeling interface and import "
-            f"the tasks.\nThen export, and: {_tell_command(study, 'EXPORT')}"
+            f"the tasks.\nThen export, and: {typed('tell', study, 'EXPORT')}"
         )
         return
     if output.suffix.lower() in (".csv", ".tsv", ".xlsx") and _has_images(sheet):
@@ -83,53 +90,31 @@ def ask(
     names = ", ".join(f'"{name}"' for name in asked)
     say(
         f'Fill in {names} from the top, with ? for "can\'t tell". Stop wherever you like.\n'
-        f"Then: {_tell_command(study, output)}"
+        f"Then: {typed('tell', study, output)}"
     )
 
 
+@flags_of("tell")
 def tell(
-    study: options.StudyFile,
+    study: StudyFile,
     file: Annotated[
         str, Argument(help="A sheet, a file of id and label, or an export of Label Studio.")
     ],
-    new_class: options.NewClass = None,
-    overwrite: options.Overwrite = False,
-    labeler: Annotated[str | None, Option(help="Who gave the labels.")] = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    rows: options.Rows = None,
-    synonyms: options.Synonyms = None,
-    review: Annotated[
-        bool,
-        Option("--review", help="These labels are an expert's. Not needed for a review sheet."),
-    ] = False,
-    blanks_are_random: Annotated[
-        bool, Option("--blanks-are-random", help="The unanswered rows were skipped at random.")
-    ] = False,
-    question: options.Question = None,
+    **flags: Any,
 ) -> None:
     """Record the labels in a sheet: all of them, or on any error none."""
-    receipt = options.call(fl.tell, locals(), path=file)
-    say(receipt)
+    say(fl.tell(study, file, **flags))
 
 
-def export(
-    study: options.StudyFile,
-    output: Annotated[
-        Path | None, Option("--output", "-o", help=f"{_FORMATS}. Default: print CSV.")
-    ] = None,
-    frame: Annotated[
-        bool,
-        Option(
-            "--frame", help="List each row of the frame instead, with the labels that it counts as."
-        ),
-    ] = False,
-    question: options.Question = None,
-) -> None:
-    """List every draw with its round, probability, answer, labeler and time."""
+@flags_of("Study.export", frame="List each row of the frame, with the labels that it counts as.")
+def export(study: StudyFile, output: Output = None, **flags: Any) -> None:
+    """List every draw with its round, probability, answer, labeler and time.
+
+    Prints CSV unless -o names a file.
+    """
     from fewlabels.exchange.sheets import write_export
 
-    table = saying_which(fl.load_study(study), question).export(frame=frame, question=question)
+    table = saying_which(study, flags).export(**flags)
     if output is None:
         print_csv(table)
     else:
@@ -137,21 +122,8 @@ def export(
         say_written(table.num_rows, output)
 
 
-def print_csv(table: pa.Table, remedy: str = "") -> None:
-    from fewlabels.exchange.formats import csv_text
-
-    with printing(remedy) as out:
-        out.buffer.write(csv_text(table).encode())  # UTF-8 whatever the locale
-
-
 def _has_images(sheet: pa.Table) -> bool:
     from fewlabels.values.display import column_values
     from fewlabels.values.images import media_uri
 
     return any(media_uri(column_values(column[:1])[0]) for column in sheet.columns)
-
-
-def _tell_command(study: Path, file: Path | str) -> str:
-    from fewlabels.values.arguments import shell_words
-
-    return shell_words("fewlabels", "tell", str(study), str(file))

@@ -5,17 +5,17 @@ from __future__ import annotations
 import sys
 import textwrap
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 import fewlabels as fl
-from fewlabels.cli import options
+from fewlabels.cli.options import (
+    StudyFile,
+    listed,
+)
 from fewlabels.cli.output import say
 from fewlabels.errors import UnclearContent
-
-if TYPE_CHECKING:
-    from fewlabels.study.study import Study
 
 T = TypeVar("T")
 
@@ -24,14 +24,14 @@ MOST_CHARACTERS = 2_000
 
 
 def show(
-    study: options.StudyFile,
+    study: StudyFile,
     columns: Annotated[
         list[str] | None, typer.Argument(help="The columns that labelers see from now on.")
     ] = None,
 ) -> None:
     """Print a row as labelers see it, or change what they see."""
     opened = fl.load_study(study)
-    asking(opened.show, options.listed(columns or None))
+    asking(opened.show, listed(columns or None))
     print_preview(opened)
 
 
@@ -52,7 +52,7 @@ def asking(attempt: Callable[[list[str] | None], T], columns: list[str] | None) 
     return attempt(chosen)
 
 
-def print_preview(study: Study) -> None:
+def print_preview(study: fl.Study) -> None:
     from fewlabels.exchange.outgoing import preview
     from fewlabels.study.study import file_of
     from fewlabels.values.display import column_values

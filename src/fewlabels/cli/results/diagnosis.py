@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-from typer import Option
+from typing import TYPE_CHECKING, Any
 
 import fewlabels as fl
-from fewlabels.cli import options
-from fewlabels.cli.labeling.sheets import print_csv
+from fewlabels.cli.options import (
+    Json,
+    Output,
+    StudyFile,
+    flags_of,
+)
 from fewlabels.cli.output import (
+    print_csv,
     print_estimates,
     print_json,
     print_result,
@@ -25,33 +28,15 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 MOST_ROWS, MOST_COLUMNS, LONGEST_CELL = 30, 8, 40
-Output = Annotated[
-    Path | None, Option("--output", "-o", help="A new .csv, .tsv, .xlsx, .jsonl or .parquet file.")
-]
 _LEGEND = """
 The means are of the held-out labels, which did not make the strata. They include seed labels and
 share their bias. A feature's figure is its shift from the pool's mean, in standard deviations."""
 
 
-def weak_slices(
-    study: options.StudyFile,
-    metric: Annotated[
-        str | None, Option(help="A mean over rows. Default: the study's, or accuracy.")
-    ] = None,
-    columns: Annotated[
-        list[str] | None, Option(help="The columns to search. Default: features, shown and kept.")
-    ] = None,
-    pos_label: options.PosLabel = None,
-    k: options.K = None,
-    model: options.Model = None,
-    confidence_level: Annotated[
-        float, Option(help="At 0.95, at most 5% of studies report a slice that is not weak.")
-    ] = 0.95,
-    json: options.Json = False,
-    question: options.Question = None,
-) -> None:
+@flags_of("Study.weak_slices")
+def weak_slices(study: StudyFile, json: Json = False, **flags: Any) -> None:
     """Search the columns, and pairs of them, for slices where the model is worse."""
-    found = options.call(saying_which(fl.load_study(study), question).weak_slices, locals())
+    found = saying_which(study, flags).weak_slices(**flags)
     print_estimates(found, json)
     if not (found or json):
         say(
@@ -60,17 +45,12 @@ def weak_slices(
         )
 
 
-def errors(
-    study: options.StudyFile,
-    output: Output = None,
-    model: options.Model = None,
-    json: options.Json = False,
-    question: options.Question = None,
-) -> None:
+@flags_of("Study.errors")
+def errors(study: StudyFile, output: Output = None, json: Json = False, **flags: Any) -> None:
     """List the labeled rows that the model got wrong, the worst first."""
     from fewlabels.values.display import as_json, column_values
 
-    table = saying_which(fl.load_study(study), question).errors(model=model, question=question)
+    table = saying_which(study, flags).errors(**flags)
     if output is not None:
         _write(table, output)
         return
@@ -86,14 +66,13 @@ def errors(
         say(f"\nShown: {len(rows):,} of {table.num_rows:,}. -o FILE writes them all, in full.")
 
 
-def labels(
-    study: options.StudyFile, output: Output = None, question: options.Question = None
-) -> None:
+@flags_of("Study.labels")
+def labels(study: StudyFile, output: Output = None, **flags: Any) -> None:
     """Give the labeled rows, with a weight that makes them stand for the pool.
 
     Without that weight they are no test set. Prints CSV unless -o names a file.
     """
-    table = saying_which(fl.load_study(study), question).labels(question=question)
+    table = saying_which(study, flags).labels(**flags)
     if output is None:
         print_csv(table)
     else:
@@ -115,23 +94,16 @@ def _short(value: Any) -> Any:
     return text if len(text) <= LONGEST_CELL else f"{text[: LONGEST_CELL - 1]}…"
 
 
-def agreement(
-    study: options.StudyFile,
-    confidence_level: options.ConfidenceLevel = 0.95,
-    json: options.Json = False,
-    question: options.Question = None,
-) -> None:
+@flags_of("Study.agreement")
+def agreement(study: StudyFile, json: Json = False, **flags: Any) -> None:
     """Show how far labelers agree, each one's record, and what they confuse."""
-    opened = saying_which(fl.load_study(study), question)
-    print_result(options.call(opened.agreement, locals()), json)
+    print_result(saying_which(study, flags).agreement(**flags), json)
 
 
-def strata(
-    study: options.StudyFile, json: options.Json = False, question: options.Question = None
-) -> None:
+@flags_of("Study.strata")
+def strata(study: StudyFile, json: Json = False, **flags: Any) -> None:
     """Show a stratified method's strata, and what sets each apart."""
-    with fl.load_study(study) as opened:
-        rows = opened.strata(question=question).to_pylist()
+    rows = fl.load_study(study).strata(**flags).to_pylist()
     if json:
         print_json(rows)
     else:

@@ -7,48 +7,51 @@ from typing import Annotated, Any
 from typer import Option
 
 import fewlabels as fl
-from fewlabels.cli import options
-from fewlabels.cli.options import call
+from fewlabels.cli.options import (
+    Json,
+    StudyFile,
+    call,
+    flags_of,
+    listed,
+)
 from fewlabels.cli.output import print_estimates, print_json, say
-from fewlabels.cli.results.decisions import Bins, By, WorstFirst, parse_bins, print_slices
+from fewlabels.cli.results.decisions import print_slices
 
 Flags = dict[str, Any]
 _FOR_ONE_QUESTION = ("question", "metric", "model", "pos_label")
 
 
-@options.taking(options.of_a_metric, options.of_a_result)
+@flags_of("Study.estimate", "Study.estimate_by", without=["column", "baseline"])
 def estimate(
-    study: options.StudyFile,
+    study: StudyFile,
     metric: Annotated[
-        list[str] | None, Option(help="Repeat for more. Default: the study's, and the usual ones.")
+        list[str] | None, Option(help="One or several. Default: the study's, and the usual ones.")
     ] = None,
-    by: By = None,
-    bins: Bins = None,
-    worst_first: WorstFirst = False,
+    by: Annotated[
+        list[str] | None, Option(help="Each slice of this column. Several are crossed.")
+    ] = None,
     per_class: Annotated[bool, Option("--per-class", help="Each class against the rest.")] = False,
     confusion_matrix: Annotated[
         bool, Option("--confusion-matrix", help="The share of the pool in each cell.")
     ] = False,
-    model: options.Model = None,
-    estimator: Annotated[
-        str, Option(help="\"published\" uses the paper's or the survey textbook's formula.")
-    ] = "default",
-    json: options.Json = False,
+    json: Json = False,
     **flags: Any,
 ) -> None:
     """Say how good the model is, with intervals."""
-    flags = locals() | flags | {"ignore": options.listed(flags["ignore"])}
-    if (by is not None) + per_class + confusion_matrix + (estimator != "default") > 1:
+    if (by is not None) + per_class + confusion_matrix + (flags["estimator"] != "default") > 1:
         raise fl.FewlabelsError(
             "Give only one of --by, --per-class, --confusion-matrix and --estimator."
         )
-    if flags["ceiling"] is not None and per_class:
+    if "ceiling" in flags and per_class:
         raise fl.FewlabelsError("--per-class takes no --ceiling. Leave it out.")
-    if flags["threshold"] is not None and (per_class or confusion_matrix):
+    if "threshold" in flags and (per_class or confusion_matrix):
         raise fl.FewlabelsError("--threshold is for one class and its metrics. Leave it out.")
-    flags |= {"metric": options.listed(metric), "bins": parse_bins(bins, by, worst_first)}
+    if by is None and ("bins" in flags or flags["worst_first"]):
+        raise fl.FewlabelsError(
+            "--bins and --worst-first are for the slices of --by. Give that too."
+        )
+    flags |= {"metric": listed(metric), "column": (by := listed(by)), "json": json}
     from fewlabels.snapshot.candidates import is_about_ranking
-    from fewlabels.study.study import snapshot_of
 
     opened = fl.load_study(study)
     if confusion_matrix or per_class:
@@ -56,12 +59,17 @@ def estimate(
         return
     asked = _asked(opened, flags)
     if by is not None:
-        found = [call(opened.estimate_by, one, column=by, bins=flags["bins"]) for one in asked]
-        print_slices(by, found, json)
+        print_slices(by, [call(opened.estimate_by, one) for one in asked], json)
     else:
         print_estimates([result for one in asked for result in _estimates(opened, one)], json)
-        if not (json or model) and is_about_ranking(snapshot_of(opened, flags["question"])):
+        if not (json or "model" in flags) and is_about_ranking(_snapshot(opened, flags)):
             say("\n`fewlabels leaderboard` ranks them all, and `fewlabels best` names one.")
+
+
+def _snapshot(study: fl.Study, flags: Flags) -> Any:
+    from fewlabels.study.study import snapshot_of
+
+    return snapshot_of(study, flags.get("question"))
 
 
 def _asked(study: fl.Study, flags: Flags) -> list[Flags]:
@@ -69,29 +77,24 @@ def _asked(study: fl.Study, flags: Flags) -> list[Flags]:
     from fewlabels.analysis.estimates import usual_metrics
     from fewlabels.metrics.registry import by_metric
     from fewlabels.snapshot.passing import can_pass
-    from fewlabels.study.study import snapshot_of
 
-    if study.questions[1:] and not any(flags[name] for name in _FOR_ONE_QUESTION):
-        snapshots = [snapshot_of(study, name) for name in study.questions]
+    if study.questions[1:] and not any(map(flags.get, _FOR_ONE_QUESTION)):
+        snapshots = [_snapshot(study, {"question": name}) for name in study.questions]
         each = [
             by_metric(s.settings.metrics, flags | {"question": s.settings.question})
             for s in snapshots
         ]
         together = by_metric(["all_pass"], flags) * can_pass(snapshots)
         return [*(one for some in each for one in some), *together]
-    snapshot = snapshot_of(study, flags["question"])
-    usual = (
-        snapshot.settings.metrics if flags["by"] or flags["ceiling"] else usual_metrics(snapshot)
-    )
-    if flags["threshold"] is not None:
+    snapshot, own_only = _snapshot(study, flags), flags["column"] or flags.get("ceiling")
+    usual = snapshot.settings.metrics if own_only else usual_metrics(snapshot)
+    if "threshold" in flags:
         usual = ("precision", "recall", "f1")
     return by_metric(flags["metric"] or usual, flags)
 
 
 def _estimates(study: fl.Study, flags: Flags) -> list[fl.Estimate]:
-    from fewlabels.study.study import snapshot_of
-
-    settings = snapshot_of(study, flags["question"]).settings
+    settings = _snapshot(study, flags).settings
     is_plain = flags["estimator"] == "default" and all(
         flags.get(name) is None for name in ("pos_label", "ceiling", "threshold")
     )
@@ -115,9 +118,8 @@ def _print_classes(study: fl.Study, flags: Flags) -> None:
     from fewlabels.analysis.estimates import usual_class_metrics
     from fewlabels.cli.tables import print_side_by_side
     from fewlabels.metrics.registry import by_metric
-    from fewlabels.study.study import snapshot_of
 
-    snapshot = snapshot_of(study, flags["question"])
+    snapshot = _snapshot(study, flags)
     asked = by_metric(flags["metric"] or usual_class_metrics(snapshot), flags)
     columns = [call(study.estimate_per_class, one) for one in asked]
     if flags["json"]:

@@ -4,53 +4,40 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Exit, Option
+from typer import Exit
 
 import fewlabels as fl
-from fewlabels.cli import options
+from fewlabels.cli.options import (
+    Json,
+    StudyFile,
+    flags_of,
+)
 from fewlabels.cli.output import print_columns, print_json, say
 from fewlabels.cli.results.decisions import EXIT_CODES
 
 WIDTH, LONGEST_NAME, SHORTEST_BAR = 100, 32, 8
 
 
-@options.taking(options.of_a_metric, options.of_a_result)
-def leaderboard(
-    study: options.StudyFile,
-    metric: options.Metric = None,
-    lower_is_better: options.LowerIsBetter = None,
-    json: options.Json = False,
-    **flags: Any,
-) -> None:
+@flags_of("Study.leaderboard")
+def leaderboard(study: StudyFile, json: Json = False, **flags: Any) -> None:
     """Rank the models or systems, with intervals and the ranks that each may hold."""
-    flags, opened = locals() | flags, fl.load_study(study)
-    rows = options.call(opened.leaderboard, flags).to_pylist()
+    opened = fl.load_study(study)
+    rows = opened.leaderboard(**flags).to_pylist()
     if json:
         print_json(rows)
     else:
-        print_leaderboard(rows, options.call(opened.best, flags))
+        print_leaderboard(rows, opened.best(**flags))
 
 
-@options.taking(options.of_a_metric, options.of_a_result)
-def best(
-    study: options.StudyFile,
-    within: options.Within = None,
-    metric: options.Metric = None,
-    lower_is_better: options.LowerIsBetter = None,
-    leave_out_cant_tell: options.LeaveOutCantTell = False,
-    confidence_level: Annotated[
-        float, Option(help="At 0.95, at most 5% of studies ever decide wrongly.")
-    ] = 0.95,
-    json: options.Json = False,
-    **flags: Any,
-) -> None:
+@flags_of("Study.best", confidence_level="At 0.95, at most 5% of studies ever decide wrongly.")
+def best(study: StudyFile, json: Json = False, **flags: Any) -> None:
     """Name the best model or system. Safe to run after every batch.
 
     Exits with 0 for decided and 3 for undecided.
     """
-    result = options.call(fl.load_study(study).best, locals() | flags)
+    result = fl.load_study(study).best(**flags)
     if json:
         print_json(result)
     else:

@@ -2,68 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Option
-
-import fewlabels as fl
-from fewlabels.cli import options
+from fewlabels.cli.options import (
+    Json,
+    Plot,
+    StudyFile,
+    flags_of,
+)
 from fewlabels.cli.output import print_json, saying_which
 from fewlabels.store.output_files import figure_path, write_figure
 
 Row = dict[str, Any]
-Thresholds = Annotated[
-    list[str] | None, Option(help="Repeat for more. Default: a grid over the scores.")
-]
 
 
-def _of_a_score(
-    plot: Annotated[Path | None, Option(help="Also draw them: a PNG, SVG or PDF file.")] = None,
-    pos_label: options.PosLabel = None,
-    model: options.Model = None,
-    json: options.Json = False,
-) -> None: ...
-
-
-@options.taking(_of_a_score, options.of_a_result)
-def thresholds(study: options.StudyFile, threshold: Thresholds = None, **flags: Any) -> None:
+@flags_of("Study.thresholds")
+def thresholds(study: StudyFile, plot: Plot = None, json: Json = False, **flags: Any) -> None:
     """Give precision, recall and F1 at other thresholds on the score."""
-    _give("thresholds", locals() | flags, _threshold_row)
+    _give("thresholds", _threshold_row, **locals())
 
 
-@options.taking(_of_a_score, options.of_a_result)
-def curves(study: options.StudyFile, threshold: Thresholds = None, **flags: Any) -> None:
+@flags_of("Study.curves")
+def curves(study: StudyFile, plot: Plot = None, json: Json = False, **flags: Any) -> None:
     """Give the ROC and precision-recall curves, with intervals."""
-    _give("curves", locals() | flags, _curve_row)
+    _give("curves", _curve_row, **locals())
 
 
-@options.taking(_of_a_score, options.of_a_result)
-def calibration(
-    study: options.StudyFile,
-    bins: Annotated[int, Option(help="Even bins of the probability.")] = 10,
-    **flags: Any,
-) -> None:
+@flags_of("Study.calibration", bins="Even bins of the probability.")
+def calibration(study: StudyFile, plot: Plot = None, json: Json = False, **flags: Any) -> None:
     """Say how often the model's probabilities come true."""
-    _give("calibration", locals() | flags, _calibration_row)
+    _give("calibration", _calibration_row, **locals())
 
 
-def _give(name: str, flags: Mapping[str, Any], readable: Callable[[Row], Row]) -> None:
+def _give(
+    name: str, readable: Callable[[Row], Row], study: Path, plot: Plot, json: bool, flags: Row
+) -> None:
     from fewlabels.cli.tables import print_noted_table
     from fewlabels.reporting.footnotes import table_notes
 
-    plot = flags["plot"] and figure_path(flags["plot"])
-    if given := flags.get("threshold"):
-        flags = {**flags, "thresholds": tuple(options.numbers(given, "--threshold"))}
-    opened = saying_which(fl.load_study(flags["study"]), flags["question"])
-    table = options.call(getattr(opened, name), flags)
+    plot = plot and figure_path(plot)
+    table = getattr(saying_which(study, flags), name)(**flags)
     if plot:
         from fewlabels.reporting import drawing
 
         write_figure(getattr(drawing, f"plot_{name}")(table), plot)
     rows = table.to_pylist()
-    if flags["json"]:
+    if json:
         print_json(rows)
     else:
         print_noted_table(list(map(readable, rows)), table_notes(rows))

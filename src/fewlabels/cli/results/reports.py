@@ -1,4 +1,4 @@
-"""The trend command."""
+"""Commands whose findings are written up as a page: on one study, or over time."""
 
 from __future__ import annotations
 
@@ -7,47 +7,44 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from fewlabels.cli import options
+import fewlabels as fl
+from fewlabels.cli.options import (
+    Json,
+    Plot,
+    StudyFile,
+    call,
+    flags_of,
+)
 from fewlabels.cli.output import print_columns, print_json, say
-from fewlabels.cli.results.decisions import EXIT_CODES, Bins, parse_bins
-from fewlabels.store.output_files import figure_path, write_figure
+from fewlabels.cli.results.decisions import EXIT_CODES
+from fewlabels.store.output_files import figure_path, report_path, write_figure
 
 if TYPE_CHECKING:
     from fewlabels.analysis.trend import Trend
 
 
-@options.taking(options.of_a_metric, options.of_a_result)
+@flags_of("report")
+def report(
+    study: StudyFile,
+    output: Annotated[Path, Option("--output", "-o", help="The HTML file.")] = Path("report.html"),
+    **flags: Any,
+) -> None:
+    """Write the findings as one HTML file, to hand on or to print."""
+    fl.report(study, output, **flags)
+    say(f"Wrote {output}.")
+
+
+@flags_of(
+    "trend",
+    metric="Default: the newest study's first metric.",
+    by="The column of time, within one study.",
+)
 def trend(
     studies: Annotated[
         list[Path], Argument(metavar="STUDY...", help="Study files, oldest first; with --by, one.")
     ],
-    metric: Annotated[str | None, Option(help="Default: the newest study's first metric.")] = None,
-    by: Annotated[
-        str | None, Option(metavar="COLUMN", help="The column of time, within one study.")
-    ] = None,
-    for_each: Annotated[
-        str | None, Option(metavar="COLUMN", help="With --by: a trend for each of its slices.")
-    ] = None,
-    bins: Bins = None,
-    worse_by: Annotated[
-        float | None,
-        Option(help="Fail if the last change is for the worse by more than this."),
-    ] = None,
-    greater_is_better: Annotated[
-        bool | None,
-        Option(
-            "--greater-is-better/--lower-is-better",
-            help="Which way is better, for a metric such as prevalence.",
-        ),
-    ] = None,
-    leave_out_cant_tell: options.LeaveOutCantTell = False,
-    in_order: Annotated[
-        bool, Option("--in-order", help="They are oldest first, whatever their names suggest.")
-    ] = False,
-    plot: Annotated[Path | None, Option(help="Also draw it: a PNG, SVG or PDF file.")] = None,
-    report: Annotated[Path | None, Option(help="Also write it as one HTML file.")] = None,
-    model: options.Model = None,
-    json: options.Json = False,
+    plot: Plot = None,
+    json: Json = False,
     **flags: Any,
 ) -> None:
     """Follow a metric over studies or periods, and say which changes are beyond chance.
@@ -57,12 +54,10 @@ def trend(
     from fewlabels.analysis.every_slice import worst_of
     from fewlabels.reporting.trend import only, trends_of, write_report
     from fewlabels.snapshot.quantity import Quantity
-    from fewlabels.store.output_files import report_path
 
     figure = plot and figure_path(plot)
-    page = report and report_path(report)
-    quantity, edges = Quantity.of(locals() | flags), parse_bins(bins, by)
-    found = options.call(trends_of, locals() | flags, studies=studies, bins=edges)
+    page = report_path(flags["report"]) if "report" in flags else None
+    found = call(trends_of, flags, studies=studies, quantity=Quantity.of(flags))
     if figure:
         from fewlabels.reporting.drawing import plot_trend
 
@@ -75,7 +70,7 @@ def trend(
         _print(one)
         if one is not found[-1]:
             say()
-    if worse_by is not None:
+    if "worse_by" in flags:
         last = (one.periods[-1].change for one in found)
         raise Exit(EXIT_CODES[worst_of((one and one.verdict) or "undecided" for one in last)])
 
