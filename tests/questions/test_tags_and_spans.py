@@ -12,7 +12,7 @@ from sklearn import metrics as sk
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import fewlabels as fl
-from fewlabels.metrics.lists.imagined import IMAGINED
+from fewlabels.questions.lists.imagined import IMAGINED
 from fewlabels.records import ALL, Tally
 from fewlabels.snapshot.quantity import Quantity, measure_of
 from tests.exchange.sheet_tools import ask_ids, command, fill

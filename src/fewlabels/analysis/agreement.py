@@ -13,7 +13,8 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.inference.agreement import UNDEFINED, Figure, alpha, pair_distance, weighted_share
-from fewlabels.records import Code, Compound, Floats, Ints, is_cant_tell
+from fewlabels.questions.numbers import Numbers
+from fewlabels.records import Floats, Ints, is_cant_tell
 from fewlabels.results import Estimate, counted, figures, figures_of
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.snapshot.systems import folded
@@ -95,7 +96,6 @@ class Shared(NamedTuple):
     rows: Ints
     weights: Floats
     answers: list[list[Event]]
-    votes: Floats  # (rows, labelers), as numbers, with NaN where a row has fewer
 
 
 def shared_rows(snapshot: Snapshot) -> Shared:
@@ -113,15 +113,17 @@ def shared_rows(snapshot: Snapshot) -> Shared:
     fewest = min(map(len, answers), default=2)
     if all(len({a.value for a in group[:fewest]}) > 1 for group in answers if group[fewest:]):
         answers = [group[:fewest] for group in answers]
-    numbers: dict[Compound, int] = {}
+    return Shared(rows, mass[rows], answers)
 
-    def number(code: Code) -> Any:
-        return numbers.setdefault(code, len(numbers)) if isinstance(code, Compound) else code
 
-    votes = np.full((len(rows), max(map(len, answers), default=2)), np.nan)
+def _votes(answers: list[list[Event]], is_nominal: bool) -> Floats:
+    """(rows, labelers), as numbers, with NaN where a row has fewer."""
+    codes = sorted({answer.value for group in answers for answer in group})
+    numbers = {code: rank if is_nominal else code for rank, code in enumerate(codes)}
+    votes = np.full((len(answers), max(map(len, answers))), np.nan)
     for values, group in zip(votes, answers, strict=True):
-        values[: len(group)] = [number(answer.value) for answer in group]
-    return Shared(rows, mass[rows], answers, votes)
+        values[: len(group)] = [numbers[answer.value] for answer in group]
+    return votes
 
 
 def is_handpicked(snapshot: Snapshot, shared: Shared) -> bool:
@@ -131,13 +133,12 @@ def is_handpicked(snapshot: Snapshot, shared: Shared) -> bool:
 
 
 def agreement(snapshot: Snapshot, level: float) -> Agreement:
-    shared, is_nominal = shared_rows(snapshot), not snapshot.label_type.is_amount
+    shared, is_nominal = shared_rows(snapshot), not isinstance(snapshot.label_type, Numbers)
     share = reliability = UNDEFINED
     if n_rows := len(shared.rows):
-        share = weighted_share(1 - pair_distance(shared.votes, True), shared.weights, level)
-        reliability = alpha(
-            shared.votes, shared.weights, is_nominal, level, snapshot.label_type.limits
-        )
+        votes = _votes(shared.answers, is_nominal)
+        share = weighted_share(1 - pair_distance(votes, True), shared.weights, level)
+        reliability = alpha(votes, shared.weights, is_nominal, level, snapshot.label_type.limits)
 
     def named(metric: str, figure: Figure) -> Estimate:
         return Estimate(metric=metric, **figure._asdict(), confidence_level=level, n_labels=n_rows)

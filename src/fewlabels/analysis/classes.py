@@ -11,6 +11,7 @@ from fewlabels.analysis.estimates import checked_level, estimate, estimate_measu
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.registry import METRICS, bind, with_model
 from fewlabels.metrics.row_means import cell_share
+from fewlabels.questions.base import serving
 from fewlabels.records import Ints
 from fewlabels.results import Estimate, note_cell
 from fewlabels.snapshot.quantity import Quantity, binding_of, metric_of
@@ -24,7 +25,7 @@ def _lacking(snapshot: Snapshot, what: str) -> FewlabelsError:
 
 
 def has_confusions(snapshot: Snapshot) -> bool:
-    return snapshot.label_type.has_classes and bool(snapshot.model_names)
+    return bool(snapshot.model_names and serving(snapshot.label_type, cell_share(0, 0)))
 
 
 def per_class(snapshot: Snapshot, quantity: Quantity, confidence_level: float) -> list[Estimate]:

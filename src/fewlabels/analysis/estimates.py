@@ -192,9 +192,9 @@ def usual_metrics(snapshot: Snapshot) -> list[str]:
     settings, label_type, kind = snapshot.settings, snapshot.label_type, snapshot.outputs().kind
     usual = label_type.agreement_metrics if kind == "judge" else label_type.usual_metrics
     companions = () if kind == "none" else usual(settings.positive is not None)
-    if settings.group or settings.roles.pair:
-        companions = tuple(name for name in companions if applies(snapshot, Quantity(name)))
-    return list(dict.fromkeys([*settings.metrics, *companions]))
+    more = (name for name in companions if name not in settings.metrics)
+    more = (name for name in more if applies(snapshot, Quantity(name)))
+    return list(dict.fromkeys([*settings.metrics, *more]))
 
 
 def applies(snapshot: Snapshot, quantity: Quantity) -> bool:

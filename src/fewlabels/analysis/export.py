@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from datetime import UTC, datetime
 from itertools import groupby
 from typing import Any
@@ -12,16 +11,13 @@ import pyarrow as pa
 
 from fewlabels.inference.totals import Evidence
 from fewlabels.metrics.measure import ALL, Measure
-from fewlabels.questions.base import CANT_TELL_MARK
-from fewlabels.questions.lists.groups import codes_in
+from fewlabels.questions.single import Single
 from fewlabels.records import CANT_TELL, Codes, Floats, History, Ints, is_cant_tell
 from fewlabels.snapshot.members import pool_rows, sizes_of, spots
 from fewlabels.snapshot.quantity import Quantity, measure_of
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.snapshot.systems import originals
-from fewlabels.store import events
 from fewlabels.store.draws import DrawRecord
-from fewlabels.values.text import as_text
 
 _ANSWERS = pa.list_(pa.struct(dict.fromkeys(("labeler", "label", "purpose", "time"), pa.string())))
 MOST_TOTALS = 1000
@@ -29,15 +25,12 @@ MOST_TOTALS = 1000
 
 def export_table(snapshot: Snapshot) -> pa.Table:
     evidence, queue = snapshot.before_review.evidence, snapshot.draws
-    roles = snapshot.settings.roles
     # Rows still queued stay secret: a round's size is in `round_size`.
     reached = [draw for draw in queue if draw.state != "queued"]
     standing, weight = snapshot.replay.standing, snapshot.weight()
     seeds = sorted(standing.keys() - {draw.row for draw in reached})
     n_seeds, rows = len(seeds), seeds + [draw.row for draw in reached]
-    pool_columns = snapshot.take(rows, [roles.id, *snapshot.model_names[:1]])
     answers = [standing.get(row) for row in rows]
-    labels = [answer and snapshot.label(answer.value) for answer in answers]
 
     def drawn(values: list[Any], kind: pa.DataType) -> pa.Array:
         return pa.array([None] * n_seeds + values, kind)
@@ -50,10 +43,6 @@ def export_table(snapshot: Snapshot) -> pa.Table:
     chances = {row: p for s in steps for row, p in zip(s.rows.tolist(), s.chance, strict=True)}
     table = pa.table(
         {
-            "id": pool_columns.column(0),
-            "prediction": pool_columns.column(1) if roles.models else pa.nulls(len(rows), "string"),
-            "label": label_column(labels),
-            "status": pa.array(map(_status, answers), pa.string()),
             "round": drawn([draw.round for draw in reached], pa.int64()),
             "position": drawn([draw.position for draw in reached], pa.int64()),
             "key": drawn([draw.key for draw in reached], pa.string()),
@@ -74,7 +63,7 @@ def export_table(snapshot: Snapshot) -> pa.Table:
             ),
             "blind": pa.array([answer and bool(answer.blind) for answer in answers], pa.bool_()),
             "corrected": pa.array([a and a.kind == "correction" for a in answers], pa.bool_()),
-            "answers": pa.array([_every_answer(snapshot, row) for row in rows], _ANSWERS),
+            "answers": pa.nulls(len(rows)),  # which are each member's own
             "review_probability": pa.array([chances.get(row) for row in rows], pa.float64()),
             "in_pool": ~snapshot.is_outside()[rows],
             "answer_weight": _answer_weights(evidence, rows),
@@ -83,7 +72,7 @@ def export_table(snapshot: Snapshot) -> pa.Table:
             "comment": pa.array(map(snapshot.comment, rows), pa.string()),
         }
     )
-    return _by_member(snapshot, table, rows) if snapshot.settings.group else table
+    return _by_member(snapshot, table, rows)
 
 
 def _answer_weights(evidence: Evidence, rows: list[int]) -> Floats:
@@ -105,7 +94,7 @@ def _beliefs(
     snapshot: Snapshot, history: History, reached: list[DrawRecord], n_seeds: int
 ) -> pa.Array:
     """What each draw's round subtracts for it."""
-    if snapshot.label_type.is_list or not reached:
+    if not (isinstance(snapshot.label_type, Single) and reached):
         return pa.nulls(n_seeds + len(reached), pa.string())
     parts = []
     for number, draws in groupby(reached, lambda draw: draw.round):
@@ -115,48 +104,45 @@ def _beliefs(
 
 
 def _by_member(snapshot: Snapshot, table: pa.Table, rows: list[int]) -> pa.Table:
-    """A line for each of the groups' rows, also where only some have a label yet."""
-    waiting = [row for row in snapshot.drafts if row not in rows]
-    if waiting:
-        lines = pa.table({"status": ["outstanding"] * len(waiting)})
-        table = pa.concat_tables([table, lines], promote_options="permissive")
-    rows = [*rows, *waiting]
-    own = pool_rows(snapshot, rows, snapshot.model_names[:1])
-    table = table.take(np.repeat(np.arange(len(rows)), sizes_of(snapshot, rows)))
-    standing, codes = snapshot.replay.standing, list[float | None]()
-    for row, size in zip(rows, sizes_of(snapshot, rows), strict=True):
-        draft = snapshot.drafts.get(row, {})
-        codes += (
-            codes_in(standing[row].value, size) if row in standing else map(draft.get, range(size))
-        )
-    status = [
-        "cant_tell" if whole == "labeled" and math.isnan(code or 0) else whole
-        for whole, code in zip(table["status"].to_pylist(), codes, strict=True)
-    ]
-    answers = [_every_answer(snapshot, row, member) for row, member in spots(snapshot, rows)]
-    changed = {
-        "id": own[0],
-        "answers": pa.array(answers, _ANSWERS),
-        "prediction": own[2] if snapshot.model_names else table["prediction"],
-        "label": label_column(list(map(snapshot.label_type.of_pool_rows.label, codes))),
-        "status": pa.array(status, pa.string()),
-    }
-    return pa.table(
-        {**dict(zip(table.column_names, table.columns, strict=True)), **changed, "group": own[1]}
+    """A line for each of the pool's rows, also in groups of which only some have a label yet."""
+    label_type, standing, settings = (
+        snapshot.label_type,
+        snapshot.replay.standing,
+        snapshot.settings,
     )
+    waiting = [row for row in snapshot.drafts if row not in rows]
+    rows = [*rows, *waiting]
+    lines = np.repeat(np.arange(len(rows)), sizes_of(snapshot, rows))
+    table = table.take(pa.array(lines, mask=lines >= table.num_rows))
+    labels, status, answers = [], [], []
+    for row, member in spots(snapshot, rows):
+        code, state = snapshot.drafts.get(row, {}).get(member or 0), "outstanding"
+        if row in standing:
+            code = label_type.of_member(standing[row].value, member)
+            state = "cant_tell" if is_cant_tell(code) else "labeled"
+        labels.append(label_type.of_pool_rows.label(code))
+        status.append(state)
+        answers.append(_every_answer(snapshot, row, member))
+    own = pool_rows(snapshot, rows, main := snapshot.model_names[:1])
+    columns = {
+        "id": own[0],
+        "prediction": own[main[0]] if main else pa.nulls(len(own), pa.string()),
+        "label": label_column(labels),
+        "status": pa.array(status, pa.string()),
+        **dict(zip(table.column_names, table.columns, strict=True)),
+        "answers": pa.array(answers, _ANSWERS),
+    }
+    groups = own.drop_columns([settings.pool_id, *main]).columns
+    return pa.table(columns | dict(zip(["group"], groups, strict=False)))
 
 
-def _every_answer(snapshot: Snapshot, row: int, member: int | None = None) -> list[dict[str, Any]]:
+def _every_answer(snapshot: Snapshot, row: int, member: int | None) -> list[dict[str, Any]]:
     """Oldest first, and the expert's last. Only those that were undone are left out."""
-
-    def text(code: float) -> str:
-        label: Any = CANT_TELL_MARK if is_cant_tell(code) else snapshot.label(code)
-        return as_text(label if member is None or is_cant_tell(code) else label[member])
-
+    label_type = snapshot.label_type
     return [
         {
             "labeler": answer.labeler,
-            "label": text(answer.value),
+            "label": label_type.of_pool_rows.typed(label_type.of_member(answer.value, member)),
             "purpose": "seed" if answer.kind == "seed" else answer.purpose,
             "time": datetime.fromtimestamp(answer.time, UTC).isoformat(timespec="milliseconds"),
         }
@@ -169,12 +155,6 @@ def label_column(labels: list[Any]) -> pa.Array:
     if len({type(label) for label in labels if label is not None}) > 1:
         labels = [label if label is None else str(label) for label in labels]
     return pa.array(labels, None if any(x is not None for x in labels) else pa.string())
-
-
-def _status(answer: events.Event | None) -> str:
-    if answer is None:
-        return "outstanding"
-    return "cant_tell" if is_cant_tell(answer.value) else "labeled"
 
 
 def _round_weights(evidence: Evidence, draws: list[DrawRecord]) -> list[float]:
@@ -198,7 +178,7 @@ def frame_table(snapshot: Snapshot) -> pa.Table:
         "leverage": evidence.leverage[rows],
         "answered": evidence.answered[rows],
     }
-    if snapshot.label_type.is_list:
+    if not isinstance(snapshot.label_type, Single):
         own["totals"] = _totals(evidence, measure_of(snapshot, Quantity()), rows)
     else:
         beliefs, column_of = evidence.beliefs, snapshot.label_type.column_of

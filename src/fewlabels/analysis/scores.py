@@ -112,7 +112,7 @@ def calibration_table(
     level, n_bins = checked_level(confidence_level), whole_number(bins, "bins", 1)
     if n_bins > MOST_SLICES:
         raise FewlabelsError(f"bins is at most {MOST_SLICES}, not {n_bins:,}.")
-    snapshot.label_type.refuse_lists("A calibration table")
+    snapshot.label_type.require("calibration")
     binding = with_model(binding_of(snapshot, quantity), "A calibration table")
     require_clear_score("A calibration table", binding)
     chance = _chance(binding)
@@ -136,9 +136,7 @@ def _chance(binding: Binding) -> Floats:
     outputs, label_type = binding.outputs, binding.label_type
     if outputs.score_kind == "margin":
         outputs = replace(outputs, score=None, score_kind=None)
-    if not label_type.has_classes:
-        chance = None
-    elif binding.positive is not None:
+    if binding.positive is not None:
         chance = outputs.class_score(binding.positive, len(label_type.classes))
     else:
         is_of_one_class = outputs.score_class is not None and len(label_type.classes) > 2

@@ -88,9 +88,7 @@ def read_returned(
         if question is not None and view is not file.about(question):
             continue
         names = {name: LABEL, control: LABEL, unsure_name(control): UNSURE}
-        is_asked = any(map(found.find, names)) or (
-            found.find(ANNOTATION) and view.label_type.empty_label
-        )
+        is_asked = any(map(found.find, [*names, ANNOTATION]))  # an export omits an empty list
         if is_asked or question or not views[1:]:
             table = found.without(other for other in own if other not in names)
             for old, new in names.items():

@@ -11,7 +11,7 @@ from typing import Any
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.methods.base import Method
-from fewlabels.questions.base import LabelType
+from fewlabels.questions.base import LabelType, serving
 
 # A method, or the module and class of one: only the chosen module is imported.
 METHODS: dict[str, type[Method] | tuple[str, str]] = {
@@ -50,7 +50,7 @@ def make_method(name: str, options: Mapping[str, object]) -> Method:
 
 def method_for(label_type: LabelType, name: str, options: Mapping[str, object]) -> Method:
     method = make_method(name, options)
-    if not isinstance(label_type, method.label_types):
+    if not serving(label_type, method):
         raise FewlabelsError(
             f"The method {name} was not made for {label_type.study_kind}, which this study is. "
             "Use auto or random."

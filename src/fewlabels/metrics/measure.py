@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewlabels.metrics import constants
-from fewlabels.metrics.lists.imagined import Imagination
 from fewlabels.metrics.options import Options
 from fewlabels.questions.base import LabelType
+from fewlabels.questions.lists.imagined import Imagination
 from fewlabels.records import ALL as ALL
 from fewlabels.records import Beliefs, Bools, Codes, Floats, Ints, Outputs, Tally
 from fewlabels.results import Note

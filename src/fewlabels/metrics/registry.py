@@ -21,7 +21,7 @@ from fewlabels.metrics.row_means import MEAN_METRICS, MeanMetric
 from fewlabels.metrics.scores.areas import AREA_METRICS
 from fewlabels.metrics.scores.cutoffs import CUTOFF_METRICS
 from fewlabels.metrics.texts import TEXT_METRICS
-from fewlabels.questions.base import LabelType
+from fewlabels.questions.base import LabelType, serving
 from fewlabels.questions.registry import find_label_type
 from fewlabels.values.arguments import as_list
 
@@ -62,17 +62,18 @@ def register_metric(metric: Metric, *, label_type: str | Sequence[str] = ()) -> 
 
 def meant_for(label_type: LabelType, metric: Metric) -> Metric | None:
     """The metric, or its namesake for this label type; None if neither applies."""
-    if isinstance(metric, _OF_MEMBERS) and label_type.of_pool_rows is not label_type:
-        of_rows = meant_for(label_type.of_pool_rows, metric)
-        return None if of_rows is None else OfMembers.of(of_rows)
-    namesakes = (other for other in _NAMESAKES if METRICS[other.name] == metric)
-    return next((m for m in (metric, *namesakes) if isinstance(label_type, m.label_types)), None)
+    choices = [metric, *(other for other in _NAMESAKES if METRICS[other.name] == metric)]
+    meant = serving(label_type, *choices)
+    if meant is None and isinstance(metric, _OF_MEMBERS):
+        of_rows = serving(label_type.of_pool_rows, *choices)
+        return of_rows and OfMembers.of(of_rows)
+    return meant
 
 
 def namesake_words(label_type: LabelType, name: str) -> tuple[str, ...]:
     """Empty unless the name means something else for this label type."""
-    own = (m.words for m in _NAMESAKES if m.name == name and isinstance(label_type, m.label_types))
-    return next(((words.name, words.meaning, words.sentence or "") for words in own), ())
+    own = serving(label_type, *(other for other in _NAMESAKES if other.name == name))
+    return (own.words.name, own.words.meaning, own.words.sentence or "") if own else ()
 
 
 def find_metric(name: str) -> Metric:

@@ -5,17 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.base import Metric, Words
-from fewlabels.metrics.lists.imagined import N_IMAGINED, Imagination, are_imagined
 from fewlabels.metrics.measure import ALL, Array, Binding, Measure, Rows, ratio, yes_or_no_moments
 from fewlabels.metrics.scores.doubts import require_clear_score
+from fewlabels.questions.base import LabelType, serving
 from fewlabels.questions.classes import Classes
+from fewlabels.questions.lists.imagined import N_IMAGINED, Imagination, are_imagined
 from fewlabels.questions.numbers import Numbers
 from fewlabels.questions.scale import Scale
+from fewlabels.questions.single import Single
 from fewlabels.records import Beliefs, Bools, Codes, Floats, Ints, Outputs, Tally
 
 SMALLEST_ROOT = 1e-30  # a root has no slope at 0
@@ -45,13 +48,13 @@ class MeanMetric(Metric):
     is_share: bool = False  # each row's value is 0 or 1
 
     def measure(self, binding: Binding) -> RowMean:
-        has_compounds = binding.outputs.prediction.dtype == object
-        return (CompoundMean if has_compounds else RowMean)(self, binding)
+        return (serving(binding.label_type, RowMean) or CompoundMean)(self, binding)
 
 
 class RowMean(Measure):
     """Totals: the weight of the rows that can be labeled, and their weighted sum of values."""
 
+    label_types: ClassVar[tuple[type[LabelType], ...]] = (Single,)
     n_totals = 2
 
     def __init__(self, metric: MeanMetric, binding: Binding) -> None:

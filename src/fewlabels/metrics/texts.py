@@ -13,8 +13,8 @@ import numpy as np
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.base import Metric, Words
-from fewlabels.metrics.lists.imagined import N_IMAGINED, Imagination, Lattice, are_imagined
 from fewlabels.metrics.measure import Array, Binding, ByTerms, Ends, Measure, Quotient, Rows
+from fewlabels.questions.lists.imagined import N_IMAGINED, Imagination, Lattice, are_imagined
 from fewlabels.questions.text import ALL_WRONG, Text, contents, edits
 from fewlabels.records import Codes, Floats, Ints, Outputs, Tally
 from fewlabels.results import Note

@@ -30,7 +30,7 @@ def user_metric(
     function: UserFunction, label_type: LabelType, answers: Tally, outputs: Outputs
 ) -> MeanMetric:
     """The mean of `function(label, prediction)`, which must be finite on the rows in `answers`."""
-    label_type.refuse_lists("A metric of your own", "Give a metric's name.")
+    label_type.require("own metric")
 
     name, takes_score = _name_of(function), _takes_score(function)
 

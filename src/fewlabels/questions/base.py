@@ -5,17 +5,20 @@ Inside a study a label is its code: a number or a `Compound`, and `CANT_TELL` fo
 
 from __future__ import annotations
 
+import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
+from fewlabels.questions.uses import NEED_CLASSES, NEED_ONE_NUMBER, Refusals, Use
 from fewlabels.records import (
     CANT_TELL,
     Beliefs,
@@ -27,6 +30,7 @@ from fewlabels.records import (
     Floats,
     Ints,
     Label,
+    ModelColumns,
     Outputs,
     Tally,
     is_cant_tell,
@@ -39,6 +43,7 @@ CANT_TELL_MARK = "?"  # as people type it
 _CANT_TELL_WORDS = (CANT_TELL_MARK, "can't tell", "can\u2019t tell", "cant tell", "cannot tell")
 _LONGEST = 200  # characters of a label within a text
 MOST_INDICATORS = 32  # see `LabelType.indicators`
+FIRST_ERRORS = "Of the {n:,} errors among the labeled rows, these are "
 
 Control = Literal["choice", "number", "scale", "tags", "spans", "group", "text"]
 
@@ -69,6 +74,20 @@ class Scanned(NamedTuple):
     def first_rows(self) -> dict[Label, int]:
         firsts = np.unique(self.of_row, return_index=True)[1] if self.labels else ()
         return dict(zip(self.labels, map(int, firsts), strict=True))
+
+
+class Seen(NamedTuple):
+    """What a pool and the user's arguments say of a new study's classes."""
+
+    predicted: Mapping[Label, int]  # each value's first position
+    n_rows: Mapping[str, int]  # by the main model's prediction
+    is_untyped: bool  # the predictions come from a text file
+    proba: Sequence[str]  # the classes that there are probabilities of
+    verdicts: Mapping[str, Column]  # of each judge
+    classes: Sequence[Label] | None
+    pos_label: Label | None
+    threshold: float | None
+    place: Callable[[int], str]
 
 
 class SheetCell(NamedTuple):
@@ -110,9 +129,9 @@ class LabelType(ABC):
     name: ClassVar[str]  # as a study stores it
     study_kind: ClassVar[str]  # as in "This study is a regression"
     control: ClassVar[Control] = "text"  # what a labeler answers with
-    has_classes: ClassVar[bool] = False  # a label is one class, so a model may have a threshold
-    is_list: ClassVar[bool] = True  # a label is more than a number, so its code is a `Compound`
-    is_amount: ClassVar[bool] = False  # two labels are some distance apart, and not just unlike
+    unfit: ClassVar[Refusals] = NEED_CLASSES | NEED_ONE_NUMBER  # see `require`
+    proba_prefixes: ClassVar[tuple[str, ...]] = ()  # of the columns with each class's probability
+    fault_at: ClassVar[str] = "{place} (id {id})"  # where a bad label is said to be
     empty_label: ClassVar[str] = ""  # what an annotation with nothing in it says, if anything
     default_metric: ClassVar[str] = "accuracy"  # of a model
     label_metric: ClassVar[str] = ""  # the default where a study is about the labels themselves
@@ -121,6 +140,7 @@ class LabelType(ABC):
     frame_rows: ClassVar[int] = 30_000  # beliefs about a list cost many times a class's
     how_to_type: ClassVar[str] = ""  # for a labeler with a sheet, where that is not plain
     fewest_classes: ClassVar[int] = 1  # that leave a labeler a choice
+    most_passes: ClassVar[int] = 1  # labels that `passes=` may name
     sheet_cell: ClassVar[SheetCell] = SheetCell()
     label_studio: ClassVar[dict[str, str]] = {"tag": "TextArea"}  # its control there
     has_bounded_errors: ClassVar[bool] = True
@@ -133,18 +153,8 @@ class LabelType(ABC):
         return -math.inf, math.inf
 
     @property
-    def names_classes(self) -> bool:
-        """Whether labels are made of classes, be it one or several."""
-        return self.has_classes
-
-    @property
     def is_typed_in_ascii(self) -> bool:
         return str(self.classes).isascii()
-
-    @property
-    def of_pool_rows(self) -> LabelType:
-        """That of a row as the user has it, where a study's row is a group of those."""
-        return self
 
     @property
     def shown_columns(self) -> tuple[str, ...]:
@@ -152,38 +162,69 @@ class LabelType(ABC):
         return ()
 
     @property
-    def member_columns(self) -> tuple[str, ...]:
-        """Where a study's row is a group: those that have a value for each of its rows."""
-        return ()
-
-    @property
     def arguments(self) -> dict[str, Any]:
         """Those of `create_study` that ask for such labels."""
         return {"label_type": self.name, "classes": self.offered or None}
 
+    def require(self, use: Use, **words: Any) -> None:
+        """Refuses what has no meaning for such labels. `words` fill in the refusal."""
+        if refusal := self.unfit.get(use):
+            words |= {"kind": self.study_kind, "nothing": NOTHING_RECORDED}
+            raise FewlabelsError(refusal.format(**words))
+
+    # The pool's rows within a study's row, its members. A plain row is its own only member.
+
     @property
-    def unfit_arguments(self) -> dict[str, str]:
-        """Those of `create_study` that mean nothing for such labels, each with what to do."""
-        guesses = dict.fromkeys(("judge", "hint"), "Name that column as a further prediction.")
-        of_classes = dict.fromkeys(("threshold", "classes"), "Leave it out.")
-        return (guesses if self.is_list else {}) | ({} if self.names_classes else of_classes)
+    def of_pool_rows(self) -> LabelType:
+        """The type of a member's label."""
+        return self
+
+    @property
+    def member_columns(self) -> tuple[str, ...]:
+        """Those that are stored as lists, with a value for each member."""
+        return ()
 
     def pool_id(self, row_id: str) -> str:
         """The column that names the pool's rows, given the one that names the study's."""
         return row_id
 
-    def by_pool_row(self, codes: Codes) -> Codes:
-        """A code for each of the pool's rows in these rows of the study."""
+    def places(self, ids: Column) -> list[Sequence[int | None]]:
+        """Of each row's members, given the column `pool_id`. A plain row's place is None."""
+        return [(None,)] * len(ids)
+
+    def of_member(self, code: Code, place: int | None) -> Code:
+        return code
+
+    def from_members(self, codes: Codes, sizes: Sequence[int]) -> Codes:
+        """A code for each row, from those of their members end to end."""
         return codes
 
-    def from_pool_rows(self, codes: Codes, ids: Column) -> Codes:
-        """The reverse, given the study's column `pool_id`."""
-        return codes
+    def with_column(self, name: str, values: Column, sizes: Sequence[int]) -> tuple[Self, Column]:
+        """For a study that gets a value for each member: its label type, and what it stores."""
+        return self, values
 
-    def refuse_lists(self, what: str, remedy: str = "") -> None:
-        if self.is_list:
-            problem = f"{what} needs one class or number a row, and this is {self.study_kind}."
-            raise FewlabelsError(f"{problem} {remedy}".strip())
+    def with_members(self, own: Outputs, model: ModelColumns, column: ColumnOf) -> Outputs:
+        """A model's outputs for the study's rows, from its `own` for their members."""
+        return own
+
+    # Meeting a pool
+
+    def with_text(
+        self,
+        texts: Callable[[], dict[str, Column]],
+        predictions: Column,
+        in_order: bool,
+        place: str,
+    ) -> Self:
+        """With the column that labels refer to, going by the first cells of the pool's `texts`.
+
+        `in_order` says that the user has listed those, the likeliest first.
+        """
+        return self
+
+    def with_classes(self, seen: Seen) -> tuple[Self, int | None, list[str]]:
+        """Also the positive class, and notes."""
+        return self, None, []
 
     # One label
 
@@ -197,12 +238,7 @@ class LabelType(ABC):
                 "the label is missing.",
                 f'Leave the row out, or answer "{CANT_TELL_MARK}" for "can\'t tell".',
             )
-        try:
-            return self._plain_code(label)
-        except BadLabel:
-            if self.is_list or (code := self.read(as_text(label))) is None:
-                raise
-            return code
+        return self._plain_code(label)
 
     def read(self, text: str) -> Code | None:
         """The code of the one label that a person's or a judge's text holds, if it holds one."""
@@ -241,7 +277,7 @@ class LabelType(ABC):
         plain = replace(self.of_pool_rows, synonyms={})
 
         def is_label(text: str) -> bool:
-            if plain.names_classes:
+            if plain.classes:
                 return match_class(text, plain.classes) is not None
             return plain.read(text) is not None
 
@@ -284,12 +320,13 @@ class LabelType(ABC):
     @abstractmethod
     def _label(self, code: Code) -> Label: ...
 
-    def as_json(self, code: Compound) -> Any:
-        """As a study stores it."""
-        return code.content
+    def stored(self, code: Code) -> Any:
+        """As a cell of the study's file."""
+        return code if is_cant_tell(code) else json.dumps(code.content)
 
-    def from_json(self, stored: Any) -> Compound:
-        return Compound(tuple(stored) if isinstance(stored, list) else stored)
+    def from_stored(self, cell: Any) -> Code:
+        content = json.loads(cell)
+        return Compound(tuple(content) if isinstance(content, list) else content)
 
     def classes_in(self, label: Any) -> list[Any]:
         """The names in a label as a user gave it, before the classes are known."""
@@ -300,9 +337,6 @@ class LabelType(ABC):
         raise FewlabelsError(
             f"This study is {self.study_kind}, which has no classes to add to. {NOTHING_RECORDED}"
         )
-
-    def without(self, code: int) -> Self:
-        return replace(self, removed=tuple(sorted({*self.removed, code})))
 
     @property
     def offered_codes(self) -> Ints:
@@ -338,9 +372,9 @@ class LabelType(ABC):
         return " or ".join(as_text(self.label(code)) for code in passes)
 
     def pass_codes(self, passes: Sequence[Any]) -> tuple[float, ...]:
-        self.refuse_lists("passes", "Such an answer passes where the prediction is right.")
+        self.require("passes")
         codes = tuple(self.code_at(one, "passes") for one in passes)
-        if not codes or any(map(is_cant_tell, codes)) or (self.is_amount and codes[1:]):
+        if not codes or any(map(is_cant_tell, codes)) or codes[self.most_passes :]:
             raise FewlabelsError(
                 "passes takes the classes that pass, or the lowest rating that does."
             )
@@ -364,6 +398,14 @@ class LabelType(ABC):
     def read_answers(self, labels: list[Any], name: str, decimal: str | None) -> list[Any]:
         """Likewise, those that people typed into a sheet."""
         return labels
+
+    def check_names(self, labels: Sequence[Any], predictions: Codes) -> None:
+        """Refuses a file's labels if they seem to call the model's classes by other names."""
+        return
+
+    def read_predictions(self, column: Column, name: str, decimal: str | None) -> Column:
+        """So that they no longer hang on their file's decimal mark."""
+        return column
 
     def scan_predictions(self, column: Column, name: str, decimal: str | None) -> Scanned:
         """Checks predictions before the classes are known."""
@@ -406,6 +448,10 @@ class LabelType(ABC):
         """Of each row's text, where labels mark places in it."""
         return None
 
+    def left_over(self, total: Floats) -> Floats:
+        """What probabilities with this sum leave to other classes. NaN if they say nothing."""
+        return total * np.nan
+
     def code_guesses(self, column: Column) -> Codes:
         """Codes, with `CANT_TELL` for whatever is no label."""
         codes = np.full(len(column), CANT_TELL, object)
@@ -427,11 +473,9 @@ class LabelType(ABC):
         codes[rows[is_read]] = np.array(found, np.float64)[index[is_read]]
         return codes
 
-    def first_guesses(self, verdicts: Floats) -> Codes:
-        """The verdicts, with a typical one in each gap."""
-        given = verdicts[~np.isnan(verdicts)]
-        usual = given if len(given) else np.nan_to_num(self.limits, posinf=0, neginf=0)
-        return np.nan_to_num(verdicts, nan=float(np.median(usual)))
+    def first_guesses(self, verdicts: Codes, stand_ins: Codes | None = None) -> Codes:
+        """The verdicts, with a typical one in each gap or, if none is typical, the stand-in."""
+        return np.where(is_cant_tell(verdicts), 0 if stand_ins is None else stand_ins, verdicts)
 
     def column_of(self, codes: Codes) -> pa.Array:
         return pa.array(list(map(self.label, codes.tolist())))
@@ -486,8 +530,8 @@ class LabelType(ABC):
         return right
 
     def rank_errors(self, labels: Codes, rows: Ints, outputs: Outputs) -> tuple[Floats, str]:
-        """How much each of these rows would matter as an error, and what comes first by that."""
-        return np.zeros(len(rows)), "the first to be labeled"
+        """How much each of these rows would matter as an error, and a caption for the first."""
+        return np.zeros(len(rows)), FIRST_ERRORS + "the first to be labeled"
 
     def indicators(self, prediction: Codes) -> Bools:
         """The predictions as a few yes-or-no columns: (rows, columns)."""
@@ -497,8 +541,8 @@ class LabelType(ABC):
         """The predictions as one number each."""
         return self.indicators(prediction)[:, 0].astype(np.float64)
 
-    def rows_by_class(self, labels: Codes) -> Ints:
-        """How many of these labels have each class."""
+    def rows_by_class(self, labels: Codes, weight: Floats | None = None) -> NDArray[Any]:
+        """How many of these labels have each class, or their weight."""
         return np.zeros(len(self.classes), np.intp)
 
     def most_predicted(self, counts: Sequence[int]) -> Floats:
@@ -516,6 +560,19 @@ class LabelType(ABC):
     def agreement_metrics(self, has_positive: bool) -> tuple[str, ...]:
         """Those by which people expect to hear how well a judge agrees with them."""
         return self.usual_metrics(has_positive)
+
+
+class Serving(Protocol):
+    @property
+    def label_types(self) -> tuple[type[LabelType], ...]: ...
+
+
+S = TypeVar("S", bound=Serving)
+
+
+def serving(label_type: LabelType, *choices: S) -> S | None:
+    """The first of these metrics, methods or beliefs that is declared for such labels."""
+    return next((one for one in choices if isinstance(label_type, one.label_types)), None)
 
 
 def no_prediction(name: str) -> str:

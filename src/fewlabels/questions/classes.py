@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fewlabels.questions.base import FIRST_ERRORS
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,20 +12,23 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.questions.base import (
     CANT_TELL_MARK,
     MOST_INDICATORS,
     BadLabel,
-    LabelType,
     Scanned,
+    Seen,
     SheetCell,
     is_blank,
     no_prediction,
     says_cant_tell,
 )
+from fewlabels.questions.naming import READ_AS_TAGS, find_classes, joined_tags
 from fewlabels.questions.renumbering import renumbering
+from fewlabels.questions.single import Single
 from fewlabels.records import Bools, Codes, Floats, Ints, Label, Outputs
 from fewlabels.values import limits
 from fewlabels.values.columns import (
@@ -38,6 +42,7 @@ from fewlabels.values.columns import (
     to_codes,
 )
 from fewlabels.values.nested import parse_nested
+from fewlabels.values.paths import PROBA
 from fewlabels.values.text import (
     as_text,
     fold,
@@ -55,13 +60,13 @@ _IF_NEW = "If it is a new class, add it with --new-class (new_classes=)."
 
 
 @dataclass(frozen=True)
-class Classes(LabelType):
+class Classes(Single):
     name = "classes"
     study_kind = "a classification"
     control = "choice"
-    has_classes = True
-    is_list = False
-    frame_rows = 200_000
+    unfit: ClassVar = {}
+    proba_prefixes = (PROBA,)
+    most_passes = limits.MAX_CLASSES
     fewest_classes = 2
     sheet_cell = SheetCell(12, "@", "list", "={names}", "Pick a class")
     label_studio: ClassVar = {"tag": "Choices", "choice": "single"}
@@ -70,6 +75,12 @@ class Classes(LabelType):
     @property
     def arguments(self) -> dict[str, Any]:
         return {"classes": self.offered}
+
+    def with_classes(self, seen: Seen) -> tuple[Self, int | None, list[str]]:
+        classes, positive, notes = find_classes(seen, self.meant)
+        if not (seen.classes or seen.verdicts) and (joined := joined_tags(classes)):
+            notes.append(f"Predictions such as {quoted(joined)} count as one class. {READ_AS_TAGS}")
+        return replace(self, classes=classes), positive, notes
 
     def _code(self, label: Any) -> float:
         if (code := match_class(label, self.classes)) is None or code in self.removed:
@@ -124,6 +135,38 @@ class Classes(LabelType):
             )
         return replace(self, classes=(*self.classes, typed))
 
+    def read_cells(self, column: Column, name: str, decimal: str | None) -> list[Any]:
+        return self.read_answers(column.to_pylist(), name, decimal)
+
+    def read_answers(self, labels: list[Any], name: str, decimal: str | None) -> list[Any]:
+        """Tools that allow several choices write even one as a list."""
+        lists = (None if x in self.classes else parse_nested(as_text(x)) for x in labels)
+        return [
+            as_text(one[0] if one else "") if isinstance(one, list) and len(one) < 2 else label
+            for label, one in zip(labels, lists, strict=True)
+        ]
+
+    def check_names(self, labels: Sequence[Any], predictions: Codes) -> None:
+        said = list(map(as_text, labels))
+        codes = {text: self.read(text) for text in dict.fromkeys(said) if text}
+        if not (unknown := [text for text, code in codes.items() if code is None]):
+            return
+        codes |= {text: code for code, text in enumerate(unknown, len(self.classes))}
+        other = renumbering(np.array(list(map(codes.get, said)), np.float64), predictions)
+        if other and max(other.pairs.values()) >= len(self.classes):
+            words = other.words([*self.classes, *unknown])
+            cause = f"The file seems to name the classes otherwise: {words}."
+        elif len(unknown) == len(codes) > 1:
+            cause = "Nor is any other label of the file."
+        else:
+            return
+        raise CellError(
+            first := said.index(unknown[0]),
+            f"label {self._is_no_class(labels[first])} {cause} {NOTHING_RECORDED}\nRewrite the "
+            "labels in the study's classes, or say what each value means with --synonyms "
+            "(synonyms=).",
+        )
+
     def scan_predictions(self, column: Column, name: str, decimal: str | None) -> Scanned:
         values, index = self._predicted(column, name)
         labels: Sequence[Label] = text_list(values)
@@ -155,11 +198,14 @@ class Classes(LabelType):
         values, merged = distinct(pa.array(meant))
         return values, merged[index]
 
+    def left_over(self, total: Floats) -> Floats:
+        return 1 - total
+
     def code_guesses(self, column: Column) -> Floats:
         codes = to_codes(column, self.classes)
         return np.where(codes >= 0, codes, np.nan)
 
-    def first_guesses(self, verdicts: Floats) -> Codes:
+    def first_guesses(self, verdicts: Codes, stand_ins: Codes | None = None) -> Codes:
         commonest = np.bincount(verdicts[~np.isnan(verdicts)].astype(np.intp), minlength=1).argmax()
         return np.nan_to_num(verdicts, nan=int(commonest)).astype(np.intp)
 
@@ -208,15 +254,15 @@ class Classes(LabelType):
     def rank_errors(self, labels: Codes, rows: Ints, outputs: Outputs) -> tuple[Floats, str]:
         if (confidence := outputs.confidence()) is None:
             return super().rank_errors(labels, rows, outputs)
-        return np.nan_to_num(confidence[rows]), "the model's most confident"
+        return np.nan_to_num(confidence[rows]), FIRST_ERRORS + "the model's most confident"
 
     def indicators(self, prediction: Codes) -> Bools:
         commonest = np.argsort(-np.bincount(prediction), kind="stable")[:MOST_INDICATORS]
         columns: Bools = prediction[:, None] == commonest
         return columns
 
-    def rows_by_class(self, labels: Codes) -> Ints:
-        return np.bincount(labels.astype(np.intp), minlength=len(self.classes))
+    def rows_by_class(self, labels: Codes, weight: Floats | None = None) -> NDArray[Any]:
+        return np.bincount(labels.astype(np.intp), weight, len(self.classes))
 
     def most_predicted(self, counts: Sequence[int]) -> Floats:
         most = np.full(len(self.classes), 0.0 if counts else np.inf)

@@ -14,12 +14,13 @@ from fewlabels.questions.base import (
     CANT_TELL_MARK,
     BadLabel,
     Control,
-    LabelType,
     Scanned,
     SheetCell,
     is_blank,
     no_prediction,
 )
+from fewlabels.questions.single import Single
+from fewlabels.questions.uses import NEED_CLASSES, takes_no
 from fewlabels.records import Beliefs, Bools, Code, Codes, Floats, Ints, Label, Outputs, Tally
 from fewlabels.values.columns import CellError, Column, is_number, refuse_first, to_numbers
 from fewlabels.values.text import as_text, is_text, parse_number, quoted
@@ -29,13 +30,13 @@ LARGEST_VALUE = 1e30  # past this, the variance of a squared error is out of a f
 
 
 @dataclass(frozen=True)
-class Numbers(LabelType):
+class Numbers(Single):
     name = "numbers"
     study_kind = "a regression"
     control: ClassVar[Control] = "number"
-    is_list = False
-    frame_rows = 200_000
-    is_amount = True
+    unfit = NEED_CLASSES | takes_no(
+        group="Give the lowest label and the highest with scale= (--scale)."
+    )
     has_bounded_errors = False
     worst_case = "all as far off as the worst so far"
     default_metric = "mae"
@@ -47,11 +48,6 @@ class Numbers(LabelType):
     @property
     def arguments(self) -> dict[str, Any]:
         return {}
-
-    @property
-    def unfit_arguments(self) -> dict[str, str]:
-        remedy = "Give the lowest label and the highest with scale= (--scale)."
-        return super().unfit_arguments | ({} if self.has_bounded_errors else {"group": remedy})
 
     def _code(self, label: Any) -> float:
         number = parse_number(label)
@@ -115,6 +111,11 @@ class Numbers(LabelType):
                 )
         return numbers
 
+    def read_predictions(self, column: Column, name: str, decimal: str | None) -> Column:
+        return (
+            column if is_number(column.type) else pa.array(_checked_amounts(column, name, decimal))
+        )
+
     def scan_predictions(self, column: Column, name: str, decimal: str | None) -> Scanned:
         amounts = _checked_amounts(column, name, decimal)
         return Scanned(pa.array([""]), np.zeros(len(column), np.int32), amounts)
@@ -149,6 +150,11 @@ class Numbers(LabelType):
             reach = 10 * max(-rest[0], rest[-1])
             low, high = 0 if rest[0] >= 0 and rest[-1] > 1 else -reach, reach
         return [value for value in fillers if not low <= value <= high]
+
+    def first_guesses(self, verdicts: Codes, stand_ins: Codes | None = None) -> Codes:
+        given = verdicts[~np.isnan(verdicts)]
+        usual = given if len(given) else np.nan_to_num(self.limits, posinf=0, neginf=0)
+        return np.nan_to_num(verdicts, nan=float(np.median(usual)))
 
     def column_of(self, codes: Codes) -> pa.Array:
         return pa.array(codes, pa.float64(), from_pandas=True)
@@ -188,7 +194,8 @@ class Numbers(LabelType):
         return small
 
     def rank_errors(self, labels: Codes, rows: Ints, outputs: Outputs) -> tuple[Floats, str]:
-        return np.abs(labels - outputs.prediction[rows]), "the largest"
+        order = "These are the labeled rows where the prediction is furthest from the label"
+        return np.abs(labels - outputs.prediction[rows]), order
 
     def indicators(self, prediction: Codes) -> Bools:
         columns: Bools = prediction[:, None] > np.quantile(prediction, [0.2, 0.4, 0.6, 0.8])

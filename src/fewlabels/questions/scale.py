@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from fewlabels.errors import FewlabelsError
 from fewlabels.questions.base import CANT_TELL_MARK, BadLabel
 from fewlabels.questions.numbers import LARGEST_VALUE, Numbers
+from fewlabels.questions.uses import NEED_CLASSES
 from fewlabels.records import Codes, Ints
 from fewlabels.values.arguments import as_list
 from fewlabels.values.columns import Column
@@ -31,6 +32,7 @@ class Scale(Numbers):
     name = "scale"
     study_kind = "a study of ratings"
     control = "scale"
+    unfit = NEED_CLASSES
     has_bounded_errors = True
     worst_case = "all at the far end of the scale"
     made_by = "scale"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fewlabels.questions.base import FIRST_ERRORS
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from fewlabels.questions.base import CANT_TELL_MARK, BadLabel, LabelType, Scanne
 from fewlabels.records import CANT_TELL, Bools, Cells, Code, Codes, Compound, Floats, Ints, Outputs
 from fewlabels.values.columns import CellError, Column
 from fewlabels.values.nested import is_nested
-from fewlabels.values.text import as_text, is_text, quoted
+from fewlabels.values.text import as_text, is_text, quoted, texts
 
 LONGEST = 30_000  # characters: a sheet's cell holds no more, and distances cost the square
 EMPTY = "(empty)"  # as typed in a sheet, where an empty cell is no answer
@@ -72,15 +73,19 @@ class Text(LabelType):
             raise CellError(0, f'"{name}" holds no texts. Name a field of it, as in "{name}.text".')
         return super().scan_predictions(column, name, decimal)
 
+    def code_guesses(self, column: Column) -> Codes:
+        """A model that heard nothing has predicted the empty text."""
+        return super().code_guesses(texts(column))
+
     def could_be_labels(self, column: Column, predictions: Column) -> bool | None:
         from rapidfuzz import fuzz, process
 
         if not is_text(column.type):
             return None
-        texts = (
+        pairs = (
             [as_text(cell).lower() for cell in x[:200].to_pylist()] for x in (column, predictions)
         )
-        return bool(np.median(process.cpdist(*texts, scorer=fuzz.ratio)) > _ALIKE) or None
+        return bool(np.median(process.cpdist(*pairs, scorer=fuzz.ratio)) > _ALIKE) or None
 
     def wrong_labels(self, prediction: Codes, positive: int | None, error: float) -> Codes:
         return np.full(len(prediction), ALL_WRONG)
@@ -94,8 +99,8 @@ class Text(LabelType):
         return [np.full((1, len(prediction)), Compound(""))]
 
     def rank_errors(self, labels: Codes, rows: Ints, outputs: Outputs) -> tuple[Floats, str]:
-        texts = ([text.split() for text in contents(x)] for x in (labels, outputs.prediction[rows]))
-        return edits(*texts), "those with most words wrong"
+        pairs = ([text.split() for text in contents(x)] for x in (labels, outputs.prediction[rows]))
+        return edits(*pairs), FIRST_ERRORS + "those with most words wrong"
 
     def indicators(self, prediction: Codes) -> Bools:
         lengths = np.fromiter(map(len, contents(prediction)), np.int64)

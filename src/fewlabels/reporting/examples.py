@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 
 from fewlabels.analysis.failures.rows import known_errors
+from fewlabels.errors import FewlabelsError
 from fewlabels.records import Code, Outputs
 from fewlabels.snapshot.quantity import Quantity, model_index
 from fewlabels.snapshot.snapshot import Snapshot
@@ -38,9 +39,10 @@ class Examples:
 
 
 def error_examples(snapshot: Snapshot, quantity: Quantity, most: int) -> Examples:
-    if not snapshot.model_names:
+    try:
+        rows, labels, order = known_errors(snapshot, quantity)
+    except FewlabelsError:  # as in a study with no model
         return Examples([], 0, "")
-    rows, labels, order = known_errors(snapshot, quantity)
     outputs = snapshot.outputs(model_index(snapshot, quantity.model))
     chosen = zip(rows[:most].tolist(), labels[:most].tolist(), strict=True)
     return Examples([_example(snapshot, outputs, *one) for one in chosen], len(rows), order)

@@ -54,12 +54,10 @@ class Experiment:
         given = _checked(given, pool, plan, everything)
         ids = given.ids
         if all(id_ is None for id_ in ids):  # then the labels are in the pool's order
-            ids = pool_ids.to_pylist()
-            if len(ids) != len(given.labels) or request.group:
+            everything.label_type.require("labels with no ids", place=given.name)
+            if len(ids := pool_ids.to_pylist()) != len(given.labels):
                 raise FewlabelsError(
-                    f"{given.name} needs an id column"
-                    + ", or a label for each pool row" * (not request.group)
-                    + "."
+                    f"{given.name} needs an id column, or a label for each pool row."
                 )
         self._truth = dict(zip(map(as_text, ids), given.labels, strict=True))
         if len(self._truth) < len(given.labels):
@@ -95,7 +93,8 @@ class Experiment:
             if repr(label := self._truth[id_]) not in codes:
                 codes[repr(label)] = label_type.of_pool_rows.code_at(label, f"{place}, id {id_}")
         coded = np.array([codes[repr(self._truth[id_])] for id_ in ids])
-        return label_type.from_pool_rows(coded, _id_column(everything))
+        sizes = list(map(len, label_type.places(_id_column(everything))))
+        return label_type.from_members(coded, sizes)
 
     def labeler(self, rows: pa.Table) -> list[Any]:
         return [self._truth[id_] for id_ in texts(rows.column(0)).to_pylist()]

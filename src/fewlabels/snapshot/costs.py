@@ -8,7 +8,7 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.methods.registry import make_method
 from fewlabels.records import Floats
 from fewlabels.snapshot.columns import study_column
-from fewlabels.snapshot.members import pool_column, sizes_of
+from fewlabels.snapshot.members import member_column, owners
 from fewlabels.snapshot.rows import StudyRows
 from fewlabels.values.columns import to_numbers
 
@@ -44,9 +44,5 @@ def require_costs(study: StudyRows) -> None:
 
 
 def _given(study: StudyRows, name: str) -> Floats:
-    name = study_column(study, name)
-    costs = to_numbers(pool_column(study, name)).astype(np.float64)
-    if name not in study.label_type.member_columns:
-        return costs * sizes_of(study, range(study.n_rows))
-    owners = np.repeat(np.arange(study.n_rows), sizes_of(study, range(study.n_rows)))
-    return np.bincount(owners, costs, study.n_rows).astype(np.float64)
+    costs = to_numbers(member_column(study, study_column(study, name))).astype(np.float64)
+    return np.bincount(owners(study), costs, study.n_rows).astype(np.float64)

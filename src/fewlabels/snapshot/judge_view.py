@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from fewlabels.errors import FewlabelsError
 from fewlabels.records import Beliefs, Floats, Frame, History, ModelColumns, Outputs
 from fewlabels.snapshot.quantity import Quantity
 from fewlabels.snapshot.snapshot import Snapshot
@@ -22,8 +21,7 @@ def with_named_judges(snapshot: Snapshot, quantity: Quantity) -> Snapshot:
 
 class _JudgeView(Snapshot):
     def __init__(self, snapshot: Snapshot, judges: list[Outputs]) -> None:
-        if snapshot.label_type.of_pool_rows is not snapshot.label_type:
-            raise FewlabelsError("A judge's agreement is not measured in a study of groups.")
+        snapshot.label_type.require("judge's agreement")
         cached = ("evidence", "_without_reviews")
         vars(self).update({name: x for name, x in vars(snapshot).items() if name not in cached})
         self._whole, self._judges, roles = snapshot, judges, snapshot.settings.roles

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fewlabels.records import Ints
 from fewlabels.snapshot.rows import StudyRows
 
 
@@ -18,10 +19,8 @@ def sizes_of(study: StudyRows, rows: Sequence[int]) -> list[int]:
 
 def places_in(study: StudyRows, rows: Sequence[int]) -> list[Sequence[int | None]]:
     """The places in each of these groups. A row that is no group has the one place None."""
-    if study.settings.group is None:
-        return [(None,)] * len(rows)
-    ids = study.take(rows, [study.settings.pool_id])[0]
-    return list(map(range, pc.list_value_length(ids).to_pylist()))
+    places = study.places()[0]
+    return [places[row] for row in rows]
 
 
 def spots(study: StudyRows, rows: Sequence[int]) -> list[tuple[int, int | None]]:
@@ -32,20 +31,28 @@ def spots(study: StudyRows, rows: Sequence[int]) -> list[tuple[int, int | None]]
 
 def pool_column(study: StudyRows, name: str) -> pa.ChunkedArray:
     """One value a cell, though it be a group's list."""
-    is_list = name in study.label_type.member_columns
-    return pc.list_flatten(study.column(name)) if is_list else study.column(name)
+    return study.flat(name)
+
+
+def owners(study: StudyRows) -> Ints:
+    """The study's row for each of the pool's."""
+    return np.repeat(np.arange(study.n_rows), np.diff(study.places()[1]))
+
+
+def member_column(study: StudyRows, name: str) -> pa.ChunkedArray:
+    """With a value for each of the pool's rows, though a group's all have the same."""
+    column = study.flat(name)
+    return column if len(column) == study.places()[1][-1] else column.take(owners(study))
 
 
 def pool_rows(study: StudyRows, rows: Sequence[int], names: Sequence[str]) -> pa.Table:
     """The ids and these columns. A group gives each of its members, with the group's id next."""
     settings, varying = study.settings, study.label_type.member_columns
     table = study.take(rows, [settings.pool_id, settings.roles.id, *names])
-    if not varying:
-        return table
-    owners = np.repeat(np.arange(len(rows)), sizes_of(study, rows))
+    lines = np.repeat(np.arange(len(rows)), sizes_of(study, rows))
     return pa.table(
         {
-            name: pc.list_flatten(column) if name in varying else column.take(owners)
+            name: pc.list_flatten(column) if name in varying else column.take(lines)
             for name, column in zip(table.column_names, table.columns, strict=True)
         }
     )

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fewlabels.pool.roles.outputs import main_outputs, read_outputs, read_weight
 from fewlabels.questions.base import BadLabel, LabelType
@@ -127,14 +130,30 @@ class StudyRows:
         indices = pa.array(numbers, pa.int64())
         return pa.table({name: self.column(name).take(indices) for name in names})
 
-    def rows_by_id(self) -> dict[str, int]:
-        """From an id's text (see `as_text`) to its row."""
+    def flat(self, name: str) -> pa.ChunkedArray:
+        """A column with one value a cell, though it be stored as a list for each group."""
+        is_listed = name in self.label_type.member_columns
+        return pc.list_flatten(self.column(name)) if is_listed else self.column(name)
+
+    def places(self) -> tuple[list[Sequence[int | None]], list[int]]:
+        """Those of each row's members, and where each row starts in a `flat` column of theirs."""
+
+        def read() -> tuple[list[Sequence[int | None]], list[int]]:
+            places = self.label_type.places(self.column(self.settings.pool_id))
+            return places, [0, *accumulate(map(len, places))]
+
+        return self.remembered("places", read)
+
+    def index_of(self, name: str) -> dict[str, int]:
+        """From the text (see `as_text`) of each id in a `flat` column to its position."""
 
         def index() -> dict[str, int]:
-            ids = texts(self.column(self.settings.roles.id)).to_pylist()
-            return {text: row for row, text in enumerate(ids) if text}
+            return {text: at for at, text in enumerate(texts(self.flat(name)).to_pylist()) if text}
 
-        return self.remembered("ids", index)
+        return self.remembered(("index", name), index)
+
+    def rows_by_id(self) -> dict[str, int]:
+        return self.index_of(self.settings.roles.id)
 
     @property
     def ids_are_positions(self) -> bool:
@@ -142,26 +161,23 @@ class StudyRows:
         return self.settings.origin.ids_are_positions
 
     def find_row(self, id_: Any) -> int | None:
-        """The row with this id. "101.0", as pandas saves ids beside a gap, is 101."""
-        index = self.rows_by_id()
-        row = index.get(as_text(id_))
-        if row is None and pa.types.is_integer(self.column(self.settings.roles.id).type):
+        return self._find(self.settings.roles.id, id_)
+
+    def _find(self, name: str, id_: Any) -> int | None:
+        """The position of an id. "101.0", as pandas saves ids beside a gap, is 101."""
+        index = self.index_of(name)
+        at = index.get(as_text(id_))
+        if at is None and pa.types.is_integer(self.flat(name).type):
             return index.get(as_text(parse_label(id_)))
-        return row
+        return at
 
     def locate(self, id_: Any) -> tuple[int, int | None] | None:
-        """The row that has this id of the pool's and, if it is a group, which member has it."""
-        if self.settings.group is None:
-            return None if (row := self.find_row(id_)) is None else (row, None)
-        column = self.column(self.settings.pool_id)
-
-        def index() -> dict[str, tuple[int, int]]:
-            lists = enumerate(column.to_pylist())
-            return {as_text(one): (row, at) for row, ids in lists for at, one in enumerate(ids)}
-
-        members = self.remembered("members", index)
-        is_integer = pa.types.is_integer(column.type.value_type)
-        return members.get(as_text(parse_label(id_) if is_integer else id_))
+        """The row that has this id of the pool's, and which of its members has it."""
+        if (at := self._find(self.settings.pool_id, id_)) is None:
+            return None
+        places, starts = self.places()
+        row = bisect_right(starts, at) - 1
+        return row, places[row][at - starts[row]]
 
     def is_outside(self) -> Bools:
         """Which rows are not the pool's. Their labels help to choose rows, and never count."""
@@ -186,7 +202,7 @@ class StudyRows:
         except BadLabel as error:
             id_ = self.cells(row)(self.settings.pool_id)
             id_ = id_ if member is None else id_[member]
-            raise error.at(place + f" (id {quoted(id_)})" * self.label_type.is_list) from None
+            raise error.at(self.label_type.fault_at.format(place=place, id=quoted(id_))) from None
 
     def words(self, row: int, code: Code, member: int | None = None) -> str:
         label_type = self.label_type if member is None else self.label_type.of_pool_rows

@@ -27,7 +27,7 @@ def require_fixed_sides(study: StudyRows, metric: str, rows: Bools | None = None
 def mixed_sides(study: StudyRows, rows: Bools | None = None) -> str | None:
     """Why these rows have no win rate, with the remedy."""
     roles = study.settings.roles
-    if not roles.pair or study.label_type.member_columns:
+    if not roles.pair:
         return None
     if roles.system and rows is None:
         return f"{_NO_SYSTEM}. For each system's win rate, use `leaderboard`."

@@ -34,7 +34,7 @@ class Scored:
     def of(cls, binding: Binding, column_scale: float, part: Ints | None) -> Scored:
         binding = with_model(binding, "A threshold")
         positive, outputs, label_type = binding.positive, binding.outputs, binding.label_type
-        label_type.refuse_lists("A threshold")
+        label_type.require("thresholds")
         if (n_classes := len(label_type.classes)) < 2:
             raise FewlabelsError("A threshold parts two classes, which this study does not have.")
         if positive is None:

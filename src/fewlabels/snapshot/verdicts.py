@@ -41,9 +41,9 @@ def _outputs(
     score = np.full(len(has_verdict), np.nan)
     has_verdict[rows], score[rows] = True, confidence.astype(np.float64)
     prediction = first.prediction.copy()
-    if first.kind == "none" and not label_type.is_list:
-        prediction[:] = label_type.first_guesses(np.append(codes, np.nan))[-1]
     prediction[rows] = codes
+    if first.kind == "none":
+        prediction = label_type.first_guesses(np.where(has_verdict, prediction, np.nan), prediction)
     return Outputs(
         name,
         prediction,

@@ -7,7 +7,7 @@ import math
 import time
 from typing import Any, Literal, NamedTuple
 
-from fewlabels.records import CANT_TELL, Code, Compound
+from fewlabels.records import CANT_TELL, Code
 from fewlabels.store.database import Database
 from fewlabels.store.settings import read_settings
 
@@ -68,16 +68,12 @@ def is_answered(row: str, by: str = "1") -> str:
 
 def to_stored(database: Database, code: Code) -> Code | str:
     """SQLite stores NaN, which `CANT_TELL` is, as NULL."""
-    if isinstance(code, Compound):
-        return json.dumps(read_settings(database).label_type.as_json(code))
-    return code
+    return read_settings(database).label_type.stored(code)
 
 
 def from_stored(database: Database, values: list[Any]) -> list[Code]:
-    if any(isinstance(value, str) for value in values):
-        read = read_settings(database).label_type.from_json
-        values = [value and read(json.loads(value)) for value in values]
-    return [CANT_TELL if value is None else value for value in values]
+    read = read_settings(database).label_type.from_stored
+    return [CANT_TELL if value is None else read(value) for value in values]
 
 
 def select_events(database: Database, clause: str, *values: object) -> list[Event]:

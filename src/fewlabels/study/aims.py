@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.metrics.lists.ranking import RankingMetric
 from fewlabels.metrics.registry import find_metric
 from fewlabels.pool.request import PoolRequest
 from fewlabels.questions.base import LabelType
@@ -19,6 +21,26 @@ from fewlabels.values.arguments import as_list
 from fewlabels.values.text import as_text, fold, listed, quoted
 
 _GOOD = ("pass", "passed", "yes", "correct", "good", "true")
+# What a metric is about, by the argument that its label type cannot do without.
+_ABOUT = {
+    "pair": "pairs of answers. Name their two columns with pair= (--pair).",
+    "group": "ranked results. Name their columns and the range of grades, as in "
+    'group="query_id", rank="rank", scale=(0, 2) (--group, --rank, --scale).',
+}
+# Arguments that need another, and those that do not go together.
+_NEEDS = {
+    ("rank", "group"): "A rank is within a group. Name its column with group= (--group).",
+    ("item", "system"): "item= (--item) needs system= (--system) too.",
+}
+_CLASHES = {
+    **{
+        ("group", name): f"{name}= (--{name}) is for rows that are drawn and labeled one by one, "
+        "and a study of groups takes them together. Leave it out."
+        for name in ("judge", "hint", "pair", "overlap")
+    },
+    ("group", "system"): "A study of groups takes no system= (--system). Give each a rank column "
+    "instead.",
+}
 
 
 def choose_aim(
@@ -47,7 +69,7 @@ def choose_aim(
     elif kind not in (None, Groups.name):
         label_type = find_label_type(kind)()
     likely = label_type or Classes()
-    is_about_labels = not has_model and (has_judge or likely.made_by)
+    is_about_labels = not has_model and (has_judge or pair or scale is not None)
     usual = (is_about_labels and likely.label_metric) or likely.default_metric
     usual = "ndcg" if has_rank and (scale is not None or not has_model) else usual
     metrics = (usual,) if metric is None else tuple(as_list(metric))
@@ -57,15 +79,8 @@ def choose_aim(
             "to `estimate` instead."
         )
     first, *_ = map(find_metric, metrics)
-    if label_type is None and first.label_types[0] is Preference:
-        raise FewlabelsError(
-            f"{first.name} is about pairs of answers. Name their two columns with pair= (--pair)."
-        )
-    if is_ranking(first.name) and scale is None:
-        raise FewlabelsError(
-            f"{first.name} is about ranked results. Name their columns and the range of grades, as "
-            'in group="query_id", rank="rank", scale=(0, 2) (--group, --rank, --scale).'
-        )
+    if label_type is None and (about := _ABOUT.get(first.label_types[0].made_by)):
+        raise FewlabelsError(f"{first.name} is about {about}")
     return metrics, label_type or first.label_types[0]()
 
 
@@ -82,22 +97,14 @@ def _check_type(name: Any, **is_given: bool) -> None:
             )
 
 
-def check_groups(request: PoolRequest, overlap: float) -> None:
-    if request.group is None:
-        if request.ranks:
-            raise FewlabelsError("A rank is within a group. Name its column with group= (--group).")
-        return
-    options = {
-        "judge": request.judges,
-        "hint": request.hint,
-        "pair": request.pair,
-        "overlap": overlap,
-    }
-    if option := next((name for name, value in options.items() if value), None):
-        raise FewlabelsError(
-            f"{option}= (--{option}) is for rows that are drawn and labeled one by one, and a "
-            "study of groups takes them together. Leave it out."
-        )
+def check_together(given: Mapping[str, Any]) -> None:
+    """Of the arguments, by their names."""
+    for (name, other), problem in _NEEDS.items():
+        if given.get(name) and not given.get(other):
+            raise FewlabelsError(problem)
+    for names, problem in _CLASHES.items():
+        if all(map(given.get, names)):
+            raise FewlabelsError(problem)
 
 
 def check_contest(request: PoolRequest, within: Any, method: str, has_other_aim: bool) -> None:
@@ -107,10 +114,6 @@ def check_contest(request: PoolRequest, within: Any, method: str, has_other_aim:
             "system= (--system) names one column or, with pair= (--pair), two: who made each "
             'answer, as in system=("model_a", "model_b").'
         )
-    elif request.item is not None and not request.system:
-        problem = "item= (--item) needs system= (--system) too."
-    elif request.system and request.group is not None:
-        problem = "A study of groups takes no system= (--system). Give each a rank column instead."
     elif within is not None and has_other_aim:
         problem = (
             "best_within= (--best-within) says where labels go, and so do aim_by= and "
@@ -123,7 +126,7 @@ def check_contest(request: PoolRequest, within: Any, method: str, has_other_aim:
 
 
 def is_ranking(metric: str) -> bool:
-    return Groups in find_metric(metric).label_types
+    return isinstance(find_metric(metric), RankingMetric)
 
 
 def with_headline_class(settings: Settings) -> Settings:

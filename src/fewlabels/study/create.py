@@ -15,15 +15,14 @@ import numpy as np
 from fewlabels.errors import FewlabelsError, about_question, explained
 from fewlabels.methods.registry import method_for
 from fewlabels.metrics.options import OPTIONS, options_in
-from fewlabels.metrics.registry import find_metric, require_taken
+from fewlabels.metrics.registry import find_metric, meant_for, require_taken
 from fewlabels.pool.index.sources import open_index
 from fewlabels.pool.request import PoolRequest, PoolSample
 from fewlabels.pool.sample import sample_pool
 from fewlabels.pool.sources.addresses import scheme_of
 from fewlabels.pool.sources.streams import read_once
 from fewlabels.questions.base import LabelType
-from fewlabels.questions.classes import Classes
-from fewlabels.questions.lists.items import ItemList
+from fewlabels.questions.lists.tags import Tags
 from fewlabels.records import ROLES, Label, ScoreKind
 from fewlabels.snapshot.candidates import candidates_of, checked_gap, has_battles
 from fewlabels.snapshot.costs import require_costs
@@ -38,7 +37,7 @@ from fewlabels.study.additions.seed_files import GivenLabels, labels_from_table
 from fewlabels.study.additions.seeds import add_seeds
 from fewlabels.study.aims import (
     check_contest,
-    check_groups,
+    check_together,
     choose_aim,
     is_ranking,
     with_headline_class,
@@ -245,7 +244,7 @@ def _create(
     request = _one_request(plans)
     sample = sample_pool(pool, request)
     plans = [  # [] is no blank, once the labels turn out to be lists
-        plan.with_seeds_as(one.label_type) if one.label_type.empty_label else plan
+        plan.with_seeds_as(one.label_type.of_pool_rows)
         for plan, one in zip(plans, [sample, *sample.other_questions], strict=True)
     ]
     if _one_request(plans).seed_ids != request.seed_ids:
@@ -345,8 +344,9 @@ def make_plan(
         label_type=kind.with_synonyms(pool_options.pop("synonyms", None)),
         inherits_synonyms="synonyms" in guessed,
         infers_label_type=label_type in (None, "groups")
-        and isinstance(kind, Classes | ItemList)
-        and not sides,
+        and not sides
+        and scale is None
+        and meant_for(Tags(), find_metric(metrics[0])) is not None,
         frame_size=None if frame_size is None else whole_number(frame_size, "frame_size", 1),
         rng=secrets.randbits(32) if rng is None else whole_number(rng, "rng"),
         rereads_index=method_for(kind, method, options).rereads_index,
@@ -355,7 +355,7 @@ def make_plan(
     )
     if not 0 <= (overlap := number(overlap, "overlap") or 0.0) <= 1:
         raise FewlabelsError(f"overlap is a share from 0 to 1, not {overlap:g}. Give 20% as 0.2.")
-    check_groups(request, overlap)
+    check_together(pool_options | {"rank": ranks, "judge": judges, "overlap": overlap})
     check_contest(request, best_within, str(method), bool(aim_by or aim_at_difference))
     settings = metric_options | {
         "aim_by": tuple(aimed) if aimed[1:] else next(iter(aimed), None),

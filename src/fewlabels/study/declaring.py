@@ -47,7 +47,8 @@ def remove_class(file: StudyFile, name: Any) -> None:
         elif code == settings.positive or len(label_type.offered) <= label_type.fewest_classes:
             reason = "the study's metrics need it"
         else:
-            write_settings(file.database, replace(settings, label_type=label_type.without(code)))
+            label_type = replace(label_type, removed=tuple(sorted({*label_type.removed, code})))
+            write_settings(file.database, replace(settings, label_type=label_type))
             return
     raise FewlabelsError(f"{quoted(name)} cannot be removed: {reason}.")
 
@@ -70,7 +71,7 @@ def set_score_kind(file: StudyFile, kind: ScoreKind, model: str | None) -> None:
         raise FewlabelsError(
             f"score_kind is one of {', '.join(get_args(ScoreKind))}, not {kind!r}."
         )
-    file.label_type.refuse_lists("A kind of score")
+    file.label_type.require("score kind")
     with file.database.writing():
         settings, number = file.settings, model_index(file.snapshot(), model)
         models = list(settings.roles.models)

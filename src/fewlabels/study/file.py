@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.label_means import ALL_PASS
-from fewlabels.questions.lists.groups import Groups, as_lists
 from fewlabels.records import Cache
 from fewlabels.snapshot.members import sizes_of
 from fewlabels.snapshot.passing import AllQuestions
@@ -87,11 +85,9 @@ class StudyFile(StudyRows):
 
     def add_column(self, name: str, values: pa.Array) -> None:
         """From a value for each row or, where those are groups, for each of their members."""
-        if self.settings.group:
-            values = as_lists(values, np.array(sizes_of(self, range(self.n_rows))))
-            groups = cast(Groups, self.label_type)
-            groups = replace(groups, varying=(*groups.varying, name))
-            write_settings(self.database, replace(self.settings, label_type=groups))
+        sizes = sizes_of(self, range(self.n_rows))
+        label_type, values = self.label_type.with_column(name, values, sizes)
+        write_settings(self.database, replace(self.settings, label_type=label_type))
         rows.write_column(self.database, name, pa.chunked_array([values]))
 
     def snapshot(self) -> Snapshot:

@@ -148,7 +148,7 @@ def _set_up(snapshot: Snapshot) -> dict[str, Any]:
         "prediction": [model.prediction for model in predicting] or None,
         "judge": [judge.prediction for judge in judges] or None,
         "features": list(roles.features),
-        "show": list(roles.show),
+        "show": list(dict.fromkeys([*kind.shown_columns, *roles.show])),  # spans are in the first
         "keep": list(roles.keep),
         **{name: value or None for name, value in roles.by_role().items()},
         **kind.arguments,
@@ -159,8 +159,6 @@ def _set_up(snapshot: Snapshot) -> dict[str, Any]:
     names: tuple[str, ...] = ("aim_by", "overlap", "frame_size", "method", "method_options")
     names += ("best_within", "lower_is_better")
     found |= {name: getattr(settings, name) for name in names} | settings.metric_options
-    if kind.shown_columns:  # the first of those shown is taken for the text
-        found["show"] = list(dict.fromkeys([*kind.shown_columns, *roles.show]))
     for main in (predicting or judges)[:1]:
         found |= {"score": main.score, "score_kind": main.score_kind}
         if main.threshold is not None:

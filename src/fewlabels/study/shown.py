@@ -63,9 +63,9 @@ def shows_outputs(study: StudyRows) -> bool:
 
 def hides_id(study: StudyRows) -> bool:
     """Labelers who see nothing else of a row need its id, whatever that tells."""
-    settings = study.settings
-    varying = study.label_type.member_columns or settings.roles.show
-    own = [name for name in settings.roles.show if name in varying]
+    settings, listed = study.settings, study.label_type.member_columns
+    # Not what a group's rows share.
+    own = [name for name in settings.roles.show if (name in listed) == (settings.pool_id in listed)]
     return bool(own) and settings.pool_id not in own and _rule(study, ()).id_tells()
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from fewlabels.analysis.export import label_column
 from fewlabels.metrics.registry import with_model
 from fewlabels.records import Codes, Ints, codes_by_row, is_cant_tell
-from fewlabels.snapshot.members import pool_rows, sizes_of
+from fewlabels.snapshot.members import pool_rows, sizes_of, spots
 from fewlabels.snapshot.quantity import Quantity, binding_of, model_index
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.snapshot.systems import folded
@@ -37,12 +37,13 @@ def labeled_rows(snapshot: Snapshot) -> pa.Table:
 
 def known_errors(snapshot: Snapshot, quantity: Quantity) -> tuple[Ints, Codes, str]:
     """The pool's rows with a label that is not the prediction, those labels, and their order."""
+    snapshot.label_type.require("errors")
     outputs = with_model(binding_of(snapshot, quantity), "A list of errors").outputs
     first, reviewed = snapshot.before_review.evidence, snapshot.reviews.labels()
     values = codes_by_row(snapshot.n_rows, first.history.labels, reviewed)
     rows = first.pool_rows[~is_cant_tell(values[first.pool_rows])]
     labels = values[rows]
-    is_wrong = (labels != outputs.prediction[rows]) & (outputs.members is None)
+    is_wrong = labels != outputs.prediction[rows]
     if outputs.has_verdict is not None:
         is_wrong &= outputs.has_verdict[rows]
     badness, order = snapshot.label_type.rank_errors(labels, rows, outputs)
@@ -51,8 +52,6 @@ def known_errors(snapshot: Snapshot, quantity: Quantity) -> tuple[Ints, Codes, s
 
 
 def error_rows(snapshot: Snapshot, quantity: Quantity) -> pa.Table:
-    if snapshot.settings.group:
-        snapshot.label_type.refuse_lists("A list of errors", "`labels` gives every labeled row.")
     rows, labels, _ = known_errors(snapshot, quantity)
     roles = snapshot.settings.roles
     model = roles.models[number := model_index(snapshot, quantity.model)]
@@ -77,7 +76,8 @@ def _table(
         own = {**own, "comment": pa.array(comments, pa.string())}
     owners = np.repeat(np.arange(len(rows)), sizes_of(snapshot, rows.tolist()))
     own = {name: column.take(owners) for name, column in own.items()}
-    codes = snapshot.label_type.by_pool_row(codes)
+    members = (member for _, member in spots(snapshot, rows.tolist()))
+    codes = np.array(list(map(snapshot.label_type.of_member, codes[owners], members)))
     labels = list(map(snapshot.label_type.of_pool_rows.label, codes.tolist()))
     pool = pool_rows(snapshot, rows.tolist(), list(names))
     id_ = pool.column_names[0]

@@ -49,7 +49,7 @@ class Candidate(NamedTuple):
 def weak_slices(
     snapshot: Snapshot, quantity: Quantity, columns: Sequence[str] | None, confidence_level: float
 ) -> list[Estimate]:
-    snapshot.label_type.refuse_lists("The search", "Use `estimate --by COLUMN --worst-first`.")
+    snapshot.label_type.require("weak slices")
     level, quantity = checked_level(confidence_level), _of_a_loss(snapshot, quantity)
     measure, conditions = measure_of(snapshot, quantity), conditions_of(snapshot, columns)
     assert isinstance(measure, RowMean)

@@ -16,7 +16,7 @@ from fewlabels.methods.auto.peers import amounts_by_peers, classes_by_peers
 from fewlabels.methods.auto.predictors import MOST_MODELS
 from fewlabels.methods.auto.values import believe_values
 from fewlabels.methods.base import Task
-from fewlabels.questions.base import LabelType
+from fewlabels.questions.base import LabelType, serving
 from fewlabels.questions.classes import Classes
 from fewlabels.questions.numbers import Numbers
 from fewlabels.questions.scale import Scale
@@ -24,7 +24,7 @@ from fewlabels.records import Beliefs, Floats, Ints
 
 
 class Believer(NamedTuple):
-    label_type: type
+    label_types: tuple[type[LabelType], ...]
     # From the labeled rows, their labels, any rare tail, and whether to doubt the score.
     believe: Callable[[Task, Ints, Floats, Tail | None, bool], Beliefs]
     order: Callable[[Task, Beliefs], Floats]  # a round cancels what neighbours in it get wrong
@@ -76,12 +76,12 @@ def _order_lists(task: Task, beliefs: Beliefs) -> Floats:
 
 
 BELIEVERS = (  # the first that fits is used
-    Believer(Classes, _classes, _order_classes),
-    Believer(Scale, _ratings, _order_amounts),
-    Believer(Numbers, _numbers, _order_amounts),
-    Believer(LabelType, _lists, _order_lists, pace=0.25, needs_first=True),
+    Believer((Classes,), _classes, _order_classes),
+    Believer((Scale,), _ratings, _order_amounts),
+    Believer((Numbers,), _numbers, _order_amounts),
 )
+OF_ANY = Believer((LabelType,), _lists, _order_lists, pace=0.25, needs_first=True)
 
 
 def believer(task: Task) -> Believer:
-    return next(one for one in BELIEVERS if isinstance(task.label_type, one.label_type))
+    return serving(task.label_type, *BELIEVERS) or OF_ANY

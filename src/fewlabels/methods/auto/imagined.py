@@ -14,7 +14,7 @@ from fewlabels.methods.auto.cache import cached
 from fewlabels.methods.auto.space import coordinates
 from fewlabels.methods.auto.stack import Posterior, Prior, softmax, weigh
 from fewlabels.methods.base import Task
-from fewlabels.metrics.lists.imagined import IMAGINED
+from fewlabels.questions.lists.imagined import IMAGINED
 from fewlabels.records import Beliefs, Floats, Ints, Outputs
 
 MOST_LABELS, MOST_MODELS = 2000, 6

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from fewlabels.methods.base import Task
 from fewlabels.methods.papers.linear_fit import fit_plane, logistic_loss
 from fewlabels.methods.papers.stored_state import State
+from fewlabels.questions.classes import Classes
 from fewlabels.records import Bools, Features, Floats, Ints, Labels, Outputs
 from fewlabels.values.odds import logit
 
@@ -36,7 +37,7 @@ def stated_log_odds(outputs: Outputs) -> Floats | None:
 
 def states_odds(task: Task) -> bool:
     """A regression's score is no chance of being right."""
-    return task.label_type.has_classes and stated_log_odds(task.outputs) is not None
+    return isinstance(task.label_type, Classes) and stated_log_odds(task.outputs) is not None
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,8 @@ class FeatureVector:
 
     @classmethod
     def measure(cls, task: Task) -> FeatureVector:
-        prior: Floats = np.empty(0)
-        if task.label_type.has_classes:
-            d = task.frame.d
-            prior = np.bincount(task.outputs.prediction, d, task.n_classes) / d.sum()
+        prior = task.label_type.rows_by_class(task.outputs.prediction, task.frame.d)
+        prior = prior / task.frame.d.sum()
         columns = _output_columns(task.features(), task.outputs, prior)
         scale = columns.std(0, dtype=np.float64)
         centre = columns.mean(0, dtype=np.float64)

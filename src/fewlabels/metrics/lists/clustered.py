@@ -12,7 +12,7 @@ import numpy as np
 from fewlabels.metrics.base import Metric
 from fewlabels.metrics.lists.members import GroupMeasure
 from fewlabels.metrics.measure import Array, Binding, Measure, Rows
-from fewlabels.questions.lists.groups import member_codes
+from fewlabels.questions.lists.groups import Groups, member_codes
 from fewlabels.records import Bools, Codes, Floats, Ints, Tally
 
 
@@ -24,7 +24,7 @@ class OfMembers(Metric):
     def of(cls, metric: Metric) -> OfMembers:
         needs = {name: value for name, value in vars(metric).items() if name.startswith("needs")}
         shared = {name: needs[name] for name in needs.keys() & Metric.__dataclass_fields__.keys()}
-        return cls(metric.name, metric.words, metric, **shared)
+        return cls(metric.name, metric.words, metric, label_types=(Groups,), **shared)
 
     def measure(self, binding: Binding) -> Measure:
         return Clustered(self.of_rows, binding)
@@ -119,7 +119,6 @@ class Clustered(GroupMeasure):
     def own_trait(self, rows: Ints, labels: Codes) -> Floats:
         """How far the labels are from the predictions."""
         members, _, codes, _ = self._labeled(rows, labels)
-        away = np.abs(codes - self.members.outputs.prediction[members])
-        away = away / np.ptp(self.groups.scale) if self.groups.scale else np.sign(away)
+        away = self.groups.distances(codes, self.members.outputs.prediction[members])
         trait: Floats = self.by_group(rows, away) / np.sqrt(self.members.sizes[rows])
         return trait

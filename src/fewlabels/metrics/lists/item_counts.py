@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from fewlabels.metrics.lists.imagined import (
+from fewlabels.metrics.lists.mistakes import Counted, Listed
+from fewlabels.questions.lists.imagined import (
     N_IMAGINED,
     Imagination,
     Lattice,
     are_imagined,
     fraction,
 )
-from fewlabels.metrics.lists.mistakes import Counted, Listed
 from fewlabels.questions.lists.items import CLASS_MASK, ItemList, items_of, spread_out
 from fewlabels.records import Bools, Codes, Floats, Ints, Items, Outputs
 from fewlabels.values.odds import logit

@@ -18,7 +18,6 @@ from fewlabels.metrics.confusion import (
     precision,
     recall,
 )
-from fewlabels.metrics.lists.imagined import IMAGINED, Imagination, are_imagined
 from fewlabels.metrics.lists.item_counts import ItemCounts
 from fewlabels.metrics.lists.mistakes import Counted, Listed
 from fewlabels.metrics.measure import (
@@ -33,6 +32,7 @@ from fewlabels.metrics.measure import (
     ratio,
     yes_or_no_moments,
 )
+from fewlabels.questions.lists.imagined import IMAGINED, Imagination, are_imagined
 from fewlabels.questions.lists.items import (
     ItemList,
     codes_of,

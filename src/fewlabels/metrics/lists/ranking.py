@@ -14,10 +14,10 @@ import numpy as np
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.base import Metric, Words
-from fewlabels.metrics.lists.imagined import IMAGINED, are_imagined
 from fewlabels.metrics.lists.members import GroupMeasure
 from fewlabels.metrics.measure import ALL, Array, Binding, ByTerms, Measure, Quotient, ratio
 from fewlabels.questions.lists.groups import Groups, group_codes
+from fewlabels.questions.lists.imagined import IMAGINED, are_imagined
 from fewlabels.questions.lists.items import spread_out
 from fewlabels.records import Codes, Floats, Ints, Tally
 

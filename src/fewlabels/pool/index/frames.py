@@ -14,7 +14,6 @@ from fewlabels.pool.sampling.first_frame import scan_pool
 from fewlabels.pool.sampling.gather import Rows
 from fewlabels.pool.sampling.strata import allocate
 from fewlabels.records import CERTAIN, Frame, Roles
-from fewlabels.values.columns import to_codes
 from fewlabels.values.text import listed, texts
 
 _FEW_ROWS = 30
@@ -83,10 +82,10 @@ def _notes(sample: PoolSample, frame: Frame) -> list[str]:
     if frame.is_whole_pool:
         return []
     notes, names = [], [m.prediction for m in sample.roles.models[:1] if not m.is_judge]
-    if names and sample.label_type.has_classes:
-        classes = sample.classes
-        codes = to_codes(sample.table[names[0]], classes)
-        counts, sizes = (np.bincount(codes, d, len(classes)) for d in (None, frame.d))
+    if names:
+        label_type, classes = sample.label_type, sample.classes
+        codes = label_type.code_predictions(sample.table[names[0]], names[0])
+        counts, sizes = (label_type.rows_by_class(codes, d) for d in (None, frame.d))
         scarce = (counts < _FEW_ROWS) & ((sizes > counts) | (counts == 0))
         if scarce.any():
             notes.append(

@@ -15,6 +15,7 @@ from fewlabels.pool.roles.judges import find_judge_scores
 from fewlabels.pool.roles.probabilities import may_hold_probabilities
 from fewlabels.pool.roles.records import prediction_within, score_beside, score_within
 from fewlabels.pool.sources.parts import Needed, Pool
+from fewlabels.questions.classes import Classes
 from fewlabels.records import ROLES, NamedColumns
 from fewlabels.values.arguments import check_score_kind
 from fewlabels.values.paths import PROBA
@@ -39,7 +40,7 @@ class Columns(NamedColumns):
     judges: tuple[str, ...] = ()
     judge_scores: tuple[str | None, ...] = ()  # one for each judge
     later_scores: tuple[str | None, ...] = ()  # one for each model after the first
-    spare: tuple[str, ...] = ()  # others that are read though `features` and `show` are given
+    searched: tuple[str, ...] = ()  # for the classes' probabilities, in any layout
     foreign: tuple[str, ...] = ()  # the outputs for the study's other questions
     has_foreign_judge: bool = False
 
@@ -54,10 +55,16 @@ class Columns(NamedColumns):
         names += [*self.columns_with(is_output=True), *self.later_scores, *self.proba]
         return list(filter(None, [*names, *self.foreign]))
 
+    @property
+    def numbers(self) -> list[str]:
+        """Those in which anything else is an error."""
+        named = self.columns_with(holds="amounts", is_input=False)
+        return list(filter(None, [self.score, *self.proba, *named]))
+
     def to_read(self) -> list[str]:
         unread = {*self.predictions[: self.made], *self.foreign}
         stored = (name for name in self.outputs if name not in unread)
-        names = [self.id, *stored, *self.columns_with(), *self.keep, *self.spare]
+        names = [self.id, *stored, *self.columns_with(), *self.keep, *self.searched]
         names += [*(self.features or ()), *(self.show or ())]
         if self.features is None or self.show is None:
             names += self.others
@@ -77,7 +84,7 @@ def header_needs(request: PoolRequest) -> Needed:
 
 def find_columns(pool: Pool, request: PoolRequest) -> Columns:
     _check_options(request)
-    exact, has_classes = set(pool.schema.names), request.label_type.has_classes
+    exact, has_classes = set(pool.schema.names), isinstance(request.label_type, Classes)
 
     def need(name: str, option: str) -> str:
         if option == "prediction" and request.question and not request.predictions:
@@ -122,8 +129,8 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
         )
     score = one(request.score, "score")
     judge_scores = find_judge_scores(pool, judges, score, predictions, request)
-    proba = tuple(name for name in pool.schema.names if name.lower().startswith(PROBA))
-    proba = () if request.question else proba
+    prefixes = () if request.question else request.label_type.proba_prefixes
+    proba = tuple(name for name in pool.schema.names if name.lower().startswith(prefixes))
     stale: set[str | None] = set()
     scores: list[str | None] = [None] * len(predictions)
     if predictions[1:] and has_classes:
@@ -132,7 +139,8 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
     if not predictions:
         score, proba = None, ()
     elif request.model is not None:  # any outputs that the pool has are another model's
-        stale, score, proba = {pool.find("score"), *proba}, None, ()
+        stale = {name for name in pool.schema.names if name.lower().startswith(PROBA)}
+        stale, score, proba = {pool.find("score"), *stale}, None, ()
     elif request.threshold is not None:
         score = score or need("score", "score")
     elif score is None and has_classes:
@@ -140,8 +148,6 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
         score = None if "score" in map(fold, claimed) or request.question else pool.find("score")
         score = score_beside(pool, predictions[0]) or scores[0] or score
     score = score and score_within(pool, score, request.pos_label)
-    if not request.label_type.names_classes:
-        proba = ()
     id_ = one(request.id, "id") or pool.find("id")
     finders: dict[bool, Any] = {False: one, True: several}
     roles = NamedColumns(
@@ -154,12 +160,11 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
         )
     taken = {id_, *no_inputs, *judge_scores, *scores[1:], *proba, *stale}
     others = tuple(name for name in pool.schema.names if name not in taken)
-    spare: tuple[str, ...] = ()
-    is_chosen = request.features is not None and request.show is not None
-    if is_chosen and predictions and has_classes and not (proba or made):
-        spare = may_hold_probabilities(
-            pool, [n for n in pool.schema.names if n == score or n not in taken]
-        )
+    searched: tuple[str, ...] = ()
+    if predictions and has_classes and not (proba or made):
+        searched = tuple(name for name in pool.schema.names if name == score or name not in taken)
+        if request.features is not None and request.show is not None:  # so they are not read anyway
+            searched = may_hold_probabilities(pool, searched)
     return Columns(
         id=id_,
         predictions=predictions,
@@ -170,7 +175,7 @@ def find_columns(pool: Pool, request: PoolRequest) -> Columns:
         show=None if request.show is None else several(request.show, "show"),
         keep=several(request.keep, "keep"),
         others=others,
-        spare=spare,
+        searched=searched,
         judges=judges,
         judge_scores=judge_scores,
         later_scores=tuple(None if name == score else name for name in scores[1:]),
@@ -197,12 +202,9 @@ def _check_options(request: PoolRequest) -> None:
     if request.threshold is not None and not math.isfinite(request.threshold):
         raise FewlabelsError(f"threshold is {request.threshold}. Give a finite number.")
     given = vars(request) | {"judge": request.judges}
-    for name, remedy in request.label_type.unfit_arguments.items():
+    for name in ("group", "judge", "hint", "score", "threshold", "classes"):
         if given[name] not in (None, (), []):
-            raise FewlabelsError(
-                f"This is {request.label_type.study_kind}, which takes no {name}= (--{name}). "
-                + remedy
-            )
+            request.label_type.require(name)
 
 
 def component_families(names: Sequence[str]) -> list[list[str]]:

@@ -1,4 +1,4 @@
-"""From a pool's rows to a study's groups, and from a model's columns there to arrays."""
+"""From a pool's rows to a study's groups."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.questions.lists.groups import as_lists
+from fewlabels.questions.lists.groups import as_lists, places_by_rank
 from fewlabels.records import Floats, Ints
 from fewlabels.values.columns import (
     CellError,
@@ -40,20 +40,6 @@ def checked_ranks(column: Column, name: str, decimal: str | None) -> Floats:
         "result, and not a score.",
     )
     return ranks
-
-
-def places_by_rank(ranks: Floats, group: Ints, name: str) -> Ints:
-    """Each row's place in its group, from 0."""
-    order = np.lexsort((ranks, group))
-    is_tied = np.zeros(len(ranks), bool)
-    is_tied[order[1:]] = (np.diff(group[order]) == 0) & (np.diff(ranks[order]) == 0)
-    refuse_first(
-        is_tied,
-        f'another row of its group has the same rank in "{name}". Give each a rank of its own.',
-    )
-    places = np.empty(len(ranks), np.intp)
-    places[order] = np.arange(len(ranks)) - np.searchsorted(group[order], group[order])
-    return places
 
 
 def check_places(ranks: Floats, group: Ints, name: str) -> None:

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabels.pool.roles.groups import places_by_rank
 from fewlabels.pool.roles.scores import finite_range, proba_scale
 from fewlabels.questions.base import LabelType
-from fewlabels.questions.lists.groups import Groups, group_codes
-from fewlabels.records import Codes, Floats, Members, ModelColumns, Outputs, Roles
+from fewlabels.records import Codes, Floats, ModelColumns, Outputs, Roles
 from fewlabels.values.columns import Column, ColumnOf, placing, to_numbers
 
 
@@ -49,38 +46,17 @@ def read_outputs(column: ColumnOf, model: ModelColumns, label_type: LabelType) -
 
 def main_outputs(column: ColumnOf, roles: Roles, label_type: LabelType) -> Outputs:
     """The first model's or, in a study with none, outputs that have no verdict on any row."""
-    if isinstance(label_type, Groups):
-        return _group_outputs(column, roles, label_type)
-    if roles.models:
-        return read_outputs(column, roles.models[0], label_type)
-    n_rows = len(column(roles.id))
-    guesses = label_type.first_guesses(np.full(n_rows, np.nan))
-    return Outputs("", guesses, kind="none", has_verdict=np.zeros(n_rows, bool))
-
-
-def _group_outputs(column: ColumnOf, roles: Roles, groups: Groups) -> Outputs:
-    """A group's prediction is its members'. With none, it is a label that suits any ranking."""
 
     def flat(name: str) -> Column:
-        return pc.list_flatten(column(name))
+        return pc.list_flatten(column(name)) if name in label_type.member_columns else column(name)
 
-    sizes = pc.list_value_length(column(groups.ids)).to_numpy()
-    model, places = next(iter(roles.models), ModelColumns("")), None
-    predicts = model.prediction not in ("", model.rank)
-    own = main_outputs(flat, Roles(groups.ids, (model,) * predicts), groups.member)
-    codes = own.prediction
-    if model.rank is not None:
-        owners = np.repeat(np.arange(len(sizes)), sizes)
-        places = places_by_rank(to_numbers(flat(model.rank)), owners, model.rank)
-    if model.rank is not None and not predicts:
-        codes = np.full(len(codes), groups.member.limits[1] if groups.scale else 0)
-        own = replace(own, score=to_numbers(flat(model.score)) if model.score else None)
-    return Outputs(
-        model.prediction,
-        group_codes(codes, sizes),
-        kind="model" if roles.models else "none",
-        members=Members(sizes, own, places),
-    )
+    model, member = next(iter(roles.models), ModelColumns("")), label_type.of_pool_rows
+    if model.prediction in ("", model.rank):
+        gaps = np.full(len(flat(label_type.pool_id(roles.id))), np.nan)
+        own = Outputs("", member.first_guesses(gaps), kind="none", has_verdict=~np.isnan(gaps))
+    else:
+        own = read_outputs(flat, model, member)
+    return label_type.with_members(own, model, column)
 
 
 def _predictions(column: pa.ChunkedArray, name: str, label_type: LabelType) -> Codes:
@@ -98,8 +74,7 @@ def _probabilities(column: ColumnOf, names: Sequence[str | None], label_type: La
     proba /= proba_scale(finite_range(proba.ravel())[1])
     np.clip(proba, 0, 1, out=proba)
     if absent := [code for code, name in enumerate(names) if name is None]:
-        rest = np.maximum(1 - proba.sum(axis=0), 0) / len(absent)
-        proba[absent] = rest if label_type.has_classes else np.nan
+        proba[absent] = np.maximum(label_type.left_over(proba.sum(axis=0)), 0) / len(absent)
     return proba
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
+from fewlabels.questions.base import LabelType
 from fewlabels.records import Floats, Ints, Label, ModelColumns, ScoreKind
 from fewlabels.values.columns import refuse_first
 from fewlabels.values.odds import ROUNDED_BY, share_in_order
@@ -101,8 +102,8 @@ def parts_classes(score: Floats, prediction: Ints) -> bool:
     return all(map(len, sides)) and abs(share_in_order(*sides) - 0.5) >= _APART - 0.5
 
 
-def check_probabilities(columns: Mapping[str, Floats], complete: bool) -> list[str]:
-    """Refuses what is no probability. `complete` says that every class has a column."""
+def check_probabilities(columns: Mapping[str, Floats], label_type: LabelType) -> list[str]:
+    """Refuses what is no probability."""
     total, highest = np.zeros(1), 0.0
     for name, values in columns.items():
         refuse_first(
@@ -112,7 +113,8 @@ def check_probabilities(columns: Mapping[str, Floats], complete: bool) -> list[s
         total, highest = total + values, max(highest, finite_range(values)[1])
     scale = proba_scale(highest)
     notes = ["The probabilities of the classes are read as percentages."] if scale > 1 else []
-    if complete and (n_off := int((np.abs(total / scale - 1) > 0.05).sum())):
+    n_off = np.count_nonzero(np.abs(label_type.left_over(total / scale)) > 0.05)
+    if n_off and len(columns) == len(label_type.classes):
         notes.append(
             f"The probabilities of the classes do not add up to 1 on {n_off:,} of the frame's "
             "rows. They are used as they are."

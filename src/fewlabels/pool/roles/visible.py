@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 
 from fewlabels.errors import UnclearContent
@@ -102,7 +103,7 @@ class Rule:
     aim_by: Sequence[str] = ()
     system: Sequence[str] = ()  # as declared
     ranks: Sequence[str] = ()
-    group: Ints | None = None  # of each row
+    group: Sequence[int] | Ints = ()  # of each row, where there are ranks
     _kinds: dict[str, Kind] = field(default_factory=dict)
 
     def opened(self, names: Iterable[str]) -> list[str]:
@@ -197,7 +198,7 @@ class Rule:
                 _EXPLANATION.fullmatch(words) for words in (snake_case(name), self._words(name))
             ):
                 hidden[name] = _LIKE_AN_OUTPUT
-            elif self.outputs and self.label_type.is_list and self._holds(name):
+            elif self.outputs and self._holds(name):
                 hidden[name] = _HOLDS_LABELS
         return hidden
 
@@ -288,7 +289,7 @@ class Rule:
 
     def _follows_rank(self, column: Column) -> bool:
         ranks = (to_numbers(self.sample[name]) for name in self.ranks)
-        return self.group is not None and follows_rank(column, self.group, ranks)
+        return follows_rank(column, np.asarray(self.group), ranks)
 
     def _output_beside(self, name: str) -> str | None:
         """The output that holds this column, is held by it, or is in one record with it."""

@@ -14,9 +14,8 @@ from fewlabels.origin import KeyColumns, ScanOrigin
 from fewlabels.pool.request import PoolRequest, PoolSample, default_frame_size
 from fewlabels.pool.roles.finding import Columns, find_columns, header_needs, sharing_a_pool
 from fewlabels.pool.roles.lists import with_list_type
-from fewlabels.pool.sampling.frame_table import make_frame_table, number_columns
+from fewlabels.pool.sampling.frame_table import make_frame_table
 from fewlabels.pool.sampling.gather import Gatherer, chance_for, smallest_hashes
-from fewlabels.pool.sampling.groups import GroupScan, as_groups, with_group_columns
 from fewlabels.pool.sampling.lookup import file_marks
 from fewlabels.pool.sampling.pairs import rare_pairs
 from fewlabels.pool.sampling.questions import with_questions
@@ -27,18 +26,33 @@ from fewlabels.pool.sources.columnar import are_numbers, with_class_numbers
 from fewlabels.pool.sources.opening import open_pool
 from fewlabels.pool.sources.parts import Pool
 from fewlabels.pool.sources.scan import Scanner, open_scanner
-from fewlabels.records import CERTAIN, Frame
+from fewlabels.records import CERTAIN, Frame, Ints
 from fewlabels.values.text import texts
 
 _HEAVY = 4  # times the mean weight
 
 
-def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
+class RowScan:
+    """A frame of rows that are drawn one by one."""
+
+    def with_columns(self, pool: Pool, request: PoolRequest) -> PoolRequest:
+        """With any that the drawing needs."""
+        return request
+
+    def choose(
+        self, pool: Pool, scanner: Scanner, certain: Ints, frame_size: int
+    ) -> tuple[Ints, int]:
+        """The positions of the rows to keep in any case, and how many others to draw from."""
+        return certain, (pool.n_rows or 0) - len(certain)
+
+
+def scan_pool(source: Any, request: PoolRequest, scan: RowScan | None = None) -> PoolSample:
     """Counts the rows by their few key columns, then reads the other columns once.
 
     With the strata's sizes known, the second step holds little more than the frame itself.
     """
-    pool = open_pool(source, header_needs(request), request.read_options)
+    pool, scan = open_pool(source, header_needs(request), request.read_options), scan or RowScan()
+    request = scan.with_columns(pool, request)
     pool_columns, asked = tuple(pool.schema.names), [request, *request.other_questions]
     requests, found = [], []
     for one in asked:
@@ -62,22 +76,20 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
         pool, survey, signatures = surveyor.survey(pool, scanner)
         survey = _with_telling_rows_apart(surveyor, survey, pool, scanner, frame_size)
         surveys = [survey, *(_survey_for(*one, pool, scanner) for one in others)]
-        certain = survey.certain(sought, keys)
-        strata, sizes = None, np.array([survey.n_rows - len(certain)])
-        if request.group is not None:  # the rows of the chosen groups are then all that is read
-            groups = GroupScan(request.group, tuple(request.ranks), request.rng, certain)
-            (certain, n_groups), sizes = groups.choose(pool, scanner, frame_size), np.array([0])
-        if sizes[0] > frame_size:
+        certain, n_others = scan.choose(pool, scanner, survey.certain(sought, keys), frame_size)
+        strata, sizes = None, np.array([n_others])
+        if n_others > frame_size:
             counts = dict(sorted(survey.counts.items()))
-            strata = choose_strata(counts, frame_size, not request.label_type.has_classes)
+            strata = choose_strata(counts, frame_size)
             sizes = strata.sizes(counts)
         # Rows known by position alone are still in the counts, so there is room for them too.
         counted = np.setdiff1d(certain, survey.certain((), keys)) if strata else certain[:0]
         spare = len(counted)
         chance = chance_for(allocate(sizes, frame_size + spare) + spare, sizes)
         lookup = strata.lookup() if strata else None
-        numbers = tuple({n for r, one in questions for n in number_columns(one, r.label_type)})
-        gatherer = Gatherer(keys, lookup, chance, certain, request.rng, numbers)
+        numbers = tuple({name for _, one in questions for name in one.numbers})
+        predictions = {n: r.label_type for r, one in questions for n in one.stored_predictions}
+        gatherer = Gatherer(keys, lookup, chance, certain, request.rng, numbers, predictions)
         rows = gatherer.gather(pool, schema, scanner)
     sizes -= np.bincount(rows.stratum[np.isin(rows.positions, counted)], minlength=len(sizes))
     rows = smallest_hashes(rows, allocate(sizes, frame_size), certain, request.rng)
@@ -105,14 +117,12 @@ def scan_pool(source: Any, request: PoolRequest) -> PoolSample:
         pool_columns=pool_columns,
         pool=pool,
     )
-    if request.group is None:
-        return with_questions(sample, tables[1:], surveys[1:])
-    return as_groups(sample, request, n_groups, np.isin(rows.positions, groups.certain), pool.place)
+    return with_questions(sample, tables[1:], surveys[1:])
 
 
 def _with_roles(pool: Pool, request: PoolRequest) -> tuple[Pool, PoolRequest, Columns]:
     request = request.without({name for name in request.optional if not pool.find(name)})
-    request = with_group_columns(pool, with_list_type(pool, request))
+    request = with_list_type(pool, request)
     columns = find_columns(pool, request)
     outputs = [*columns.predictions, *columns.judges]
     request = _with_synonyms(request, pool.class_names.get(next(iter(outputs), ""), ()))

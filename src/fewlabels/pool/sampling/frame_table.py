@@ -11,9 +11,8 @@ import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import FrameTable, PoolRequest
-from fewlabels.pool.roles.classes import find_classes
 from fewlabels.pool.roles.finding import Columns
-from fewlabels.pool.roles.judges import judged_classes, read_judges
+from fewlabels.pool.roles.judges import read_judges
 from fewlabels.pool.roles.predict import run_model
 from fewlabels.pool.roles.probabilities import find_probabilities
 from fewlabels.pool.roles.records import add_fields
@@ -22,7 +21,7 @@ from fewlabels.pool.sampling.inputs import choose_inputs, mask_credentials, with
 from fewlabels.pool.sampling.pairs import by_class
 from fewlabels.pool.sampling.survey import Survey
 from fewlabels.pool.sources.parts import Pool
-from fewlabels.questions.base import LabelType
+from fewlabels.questions.base import Seen
 from fewlabels.records import Ints, Label, ModelColumns, Roles
 from fewlabels.values.columns import (
     Column,
@@ -48,13 +47,6 @@ from fewlabels.values.text import (
 Arrays = dict[str, Column]
 
 
-def number_columns(columns: Columns, label_type: LabelType) -> tuple[str, ...]:
-    """The columns in which anything but a number is an error."""
-    amounts = columns.stored_predictions if label_type.is_amount else ()
-    named = columns.columns_with(holds="amounts", is_input=False)
-    return tuple(filter(None, [*amounts, columns.score, *columns.proba, *named]))
-
-
 def make_frame_table(
     table: pa.Table,
     positions: Ints,
@@ -63,7 +55,7 @@ def make_frame_table(
     survey: Survey,
     request: PoolRequest,
 ) -> FrameTable:
-    """`table` has the columns as the pool stores them, but for `number_columns`."""
+    """`table` has the columns as the pool stores them, but for those of numbers."""
 
     def place(row: int) -> str:
         return pool.place(positions[row])
@@ -96,21 +88,22 @@ def make_frame_table(
     fields = add_fields(arrays, wholes, pool.parts[0].decimal)
     proba_of = _class_probabilities(arrays, columns, fields, request)
     columns = replace(columns, proba=tuple(proba_of.values()))
-    classes: tuple[Label, ...] = ()
-    positive = None
-    if request.label_type.names_classes:
-        n_rows = {name: int(count.sum()) for name, count in survey.counts.items()}
-        untyped = not pool.untyped.isdisjoint(columns.stored_predictions)
-        if not columns.predictions and request.classes is None:
-            n_rows = judged_classes({name: arrays[name] for name in columns.judges}, request)
-            predicted, untyped = dict.fromkeys(n_rows, 0), True
-        classes, positive, found = find_classes(
-            predicted, n_rows, untyped, list(proba_of), request, pool.place
+    label_type, positive, found = request.label_type.with_classes(
+        Seen(
+            predicted,
+            survey.rows_by_prediction() if main else {},
+            not pool.untyped.isdisjoint(columns.stored_predictions),
+            list(proba_of),
+            {name: arrays[name] for name in columns.judges},
+            request.classes,
+            request.pos_label,
+            request.threshold,
+            pool.place,
         )
-        notes += found
-        if request.threshold is not None and columns.score and positive is not None:
-            arrays[main] = by_threshold(arrays[columns.score], request.threshold, classes, positive)
-    label_type = replace(request.label_type, classes=classes)
+    )
+    classes, notes = label_type.classes, notes + found
+    if request.threshold is not None and columns.score and positive is not None:
+        arrays[main] = by_threshold(arrays[columns.score], request.threshold, classes, positive)
     with placing(place):
         for name in columns.predictions:
             arrays[name] = label_type.tidy_predictions(arrays[name], name, arrays.__getitem__)
@@ -126,9 +119,7 @@ def make_frame_table(
     model = replace(model, proba=_proba_by_class(proba_of, classes, notes))
     with placing(place):
         chances = {name: to_numbers(arrays[name]) for name in model.proba if name}
-        notes += check_probabilities(
-            chances, bool(chances) and all(model.proba) and label_type.has_classes
-        )
+        notes += check_probabilities(chances, label_type) if chances else []
     judges, gaps = read_judges(
         arrays, _judges(columns, request), label_type, positive, columns.pair, pool.parts[0].decimal
     )
@@ -208,8 +199,7 @@ def _model_predictions(arrays: Arrays, columns: Columns, request: PoolRequest) -
             "The model gives no score to compare with the threshold. Leave it out."
         )
     scanned = request.label_type.scan_predictions(arrays[main], "model", None)
-    if scanned.amounts is not None:
-        arrays[main] = pa.array(scanned.amounts)
+    arrays[main] = request.label_type.read_predictions(arrays[main], "model", None)
     return scanned.first_rows() | request.label_type.listed_classes(arrays[main], "model")
 
 
@@ -217,14 +207,10 @@ def _class_probabilities(
     arrays: Arrays, columns: Columns, fields: Mapping[str, list[str]], request: PoolRequest
 ) -> dict[str, str]:
     """The first model's, by their classes as text. Those within a cell are added to `arrays`."""
-    if (
-        columns.proba
-        or columns.made
-        or not (columns.predictions and request.label_type.has_classes)
-    ):
+    if not columns.searched:
         return {name[len(PROBA) :]: name for name in columns.proba}
     taken = {*(columns.features or ()), *columns.outputs, columns.id, *columns.columns_with()}
-    free = {*columns.others, *chain(*fields.values())} - taken | {columns.score}
+    free = {*columns.searched, *chain(*fields.values())} - taken | {columns.score}
     names = [name for name in arrays if name in free]
     return find_probabilities(arrays, names, arrays[columns.predictions[0]], request.classes)
 

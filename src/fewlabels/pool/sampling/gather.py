@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from operator import iadd
 
 import numpy as np
@@ -14,6 +14,7 @@ from fewlabels.pool.sampling.strata import N_BINS, bins_of
 from fewlabels.pool.sampling.survey import Keys
 from fewlabels.pool.sources.parts import Part, Pool
 from fewlabels.pool.sources.scan import Scanner, row_hashes
+from fewlabels.questions.base import LabelType
 from fewlabels.records import Bools, Floats, Ints
 from fewlabels.values import limits
 from fewlabels.values.columns import CellError, is_number, placing, refuse_first, to_numbers
@@ -53,7 +54,9 @@ class Gatherer:
     chance: Floats  # for each stratum, the share of the hashes' range that is kept
     certain: Ints  # sorted positions that are kept whatever their hash
     seed: int
-    numbers: tuple[str, ...]  # text columns to read as numbers here, where the file is known
+    # What is read here, where the file and its decimal mark are known.
+    numbers: tuple[str, ...] = ()
+    predictions: Mapping[str, LabelType] = field(default_factory=dict)
 
     def gather(self, pool: Pool, schema: pa.Schema, scanner: Scanner) -> Rows:
         if not self.chance.any():
@@ -100,6 +103,8 @@ class Gatherer:
             if not is_number(arrays[name].type):
                 numbers = to_numbers(arrays[name], part.decimal, name=name)
                 arrays[name] = pa.array(numbers, from_pandas=True)
+        for name, label_type in self.predictions.items():
+            arrays[name] = label_type.read_predictions(arrays[name], name, part.decimal)
         return pa.table(arrays) if arrays else pa.Table.from_batches([batch])
 
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from operator import iadd
 from typing import Any, NamedTuple
 
@@ -14,11 +13,12 @@ import pyarrow.compute as pc
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import PoolRequest, PoolSample
 from fewlabels.pool.roles.groups import Grouping, check_places, checked_ranks
+from fewlabels.pool.sampling.first_frame import RowScan, scan_pool
 from fewlabels.pool.sampling.gather import Rows, between
 from fewlabels.pool.sources.parts import Part, Pool
 from fewlabels.pool.sources.scan import Scanner, row_hashes
 from fewlabels.questions.lists.groups import Groups
-from fewlabels.records import CERTAIN, Bools, Frame, Ints, ModelColumns, Roles
+from fewlabels.records import CERTAIN, Frame, Ints, ModelColumns, Roles
 from fewlabels.values import limits
 from fewlabels.values.columns import CellError, distinct, is_number, placing, refuse_first
 from fewlabels.values.text import find_name, quoted, texts
@@ -33,7 +33,7 @@ class _Counted(NamedTuple):
 
 
 @dataclass(frozen=True)
-class GroupScan:
+class _Chooser:
     """Reads the group column twice, and holds two numbers for each group."""
 
     column: str
@@ -105,31 +105,41 @@ def _merged(counts: list[_Counted]) -> _Counted:
     return _Counted(groups, np.bincount(which, sizes).astype(np.int64), np.unique(certain))
 
 
-def with_group_columns(pool: Pool, request: PoolRequest) -> PoolRequest:
-    """With the group and the ranks by their real names, among the columns to carry."""
-    if request.group is None:
-        return request
-    request.label_type.refuse_lists("A study of groups", "Leave out group= (--group).")
-    group = pool.need(request.group, "group")
-    ranks = [pool.need(name, "rank") for name in request.ranks]
-    if group in (pool.find(request.id or "id"), *ranks):
-        raise FewlabelsError(
-            f'{pool.name}: "{group}" is the group and has another role too. Name the column that '
-            "a group's rows share, such as the query's id, with group= (--group)."
-        )
-    score = pool.find(request.score or "score") if ranks else None
-    keep = [*request.keep, group, *ranks, *filter(None, [score])]
-    return replace(request, group=group, ranks=ranks, keep=keep)
+@dataclass
+class _GroupScan(RowScan):
+    """Keeps every row of some groups, and no other."""
+
+    request: PoolRequest
+    certain: Ints = field(init=False)  # positions of rows whose groups stand for themselves
+    n_groups: int = field(init=False)
+
+    def with_columns(self, pool: Pool, request: PoolRequest) -> PoolRequest:
+        """The group and the ranks, by their real names."""
+        group = pool.need(str(request.group), "group")
+        ranks = [pool.need(name, "rank") for name in request.ranks]
+        if group in (pool.find(request.id or "id"), *ranks):
+            raise FewlabelsError(
+                f'{pool.name}: "{group}" is the group and has another role too. Name the column '
+                "that a group's rows share, such as the query's id, with group= (--group)."
+            )
+        score = pool.find(request.score or "score") if ranks else None
+        keep = [*request.keep, group, *ranks, *filter(None, [score])]
+        self.request = replace(request, group=group, ranks=ranks, keep=keep)
+        return self.request
+
+    def choose(
+        self, pool: Pool, scanner: Scanner, certain: Ints, frame_size: int
+    ) -> tuple[Ints, int]:
+        request, self.certain = self.request, certain
+        chooser = _Chooser(str(request.group), tuple(request.ranks), request.rng, certain)
+        positions, self.n_groups = chooser.choose(pool, scanner, frame_size)
+        return positions, 0
 
 
-def as_groups(
-    rows: PoolSample,
-    request: PoolRequest,
-    n_groups: int,
-    certain: Bools,
-    place: Callable[[int], str],
-) -> PoolSample:
-    """`rows` has every row of some groups. Those with a `certain` row stand for themselves."""
+def scan_groups(source: Any, request: PoolRequest) -> PoolSample:
+    rows = scan_pool(source, request, scan := _GroupScan(request))
+    assert rows.pool is not None
+    request, place = scan.request, rows.pool.place
     table, roles, group = rows.table, rows.roles, str(request.group)
     # The pool's order may tell a rank. With no rank it may matter, as a conversation's turns do.
     order = row_hashes(rows.positions, request.rng + 1) if request.ranks else rows.positions
@@ -161,7 +171,7 @@ def as_groups(
         show=tuple(name for name in roles.show if name != group),
         keep=tuple(name for name in roles.keep if name not in (group, *outputs)),
     )
-    is_certain = np.bincount(grouping.group, certain) > 0
+    is_certain = np.bincount(grouping.group, np.isin(rows.positions, scan.certain)) > 0
     stratum = np.where(is_certain, CERTAIN, 0).astype(np.int32)
     notes = [
         f'Each "{group}" is drawn and labeled whole, so counts of rows and of labels are of groups.'
@@ -170,7 +180,7 @@ def as_groups(
         rows,
         table=grouping.gather(table, varying),
         positions=rows.positions[grouping.firsts],
-        frame=Frame.from_strata(stratum, np.array([n_groups - is_certain.sum()])),
+        frame=Frame.from_strata(stratum, np.array([scan.n_groups - is_certain.sum()])),
         roles=roles,
         label_type=Groups.of(rows.label_type, ids, varying),
         notes=(*rows.notes, *notes),

@@ -15,6 +15,7 @@ from fewlabels.pool.roles.contenders import refuse_shown_systems
 from fewlabels.pool.roles.finding import Columns
 from fewlabels.pool.roles.visible import PANDAS_INDEX, SAMPLE_ROWS, Rule
 from fewlabels.questions.base import LabelType
+from fewlabels.records import Ints
 from fewlabels.values.columns import Column, distinct, is_number
 from fewlabels.values.credentials import MASK, holds_credentials, masked
 from fewlabels.values.text import find_name, listed, snake_case
@@ -103,9 +104,10 @@ def _rule(
     label_type: LabelType,
     request: PoolRequest,
 ) -> Rule:
-    rows, group = evenly(table.num_rows, SAMPLE_ROWS), None
-    score = find_name(request.score or "score", table.column_names) if request.ranks else None
-    if request.group is not None:
+    rows, score = evenly(table.num_rows, SAMPLE_ROWS), None
+    group: Ints = rows[:0]
+    if request.ranks:  # which tell something only among all of a group's rows
+        score = find_name(request.score or "score", table.column_names)
         group = distinct(table[request.group])[1]
         rows = np.argsort(group, kind="stable")[:SAMPLE_ROWS]
         group = group[rows]

@@ -110,7 +110,7 @@ def find_rows(
         )
     lookup = Strata(dict(origin.strata)).lookup() if origin.strata else None
     n_strata = sum(len(cuts) + 1 for _, cuts in origin.strata or [("", [])])
-    gatherer = Gatherer(keys, lookup, np.zeros(n_strata), positions, 0, ())
+    gatherer = Gatherer(keys, lookup, np.zeros(n_strata), positions, 0)
     rows = gatherer.gather(pool, pool.in_order([*like.names, *keys.names()]), Scanner())
     if absent := [m.prediction for m in roles.models[1:] if m.prediction not in pool.schema.names]:
         raise FewlabelsError(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -46,7 +45,7 @@ def with_questions(
     def sample_for(one: FrameTable, survey: Survey) -> PoolSample:
         models = list(one.roles.models)
         if models and not models[0].is_judge:  # as for any model that the frame was not drawn by
-            counts = Counter({text: int(n.sum()) for text, n in survey.counts.items()})
+            counts = survey.rows_by_prediction()
             models[0] = replace(models[0], counts=by_class(counts, one.label_type.classes))
         own = {role.name: getattr(one.roles, role.name) for role in ROLES if role.is_output}
         roles = replace(first.roles, models=tuple(models), **own)

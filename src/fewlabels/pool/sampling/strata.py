@@ -62,11 +62,11 @@ class Strata:
         return np.concatenate([np.add.reduceat(count, at) for count, at in starts])
 
 
-def choose_strata(counts: Mapping[str, Ints], frame_size: int, by_amount: bool) -> Strata:
+def choose_strata(counts: Mapping[str, Ints], frame_size: int) -> Strata:
     """Bands by rank, which needs no knowledge of the score's scale.
 
-    They narrow towards a prediction's uncertain scores (both ends, for amounts), until one is
-    small enough to be kept whole.
+    They narrow towards a prediction's uncertain scores (both ends, where it is no class), until
+    one is small enough to be kept whole.
     """
     n_bands = min(8, frame_size // (20 * len(counts)))
     smallest = frame_size / (2 * len(counts) * max(n_bands, 1))
@@ -77,7 +77,7 @@ def choose_strata(counts: Mapping[str, Ints], frame_size: int, by_amount: bool) 
         tails = [n_rows / _BAND_RATIO**k for k in range(1, n_bands + 1)]
         tails = [tail for tail in tails if tail * _BAND_RATIO > smallest]
         high = [n_rows - tail for tail in tails]
-        if by_amount:
+        if not prediction:
             ranks = tails + high
         else:
             ranks = high if _is_sure_when_low(prediction, counts) else tails

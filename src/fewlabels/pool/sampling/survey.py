@@ -17,13 +17,13 @@ import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.origin import KeyColumns
-from fewlabels.pool.roles.classes import too_many_classes
 from fewlabels.pool.roles.scores import finite_range
 from fewlabels.pool.sampling.pairs import N_BUCKETS, pair_buckets
 from fewlabels.pool.sampling.strata import N_BINS, bins_of
 from fewlabels.pool.sources.parts import Part, Pool
 from fewlabels.pool.sources.scan import Batches, Scanner
 from fewlabels.questions.base import LabelType, Scanned
+from fewlabels.questions.naming import too_many_classes
 from fewlabels.records import Bools, Ints, Label, NamedColumns
 from fewlabels.values import limits
 from fewlabels.values.columns import (
@@ -114,6 +114,9 @@ class Survey:
             self.by_model.setdefault(name, Counter()).update(counts)
         self.signature = (self.signature + later.signature) % 2**64
         self.n_rows += later.n_rows
+
+    def rows_by_prediction(self) -> Counter[str]:
+        return Counter({text: int(count.sum()) for text, count in self.counts.items()})
 
     def certain(self, ids: Sequence[str], keys: Keys) -> Ints:
         """The positions of the rows with these ids, and of any others that were set apart."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from fewlabels.questions.base import FIRST_ERRORS
+import json
 import re
 from abc import abstractmethod
 from array import array
@@ -14,10 +16,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.questions.base import MOST_INDICATORS, BadLabel, LabelType, no_prediction
+from fewlabels.questions.base import MOST_INDICATORS, BadLabel, LabelType, Seen, no_prediction
 from fewlabels.questions.classes import Classes
+from fewlabels.questions.naming import find_classes
+from fewlabels.questions.uses import NEED_ONE_NUMBER, Refusals, takes_no
 from fewlabels.records import (
     Bools,
     Code,
@@ -31,6 +36,7 @@ from fewlabels.records import (
 )
 from fewlabels.values.columns import CellError, Column, ColumnOf, distinct, from_codes, is_list
 from fewlabels.values.nested import parse_nested
+from fewlabels.values.paths import PROBA
 from fewlabels.values.text import as_text, fold, listed, match_class, quoted, text_list
 
 Item = tuple[int, ...]  # its place in the row, if it has one, and then its class
@@ -42,6 +48,18 @@ CLASS_MASK = (1 << CLASS_BITS) - 1
 _GAP_IN_ARRAY = re.compile(r"""(?<=['"}0-9])\s+(?=['"{0-9])""")
 
 
+def unfit_for_lists(items: str, scores: str) -> Refusals:
+    return {
+        **NEED_ONE_NUMBER,
+        **takes_no(
+            score=f"It reads {scores}, and any other number as a feature.",
+            threshold=f"Give each row's {items} as a list.",
+        ),
+        "no model": '{place}: there is no column "prediction", and {kind} needs one. Name it with '
+        "prediction= (--prediction). With no model, fill one with empty lists.",
+    }
+
+
 @dataclass(frozen=True)
 class ItemList(LabelType):
     item_word: ClassVar[str]
@@ -49,6 +67,7 @@ class ItemList(LabelType):
     has_places: ClassVar[bool]
 
     empty_label = "[]"
+    proba_prefixes = (PROBA,)
 
     @abstractmethod
     def entries(self, value: Any) -> list[Entry]:
@@ -70,17 +89,9 @@ class ItemList(LabelType):
     def _class_cells(self, items: pa.Array) -> pa.Array | None:
         """The class of each item, if Arrow can tell without Python's help."""
 
-    @property
-    def names_classes(self) -> bool:
-        return True
-
-    @property
-    def unfit_arguments(self) -> dict[str, str]:
-        own = 'each span\'s "score"' if self.has_places else "proba_<tag> columns"
-        return super().unfit_arguments | {
-            "score": f"It reads {own}, and any other number as a feature.",
-            "threshold": f"Give each row's {self.item_word}s as a list.",
-        }
+    def with_classes(self, seen: Seen) -> tuple[Self, int | None, list[str]]:
+        classes, positive, notes = find_classes(seen, self.meant)
+        return replace(self, classes=classes), positive, notes
 
     # One label
 
@@ -118,14 +129,17 @@ class ItemList(LabelType):
     def _label(self, code: Code) -> Any:
         if not isinstance(code, Compound):  # but a class's own
             return self.classes[int(code)]
-        return [self._as_given(item) for item in self.as_json(code)]
+        return [self._as_given(item) for item in self.items_in(code)]
 
-    def as_json(self, code: Compound) -> list[Item]:
+    def items_in(self, code: Compound) -> list[Item]:
         fields = self._fields(np.frombuffer(code.content, np.int64))
         return list(zip(*(field.tolist() for field in fields), strict=True))
 
-    def from_json(self, stored: Any) -> Compound:
-        return code_of(stored)
+    def stored(self, code: Code) -> Any:
+        return code if is_cant_tell(code) else json.dumps(self.items_in(code))
+
+    def from_stored(self, cell: Any) -> Code:
+        return code_of(json.loads(cell))
 
     def with_class(self, name: Any) -> Self:
         grown = Classes(self.classes, self.removed).with_class(name)
@@ -264,8 +278,9 @@ class ItemList(LabelType):
 
     def rank_errors(self, labels: Codes, rows: Ints, outputs: Outputs) -> tuple[Floats, str]:
         pairs = zip(labels.tolist(), outputs.prediction[rows].tolist(), strict=True)
-        apart = [len({*self.as_json(label)} ^ {*self.as_json(own)}) for label, own in pairs]
-        return np.array(apart, np.float64), f"those with most {self.item_word}s wrong or missed"
+        apart = [len({*self.items_in(label)} ^ {*self.items_in(own)}) for label, own in pairs]
+        order = f"those with most {self.item_word}s wrong or missed"
+        return np.array(apart, np.float64), FIRST_ERRORS + order
 
     def indicators(self, prediction: Codes) -> Bools:
         items = items_of(prediction)
@@ -275,10 +290,11 @@ class ItemList(LabelType):
         columns[items.rows, classes] = True
         return columns[:, commonest[:MOST_INDICATORS]]
 
-    def rows_by_class(self, labels: Codes) -> Ints:
+    def rows_by_class(self, labels: Codes, weight: Floats | None = None) -> NDArray[Any]:
         items = items_of(labels)
         pairs = np.unique(items.rows << CLASS_BITS | items.keys & CLASS_MASK)
-        return np.bincount(pairs & CLASS_MASK, minlength=len(self.classes))
+        weight = None if weight is None else weight[pairs >> CLASS_BITS]
+        return np.bincount(pairs & CLASS_MASK, weight, len(self.classes))
 
     def usual_metrics(self, has_positive: bool) -> tuple[str, ...]:
         of_one = ("precision", "recall", "f1") * has_positive

@@ -7,14 +7,15 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fewlabels.errors import FewlabelsError
 from fewlabels.questions.base import BadLabel, is_blank, says_cant_tell
 from fewlabels.questions.lists.items import (
     CLASS_BITS,
@@ -28,6 +29,7 @@ from fewlabels.questions.lists.items import (
     items_of,
     key_of,
     spread_out,
+    unfit_for_lists,
 )
 from fewlabels.questions.lists.offsets import (
     CLASSES,
@@ -50,8 +52,9 @@ from fewlabels.records import (
     is_cant_tell,
 )
 from fewlabels.values.columns import CellError, Column, ColumnOf, is_number, to_numbers
-from fewlabels.values.text import as_text, is_text, match_class, parse_number, quoted
+from fewlabels.values.text import as_text, fold, is_text, listed, match_class, parse_number, quoted
 
+_TEXT_NAMES = ("text", "sentence", "content", "document", "body", "input")
 _FORM = 'Give a list such as [{"start": 0, "end": 4, "label": "City"}].'
 _STORED, _NUMBERS = ("start", "end", "label", "score"), ("start", "end", "score")
 _NTH = re.compile(r"(.*\S)\s+#([0-9]{1,6})", re.DOTALL)
@@ -66,12 +69,37 @@ class Spans(ItemList):
     control = "spans"
     label_studio: ClassVar = {"tag": "Labels"}
     item_word, class_word = "span", "class"
+    unfit = unfit_for_lists("spans", 'each span\'s "score"')
     has_places = True
     how_to_type = 'Write each span as "class: its words", with ; between them, or write "none"'
 
     @property
     def shown_columns(self) -> tuple[str, ...]:
         return (self.text,)
+
+    def with_text(
+        self,
+        texts: Callable[[], dict[str, Column]],
+        predictions: Column,
+        in_order: bool,
+        place: str,
+    ) -> Self:
+        """The one that is long enough for the first rows' spans, or is named like a text."""
+        if self.text:
+            return self
+        cells, reach = texts(), [_reach(as_python(cell)) for cell in predictions.to_pylist()]
+        fitting = [
+            name
+            for name, column in cells.items()
+            if all(len(text or "") >= n for text, n in zip(column.to_pylist(), reach, strict=False))
+        ]
+        named = [name for usual in _TEXT_NAMES for name in cells if fold(name) == usual]
+        if len(found := fitting[:in_order] or named[:1] or fitting or list(cells)) != 1:
+            raise FewlabelsError(
+                f"{place}: it is not clear which column has the text that the spans are in "
+                f"({listed(found) or 'none holds text'}). Name it first in show= (--show)."
+            )
+        return replace(self, text=found[0])
 
     def entries(self, value: Any) -> list[Entry]:
         value = [] if self._says_none(value) else as_python(value)
@@ -89,7 +117,7 @@ class Spans(ItemList):
         except CellError as error:
             problem, _, remedy = error.problem.rpartition(" there. ")
             raise BadLabel(f"{problem} there.", remedy) from None
-        for start, end, _ in () if is_cant_tell(code) else self.as_json(code):
+        for start, end, _ in () if is_cant_tell(code) else self.items_in(code):
             if end > len(text):
                 raise self._outside(start, end, len(text))
         return code
@@ -187,7 +215,7 @@ class Spans(ItemList):
 
     def words(self, code: Code, row: Cells) -> str:
         text = row(self.text) or ""
-        spans = (f"{self.classes[c]}: {text[start:end]}" for start, end, c in self.as_json(code))
+        spans = (f"{self.classes[c]}: {text[start:end]}" for start, end, c in self.items_in(code))
         return "; ".join(spans) or "no spans"
 
     def long_labels(self, predicted: Items, outputs: Outputs, positive: int | None) -> list[Items]:
@@ -252,3 +280,12 @@ def _places(words: str, text: str) -> list[tuple[int, int]]:
             if places := [match.span() for match in re.finditer(form, text, flags)]:
                 return places
     return []
+
+
+def _reach(spans: Any) -> float:
+    ends = [
+        span[1] if not isinstance(span, dict) else next(span[key] for key in ENDS if key in span)
+        for span in (spans if isinstance(spans, list) else ())
+        if is_span(span)
+    ]
+    return max((end for end in ends if isinstance(end, int | float)), default=0)

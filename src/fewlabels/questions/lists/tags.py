@@ -19,6 +19,7 @@ from fewlabels.questions.lists.items import (
     ItemList,
     as_python,
     code_of,
+    unfit_for_lists,
 )
 from fewlabels.records import Bools, Cells, Code, Compound, Floats, Ints, Items
 from fewlabels.values.text import as_text, is_text, match_class, quoted
@@ -31,6 +32,7 @@ class Tags(ItemList):
     control = "tags"
     label_studio: ClassVar = {"tag": "Choices", "choice": "multiple", "showInline": "true"}
     item_word = class_word = "tag"
+    unfit = unfit_for_lists("tags", "proba_<tag> columns")
     has_places = False
     how_to_type = 'List the tags, as in "a; b", or write "none"'
 
@@ -71,10 +73,10 @@ class Tags(ItemList):
         return items if is_text(items.type) or pa.types.is_integer(items.type) else None
 
     def words(self, code: Code, row: Cells) -> str:
-        return "; ".join(as_text(self.classes[c]) for (c,) in self.as_json(code)) or "no tags"
+        return "; ".join(as_text(self.classes[c]) for (c,) in self.items_in(code)) or "no tags"
 
     def all_missed(self, classes: list[int], most: int, prediction: Compound) -> Compound:
-        others = [(c,) for c in classes if (c,) not in self.as_json(prediction)]
+        others = [(c,) for c in classes if (c,) not in self.items_in(prediction)]
         return code_of(sorted(others[:most]))
 
     def imagined_keys(self, classes: Ints, nth: Ints) -> Ints:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from fewlabels.records import Bools, Roles
 from fewlabels.results import counted
+from fewlabels.snapshot.members import member_column
 from fewlabels.snapshot.rows import StudyRows
 from fewlabels.values.text import as_text, listed, texts
 
@@ -52,14 +53,16 @@ def _of_shared_rows(new: StudyRows, old: StudyRows) -> list[str]:
     """Those with the same id and the same first features: ids alone may start again each week."""
     features = [name for name in new.settings.roles.features[:5] if name in old.column_names]
     features = [name for name in features if not pa.types.is_nested(new.column(name).type)]
-    if not (features and new.model_names) or new.label_type.is_list:
+    if not (features and new.model_names):
         return []
-    before = old.rows_by_id()
-    pairs = [(row, before[id_]) for id_, row in new.rows_by_id().items() if id_ in before]
+    now, before = (one.index_of(one.settings.pool_id) for one in (new, old))
+    pairs = [(at, before[id_]) for id_, at in now.items() if id_ in before]
     ours, theirs = np.array(pairs[:_MOST_COMPARED], np.int64).reshape(-1, 2).T
 
     def is_same(name: str) -> Bools:
-        cells = texts(new.column(name).take(ours)), texts(old.column(name).take(theirs))
+        cells = (
+            texts(member_column(one, name).take(at)) for one, at in ((new, ours), (old, theirs))
+        )
         return np.asarray(pc.equal(*cells).to_numpy(zero_copy_only=False))
 
     is_shared = np.logical_and.reduce(list(map(is_same, features)))
@@ -70,5 +73,5 @@ def _of_shared_rows(new: StudyRows, old: StudyRows) -> list[str]:
             f"The model seems to have changed: it has another prediction for at least "
             f"{counted(n_other, 'row')} that both pools hold. {_TRUSTED}"
         ]
-    is_whole = len(pairs) == len(before) == len(new.rows_by_id())
+    is_whole = len(pairs) == len(before) == len(now)
     return ["This pool has the same rows as its own. Is it the right file?"] * is_whole

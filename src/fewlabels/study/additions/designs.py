@@ -27,7 +27,7 @@ from fewlabels.values.columns import (
     to_numbers,
 )
 from fewlabels.values.paths import column_at
-from fewlabels.values.text import find_name, listed, quoted, texts
+from fewlabels.values.text import find_name, listed, quoted, text_list, texts
 
 MOST_ERRORS = 4.0  # standard errors between what a sample stands for and what the pool has
 ROUNDING = 0.02  # of probabilities that were saved with few digits
@@ -105,7 +105,8 @@ def _refused(given: GivenLabels, problem: str, remedy: str) -> FewlabelsError:
 
 def _read_sizes(file: StudyFile, name: str, pool: Any) -> Counter[str]:
     origin = file.settings.origin
-    if isinstance(origin, IndexOrigin) or file.settings.group or file.parts():
+    file.label_type.require("strata past the frame")
+    if isinstance(origin, IndexOrigin) or file.parts():
         raise FewlabelsError(
             "This study has only a sample of its pool, and cannot count the strata. Give each "
             "row's probability too, with probability= (--probability)."
@@ -138,9 +139,9 @@ def _given_column(given: GivenLabels, name: str) -> Column | None:
 
 def _by_prediction(file: StudyFile) -> tuple[list[str], Ints]:
     """With no strata: the parts of the pool that a design is likeliest to treat differently."""
-    if not (file.label_type.has_classes and file.model_names):
-        return [""], np.zeros(file.n_rows, np.intp)
-    return list(map(str, file.settings.classes)), file.outputs().prediction.astype(np.intp)
+    label_type, outputs = file.label_type, file.outputs()
+    found = label_type.scan_predictions(label_type.column_of(outputs.prediction), "", None)
+    return text_list(found.groups), found.of_row
 
 
 def _strata(file: StudyFile, given: GivenLabels, rows: Ints, name: str) -> tuple[list[str], Ints]:

@@ -12,14 +12,13 @@ from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.pool.sources.tables import UserTable
 from fewlabels.questions.base import is_blank
 from fewlabels.questions.lists.items import as_python
-from fewlabels.questions.renumbering import renumbering
 from fewlabels.results import counted
 from fewlabels.store.settings import write_settings
 from fewlabels.study.additions.joins import checked_ids, first_mismatch, places_of, witnesses
 from fewlabels.study.additions.label_layouts import LABEL, given_column
 from fewlabels.study.file import StudyFile
-from fewlabels.values.columns import CellError, Column
-from fewlabels.values.text import as_text, fold, listed, quoted
+from fewlabels.values.columns import CellError, Column, placing
+from fewlabels.values.text import fold
 
 Spot = tuple[int, int | None]  # a study's row and, if that is a group, its member
 
@@ -73,7 +72,7 @@ def screened(
             raise fault.error(found.place(fault.index), "this key", remedy)
     labels, label_type = list(labels), file.label_type
     rows = [None if spot is None else spot[0] for spot in spots]
-    if label_type.empty_label and not is_submitted:
+    if not is_submitted:
         notes += _drop_untouched(file, found, rows, labels)
     try:
         labels = label_type.labels_on_rows(
@@ -81,8 +80,10 @@ def screened(
         )
     except CellError as error:
         raise FewlabelsError(f"{error.at(found.place(error.index))} {NOTHING_RECORDED}") from None
-    if label_type.has_classes and file.settings.roles.models and not file.settings.roles.pair:
-        _refuse_other_names(file, found, rows, labels)
+    if file.model_names and not file.settings.roles.pair:
+        known = [None if row is None else label for row, label in zip(rows, labels, strict=True)]
+        with placing(found.place):
+            label_type.check_names(known, file.outputs().prediction[[row or 0 for row in rows]])
     return Screened(list(ids), labels, notes)
 
 
@@ -91,7 +92,8 @@ def _drop_untouched(
 ) -> list[str]:
     """Tools write an empty list for a row that nobody has opened, and those rows come last."""
     given = [index for index, label in enumerate(labels) if not is_blank(label)]
-    is_empty = [as_python(labels[index]) == [] for index in given]
+    empty = as_python(file.label_type.empty_label)
+    is_empty = [as_python(labels[index]) == empty for index in given]
     last = given[len(given) - [*is_empty[::-1], False].index(False) :]
     prediction = file.outputs().prediction
     n_predicted = sum(
@@ -115,32 +117,3 @@ def _drop_untouched(
             f"If a row truly has nothing, {none}."
         )
     return []
-
-
-def _refuse_other_names(
-    file: StudyFile, found: UserTable, rows: list[int | None], labels: list[Any]
-) -> None:
-    """Labels that are no classes may be the same classes by other names, and no new ones."""
-    label_type, outputs = file.label_type, file.outputs()
-    given = [i for i, row in enumerate(rows) if row is not None and not is_blank(labels[i])]
-    codes = {
-        text: label_type.read(text) for text in dict.fromkeys(as_text(labels[i]) for i in given)
-    }
-    if not (unknown := [text for text, code in codes.items() if code is None]):
-        return
-    names = [*label_type.classes, *unknown]
-    codes |= {text: float(names.index(text, len(label_type.classes))) for text in unknown}
-    theirs = np.array([codes[as_text(labels[index])] for index in given], np.float64)
-    other = renumbering(theirs, outputs.prediction[[rows[index] or 0 for index in given]])
-    if other and max(other.pairs.values()) >= len(label_type.classes):
-        cause = f"The file seems to name the classes otherwise: {other.words(names)}."
-    elif len(unknown) == len(codes) > 1:
-        cause = "Nor is any other label of the file."
-    else:
-        return
-    first = next(index for index in given if as_text(labels[index]) in unknown)
-    raise FewlabelsError(
-        f"{found.place(first)}: label {quoted(labels[first])} is not a class of this study "
-        f"({listed(label_type.offered)}). {cause} {NOTHING_RECORDED}\nRewrite the labels in the "
-        "study's classes, or say what each value means with --synonyms (synonyms=)."
-    )

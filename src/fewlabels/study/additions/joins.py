@@ -21,7 +21,7 @@ import pyarrow.compute as pc
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.records import Bools, Ints
-from fewlabels.snapshot.members import pool_column, pool_rows, sizes_of
+from fewlabels.snapshot.members import member_column, pool_column
 from fewlabels.study.file import StudyFile
 from fewlabels.values.columns import Column, convert, distinct, is_number
 from fewlabels.values.nested import is_nested, nested_values, texts_within
@@ -82,15 +82,8 @@ def witnesses(file: StudyFile, is_shared: Callable[[str], Any]) -> list[Witness]
 
 def places_of(file: StudyFile, spots: Sequence[tuple[int, int | None] | None]) -> Ints:
     """Where each row, or each member of a group, is in a `pool_column`. -1 for None."""
-    starts = np.cumsum([0, *sizes_of(file, range(file.n_rows))])
+    starts = file.places()[1]
     return np.array([starts[s[0]] + (s[1] or 0) if s else -1 for s in spots], np.intp)
-
-
-def _by_place(file: StudyFile, name: str) -> pa.ChunkedArray:
-    """With a value for each member of a group, though all of them have the same."""
-    if name in file.label_type.member_columns or not file.label_type.member_columns:
-        return pool_column(file, name)
-    return pool_rows(file, range(file.n_rows), [name])[name]
 
 
 def first_mismatch(
@@ -105,7 +98,9 @@ def first_mismatch(
 
     Beside a sheet's keys a text may have come to any harm, short of being another row's.
     """
-    if all(_is_copy(column, _by_place(file, one.name), places) for one, column in shared.items()):
+    if all(
+        _is_copy(column, member_column(file, one.name), places) for one, column in shared.items()
+    ):
         return None
     compared = [_Compared(file, one, column, places, decimal) for one, column in shared.items()]
     if not any(one.differing for one in compared):
@@ -126,7 +121,7 @@ def _is_copy(theirs: Column, ours: pa.ChunkedArray, places: Ints) -> bool:
 
 def places_by(file: StudyFile, name: str, column: Column) -> Ints | None:
     """The rows that have these values, if each has just one."""
-    ours = _by_place(file, name)
+    ours = member_column(file, name)
     own = list(map(_essence, _as_texts(ours, ours.type).to_pylist()))
     counts, index = Counter(own), {value: place for place, value in enumerate(own)}
     theirs = list(map(_essence, _as_texts(column, ours.type).to_pylist()))
@@ -185,7 +180,7 @@ class _Compared:
     def __init__(
         self, file: StudyFile, witness: Witness, column: Column, places: Ints, decimal: str | None
     ) -> None:
-        stored = _by_place(file, witness.name)
+        stored = member_column(file, witness.name)
         self.witness, self._places, self._is_whole = witness, places, file.frame().is_whole_pool
         self._stored = _as_texts(stored, stored.type)
         # A label is about these very words, whichever row they are in.

@@ -18,7 +18,6 @@ from fewlabels.questions.base import CANT_TELL_MARK, LabelType
 from fewlabels.questions.lists.items import as_python
 from fewlabels.records import Label
 from fewlabels.values.columns import Column
-from fewlabels.values.nested import parse_nested
 from fewlabels.values.paths import column_at
 from fewlabels.values.text import as_text, fold, match_class, quoted
 
@@ -79,7 +78,7 @@ def with_plain_labels(
     found = _one_row_an_answer(found, place)
     answers = found.texts("answer")
     if not (set(answers) - {""} and set(answers) - {""} <= _ANSWERS):
-        return _one_class_each(found, label_type)
+        return found
     is_own = shows_answer or set(found.texts(LABEL)) - {""} <= _ANSWERS
     if found.find("spans") and not (found.find(LABEL) or found.find("accept")):
         # Its other interfaces ask about one span at a time.
@@ -87,15 +86,11 @@ def with_plain_labels(
             spans = pa.array([cell or "[]" for cell in found.texts("spans")], pa.string())
             found = _with_column(found, "accept", spans)
     elif is_own and not any(map(found.find, _PRODIGY_ONLY)):
-        return _one_class_each(found, label_type)
-    if label_type.is_list and not found.find("accept"):
-        raise FewlabelsError(
-            f"{found.name}: these answers from Prodigy are not whole labels of "
-            f'{label_type.study_kind}. {NOTHING_RECORDED}\nPut each row\'s list under "label", '
-            'and leave out "answer".'
-        )
+        return found
+    if not found.find("accept"):
+        label_type.require("suggestions", place=found.name)
     ids = next((found.texts(name) for name in id_names if found.find(name)), None)
-    return _one_class_each(_from_prodigy(found, answers, ids), label_type)
+    return _from_prodigy(found, answers, ids)
 
 
 def _one_row_an_answer(found: UserTable, place: str) -> UserTable:
@@ -155,19 +150,6 @@ def _from_prodigy(found: UserTable, answers: list[str], ids: list[str] | None) -
     worth = [2 * (a == "accept") + no for a, no in zip(answers, rejected, strict=True)]
     best = dict(sorted(zip(ids, worth, strict=True)))
     return found.rows([i for i, id_ in enumerate(ids) if not id_ or worth[i] == best[id_]])
-
-
-def _one_class_each(found: UserTable, label_type: LabelType) -> UserTable:
-    """Tools that allow several choices write even one as a list."""
-    cells = found.texts(LABEL)
-    lists = [parse_nested(cell) if cell not in label_type.classes else None for cell in cells]
-    if label_type.control != "choice" or lists.count(None) == len(lists):
-        return found
-    cells = [
-        as_text(one[0] if one else "") if isinstance(one, list) and len(one) < 2 else cell
-        for cell, one in zip(cells, lists, strict=True)
-    ]
-    return _with_column(found, LABEL, pa.array(cells, pa.string()))
 
 
 def unsettled(found: UserTable, labels: list[Any]) -> list[Any]:

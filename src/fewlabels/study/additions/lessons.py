@@ -103,10 +103,10 @@ def _recoded(file: StudyFile, old: Snapshot, code: Code) -> Code:
 
 def _has_known_predictions(file: StudyFile, old: Snapshot, numbers: Ints) -> Bools:
     known = np.ones(len(numbers), bool)
-    if file.label_type.has_classes:
-        for model in (model for model in old.settings.roles.models if not model.is_judge):
-            column = old.column(model.prediction).take(pa.array(numbers, pa.int64()))
-            known &= ~np.isnan(file.label_type.code_guesses(column))
+    for model in old.settings.roles.models:
+        if not model.is_judge and model.prediction != model.rank:
+            column = old.take(numbers, [model.prediction])[0]
+            known &= ~is_cant_tell(file.label_type.code_guesses(column))
     return known
 
 

@@ -15,20 +15,19 @@ import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.origin import ReadOptions
-from fewlabels.pool.roles.classes import too_many_classes
+from fewlabels.pool.request import PoolRequest
+from fewlabels.pool.roles.finding import find_columns
+from fewlabels.pool.sampling.survey import Keys, Surveyor
 from fewlabels.pool.sources.columnar import with_class_numbers
 from fewlabels.pool.sources.opening import open_pool
 from fewlabels.pool.sources.parts import Part, Pool
-from fewlabels.pool.sources.scan import Batches, Scanner
+from fewlabels.pool.sources.scan import Scanner
 from fewlabels.records import Ints
-from fewlabels.snapshot.members import pool_column, sizes_of
+from fewlabels.snapshot.members import member_column, owners
 from fewlabels.store import rows
 from fewlabels.study.additions.joins import Mismatch, first_mismatch, witnesses
 from fewlabels.study.aims import is_ranking
 from fewlabels.study.file import StudyFile
-from fewlabels.values import limits
-from fewlabels.values.columns import counted_texts
-from fewlabels.values.paths import PROBA
 from fewlabels.values.text import fold, is_text, plain_ids, quoted, texts
 
 Found = tuple[pa.Table, Callable[[int], str]]  # rows, and where each is in its file
@@ -67,29 +66,35 @@ def read_model_rows(
     if prediction == "prediction" and rank and not pool.find(prediction):
         prediction = rank
     prediction = pool.need(prediction, "prediction")
-    pool = with_class_numbers(pool, [prediction], file.label_type)
-    score = None if score is None else pool.need(score, "score")
-    proba: tuple[str, ...] = ()
+    request = PoolRequest(predictions=[prediction], score=score, label_type=file.label_type)
+    found = find_columns(pool, request)
     # Beside a prediction column of another name, "score" is probably the first model's.
-    if fold(prediction) == "prediction" and settings.label_type.has_classes:
-        score = score or pool.find("score")
-        proba = tuple(name for name in pool.schema.names if name.lower().startswith(PROBA))
+    is_usual, prediction = fold(prediction) == "prediction", found.predictions[0]
+    score, proba = found.score if is_usual or score else None, found.proba * is_usual
+    pool = with_class_numbers(pool, [prediction], file.label_type)
     names = list(dict.fromkeys([prediction, *filter(None, [score]), *proba]))
 
-    places = np.flatnonzero(np.repeat(~file.is_outside(), sizes_of(file, range(file.n_rows))))
-    ids = pool_column(file, settings.pool_id).take(places).combine_chunks()
-    go_by_position = not settings.group and np.array_equal(
-        ids.to_numpy(zero_copy_only=False), rows.read_positions(file.database)[places]
-    )
-    id_column = None
+    positions = rows.read_positions(file.database)[owners(file)]
+    places = np.flatnonzero(positions >= 0)
+    ids = file.flat(settings.pool_id).take(places).combine_chunks()
+    go_by_position = np.array_equal(ids.to_numpy(zero_copy_only=False), positions[places])
+    id_column, counts, n_pool_rows = None, None, round(float(file.frame().d.sum()))
     if id is not None or pool.find(settings.pool_id) or not go_by_position:
         id_column = pool.need(id or settings.pool_id, "id")
-    else:
-        pool = _counted(pool.with_paths(names), prediction, round(float(file.frame().d.sum())))
+    if id_column is None or not file.frame().is_whole_pool:
+        keys = Keys(None, prediction, None, (), None, file.label_type)
+        pool, survey, _ = Surveyor(keys).survey(pool.with_paths(names), Scanner())
+        if id_column is None and survey.n_rows != n_pool_rows:
+            raise FewlabelsError(
+                f"{pool.name}: it has no id column, and {survey.n_rows:,} rows where the pool has "
+                f"{n_pool_rows:,}. Add the ids, or give a row for each of the pool's, in its order."
+            )
+        # They show how many rows of each class a sampled frame lacks.
+        if survey.n_rows >= n_pool_rows and not file.frame().is_whole_pool:
+            counts = survey.rows_by_prediction()
 
     decimal = options.decimal or pool.parts[0].decimal
     table, place = _joined_rows(file, pool, names, id_column, ids, places, decimal)
-    counts = _count_predictions(file, pool.with_paths([prediction]), prediction)
     return ModelRows(table, prediction, score, proba, place, decimal, counts)
 
 
@@ -122,7 +127,7 @@ def _joined_rows(
             _require_same_order(file, pool, names, ids, places)
         return table, place
     if id_column is None:
-        keys = file.column(fault.column).take(places).combine_chunks()
+        keys = member_column(file, fault.column).take(places).combine_chunks()
         with suppress(FewlabelsError):
             found = _rows_with_ids(pool, names, pool.find(fault.column), keys)
             if mismatch(found[0]) is None:
@@ -146,7 +151,7 @@ def _require_same_order(
     table = _rows_with_ids(pool, others[:_MOST_KEYS], None, ids)[0]
     outputs = {n for model in file.settings.roles.models for n in (model.prediction, model.rank)}
     own = (n for n in file.column_names if n not in outputs and may_be_key(file.column(n).type))
-    ours = {name: texts(file.column(name).take(places)) for name in own}
+    ours = {name: texts(member_column(file, name).take(places)) for name in own}
     in_order = {name: column.sort() for name, column in ours.items()}
     for name in others[:_MOST_KEYS]:
         theirs = texts(table[name])
@@ -160,40 +165,6 @@ def _require_same_order(
                 "in another order, so rows cannot be matched by position. Give the file the "
                 "pool's ids or its order. If that column means something else, remove it."
             )
-
-
-def _count_predictions(file: StudyFile, pool: Pool, name: str) -> Counter[str] | None:
-    """They show how many rows of each class a sampled frame lacks."""
-    frame, label_type = file.frame(), file.label_type
-    if frame.is_whole_pool or not label_type.has_classes:
-        return None
-
-    def count(batch: pa.RecordBatch, part: Part, first: int) -> Counter[str]:
-        return counted_texts(*label_type.scan_predictions(batch[name], name, None)[:2])
-
-    def merge(some: Counter[str], more: Counter[str]) -> Counter[str]:
-        if len(counts := some + more) > limits.MAX_CLASSES:
-            raise too_many_classes(pool.name)
-        return counts
-
-    counts = Scanner().fold(count, merge, Counter, pool, pool.select([name]), "Counting")
-    return None if counts.total() < frame.d.sum() - 0.5 else counts
-
-
-def _counted(pool: Pool, column: str, n_pool_rows: int) -> Pool:
-    """Rows without ids are matched by position, so there must be just as many as the pool has."""
-
-    def count(part: Part, batches: Batches) -> int:
-        return sum(batch.num_rows for _, batch in batches)
-
-    if pool.n_rows is None:
-        pool = pool.counted(list(Scanner().map(count, pool, pool.select([column]), "Counting")))
-    if pool.n_rows != n_pool_rows:
-        raise FewlabelsError(
-            f"{pool.name}: it has no id column, and {pool.n_rows:,} rows where the pool has "
-            f"{n_pool_rows:,}. Add the ids, or give a row for each of the pool's, in its order."
-        )
-    return pool
 
 
 def _rows_with_ids(pool: Pool, names: list[str], id_column: str | None, ids: pa.Array) -> Found:

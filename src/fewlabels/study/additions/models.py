@@ -19,7 +19,12 @@ from fewlabels.pool.sampling.pairs import by_class
 from fewlabels.pool.sources.addresses import public_name
 from fewlabels.records import Ints, ModelColumns, ScoreKind, is_cant_tell
 from fewlabels.snapshot.columns import study_column
-from fewlabels.snapshot.members import pool_column, pool_rows, sizes_of
+from fewlabels.snapshot.members import (
+    member_column,
+    owners,
+    pool_rows,
+    spots,
+)
 from fewlabels.snapshot.targets import targets
 from fewlabels.store import rows
 from fewlabels.store.settings import write_settings
@@ -55,10 +60,8 @@ def add_model(
     database = file.database
     positions = rows.read_positions(database)
     inside = np.flatnonzero(positions >= 0)
-    if file.label_type.is_list and score is not None:
-        raise FewlabelsError(
-            f"This is {file.label_type.study_kind}, which takes no score= (--score)."
-        )
+    if score is not None:
+        file.label_type.require("score")
     if source is None:
         given = _own_columns(file, inside, prediction, score)
     else:
@@ -93,7 +96,7 @@ def _store(
 ) -> ModelColumns:
     """Its default name is its column's or, where that is in use for something else, its file's."""
     with placing(given.place):
-        values, is_in = _for_groups(file, given) if file.settings.group else _for_rows(file, given)
+        values, is_in = (_ranks if takes_ranks(file) else _predictions)(file, given)
     taken = find_name(name or given.prediction, file.column_names)
     if not name and taken and isinstance(source, str | os.PathLike) and not is_in(taken):
         name = Path(public_name(source)).name.partition(".")[0].strip("* ")
@@ -106,43 +109,40 @@ def _store(
             "Give the new model another name with name= (--name)."
         )
     model = ModelColumns(name := taken or name, rank=name if takes_ranks(file) else None)
-    return model if file.settings.group else _with_scores(file, given, model, score_kind)
+    return _with_scores(file, given, model, score_kind)
 
 
-def _for_rows(file: StudyFile, given: ModelRows) -> Stored:
-    label_type, name, inside = file.label_type, given.prediction, ~file.is_outside()
+def _predictions(file: StudyFile, given: ModelRows) -> Stored:
+    label_type, name = file.label_type.of_pool_rows, given.prediction
+    inside, first = ~file.is_outside()[owners(file)], file.outputs().prediction
 
     def beside(other: str) -> pa.ChunkedArray:
-        return file.column(other).filter(inside)
+        return member_column(file, other).filter(inside)
 
     def is_in(other: str) -> bool:
-        stored = label_type.code_guesses(file.column(other))
+        stored = label_type.code_guesses(member_column(file, other))
         return bool(not is_cant_tell(stored).any() and np.array_equal(stored[inside], coded))
 
     column = label_type.on_rows(given.table[name].combine_chunks(), beside)
     coded = label_type.code_predictions(column, name, given.decimal)
     label_type.check_predictions(coded, name, beside)
-    # Seed rows from outside the pool count for nothing, and borrow the first model's.
-    filled = file.outputs().prediction.copy()
+    # Rows from outside the pool count for nothing, and borrow the first model's.
+    filled, outside = np.empty(len(inside), coded.dtype), np.flatnonzero(file.is_outside())
+    filled[~inside] = [
+        file.label_type.of_member(first[r], at) for r, at in spots(file, outside.tolist())
+    ]
     filled[inside] = coded
     return label_type.column_of(filled), is_in
 
 
-def _for_groups(file: StudyFile, given: ModelRows) -> Stored:
-    """Other pools' groups count for nothing, so any output will do for them."""
-    member, name = file.label_type.of_pool_rows, given.prediction
-    column = given.table[name].combine_chunks()
-    group = np.repeat(np.arange(file.n_rows), sizes_of(file, range(file.n_rows)))
-    is_given = ~file.is_outside()[group]
-    if takes_ranks(file):
-        ranks = np.arange(len(group))
-        ranks[is_given] = checked_ranks(column, name, given.decimal)
-        check_places(ranks[is_given].astype(np.float64), group[is_given], name)
-        values = pa.array(ranks, pa.int64())
-    else:
-        codes = member.code_predictions(column, name, given.decimal)
-        values = member.column_of(codes[np.cumsum(is_given) - 1])
-    return values, lambda other: pool_column(file, other).combine_chunks() == values
+def _ranks(file: StudyFile, given: ModelRows) -> Stored:
+    """Other pools' groups count for nothing, so any order will do for them."""
+    name, group = given.prediction, owners(file)
+    ranks, inside = np.arange(len(group)), ~file.is_outside()[group]
+    ranks[inside] = checked_ranks(given.table[name], name, given.decimal)
+    check_places(ranks[inside].astype(np.float64), group[inside], name)
+    values = pa.array(ranks, pa.int64())
+    return values, lambda other: file.flat(other).combine_chunks() == values
 
 
 def _with_scores(

@@ -114,9 +114,7 @@ def add_rows(
 
 
 def _outcome(file: StudyFile, n_rows: int, n_kept: int, notes: list[str]) -> Addition:
-    whole = sum(part.n_pool_rows for part in _earlier_parts(file))
-    if file.label_type.member_columns:  # the count is of groups
-        whole = round(float(file.frame().d.sum()))
+    whole = round(float(file.frame().d.sum()))
     return Addition(n_rows, n_kept, whole, tuple(notes), file.label_type.unit)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,14 +18,14 @@ from fewlabels.pool.sampling.conform import conform
 from fewlabels.pool.sampling.gather import Rows
 from fewlabels.pool.sampling.lookup import find_rows
 from fewlabels.questions.base import same_code
-from fewlabels.records import CERTAIN, Frame, Ints, ModelColumns
+from fewlabels.records import CERTAIN, Code, Frame, Ints, ModelColumns
 from fewlabels.results import Receipt, counted
-from fewlabels.snapshot.members import pool_column
+from fewlabels.snapshot.members import member_column, owners, pool_rows
 from fewlabels.store import designs, draws, rows
 from fewlabels.store.events import Answer
 from fewlabels.study.additions.designs import Design
 from fewlabels.study.additions.intake import Spot, add_synonyms, screened
-from fewlabels.study.additions.joins import ID_LIKE
+from fewlabels.study.additions.joins import ID_LIKE, places_of
 from fewlabels.study.additions.label_layouts import ANNOTATOR
 from fewlabels.study.additions.random_sample import count_as_round, count_as_survey
 from fewlabels.study.additions.seed_files import GivenLabels, is_none
@@ -73,9 +74,8 @@ def _add_to_question(
 ) -> Receipt:
     """`scanned` says that the pool has just been searched for these ids."""
     random = random or design is not None
-    if not (of_groups := file.settings.group is not None):
-        _require_real_ids(file, given)
-    found = None if scanned or of_groups else _look_up(file, given, pool)
+    _require_real_ids(file, given)
+    found = None if scanned else _look_up(file, given, pool)
     with file.adding():
         add_classes(file, new_classes)
         add_synonyms(file, synonyms)
@@ -89,18 +89,23 @@ def _add_to_question(
                 f'sample. {NOTHING_RECORDED}\nLabel them, or mark them "?" for "can\'t tell".'
             )
         notes += [f"Rows whose answers are tied ({n_tied:,}) were left out."] * bool(n_tied)
-        whole, left = whole_groups(file, answers, True, keep_corrections)
+        whole, _ = whole_groups(file, answers, True, keep_corrections)
         if random and len(whole) < len({answer.row for answer in answers}):
             raise FewlabelsError(
                 f"{given.name}: some groups are only partly labeled, and a random sample must be "
                 f"of whole groups. {NOTHING_RECORDED}\nLabel their other rows, or leave out "
                 "--random."
             )
-        notes += left
-        receipt = _record(
-            file, given, whole, random, design, overwrite, keep_corrections and not of_groups
-        )
-    return replace(receipt, notes=(*renumbering_notes(file.snapshot()), *receipt.notes, *notes))
+        numbers = [answer.row for answer in whole]
+        if random:
+            _count(file, given, numbers, design)
+        overruled = [] if overwrite else _against_drawn_answers(file, whole, random)
+        rows_kept = {answer.row for answer in overruled}
+        answers = [answer for answer in answers if answer.row not in rows_kept]
+        receipt = record(file, answers, seed=True, keep_corrections=keep_corrections)
+        notes = [*receipt.notes, *_kept_notes(overruled), *_notes(file, given, numbers), *notes]
+    notes = [*renumbering_notes(file.snapshot()), *notes]
+    return replace(receipt, unchanged=receipt.unchanged + len(overruled), notes=tuple(notes))
 
 
 def checked_against_rows(file: StudyFile, given: GivenLabels) -> tuple[GivenLabels, list[str]]:
@@ -127,30 +132,6 @@ def _answers(file: StudyFile, given: GivenLabels) -> tuple[list[Answer], int]:
         return answers, 0
     winners, ties = settle(answers, file.label_type.of_pool_rows, False)
     return winners, len(ties)
-
-
-def _record(
-    file: StudyFile,
-    given: GivenLabels,
-    answers: list[Answer],
-    random: bool,
-    design: Design | None,
-    overwrite: bool,
-    keep_corrections: bool,
-) -> Receipt:
-    numbers = [answer.row for answer in answers]
-    if random:
-        _require_in_frame(file, given, numbers)
-        if design is None:
-            count_as_round(file, given, numbers)
-        else:
-            count_as_survey(file, given, numbers, design)
-    overruled = [] if overwrite else _against_drawn_answers(file, answers, random)
-    rows_kept = {answer.row for answer in overruled}
-    answers = [answer for answer in answers if answer.row not in rows_kept]
-    receipt = record(file, answers, seed=True, keep_corrections=keep_corrections)
-    notes = (*receipt.notes, *_kept_notes(overruled), *_notes(file, given, numbers))
-    return replace(receipt, unchanged=receipt.unchanged + len(overruled), notes=notes)
 
 
 def _against_drawn_answers(file: StudyFile, answers: list[Answer], random: bool) -> list[Answer]:
@@ -182,10 +163,11 @@ def _require_real_ids(file: StudyFile, given: GivenLabels) -> None:
     if not file.ids_are_positions or all(id_ is None for id_ in given.ids):
         return
     wanted = {as_text(id_) for id_ in given.ids if id_ is not None}
+    pool_id, inside = file.settings.pool_id, ~file.is_outside()[owners(file)]
     for name in file.column_names:
-        if name != file.settings.roles.id and ID_LIKE.search(name):
-            values = texts(file.column(name).filter(~file.is_outside())).to_pylist()
-            is_key = len(set(values)) == len(values) and values != list(file.rows_by_id())
+        if name not in (pool_id, file.settings.roles.id) and ID_LIKE.search(name):
+            values = texts(member_column(file, name).filter(inside)).to_pylist()
+            is_key = len(set(values)) == len(values) and values != list(file.index_of(pool_id))
             if is_key and (wanted <= set(values) or not file.frame().is_whole_pool):
                 raise FewlabelsError(
                     f"{given.name}: this study names rows by their position, but these ids may be "
@@ -194,18 +176,17 @@ def _require_real_ids(file: StudyFile, given: GivenLabels) -> None:
                 )
 
 
-def _known_rows(file: StudyFile, given: GivenLabels) -> list[int | None]:
-    return [None if id_ is None else file.find_row(id_) for id_ in given.ids]
+def _known_spots(file: StudyFile, given: GivenLabels) -> list[Spot | None]:
+    return [None if id_ is None else file.locate(id_) for id_ in given.ids]
 
 
 def _look_up(file: StudyFile, given: GivenLabels, pool: Any) -> Rows | None:
     """Read the pool again for the ids that the frame lacks."""
-    known = _known_rows(file, given)
-    lacking = [
-        id_ for id_, row in zip(given.ids, known, strict=True) if id_ is not None and row is None
-    ]
+    lacking = [id_ for id_ in given.ids if id_ is not None and not file.locate(id_)]
     if not lacking or file.frame().is_whole_pool:
         return None
+    place = given.places[given.ids.index(lacking[0])]
+    file.label_type.require("rows past the frame", place=place, id=lacking[0])
     settings, origin = file.settings, file.settings.origin
     if not origin.finds_ids:
         return None
@@ -233,7 +214,7 @@ def _join_frame(file: StudyFile, given: GivenLabels, found: Rows) -> None:
         rows.append_rows(database, found.table.filter(new), found.positions[new])
         return
     # A row that the study drew stays in its stratum: the user's choice of it depends on the frame.
-    known = {row for row in _known_rows(file, given) if row is not None}
+    known = {row for row, _ in filter(None, _known_spots(file, given))}
     sampled = np.array(sorted(known - {draw.row for draw in draws.read_draws(database)}), int)
     sampled = sampled[before.stratum[sampled] >= 0]
     n_strata = len(before.sizes)
@@ -251,19 +232,30 @@ def _join_frame(file: StudyFile, given: GivenLabels, found: Rows) -> None:
 def _spots(file: StudyFile, given: GivenLabels) -> list[Spot]:
     """Where each label belongs. Rows that are not the pool's are added, outside the frame."""
     settings, table = file.settings, given.table
-    known = [None if id_ is None else file.locate(id_) for id_ in given.ids]
+    known, main = _known_spots(file, given), next(iter(settings.roles.models), None)
     outside = [index for index, spot in enumerate(known) if spot is None]
-    main = None if settings.group else next(iter(settings.roles.models), None)
-    if table is None or main is None or not _has_outputs(table, main):
-        if outside:
-            raise _not_found(file, given.ids[outside[0]], given.places[outside[0]], main)
+    has_outputs = table is not None and main is not None and _has_outputs(table, main)
+    if outside:
+        place, cause = given.places[outside[0]], _why_not_found(file, given.ids[outside[0]])
+        file.label_type.require("outside rows", place=place, cause=cause)
+        if not has_outputs:
+            remedy = "Correct it, or leave the row out."
+            if main is not None:
+                remedy = (
+                    "Correct it. A row from outside the pool needs a table with its features and "
+                    f'"{main.prediction}".'
+                )
+            raise FewlabelsError(f"{place}: {cause}. {NOTHING_RECORDED}\n{remedy}")
+    if main is None or not has_outputs:
         return list(filter(None, known))
+    label_type, like = file.label_type.of_pool_rows, pool_rows(file, [], file.column_names)
+    like = like.select(file.column_names).schema
     with placing(given.places.__getitem__):
-        table = conform(table, settings.roles, settings.label_type, file.schema(), given.decimal)
-    code = settings.label_type.code_guesses
-    theirs, own = code(table[main.prediction]), code(file.column(main.prediction))
+        table = conform(table, settings.roles, label_type, like, given.decimal)
+    own = member_column(file, main.prediction).take(places_of(file, known).clip(0))
+    theirs, own = map(label_type.code_guesses, (table[main.prediction], own))
     for index, spot in enumerate(known):
-        if spot and not np.isclose(theirs[index], own[spot[0]], equal_nan=True):
+        if spot and not _is_close(theirs[index], own[index]):
             raise FewlabelsError(
                 f'{given.places[index]}: id "{given.ids[index]}" has another prediction in the '
                 f"pool, so this may be another row. {NOTHING_RECORDED}\nIf these rows are from "
@@ -271,29 +263,25 @@ def _spots(file: StudyFile, given: GivenLabels) -> list[Spot]:
                 "label."
             )
     new = table.take(pa.array(outside, pa.int64()))
-    added = iter(rows.append_rows(file.database, new, np.full(len(outside), -1)))
+    added = iter(rows.append_rows(file.database, new, np.full(len(outside), -1)) if outside else ())
     return [spot or (int(next(added)), None) for spot in known]
 
 
-def _not_found(file: StudyFile, id_: Any, place: str, main: ModelColumns | None) -> FewlabelsError:
-    example = as_text(pool_column(file, file.settings.pool_id)[0])
-    cause = f'id "{id_}" is not in the pool, whose ids are written like "{example}"'
-    remedy = "Correct it, or leave the row out."
-    if main is not None:
-        remedy = (
-            "Correct it. A row from outside the pool needs a table with its features and "
-            f'"{main.prediction}".'
-        )
+def _is_close(first: Code, second: Code) -> bool:
+    """A file may hold a number with fewer digits."""
+    are_numbers = isinstance(first, Real) and isinstance(second, Real)
+    return same_code(first, second) or (are_numbers and bool(np.isclose(first, second)))
+
+
+def _why_not_found(file: StudyFile, id_: Any) -> str:
     if id_ is None:
-        cause = "the id is missing"
-    elif file.settings.group and not file.frame().is_whole_pool:
-        cause = f'id "{id_}" is not in a group of the frame'
-        remedy = "Such groups join it only with labels= (--labels), when a study is made."
-    elif not _can_look_up(file):
-        cause = f'id "{id_}" is not in the frame, and this index cannot look it up'
-    elif any(part.n_rows < part.n_pool_rows for part in file.parts()):
-        cause = f'id "{id_}" is not in the first pool, nor an added row that was kept'
-    return FewlabelsError(f"{place}: {cause}. {NOTHING_RECORDED}\n{remedy}")
+        return "the id is missing"
+    if not _can_look_up(file):
+        return f'id "{id_}" is not in the frame, and this index cannot look it up'
+    if any(part.n_rows < part.n_pool_rows for part in file.parts()):
+        return f'id "{id_}" is not in the first pool, nor an added row that was kept'
+    example = as_text(file.flat(file.settings.pool_id)[0])
+    return f'id "{id_}" is not in the pool, whose ids are written like "{example}"'
 
 
 def _can_look_up(file: StudyFile) -> bool:
@@ -305,7 +293,8 @@ def _has_outputs(table: pa.Table, model: ModelColumns) -> bool:
     return column_at(table, str(name)) is not None
 
 
-def _require_in_frame(file: StudyFile, given: GivenLabels, numbers: list[int]) -> None:
+def _count(file: StudyFile, given: GivenLabels, numbers: list[int], design: Design | None) -> None:
+    """As a random sample."""
     if not file.frame().d[numbers].all():
         where = (
             "the pool" if file.is_outside()[numbers].any() and _can_look_up(file) else "the frame"
@@ -314,6 +303,10 @@ def _require_in_frame(file: StudyFile, given: GivenLabels, numbers: list[int]) -
             f"{given.name}: some rows are not in {where}, so they are no random sample of it. "
             f"{NOTHING_RECORDED}"
         )
+    if design is None:
+        count_as_round(file, given, numbers)
+    else:
+        count_as_survey(file, given, numbers, design)
 
 
 def lost_columns(file: StudyFile, outside: Ints) -> list[str]:

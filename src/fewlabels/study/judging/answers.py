@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from fewlabels.questions.base import BadLabel
-from fewlabels.questions.lists.groups import group_code
 from fewlabels.records import CANT_TELL, is_cant_tell
 from fewlabels.results import Plain, counted
 from fewlabels.store.phases import Verdict
@@ -77,7 +77,7 @@ class Reader:
     def verdict(self, row: int, replies: Sequence[Reply]) -> Verdict:
         """From the row's one reply or, for a group, one for each member."""
         codes = [self._code(row, reply.verdict) for reply in replies]
-        code = codes[0] if self._label_type.of_pool_rows is self._label_type else group_code(codes)
+        [code] = self._label_type.from_members(np.array(codes), [len(codes)]).tolist()
         sure = [x for reply in replies if (x := self._confidence(reply.confidence)) is not None]
         return Verdict(row, code, fmean(sure) if sure and not is_cant_tell(code) else None)
 

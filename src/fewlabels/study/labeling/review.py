@@ -64,7 +64,7 @@ def _waiting(file: StudyFile, n: int, own: list[int]) -> list[DrawRecord]:
 
 
 def require_labels(file: StudyFile) -> None:
-    file.label_type.refuse_lists("A review", "Have the expert label a study of their own.")
+    file.label_type.require("review")
     if not file.snapshot().before_review.evidence.shares:
         raise FewlabelsError(
             "A review checks answers to rows that were drawn at random, and there are none yet. "

@@ -21,6 +21,7 @@ from fewlabels.methods.papers.rate_beliefs import (
     prior_moments,
     regression_losses,
 )
+from fewlabels.questions.numbers import Numbers
 from fewlabels.records import Beliefs, Floats, Labels
 
 _LEAST_DOUBT = 1e-5  # a score of exactly 0 or 1 would leave the interval no variance to use
@@ -33,7 +34,7 @@ def states_probabilities(task: Task) -> bool:
 
 def model_beliefs(task: Task, labels: Labels) -> Beliefs:
     """Probabilities at face value, as in the papers. Anything else is learned from the labels."""
-    if not task.label_type.has_classes:
+    if isinstance(task.label_type, Numbers):
         return _regression_beliefs(task, labels)
     if (proba := _full_probabilities(task)) is not None:
         return _from_probabilities(task, labels, proba)

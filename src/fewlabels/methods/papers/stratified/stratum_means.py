@@ -15,6 +15,7 @@ from fewlabels.methods.papers.rate_beliefs import (
     regression_losses,
 )
 from fewlabels.methods.papers.row_accuracy import accuracies, relevant_rows, row_accuracy
+from fewlabels.questions.numbers import Numbers
 from fewlabels.records import Beliefs, Floats, Ints, Labels
 
 _PRIOR_LABELS = 2  # keep a cell that looks pure from being believed pure
@@ -73,7 +74,7 @@ class Cells:
 
 
 def cell_beliefs(task: Task, cells: Cells, labels: Labels) -> Beliefs:
-    if not task.label_type.has_classes:
+    if isinstance(task.label_type, Numbers):
         losses = regression_losses(task, labels)
         mean, mean_square = _loss_moments(cells, labels.rows, losses, prior_moments(task, losses))
         return beliefs_from_moments(task, mean[cells.of_row], mean_square[cells.of_row])

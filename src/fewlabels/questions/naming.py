@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.pool.request import PoolRequest
-from fewlabels.pool.roles.lists import READ_AS_TAGS, joined_tags
+from fewlabels.questions.base import Seen
+from fewlabels.questions.verdicts import judged_classes
 from fewlabels.records import Label
 from fewlabels.values import limits
 from fewlabels.values.nested import parse_nested
@@ -22,6 +24,7 @@ from fewlabels.values.text import (
     quoted,
 )
 
+READ_AS_TAGS = 'To read them as lists of tags, give label_type="tags" (--label-type tags).'
 _NEVER_A_CLASS = ("nan", "null", "#n/a", "<na>", "\\n")
 _MOST_FRACTIONAL = 20  # half-star ratings are classes; more such values are scores or amounts
 _MANY_VALUES = 50
@@ -37,49 +40,43 @@ def too_many_classes(place: str) -> FewlabelsError:
 
 
 def find_classes(
-    predicted: Mapping[Label, int],
-    n_rows: Mapping[str, int],
-    untyped: bool,
-    proba: Sequence[str],
-    request: PoolRequest,
-    place: Callable[[int], str],
+    seen: Seen, meant: Callable[[Any], Any]
 ) -> tuple[tuple[Label, ...], int | None, list[str]]:
-    """The classes, the positive one, and notes. `predicted` has each value's first position.
-
-    `proba` has the classes that there are probabilities of.
-    """
+    """The classes, the positive one, and notes."""
     notes: list[str] = []
-    if request.classes is not None:
-        classes = _given(request.classes, predicted, place)
+    predicted, n_rows, untyped, proba, place = *seen[:4], seen.place
+    if not n_rows and seen.classes is None:  # there is no model
+        n_rows = judged_classes(seen, meant)
+        predicted, untyped = dict.fromkeys(n_rows, 0), True
+    if seen.classes is not None:
+        classes = _given(seen.classes, predicted, place)
     else:
-        classes, are_verdicts = _typed(predicted, untyped, place), bool(request.judges)
+        classes, are_verdicts = _typed(predicted, untyped, place), bool(seen.verdicts)
         if own := {value: at for value, at in predicted.items() if value in n_rows}:
             _refuse_free_text(own, sum(n_rows.values()), place(0))
         classes, notes = _one_spelling_each(classes, n_rows, are_verdicts)
-        if not (request.label_type.is_list or request.judges) and (joined := joined_tags(classes)):
-            notes.append(f"Predictions such as {quoted(joined)} count as one class. {READ_AS_TAGS}")
         _add_from_columns(classes, proba)
-        if request.threshold is not None and not classes:
-            classes = [_binary_positive(request.pos_label)]
-        _add_partner(classes, request.pos_label)
+        if seen.threshold is not None and not classes:
+            classes = [_binary_positive(seen.pos_label)]
+        _add_partner(classes, seen.pos_label)
         predicted_classes = listed(classes)
-        if request.pos_label is not None and _add(classes, request.pos_label):
+        if seen.pos_label is not None and _add(classes, seen.pos_label):
             if len(classes) > 2:
                 raise FewlabelsError(
-                    f"pos_label {quoted(request.pos_label)} is not one of the predicted classes "
+                    f"pos_label {quoted(seen.pos_label)} is not one of the predicted classes "
                     f"({predicted_classes}). Correct it, or list it in classes= (--classes)."
                 )
-            who = "No verdict is" if request.judges else "The model never predicts"
-            notes.append(f"{who} pos_label {quoted(request.pos_label)}.")
+            who = "No verdict is" if seen.verdicts else "The model never predicts"
+            notes.append(f"{who} pos_label {quoted(seen.pos_label)}.")
         classes.sort(key=_order)
     if len(classes) > limits.MAX_CLASSES:
-        raise too_many_classes("classes" if request.classes else place(0))
-    if request.threshold is not None and len(classes) != 2:
+        raise too_many_classes("classes" if seen.classes else place(0))
+    if seen.threshold is not None and len(classes) != 2:
         raise FewlabelsError(
             f"A threshold parts two classes, but the classes are {listed(classes)}. "
             "Name the two with classes= (--classes)."
         )
-    return tuple(classes), _positive(classes, request), notes
+    return tuple(classes), _positive(classes, seen), notes
 
 
 def _given(
@@ -236,20 +233,30 @@ def _refuse_free_text(predicted: Mapping[Label, int], n_rows: int, place: str) -
         )
 
 
-def _positive(classes: Sequence[Label], request: PoolRequest) -> int | None:
-    if request.pos_label is not None:
-        if (positive := match_class(request.pos_label, classes)) is None:
+def _positive(classes: Sequence[Label], seen: Seen) -> int | None:
+    if seen.pos_label is not None:
+        if (positive := match_class(seen.pos_label, classes)) is None:
             raise FewlabelsError(
-                f"pos_label {quoted(request.pos_label)} is not one of the classes "
+                f"pos_label {quoted(seen.pos_label)} is not one of the classes "
                 f"({listed(classes)}). Correct it, or add it to classes= (--classes)."
             )
         return positive
     labels = [meaning_of(as_text(label)) for label in classes]
     if len(labels) == 2 and set(labels) in ({0, 1}, {-1, 1}):
         return labels.index(1)
-    if request.threshold is not None:
+    if seen.threshold is not None:
         raise FewlabelsError(
             f"The threshold needs to know which of {listed(classes)} a high score stands for. "
             "Name it with pos_label= (--pos-label)."
         )
+    return None
+
+
+def joined_tags(predictions: Iterable[Any]) -> str | None:
+    """A prediction such as "a; b", where "a" and "b" are predictions too."""
+    texts = {text.strip(): None for text in predictions if isinstance(text, str)}
+    for text in texts:
+        pieces = [piece.strip() for piece in re.split("[;|,]", text)]
+        if len(pieces) > 1 and all(piece and piece in texts for piece in pieces):
+            return text
     return None
