@@ -7,25 +7,22 @@ from pathlib import Path
 import pytest
 
 import fewlabels
-from fewlabels.questions.base import LabelType
+from fewlabels.questions.registry import LABEL_TYPES
 
 ROOT = Path(fewlabels.__file__).parent
 MOST_LINES = 10
 
 
-def family(kind):
-    return [kind, *(one for child in kind.__subclasses__() for one in family(child))]
-
-
-TYPES = {kind.__name__ for kind in family(LabelType)} | {"Compound", "object"}
+KINDS = {base for kind in LABEL_TYPES.values() for base in kind.__mro__}
+TYPES = {kind.__name__ for kind in KINDS} | {"Compound"}  # and "object", the dtype of those
 FLAGS = {
     name
-    for kind in family(LabelType)
+    for kind in KINDS
     for name, value in vars(kind).items()
     if isinstance(value, bool) and name[0] != "_" and name != "is_typed_in_ascii"
 }
 # Whether one of these is there, or what it equals, tells the type.
-TELLING = {"group", "member_columns", "members", "of_pool_rows", "scale", "unfit", "control"}
+TELLING = {"group", "member_columns", "members", "of_pool_rows", "unfit", "control"}
 TELLING |= {"empty_label", "made_by", "shown_columns", "study_kind", "unit"}
 
 
@@ -114,4 +111,4 @@ def test_few_lines_ask():
     found += [
         path.name for path in ROOT.rglob("*.html") if in_templates.search(path.read_text("utf-8"))
     ]
-    assert len(found) <= MOST_LINES, found
+    assert len(found) <= MOST_LINES, ", ".join(found)

@@ -93,11 +93,6 @@ def bind(metric: Metric, binding: Binding) -> Measure:
             f"Choose from: {_fitting(binding)}."
         )
     metric = meant
-    if isinstance(metric, OfMembers) and metric.needs_model and not _predicts(binding):
-        raise FewlabelsError(
-            f'{metric.name} needs predictions, and "{binding.outputs.name}" only ranks. Name their '
-            "column with prediction= (--prediction) when you make the study."
-        )
     if metric.needs_positive and positive is None:
         overall = "micro_f1" if meant_for(label_type, METRICS["micro_f1"]) else "accuracy"
         raise FewlabelsError(
@@ -141,11 +136,6 @@ def with_model(binding: Binding, what: str) -> Binding:
             f"add-model (add_model), or estimate {_fitting(binding)}."
         )
     return binding.where(binding.outputs.has_verdict)
-
-
-def _predicts(binding: Binding) -> bool:
-    members = binding.outputs.members
-    return members is not None and members.outputs.kind != "none"
 
 
 def _fitting(binding: Binding) -> str:

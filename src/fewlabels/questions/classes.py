@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from fewlabels.questions.base import FIRST_ERRORS
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +16,7 @@ from numpy.typing import NDArray
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.questions.base import (
     CANT_TELL_MARK,
+    FIRST_ERRORS,
     MOST_INDICATORS,
     BadLabel,
     Scanned,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from fewlabels.questions.base import FIRST_ERRORS
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from fewlabels.questions.base import CANT_TELL_MARK, BadLabel, LabelType, Scanned, is_blank
+from fewlabels.questions.base import (
+    CANT_TELL_MARK,
+    FIRST_ERRORS,
+    BadLabel,
+    LabelType,
+    Scanned,
+    is_blank,
+)
 from fewlabels.records import CANT_TELL, Bools, Cells, Code, Codes, Compound, Floats, Ints, Outputs
 from fewlabels.values.columns import CellError, Column
 from fewlabels.values.nested import is_nested

@@ -88,7 +88,7 @@ def _check_type(name: Any, **is_given: bool) -> None:
     if name is None:
         return
     own = find_label_type(name).made_by
-    if own and not is_given[own]:
+    if not is_given.get(own, True):
         raise FewlabelsError(f'label_type="{name}" needs {own}= (--{own}). Give that too.')
     for other in ("scale", "pair"):
         if is_given[other] and own not in (other, "group"):

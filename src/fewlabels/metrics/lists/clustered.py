@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.base import Metric
 from fewlabels.metrics.lists.members import GroupMeasure
 from fewlabels.metrics.measure import Array, Binding, Measure, Rows
@@ -35,6 +36,11 @@ class Clustered(GroupMeasure):
 
     def __init__(self, metric: Metric, binding: Binding) -> None:
         super().__init__(metric.name, binding)
+        if metric.needs_model and self.members.outputs.kind == "none":
+            raise FewlabelsError(
+                f'{metric.name} needs predictions, and "{self.outputs.name}" only ranks. Name '
+                "their column with prediction= (--prediction) when you make the study."
+            )
         self._metric, sizes = metric, self.members.sizes
         self.inner = metric.measure(
             replace(

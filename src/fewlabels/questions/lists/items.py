@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from fewlabels.questions.base import FIRST_ERRORS
 import json
 import re
 from abc import abstractmethod
@@ -19,7 +18,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fewlabels.errors import FewlabelsError
-from fewlabels.questions.base import MOST_INDICATORS, BadLabel, LabelType, Seen, no_prediction
+from fewlabels.questions.base import (
+    FIRST_ERRORS,
+    MOST_INDICATORS,
+    BadLabel,
+    LabelType,
+    Seen,
+    no_prediction,
+)
 from fewlabels.questions.classes import Classes
 from fewlabels.questions.naming import find_classes
 from fewlabels.questions.uses import NEED_ONE_NUMBER, Refusals, takes_no
