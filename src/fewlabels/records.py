@@ -42,6 +42,9 @@ Code = Any  # a coded label: a number, `CANT_TELL` or a `Compound`
 
 
 def is_cant_tell(codes: Code | Codes) -> Any:
+    if isinstance(codes, np.ndarray) and codes.dtype == object:  # comparing compounds is slow
+        found = [type(code) is not Compound and code != code for code in codes.flat]
+        return np.array(found, bool).reshape(codes.shape)
     return codes != codes  # as NaN alone is
 
 
@@ -337,6 +340,14 @@ class Beliefs:
         """Of each row's probabilities: 1 but for rounding, or 0 for a row added since."""
         total: Floats = self.probability.sum(0, dtype=np.float64)
         return total
+
+    def expected(self, values: NDArray[Any]) -> Floats:
+        """For each row, from a value for each of the `labels`."""
+        if values.shape == (len(self.labels), 1):
+            return np.asarray(values[:, 0] @ self.probability)
+        values = np.broadcast_to(values, self.probability.shape)
+        expected: Floats = np.einsum("sn,sn->n", self.probability, values)
+        return expected
 
     def labels_of(self, rows: Ints | slice) -> Codes:
         return self.labels if self.labels.shape[1] == 1 else of_rows(self.labels, rows)

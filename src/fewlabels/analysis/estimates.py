@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 
 import numpy as np
@@ -215,6 +216,7 @@ def renumbering_notes(snapshot: Snapshot, outputs: Outputs | None = None) -> lis
     labels, outputs = snapshot.pool_labels, outputs or snapshot.outputs()
     if outputs.has_verdict is not None:
         labels = labels.where(outputs.has_verdict[labels.rows])
-    said = outputs.prediction[labels.rows]
-    note = snapshot.label_type.renumbering_note(labels.values, said, outputs.name)
+    said, label_type = outputs.prediction[labels.rows], snapshot.label_type
+    find = partial(label_type.renumbering_note, labels.values, said, outputs.name)
+    note = outputs.kept("renumbering", find, (labels.rows.tobytes(), labels.values.tobytes()))
     return [note] if note else []

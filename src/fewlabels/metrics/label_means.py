@@ -5,14 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from fewlabels.metrics.base import Words
-from fewlabels.metrics.row_means import MeanMetric
+from fewlabels.metrics.row_means import MeanMetric, class_share, share
 from fewlabels.questions.numbers import Numbers
 from fewlabels.questions.passing import Passing
 from fewlabels.questions.preference import Preference
 
 WINS_OF_A = np.array([1.0, 0.0, 0.5])  # for a, b and tie
 
-ALL_PASS = MeanMetric(
+ALL_PASS = share(
     "all_pass",
     Words(
         "pass rate",
@@ -20,10 +20,7 @@ ALL_PASS = MeanMetric(
         "Every question is passed by {share} of rows",
     ),
     lambda m, rows, y: y == 1,
-    highest=1.0,
-    direction=1,
     needs_model=False,
-    is_share=True,
     label_types=(Passing,),
 )
 WIN_RATE = MeanMetric(
@@ -41,7 +38,7 @@ WIN_RATE = MeanMetric(
 )
 LABEL_METRICS = (
     ALL_PASS,
-    MeanMetric(
+    class_share(
         "prevalence",
         Words(
             "prevalence",
@@ -49,11 +46,8 @@ LABEL_METRICS = (
             "The class {cls} makes up {share} of rows",
             "Class {cls} has {count}",
         ),
-        lambda m, rows, y: y == m.positive,
-        highest=1.0,
+        direction=-1,
         needs_model=False,
-        is_share=True,
-        needs_positive=True,
     ),
     MeanMetric(
         "mean",

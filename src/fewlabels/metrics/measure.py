@@ -67,6 +67,7 @@ class Measure(ABC):
     needs_labels: bool = True  # or it is about the predictions alone
     is_paired: bool = False  # a difference on the same rows, of which perhaps only a few count
     is_opaque: bool = False  # a function of the user's: which labels it minds is unknown
+    is_of_one_class: bool = False  # all that it minds of a label is whether it is the positive one
     is_linear: bool = False  # the second of two totals over the first, which no label moves
 
     def __init__(self, name: str, binding: Binding) -> None:
@@ -247,6 +248,8 @@ class Measure(ABC):
 
     def own_surprises(self, known: Tally) -> Codes:
         """The `surprises` as this measure reads them most quickly. Rows may share them."""
+        if self.is_of_one_class:
+            return np.array([[self.positive], [int(not self.positive)]])
         few = self.label_type.few_labels()
         return self.surprises(known) if few is None else few
 
@@ -295,8 +298,7 @@ class Measure(ABC):
 
     def _moments(self, rows: Rows, beliefs: Beliefs, gradient: Floats) -> tuple[Floats, Floats]:
         values = self.contributions(rows, beliefs.labels, gradient)
-        mean = np.einsum("sn,sn->n", beliefs.probability, values)
-        values = values - mean
+        values = values - (mean := beliefs.expected(values))
         return mean, np.einsum("sn,sn,sn->n", beliefs.probability, values, values)
 
 
@@ -315,6 +317,41 @@ class Quotient(Measure):
         """Where each row adds from 0 to 1."""
         rest, (first, second, *_) = unknown @ self.weight, np.eye(self.n_totals)
         return self.value(known + rest * first), self.value(known + rest * (first + second))
+
+
+class Mean(Quotient):
+    """Totals: the weight of the rows that can be labeled, and their weighted sum of values."""
+
+    is_share = True  # each row's value is 0 or 1
+
+    @abstractmethod
+    def row_values(self, rows: Rows, labels: Codes) -> Array:
+        """(candidates, rows), or (candidates, 1) if they go by labels that all rows share."""
+
+    @property
+    def worth(self) -> Floats:
+        """The weight of each row's value."""
+        return self.weight
+
+    def totals(self, tally: Tally) -> Floats:
+        return self.expected_totals(tally.spread, 1.0, tally.rows)
+
+    def expected_totals(self, beliefs: Beliefs, mass: Floats | float, rows: Rows = ALL) -> Floats:
+        """Both are summed alike, so that a share of all is exactly 1."""
+        values = beliefs.expected(self.row_values(rows, beliefs.labels))
+        weight, worth = mass * self.weight[rows], mass * self.worth[rows]
+        return np.array([beliefs.total @ weight, values @ worth])
+
+    def contributions(self, rows: Rows, labels: Codes, gradient: Floats) -> Floats:
+        values: Floats = self.row_values(rows, labels) * (gradient[1] * self.worth[rows])
+        values += gradient[0] * self.weight[rows]
+        return values
+
+    def _moments(self, rows: Rows, beliefs: Beliefs, gradient: Floats) -> tuple[Floats, Floats]:
+        if not self.is_share:
+            return super()._moments(rows, beliefs, gradient)
+        base, gain = gradient[0] * self.weight[rows], gradient[1] * self.worth[rows]
+        return yes_or_no_moments(base, gain, self.row_values(rows, beliefs.labels), beliefs)
 
 
 class ByTerms(Measure):
@@ -343,7 +380,7 @@ def yes_or_no_moments(
     base: Floats, gain: Floats, is_yes: Bools, beliefs: Beliefs
 ) -> tuple[Floats, Floats]:
     """Of a contribution that is `base`, and greater by `gain` for the labels that say yes."""
-    chance = np.einsum("sn,sn->n", beliefs.probability, is_yes).astype(np.float64)
+    chance = beliefs.expected(is_yes).astype(np.float64)
     mean = base * beliefs.total + gain * chance
     below = base - mean
     return mean, np.maximum(beliefs.total - chance, 0) * below**2 + chance * (below + gain) ** 2

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.base import Metric, Words
-from fewlabels.metrics.measure import ALL, Array, Binding, Measure, Rows, ratio, yes_or_no_moments
+from fewlabels.metrics.measure import ALL, Array, Binding, Mean, Measure, Rows, ratio
 from fewlabels.metrics.scores.doubts import require_clear_score
 from fewlabels.questions.base import LabelType, serving
 from fewlabels.questions.classes import Classes
@@ -19,7 +19,7 @@ from fewlabels.questions.lists.imagined import N_IMAGINED, Imagination, are_imag
 from fewlabels.questions.numbers import Numbers
 from fewlabels.questions.scale import Scale
 from fewlabels.questions.single import Single
-from fewlabels.records import Beliefs, Bools, Codes, Floats, Ints, Outputs, Tally
+from fewlabels.records import Bools, Codes, Floats, Ints, Outputs, Tally
 
 SMALLEST_ROOT = 1e-30  # a root has no slope at 0
 
@@ -51,16 +51,14 @@ class MeanMetric(Metric):
         return (serving(binding.label_type, RowMean) or CompoundMean)(self, binding)
 
 
-class RowMean(Measure):
-    """Totals: the weight of the rows that can be labeled, and their weighted sum of values."""
-
+class RowMean(Mean):
     label_types: ClassVar[tuple[type[LabelType], ...]] = (Single,)
-    n_totals = 2
 
     def __init__(self, metric: MeanMetric, binding: Binding) -> None:
         super().__init__(metric.name, binding)
         self.metric, self.error_power = metric, metric.error_power
-        self.is_opaque = metric.is_opaque
+        self.is_opaque, self.is_share = metric.is_opaque, metric.is_share
+        self.is_of_one_class = metric.row_value in (is_positive, _is_negative)
         self.limits, self.direction = (metric.lowest, metric.highest), metric.direction
         self.needs_model, self.is_linear = metric.needs_model, not metric.root
         if metric.limits_of is not None:
@@ -73,24 +71,9 @@ class RowMean(Measure):
     def row_values(self, rows: Rows, labels: Codes) -> Array:
         return self.metric.row_value(self, rows, labels)
 
-    def totals(self, tally: Tally) -> Floats:
-        values, weight = self.row_values(tally.rows, tally.labels), self.weight[tally.rows]
-        if values.shape[-1:] == (1,):  # all rows have the same
-            by_label = tally.mass @ weight
-            return np.array([by_label.sum(), (by_label[:, None] * values).sum()])
-        of_rows = np.einsum("sn,sn->n", tally.mass, np.broadcast_to(values, tally.mass.shape))
-        return np.array([tally.spread.total @ weight, of_rows @ weight])
-
-    def contributions(self, rows: Rows, labels: Codes, gradient: Floats) -> Floats:
-        values = gradient[0] + gradient[1] * self.row_values(rows, labels)
-        weighted: Floats = values * self.weight[rows]
-        return weighted
-
-    def _moments(self, rows: Rows, beliefs: Beliefs, gradient: Floats) -> tuple[Floats, Floats]:
-        if not self.metric.is_share:
-            return super()._moments(rows, beliefs, gradient)
-        base, gain = np.outer(gradient, self.weight[rows])
-        return yes_or_no_moments(base, gain, self.row_values(rows, beliefs.labels), beliefs)
+    @cached_property
+    def worth(self) -> Floats:
+        return self.weight if self.metric.predicted is None else self.weight * self.scope()
 
     def formula(self, totals: Array) -> Array:
         mean = ratio(totals[..., 1], totals[..., 0])
@@ -100,11 +83,7 @@ class RowMean(Measure):
         if not totals[0] > 0:
             return np.zeros(2)
         gradient: Floats = np.array([-totals[1] / totals[0], 1]) / totals[0]
-        return (
-            gradient / (2 * max(self.value(totals), SMALLEST_ROOT))
-            if self.metric.root
-            else gradient
-        )
+        return gradient / (2 * max(self.value(totals), SMALLEST_ROOT) if self.metric.root else 1)
 
     @property
     def has_bounded_leads(self) -> bool:
@@ -115,7 +94,7 @@ class RowMean(Measure):
         return float(totals[0]) if self.limits == (0, 1) and not self.metric.root else None
 
     def denominator(self) -> Floats | None:
-        return self.weight if self.metric.is_share else None
+        return self.weight if self.is_share else None
 
     def scope(self) -> Bools:
         if self.among is not None:
@@ -185,19 +164,12 @@ def _probabilities(measure: RowMean) -> Floats:
         confidence = outputs.confidence()
         if confidence is not None:
             about: Codes | int = outputs.prediction
-            if (
-                outputs.score_kind == "probability"
-                and outputs.score_class is not None
-                and outputs.score is not None
-            ):
-                about, confidence = (
-                    outputs.score_class,
-                    outputs.score,
-                )  # 1 - (1 - p) loses a small p
+            is_of_class = outputs.score_kind == "probability" and outputs.score is not None
+            if is_of_class and outputs.score_class is not None:  # 1 - (1 - p) loses a small p
+                about, confidence = outputs.score_class, np.asarray(outputs.score)
             proba = np.where(about == np.arange(2)[:, None], confidence, 1 - confidence)
-            proba = np.pad(
-                proba, [(0, max(measure.n_classes - 2, 0)), (0, 0)]
-            )  # classes added since
+            n_added = max(measure.n_classes - 2, 0)  # classes, since the model was named
+            proba = np.pad(proba, [(0, n_added), (0, 0)])
     if proba is None or np.isnan(proba).any():
         raise FewlabelsError(
             f"{measure.name} needs the model's probability of each class on every row. Give the "
@@ -239,32 +211,45 @@ def _predicted_negative(binding: Binding) -> Bools:
     return rows
 
 
-ACCURACY = MeanMetric(
+def _is_right(measure: RowMean, rows: Rows, labels: Codes) -> Array:
+    prediction = measure.outputs.prediction[rows]
+    if labels.dtype == np.int16 and prediction.dtype.kind == "i":  # classes: it is far quicker
+        prediction = prediction.astype(np.int16)
+    is_right: Array = labels == prediction
+    return is_right
+
+
+def is_positive(measure: RowMean, rows: Rows, labels: Codes) -> Array:
+    return np.asarray(labels == measure.positive)
+
+
+def _is_negative(measure: RowMean, rows: Rows, labels: Codes) -> Array:
+    return ~is_positive(measure, rows, labels)
+
+
+share = partial(MeanMetric, highest=1.0, direction=1, is_share=True)
+class_share = partial(share, row_value=is_positive, needs_positive=True)
+
+ACCURACY = share(
     "accuracy",
     Words("accuracy", "Share of rows predicted rightly", "The model is right on {share} of rows"),
-    lambda m, rows, y: y == m.outputs.prediction[rows],
-    highest=1.0,
-    direction=1,
-    is_share=True,
+    _is_right,
     label_types=(Classes, Scale),
 )
+
 MEAN_METRICS = (
     ACCURACY,
-    MeanMetric(
+    class_share(
         "npv",
         Words(
             "negative predictive value",
             "Share of rows not predicted {cls} that are indeed not",
             "When the model does not predict {cls}, it is right {share} of the time",
         ),
-        lambda m, rows, y: y != m.positive,
-        highest=1.0,
-        direction=1,
+        row_value=_is_negative,
         among=_predicted_negative,
-        is_share=True,
-        needs_positive=True,
     ),
-    MeanMetric(
+    class_share(
         "elusion",
         Words(
             "elusion",
@@ -272,11 +257,8 @@ MEAN_METRICS = (
             "Of the rows that the model does not call {cls}, {share} are so after all",
             "The model missed {count} of class {cls}",
         ),
-        lambda m, rows, y: y == m.positive,
-        highest=1.0,
+        direction=-1,
         among=_predicted_negative,
-        is_share=True,
-        needs_positive=True,
     ),
     MeanMetric(
         "log_loss",
@@ -327,13 +309,6 @@ MEAN_METRICS = (
 
 
 def cell_share(predicted: int, actual: int) -> MeanMetric:
-    """The share of rows in one cell of the confusion matrix."""
-    return MeanMetric(
-        "share",
-        Words("share"),
-        lambda m, rows, y: (y == actual) & (m.outputs.prediction[rows] == predicted),
-        highest=1.0,
-        direction=0 if predicted == actual else -1,
-        needs_positive=True,
-        predicted=predicted,
-    )
+    """The share of rows in one cell of the confusion matrix. Bind it to the actual class."""
+    direction = 0 if predicted == actual else -1
+    return class_share("share", Words("share"), direction=direction, predicted=predicted)

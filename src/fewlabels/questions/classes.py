@@ -242,7 +242,7 @@ class Classes(Single):
         return said
 
     def other_labels(self, prediction: Codes, error: float) -> list[Codes]:
-        steps = np.resize(np.arange(1, max(len(self.offered), 2)), len(prediction))
+        steps = 1 + np.arange(len(prediction)) % max(len(self.offered) - 1, 1)
         return [self._shifted(prediction, steps)[None]]
 
     def _shifted(self, prediction: Codes, steps: Ints | int) -> Codes:

@@ -125,8 +125,12 @@ def _by_number(
 
 def even_edges(numbers: Floats, size: Floats, n_bins: int) -> Floats:
     """Round numbers that part the pool about evenly. A very common value does not use up bins."""
-    unique, index = np.unique(numbers, return_inverse=True)
-    below = np.append(0, np.cumsum(np.bincount(index, size)))
+    if (size == 1).all():  # which spares finding where each number goes
+        unique, sizes = np.unique(numbers, return_counts=True)
+    else:
+        unique, index = np.unique(numbers, return_inverse=True)
+        sizes = np.bincount(index, size)
+    below = np.append(0, np.cumsum(sizes))
     edges, start = [], 0
     for remaining in range(n_bins, 1, -1):
         step = (below[-1] - below[start]) / remaining

@@ -103,7 +103,7 @@ class Snapshot(StudyRows):
         labels = self.replay.labels()
         return labels.where(~self.is_outside()[labels.rows])
 
-    @property
+    @cached_property
     def n_outside_labels(self) -> int:
         return int(self.is_outside()[self.replay.labels().usable().rows].sum())
 

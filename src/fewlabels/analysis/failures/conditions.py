@@ -44,7 +44,8 @@ def conditions_of(snapshot: Snapshot, columns: Sequence[str] | None) -> list[Con
     for name in dict.fromkeys(names):
         column = snapshot.column(name)
         column = column.cast(kind := plain_type(column.type))
-        if is_number(kind) and len(column.unique()) > NUMBER_BINS:
+        samples = column[:100], column  # the first rows mostly settle it
+        if is_number(kind) and any(len(one.unique()) > NUMBER_BINS for one in samples):
             found.append(_ranges(column, name, size))
         elif is_number(kind) or pa.types.is_temporal(kind) or kind in (pa.string(), pa.bool_()):
             found.append(_values(column, name, size))

@@ -26,6 +26,9 @@ REPLACED = 0.7  # the chance that a wrong item stands in place of a missed one
 USUAL_MISSES, FEWEST_MISSES = 0.15, 0.1  # beside those: for each predicted item, and in any row
 IF_EMPTY = 0.8  # the fewest misses in a row with no predicted item, where most rows have one
 FOUND_BY_OTHER = 0.7  # the chance that a miss is an item that a later model has
+RECENT, MOST_KEPT = 4, 100_000  # arrays of labels, and the size of each
+NO_ITEMS = Items(*np.zeros((2, 0), np.intp))
+
 _NUMBERS = np.arange(N_IMAGINED)
 _ROW_BITS, _BLOCK = 24, 2048
 _GOLDEN = (5**0.5 - 1) / 2
@@ -38,9 +41,7 @@ def _mixed(rows: Ints, keys: Ints) -> Any:
 
 
 def _merged(parts: Sequence[Items]) -> Items:
-    rows, keys = map(np.concatenate, zip(*parts, strict=True))
-    order = np.argsort(rows, kind="stable")
-    return Items(rows[order], keys[order])
+    return Items(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class ItemCounts(Imagination):
@@ -53,6 +54,7 @@ class ItemCounts(Imagination):
         self.n_predicted = np.bincount(self.predicted.rows, minlength=self.n_rows)
         self._starts = np.cumsum(self.n_predicted) - self.n_predicted
         self._label_type, self._first, self._is_first = label_type, first, outputs is first
+        self._recent: dict[Any, tuple[Listed, Codes]] = {}
 
     @cached_property
     def _guess(self) -> _FirstGuess:
@@ -70,34 +72,40 @@ class ItemCounts(Imagination):
         at = np.searchsorted(known, mixed)
         return np.where(known[at] == mixed, order[at], -1)
 
-    def _listed(self, wrong: Items, missed: Items, n_labels: int, n_rows: int) -> Listed:
-        missed = Items(missed.rows, (missed.keys & CLASS_MASK).astype(np.int16))
-        return Listed([wrong, missed], n_labels, n_rows, self.n_classes)
-
     def on_labels(self, rows: Ints, labels: Codes) -> Listed:
-        n_labels, of_cell = len(labels), np.repeat(rows, len(labels))
-        items = items_of(np.broadcast_to(labels, (n_labels, len(rows))).T.ravel())
+        """Each cell of a table asks about the same few answers, so the last ones are kept."""
+        key = rows.tobytes(), labels.shape, labels.tobytes()  # by identity, so `labels` must live
+        if key not in self._recent:
+            kept = list(self._recent.items())[1 - RECENT :] if labels.size <= MOST_KEPT else []
+            self._recent = dict([*kept, (key, (self._on_labels(rows, labels), labels.copy()))])
+        return self._recent[key][0]
+
+    def _on_labels(self, rows: Ints, labels: Codes) -> Listed:
+        shape, of_cell = (len(labels), len(rows)), np.repeat(rows, len(labels))
+        items = items_of(np.broadcast_to(labels, shape).T.ravel())
         places, sizes = self._find(of_cell[items.rows], items.keys), self.n_predicted[of_cell]
         # Each cell has all of its row's predicted items, which are wrong unless the label has them.
         cells, shift = np.repeat(np.arange(len(sizes)), sizes), np.cumsum(sizes) - sizes
         shift -= self._starts[of_cell]
         is_wrong, hit = np.ones(len(cells), bool), places >= 0
         is_wrong[shift[items.rows[hit]] + places[hit]] = False
-        wrong = np.flatnonzero(is_wrong)
-        return self._listed(
-            Items(cells[wrong], self.classes[wrong - shift[cells[wrong]]]),
-            Items(items.rows[~hit], items.keys[~hit]),
-            n_labels,
-            len(rows),
-        )
+        own = np.flatnonzero(is_wrong)
+        wrong = Items(cells[own], self.classes[own - shift[cells[own]]])
+        return Listed.of(wrong, Items(items.rows[~hit], items.keys[~hit]), shape, self.n_classes)
 
-    def on_strangers(self, labels: Sequence[Items]) -> Listed:
+    @cached_property
+    def on_nothing(self) -> Listed:
+        """On an empty label, all predicted items are wrong."""
+        return Listed.of(self.predicted, NO_ITEMS, (1, self.n_rows), self.n_classes)
+
+    def on_strangers(self, labels: Sequence[Items], positive: int | None) -> Listed:
         """On the prediction, and then on labels of every row that share no item with it."""
         size = len(labels) + 1
-        cells = (self.predicted.rows[:, None] * size + np.arange(1, size)).ravel()
+        own = slice(None) if positive is None else self.classes == positive
+        cells = (self.predicted.rows[own, None] * size + np.arange(1, size)).ravel()
         missed = _merged([Items(rows * size + n, keys) for n, (rows, keys) in enumerate(labels, 1)])
-        wrong = Items(cells, np.repeat(self.classes, size - 1))
-        return self._listed(wrong, missed, size, self.n_rows)
+        wrong = Items(cells, np.repeat(self.classes[own], size - 1))
+        return Listed.of(wrong, missed, (size, self.n_rows), self.n_classes)
 
     @cached_property
     def on_imagined(self) -> Listed:
@@ -114,14 +122,17 @@ class ItemCounts(Imagination):
             drawn = _merged([guess.missed(Items(*(x[own] for x in self.predicted))), lacking])
         drawn = self._label_type.without_repeats(drawn)
         # One that is drawn as a miss may be a predicted item, unless it is in no model's place.
-        placed = np.flatnonzero(drawn.keys >= 0)
+        seen = np.zeros(self.n_rows, np.int64)  # a bit for each class spares most of the search
+        np.bitwise_or.at(seen, self.predicted.rows, 1 << (self.predicted.keys & 63))
+        may_hit = seen[drawn.rows // N_IMAGINED] >> (drawn.keys & 63) & 1
+        placed = np.flatnonzero((may_hit > 0) & (drawn.keys >= 0))
         places = self._find(drawn.rows[placed] // N_IMAGINED, drawn.keys[placed])
         hits = placed[places >= 0]
         is_wrong[places[places >= 0], drawn.rows[hits] % N_IMAGINED] = False
         item, label = np.divmod(np.flatnonzero(is_wrong), N_IMAGINED)
         wrong = Items(self.predicted.rows[item] * N_IMAGINED + label, self.classes[item])
         missed = Items(*(np.delete(x, hits) for x in drawn))
-        return self._listed(wrong, missed, N_IMAGINED, self.n_rows)
+        return Listed.of(wrong, missed, (N_IMAGINED, self.n_rows), self.n_classes)
 
     @cached_property
     def counted_on_imagined(self) -> Counted:
@@ -221,7 +232,7 @@ class _FirstGuess:
         return counts
 
     def missed(self, only_later: Items | None) -> Items:
-        """Those other items, by cell as in `Listed`. Some are those that only a later model has."""
+        """Those other items, by cell as in `Listed.of`. Some only a later model has."""
         (cells, nth), n_rows = spread_out(self.n_missed.ravel()), len(self.misses)
         rows = cells // N_IMAGINED
 

@@ -11,39 +11,17 @@ import numpy as np
 
 from fewlabels.metrics.averages import fall_by_more_classes
 from fewlabels.metrics.base import Metric, Words
-from fewlabels.metrics.confusion import (
-    ByCounts,
-    Counts,
-    fbeta,
-    precision,
-    recall,
-)
-from fewlabels.metrics.lists.item_counts import ItemCounts
+from fewlabels.metrics.confusion import ByCounts, Counts, fbeta, precision, recall
+from fewlabels.metrics.lists.item_counts import NO_ITEMS, ItemCounts
 from fewlabels.metrics.lists.mistakes import Counted, Listed
-from fewlabels.metrics.measure import (
-    ALL,
-    Array,
-    Binding,
-    Ends,
-    Measure,
-    Quotient,
-    Rows,
-    picked,
-    ratio,
-    yes_or_no_moments,
-)
+from fewlabels.metrics.measure import ALL, Array, Binding, Ends, Mean, Measure, Rows, picked, ratio
 from fewlabels.questions.lists.imagined import IMAGINED, Imagination, are_imagined
-from fewlabels.questions.lists.items import (
-    ItemList,
-    codes_of,
-    items_of,
-)
+from fewlabels.questions.lists.items import ItemList, codes_of, items_of
 from fewlabels.questions.lists.spans import Spans
 from fewlabels.questions.lists.tags import Tags
 from fewlabels.records import Beliefs, Bools, Codes, Compound, Floats, Ints, Items, Tally
 from fewlabels.results import Note
 
-_NO_ITEMS = Items(*np.zeros((2, 0), np.intp))
 _COUNTLESS = 1e12  # misses in a row: nothing limits them
 _ON_UNSEEN = (
     "Assumes that classes with no label yet do, on average, roughly as the model's scores and the "
@@ -92,14 +70,12 @@ class ItemMeasure(Measure):
 
     @cached_property
     def _on_surprises(self) -> Listed | Counted:
-        return self._own(self.items.on_strangers(self._strangers))
+        return self._own(self.items.on_strangers(self._strangers, self.positive))
 
     @cached_property
     def _on_nothing(self) -> Listed | Counted:
-        """On an empty label, all predicted items are wrong."""
-        items = self.items
-        predicted = Items(items.predicted.rows, items.classes)
-        return self._own(Listed([predicted, _NO_ITEMS], 1, items.n_rows, items.n_classes))
+        own = self._own(self.items.on_nothing)
+        return own if self.positive is None else cast(Listed, own).counted()
 
     def _predicted(self, rows: Rows) -> Listed | Counted:
         return self._on_nothing if rows is ALL else self._on_nothing.of_rows(self.numbers(rows))
@@ -119,9 +95,7 @@ class ItemMeasure(Measure):
     def _doubtful_rows(self, beliefs: Beliefs) -> Rows:
         if self.positive is None or not are_imagined(beliefs.labels):
             return self.telling_rows
-        has_mistake = np.zeros(len(self.weight), bool)
-        for cells, _ in cast(Listed, self._on_imagined).kinds:
-            has_mistake[cells // len(IMAGINED)] = True
+        has_mistake = np.bincount(cast(Listed, self._on_imagined).rows, None, len(self.weight)) > 0
         return picked(has_mistake & self.matters)
 
     def possible_labels(self, rows: Ints, known: Tally) -> Codes:
@@ -150,38 +124,25 @@ class ItemMeasure(Measure):
         """Labels that share no item with the prediction."""
         label_type, predicted = self.label_type, self.items.predicted
         wrong = label_type.wrong_items(predicted, len(self.weight), self.positive)
-        return [wrong, _NO_ITEMS, *label_type.long_labels(predicted, self.outputs, self.positive)]
+        return [wrong, NO_ITEMS, *label_type.long_labels(predicted, self.outputs, self.positive)]
 
     def imagination(self) -> Imagination:
         return self.items
 
 
-class RowShare(ItemMeasure, Quotient):
+class RowShare(ItemMeasure, Mean):
     """The share of rows that are wholly right or, given a class, that have it."""
 
     def __init__(self, metric: ItemMetric, binding: Binding) -> None:
         super().__init__(metric, binding)
         self.direction = 1 if self.positive is None else -1
 
-    def _is_yes(self, rows: Rows, labels: Codes) -> Bools:
+    def row_values(self, rows: Rows, labels: Codes) -> Bools:
         mistakes = self._mistakes(rows, labels)
         if self.positive is None:
             return np.equal(mistakes.values(np.ones((2, 1))), 0)
         surplus = np.array([[1.0], [-1.0]])  # of the predicted items over the label's
         return mistakes.values(surplus) < self._predicted(rows).values(surplus)
-
-    def totals(self, tally: Tally) -> Floats:
-        of_yes = np.einsum("sn,sn->n", tally.mass, self._is_yes(tally.rows, tally.labels))
-        totals: Floats = np.array([tally.spread.total, of_yes]) @ self.weight[tally.rows]
-        return totals
-
-    def contributions(self, rows: Rows, labels: Codes, gradient: Floats) -> Floats:
-        values: Floats = gradient[0] + gradient[1] * self._is_yes(rows, labels)
-        return values * self.weight[rows]
-
-    def _moments(self, rows: Rows, beliefs: Beliefs, gradient: Floats) -> tuple[Floats, Floats]:
-        base, gain = np.outer(gradient, self.weight[rows])
-        return yes_or_no_moments(base, gain, self._is_yes(rows, beliefs.labels), beliefs)
 
 
 class ItemConfusion(ItemMeasure, ByCounts):

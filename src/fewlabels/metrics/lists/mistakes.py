@@ -6,11 +6,14 @@ Their counts are linear in the labels' mass, so a table of them gives totals and
 
 from __future__ import annotations
 
+import math
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from fewlabels.questions.lists.items import spread_out
+from fewlabels.questions.lists.items import CLASS_MASK, spread_out
 from fewlabels.records import Floats, Ints, Items, of_rows
 
 
@@ -32,64 +35,80 @@ class Counted(NamedTuple):
 
     def values(self, worth: Floats) -> Floats:
         """(candidates, rows), given what a mistake of each kind is worth."""
-        return np.tensordot(worth[:, 0], self.counts, 1)
+        return (worth[:, 0] @ self.counts.reshape(2, -1)).reshape(self.counts.shape[1:])
 
 
-class Listed(NamedTuple):
-    """One by one, in the order of their rows. Each has a cell, `row * candidates + candidate`, in
-    place of a row, and its class as its key.
-    """
+class _Index:
+    """Finds the entries that have some keys, without a pass over the others."""
 
-    kinds: list[Items]
-    n_labels: int
-    n_rows: int
+    def __init__(self, keys: Ints, n_keys: int) -> None:
+        self._order, self._sizes = np.argsort(keys, kind="stable"), np.bincount(keys, None, n_keys)
+        self._starts = np.cumsum(self._sizes) - self._sizes
+
+    def of_one(self, key: int) -> Ints:
+        return self._order[self._starts[key] :][: self._sizes[key]]
+
+    def of(self, keys: Ints) -> tuple[Ints, Ints]:
+        """For each of their entries, which of the keys it has and where it is."""
+        owners, within = spread_out(self._sizes[keys])
+        return owners, self._order[self._starts[keys][owners] + within]
+
+
+@dataclass(frozen=True)
+class Listed:
+    """One by one."""
+
+    rows: Ints
+    labels: Ints  # which of the row's candidates
+    keys: Ints  # twice its class, and 1 more for a miss
+    shape: tuple[int, int]  # candidates and rows
     n_classes: int
 
+    @classmethod
+    def of(cls, wrong: Items, missed: Items, shape: tuple[int, int], n_classes: int) -> Listed:
+        """Each item has a cell, `row * candidates + candidate`, in place of its row."""
+        rows = (cells := np.concatenate([wrong.rows, missed.rows])) // max(shape[0], 1)
+        keys = 2 * (np.concatenate([wrong.keys, missed.keys]) & CLASS_MASK).astype(np.int16)
+        keys[len(wrong.keys) :] += 1
+        return cls(rows, cells - rows * shape[0], keys, shape, n_classes)
+
+    @cached_property
+    def _by_class(self) -> _Index:
+        return _Index(self.keys >> 1, self.n_classes)
+
+    @cached_property
+    def _by_row(self) -> _Index:
+        return _Index(self.rows, self.shape[1])
+
+    @cached_property
+    def _places(self) -> Ints:
+        """In a (candidates, rows) array."""
+        return self.labels * self.shape[1] + self.rows
+
     def counted(self) -> Counted:
-        return Counted(np.array([self._summed(cells) for cells, _ in self.kinds]))
+        size = math.prod(self.shape)
+        counts = np.bincount(self._places + np.intp(size) * (self.keys & 1), None, 2 * size)
+        return Counted(counts.astype(np.float64).reshape(2, *self.shape))
 
     def of_class(self, code: int) -> Listed:
-        found = (cells.take(np.flatnonzero(classes == code)) for cells, classes in self.kinds)
-        return self._replace(kinds=[Items(cells, 0 * cells) for cells in found], n_classes=1)
+        own = self._by_class.of_one(code)
+        return Listed(self.rows[own], self.labels[own], self.keys[own] & 1, self.shape, 1)
 
     def of_rows(self, rows: Ints) -> Listed:
-        kinds, shift = [], (np.arange(len(rows)) - rows) * self.n_labels
-        bounds = np.array([rows, rows + 1]) * self.n_labels
-        for cells, classes in self.kinds:
-            starts, ends = np.searchsorted(cells, bounds)
-            owners, within = spread_out(ends - starts)
-            places = starts[owners] + within
-            kinds.append(Items(cells[places] + shift[owners], classes[places]))
-        return self._replace(kinds=kinds, n_rows=len(rows))
+        (owners, own), shape = self._by_row.of(rows), (self.shape[0], len(rows))
+        return Listed(owners, self.labels[own], self.keys[own], shape, self.n_classes)
 
     def of_labels(self, numbers: Ints) -> Listed:
-        kinds = []
-        for cells, classes in self.kinds:
-            rows, labels = np.divmod(cells, self.n_labels)
-            kept, place = np.nonzero(labels[:, None] == numbers)
-            kinds.append(Items(rows[kept] * len(numbers) + place, classes[kept]))
-        return self._replace(kinds=kinds, n_labels=len(numbers))
+        own, labels = np.nonzero(self.labels[:, None] == numbers)
+        shape = len(numbers), self.shape[1]
+        return Listed(self.rows[own], labels, self.keys[own], shape, self.n_classes)
 
     def totals(self, chances: Floats, mass: Floats) -> Floats:
         """(kinds, classes)."""
-        sums = np.zeros((2, self.n_classes))
-        for own, (cells, classes) in zip(sums, self.kinds, strict=True):
-            if len(cells):
-                rows, places = self._places(cells)
-                own += np.bincount(classes, chances.take(places) * mass[rows], self.n_classes)
-        return sums
+        amounts = chances.take(self._places) * mass[self.rows]
+        return np.bincount(self.keys, amounts, 2 * self.n_classes).astype(float).reshape(-1, 2).T
 
     def values(self, worth: Floats) -> Floats:
         """(candidates, rows), given what a mistake of each kind and class is worth."""
-        cells = np.concatenate([cells for cells, _ in self.kinds])
-        worths = [own[classes] for own, (_, classes) in zip(worth, self.kinds, strict=True)]
-        return self._summed(cells, np.concatenate(worths))
-
-    def _places(self, cells: Ints) -> tuple[Ints, Ints]:
-        """Their rows, and their places in a (candidates, rows) array."""
-        rows = cells // max(self.n_labels, 1)
-        return rows, (cells - rows * self.n_labels) * self.n_rows + rows
-
-    def _summed(self, cells: Ints, amounts: Floats | None = None) -> Floats:
-        sums = np.bincount(self._places(cells)[1], amounts, self.n_labels * self.n_rows)
-        return sums.astype(np.float64, copy=False).reshape(self.n_labels, self.n_rows)
+        sums = np.bincount(self._places, worth.T.take(self.keys), math.prod(self.shape))
+        return sums.astype(np.float64, copy=False).reshape(self.shape)

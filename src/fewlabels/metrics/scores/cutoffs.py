@@ -11,7 +11,7 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.base import Metric, Words
 from fewlabels.metrics.confusion import PRECISION, RECALL
 from fewlabels.metrics.measure import Binding, Ends, Measure, ratio
-from fewlabels.metrics.row_means import MeanMetric, RowMean
+from fewlabels.metrics.row_means import MeanMetric, RowMean, class_share
 from fewlabels.metrics.scores.ranking import Ranked, complete_score, stands_for
 from fewlabels.records import Codes, Floats
 
@@ -43,7 +43,7 @@ def _top_rows(binding: Binding) -> Floats:
     return share
 
 
-PRECISION_IN_TOP = MeanMetric(
+PRECISION_IN_TOP = class_share(
     "precision",
     Words(
         "precision in the top {k} rows",
@@ -51,12 +51,7 @@ PRECISION_IN_TOP = MeanMetric(
         "Of the {k} highest-scored rows, {share} are {cls}",
         "Among them, class {cls} has {count}",
     ),
-    lambda m, rows, y: y == m.positive,
-    highest=1.0,
-    direction=1,
     among=_top_rows,
-    is_share=True,
-    needs_positive=True,
     needs=("k",),
 )
 
