@@ -23,6 +23,7 @@ Label = str | int | float | bool
 Cells = Callable[[str], Any]  # a row's value in a column
 T = TypeVar("T")
 Cache = dict[Any, Any]
+State = Mapping[str, NDArray[Any]]  # a method's own arrays
 ScoreKind = Literal["probability", "confidence", "margin"]
 
 CANT_TELL = math.nan  # the code of that answer
@@ -322,18 +323,21 @@ class Beliefs:
         return cls(np.zeros((0, 1), np.int16), np.zeros((0, n_rows), np.float32))
 
     @classmethod
-    def patched(cls, parts: Sequence[Beliefs], choice: Ints) -> Beliefs:
-        """Each row's are those of the part that `choice` gives it."""
-        first = parts[0].labels
-        is_shared = first.shape[1] == 1 and all(np.array_equal(p.labels, first) for p in parts)
-        shape = (max(len(part.labels) for part in parts), len(choice))
-        probability = np.zeros(shape, np.float32)
-        candidates = np.empty(shape, np.result_type(*(part.labels for part in parts)))
-        for number, part in enumerate(parts):
-            rows, size = np.flatnonzero(choice == number), len(part.labels)
-            probability[:size, rows] = part.probability[:, rows]
-            candidates[:, rows] = part.labels_of(rows)[np.arange(shape[0]) % size]
-        return cls(first if is_shared else candidates, probability)
+    def joined(cls, pieces: Sequence[tuple[Ints | slice, Beliefs]], n_rows: int) -> Beliefs:
+        """From some about a few rows each. Later ones replace earlier ones; other rows get none."""
+        if not (pieces := [piece for piece in pieces if piece[1].probability.size]):
+            return cls.none(n_rows)
+        given = [one.labels for _, one in pieces]
+        labels = max(given, key=len)[:, :1]
+        if not (is_shared := all(np.array_equal(own, labels[: len(own)]) for own in given)):
+            labels = labels.repeat(n_rows, 1).astype(np.result_type(*{x.dtype for x in given}))
+        probability = np.zeros((len(labels), n_rows), np.float32)
+        for rows, one in pieces:
+            size = len(one.labels)
+            probability[:size, rows], probability[size:, rows] = one.probability, 0
+            if not is_shared:
+                labels[:, rows] = one.labels[np.arange(len(labels)) % size]
+        return cls(labels, probability)
 
     @cached_property
     def total(self) -> Floats:
@@ -380,12 +384,10 @@ class Fit:
     beliefs: Beliefs
     weights: Floats  # a row's probability is proportional to this, up to 1; above 0 in the frame
     emphasis: float = 1.0  # how much a label of its rounds counts. Must ignore the labels' values.
-    state: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # the method's own arrays
+    state: State = field(default_factory=dict)
     order: Floats | None = None  # rows close in this are spread apart in a draw
     phase: Phase | None = None  # set where the beliefs have seen a judge's verdicts
-    rows: Ints | None = (
-        None  # if it was cut to some parts of the pool, those that its arrays are of
-    )
+    rows: Ints | None = None  # those that its arrays are of, if it was cut to some parts
 
 
 @dataclass(frozen=True)
@@ -417,6 +419,10 @@ class History:
     latest_fit: int | None
     is_open_ended: bool = False  # its last round grows by single answers, as reviews do
     correction: Callable[[int], Beliefs] | None = None  # loads one by its number
+
+    def latest_state(self) -> State:
+        """Empty before the method's first fit."""
+        return {} if self.latest_fit is None else self.fit(self.latest_fit).state
 
     def own_fit(self, number: int) -> Fit:
         """As stored, where `fit` can give that: its arrays may be of fewer rows."""

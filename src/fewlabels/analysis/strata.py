@@ -13,7 +13,6 @@ from fewlabels.errors import FewlabelsError
 from fewlabels.methods.base import Task
 from fewlabels.methods.papers.feature_vector import stated_log_odds
 from fewlabels.methods.papers.row_accuracy import accuracies, relevant_rows, row_accuracy
-from fewlabels.methods.papers.stored_state import latest_state
 from fewlabels.methods.papers.stratified.loop import Stratified, held_out_labels
 from fewlabels.methods.papers.stratified.stratum_means import Cells, stratum_moments
 from fewlabels.records import Floats, Ints, Label
@@ -33,7 +32,7 @@ def describe_strata(snapshot: Snapshot) -> pa.Table:
             "are slogistic, seqproj, bre and score-bins."
         )
     task, history = study_task(snapshot), replace(snapshot.history(), labels=snapshot.pool_labels)
-    if not (state := latest_state(history)):
+    if not (state := history.latest_state()):
         raise FewlabelsError("There are no strata yet. Ask for some rows first.")
     stratum, target = method.for_all_rows(state, task)["stratum"], task.targets[0]
     strata = Cells(stratum, np.zeros_like(stratum), method.smoothing())

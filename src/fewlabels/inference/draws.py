@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewlabels.inference.parts import joined_beliefs
 from fewlabels.metrics.measure import Measure
 from fewlabels.records import Beliefs, Codes, Floats, Ints, Round, Tally, is_cant_tell
 
@@ -39,7 +38,7 @@ class Draws:
         self.unsampled: Floats = np.maximum(1 - chance, 0)
         places = np.split(np.arange(len(chance)), np.cumsum(sizes))
         pieces = [(own, step.beliefs) for own, step in zip(places, steps, strict=False)]
-        self.beliefs = joined_beliefs(pieces, len(chance))
+        self.beliefs = Beliefs.joined(pieces, len(chance))
         # Each draw's place in its round's order. An empty place lies between two rounds.
         self._tie, self._ordered = np.zeros(len(chance), np.intp), np.zeros(len(chance))
         for own, step in zip(places, steps, strict=False):

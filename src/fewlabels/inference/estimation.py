@@ -18,11 +18,10 @@ from fewlabels.inference.notes import (
     unreached_note,
 )
 from fewlabels.inference.parts import by_part
-from fewlabels.inference.predictions import from_frame
 from fewlabels.inference.totals import Evidence
 from fewlabels.inference.uncertainty import critical_value
-from fewlabels.metrics.measure import Measure
-from fewlabels.records import Tally
+from fewlabels.metrics.measure import MISSED, Measure
+from fewlabels.records import Frame, Tally
 from fewlabels.results import Estimate, Note, notes_of, with_notes
 
 FEW_LABELS = 20
@@ -87,13 +86,35 @@ def estimate(evidence: Evidence, measure: Measure, confidence_level: float) -> E
 
 
 def _without_labels(evidence: Evidence, measure: Measure, blank: Estimate) -> Estimate:
-    value, error, missed = from_frame(evidence.frame, measure, may_lack_rows(evidence, measure))
+    value, error, missed = _from_frame(evidence.frame, measure, may_lack_rows(evidence, measure))
     if math.isnan(value):
         return noted(blank, f"Undefined: {measure.undefined}.")
     reach = critical_value(blank.confidence_level) * error + missed
     low, high = np.clip([value - reach, value + reach], *measure.limits).tolist()
     result = replace(blank, value=value, low=low, high=high, std_error=error)
     return noted(result, Note("This is about the predictions alone, and needs no label.", brief=""))
+
+
+def _from_frame(frame: Frame, measure: Measure, may_lack_rows: bool) -> tuple[float, float, float]:
+    """The value, its standard error, and how far rows that the frame lacks could move it."""
+    rows = np.flatnonzero(frame.d)
+    d, labels = frame.d[rows], measure.outputs.prediction[rows]
+    totals = measure.totals(Tally.of(rows, labels, d))
+    if frame.is_whole_pool:
+        return measure.value(totals), 0.0, 0.0
+    effects = measure.contributions(rows, labels[None], measure.gradient(totals))[0]
+    stratum = frame.stratum[rows] + 1  # rows that stand for themselves add no variance
+    counts = np.bincount(stratum)[stratum]
+    deviations = effects - np.bincount(stratum, effects)[stratum] / counts
+    variance = d * (d - 1) * counts / np.maximum(counts - 1, 1) @ deviations**2
+    weight = measure.weight[rows]
+    if not (
+        may_lack_rows or any(part.outputs.most_predicted is not None for part in measure.parts)
+    ):
+        return measure.value(totals), round(float(np.sqrt(variance)), 12), 0.0
+    size = min(float(d @ part.weight[rows]) for part in measure.parts) or 1
+    missed = MISSED * (d.max() - 1) * weight.sum() / max(np.count_nonzero(weight), 1)
+    return measure.value(totals), float(np.sqrt(variance)), float(missed / size)
 
 
 def _with_interval(

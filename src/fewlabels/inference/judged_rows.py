@@ -14,7 +14,6 @@ from dataclasses import replace
 import numpy as np
 
 from fewlabels.inference.drawing import probability_scale
-from fewlabels.inference.parts import joined_beliefs
 from fewlabels.metrics.measure import ALL, Measure
 from fewlabels.records import Beliefs, Bools, Floats, Ints, Phase, Tally
 
@@ -135,7 +134,7 @@ class JudgedRows:
                 chance[rows], factor[rows] = one.chance, one.factor
                 stratum[rows] = one.stratum + n_strata
                 n_strata += int(one.stratum.max()) + 1
-            before = joined_beliefs([(rows, one.before) for rows, one in self._phases], n_rows)
+            before = Beliefs.joined([(rows, one.before) for rows, one in self._phases], n_rows)
             self._phases = [(ALL, Phase(chance, factor, stratum, before, one.share))]
         return self._phases[0][1] if self._phases else None
 

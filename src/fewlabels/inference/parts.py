@@ -6,7 +6,7 @@ the rounds' weights within a part do too, and every part's total stays unbiased.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -145,22 +145,3 @@ def cut_fit(fit: Fit, frame: Frame, available: Bools, draws: Floats) -> Fit:
         phase=phase,
         rows=rows,
     )
-
-
-def joined_beliefs(pieces: Sequence[tuple[Ints | slice, Beliefs]], n_rows: int) -> Beliefs:
-    """From beliefs about some rows each. Later pieces replace earlier ones; other rows get none."""
-    pieces = [piece for piece in pieces if len(piece[1].labels)]
-    if not pieces:
-        return Beliefs.none(n_rows)
-    labels = max((one.labels for _, one in pieces), key=len)
-    is_shared = all(np.array_equal(one.labels, labels[: len(one.labels), :1]) for _, one in pieces)
-    if not is_shared:
-        kind = np.result_type(*{one.labels.dtype for _, one in pieces})
-        labels = np.repeat(labels[:, :1], n_rows, axis=1).astype(kind)
-    probability = np.zeros((len(labels), n_rows), np.float32)
-    for rows, one in pieces:
-        probability[: len(one.labels), rows] = one.probability
-        probability[len(one.labels) :, rows] = 0
-        if not is_shared:
-            labels[: len(one.labels), rows] = one.labels
-    return Beliefs(labels, probability)

@@ -18,7 +18,7 @@ import numpy as np
 
 from fewlabels.inference.draws import Draws, Step
 from fewlabels.inference.judged_rows import JudgedRows
-from fewlabels.inference.parts import Scope, by_part, for_rows, joined_beliefs, part_counts
+from fewlabels.inference.parts import Scope, by_part, for_rows, part_counts
 from fewlabels.metrics.measure import ALL, Measure
 from fewlabels.records import (
     CANT_TELL,
@@ -154,7 +154,7 @@ class Evidence:
             rounds = (self.steps[index].round for index in last)
             scopes = ((Scope.of(self.history, round_), round_) for round_ in rounds)
             pieces = [(one.rows, one.beliefs(self.history, round_)) for one, round_ in scopes]
-            return joined_beliefs(pieces, len(self.values))
+            return Beliefs.joined(pieces, len(self.values))
         fit = self.fit
         return Beliefs.none(len(self.values)) if fit is None else fit.beliefs
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
+from fewlabels import records
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference.leads import Candidates
 from fewlabels.inference.totals import Evidence
@@ -32,6 +33,8 @@ from fewlabels.records import (
 )
 
 T = TypeVar("T", int, float)
+Built = TypeVar("Built")
+FOLDS = 5  # in `cross_fit`
 TRUST = "trust"  # in a fit's state; see `trust_in_outside`
 
 
@@ -54,7 +57,7 @@ class Task:
     features: Callable[[], Features]  # built at the first call
     hint: Floats | None = None  # a cheap judge's coded labels, NaN where it gave none
     # For what is derived from the rows alone, never from labels or `rng`: studies share it.
-    cache: dict[str, Any] = field(default_factory=dict)
+    cache: dict[Any, Any] = field(default_factory=dict)
     wanted: Ints | None = None  # if given, beliefs about other unlabeled rows will not be read
     other_questions: Callable[[], list[tuple[LabelType, list[Outputs]]]] = list  # and their models
     cost: Floats | None = None  # of labeling each row, above 0
@@ -73,6 +76,13 @@ class Task:
     @property
     def n_rows(self) -> int:
         return len(self.frame.d)
+
+
+def cached(task: Task, build: Callable[[Task], Built]) -> Built:
+    """`build(task)`, made again only when rows, classes, models or the hint have changed."""
+    given = task.hint, *task.models  # kept with the result, so that no others get their ids
+    stamp = task.n_rows, task.n_classes, *map(id, given)
+    return records.cached(task.cache, build, stamp, lambda: (build(task), given))[0]
 
 
 class Published(NamedTuple):
@@ -144,6 +154,25 @@ class Method(ABC):
         raise FewlabelsError(
             "This study's method has no published formula. Leave out estimator= (--estimator)."
         )
+
+
+def cross_fit(
+    method: Method, task: Task, labels: Labels, own: Ints, rng: np.random.Generator
+) -> Beliefs | None:
+    """All rows are dealt into folds, and each fold is believed in without its answers in `own`.
+
+    A row's belief then hardly depends on whether it was drawn, which keeps the estimate unbiased
+    (Zrnic and Candes 2024). None if the method cannot do this.
+    """
+    fold = rng.integers(FOLDS, size=task.n_rows)
+    is_own, parts = np.isin(labels.rows, own), []
+    for number in range(FOLDS):
+        others = labels.where(~is_own | (fold[labels.rows] != number))
+        wanted = rows if len(rows := np.flatnonzero(fold == number)) else None
+        if (beliefs := method.believe(replace(task, wanted=wanted), others, rng)) is None:
+            return None
+        parts.append((rows, beliefs.of(rows)))
+    return Beliefs.joined(parts, task.n_rows)
 
 
 def trust_in_outside(fit: Fit) -> float:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
-import importlib
 import math
 from collections.abc import Mapping
 from numbers import Real
+from pkgutil import resolve_name
 from typing import Any
 
 from fewlabels.errors import FewlabelsError
@@ -14,15 +14,15 @@ from fewlabels.methods.base import Method
 from fewlabels.questions.base import LabelType, serving
 
 # A method, or the module and class of one: only the chosen module is imported.
-METHODS: dict[str, type[Method] | tuple[str, str]] = {
-    "auto": ("auto.method", "Auto"),
-    "random": ("random", "Random"),
-    "slogistic": ("papers.stratified.slogistic", "SignedLogistic"),
-    "seqproj": ("papers.stratified.hashed", "SequentialProjection"),
-    "bre": ("papers.stratified.hashed", "BinaryReconstruction"),
-    "score-bins": ("papers.stratified.score_bins", "ScoreBins"),
-    "proposal": ("papers.importance.sampler", "Proposal"),
-    "active-f": ("papers.importance.sampler", "ActiveF"),
+METHODS: dict[str, type[Method] | str] = {
+    "auto": "auto.method:Auto",
+    "random": "random:Random",
+    "slogistic": "papers.stratified.hashed:SignedLogistic",
+    "seqproj": "papers.stratified.hashed:SequentialProjection",
+    "bre": "papers.stratified.hashed:BinaryReconstruction",
+    "score-bins": "papers.stratified.score_bins:ScoreBins",
+    "proposal": "papers.importance.sampler:Proposal",
+    "active-f": "papers.importance.sampler:ActiveF",
 }
 
 _SWITCH_VALUES = {"true": True, "1": True, "false": False, "0": False}
@@ -37,15 +37,15 @@ def make_method(name: str, options: Mapping[str, object]) -> Method:
     """The named method. A number may come as text, as it does from a command line."""
     if not isinstance(name, str) or name not in METHODS:
         raise FewlabelsError(f"There is no method {name!r}. Choose one of: {', '.join(METHODS)}.")
-    method = _imported(entry) if isinstance(entry := METHODS[name], tuple) else entry
+    method: Any = METHODS[name]
+    method = resolve_name(f"{__package__}.{method}") if isinstance(method, str) else method
     known = {field.name: field for field in dataclasses.fields(method)}
     for option in options:
         if option not in known:
             choices = f"Its options are: {', '.join(known)}." if known else "It has no options."
             raise FewlabelsError(f"The method {name} has no option {option!r}. {choices}")
-    return method(
-        **{option: _checked(name, known[option], value) for option, value in options.items()}
-    )
+    made: Method = method(**{key: _checked(name, known[key], x) for key, x in options.items()})
+    return made
 
 
 def method_for(label_type: LabelType, name: str, options: Mapping[str, object]) -> Method:
@@ -55,13 +55,6 @@ def method_for(label_type: LabelType, name: str, options: Mapping[str, object]) 
             f"The method {name} was not made for {label_type.study_kind}, which this study is. "
             "Use auto or random."
         )
-    return method
-
-
-def _imported(entry: tuple[str, str]) -> type[Method]:
-    method: type[Method] = getattr(
-        importlib.import_module(f"fewlabels.methods.{entry[0]}"), entry[1]
-    )
     return method
 
 

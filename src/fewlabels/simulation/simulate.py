@@ -77,10 +77,14 @@ def simulate(
     n_jobs = cpu_count() if n_jobs is None else whole_number(n_jobs, "n_jobs", 1)
     rngs = np.random.SeedSequence(rng).generate_state(repeats)
     chunks = np.array_split(rngs, min(repeats, n_jobs * max(1, min(repeats // 10, 5))))
+
+    def repeat(name: str, chunk: Ints) -> Floats:
+        """Value, low and high by repeat, budget and metric."""
+        terms = budgets, batch_size, level, settings[name]
+        return np.array([experiment.readings(name, int(one), *terms) for one in chunk])
+
     results = Parallel(n_jobs, return_as="generator")(
-        delayed(_repeat)(experiment, name, settings[name], chunk, budgets, batch_size, level)
-        for name in methods
-        for chunk in chunks
+        delayed(repeat)(name, chunk) for name in methods for chunk in chunks
     )
     finished = []
     with progress_bar("Simulating", len(methods) * repeats, "studies", progress) as advance:
@@ -107,18 +111,3 @@ def _budgets(budget: int | Sequence[int]) -> list[int]:
     if not budgets:
         raise FewlabelsError("Give at least one budget.")
     return [n for n in USUAL_BUDGETS if n < budgets[0]] + budgets if len(budgets) == 1 else budgets
-
-
-def _repeat(
-    experiment: Experiment,
-    method: str,
-    options: dict[str, Any],
-    rngs: Ints,
-    budgets: list[int],
-    batch_size: int,
-    level: float,
-) -> Floats:
-    """Value, low and high by repeat, budget and metric."""
-    return np.array(
-        [experiment.readings(method, int(rng), budgets, batch_size, level, options) for rng in rngs]
-    )

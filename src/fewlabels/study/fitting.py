@@ -8,7 +8,7 @@ import numpy as np
 
 from fewlabels.inference.design import for_one_draw
 from fewlabels.inference.totals import counted
-from fewlabels.methods.cross_fitting import cross_fit
+from fewlabels.methods.base import cross_fit
 from fewlabels.methods.threads import one_blas_thread
 from fewlabels.records import Fit, Frame, Labels
 from fewlabels.snapshot.targets import study_method, study_task

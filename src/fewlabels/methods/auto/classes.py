@@ -10,11 +10,10 @@ import numpy as np
 from fewlabels.inference.design import class_beliefs
 from fewlabels.inference.tail import BELIEF_POWER, Tail
 from fewlabels.methods.auto import learners
-from fewlabels.methods.auto.cache import cached
 from fewlabels.methods.auto.leniency import of_classes
 from fewlabels.methods.auto.predictors import SCORE_PRIOR, Predictors
 from fewlabels.methods.auto.stack import Posterior, Prior, softmax, weigh
-from fewlabels.methods.base import Task
+from fewlabels.methods.base import Task, cached
 from fewlabels.records import Beliefs, Floats, Ints
 
 Readings = list[tuple[float, list[Prior]]]

@@ -7,9 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 from fewlabels.inference.design import MOST_CANDIDATES
-from fewlabels.methods.auto.cache import cached
 from fewlabels.methods.auto.stack import Prior, softmax, weigh
-from fewlabels.methods.base import Task
+from fewlabels.methods.base import Task, cached
 from fewlabels.records import Beliefs, Codes, Floats, Ints
 
 BLOCK = 2**20  # terms times labels times rows

@@ -10,10 +10,9 @@ from __future__ import annotations
 import numpy as np
 
 from fewlabels.methods.auto import learners
-from fewlabels.methods.auto.cache import cached
 from fewlabels.methods.auto.space import coordinates
 from fewlabels.methods.auto.stack import Posterior, Prior, softmax, weigh
-from fewlabels.methods.base import Task
+from fewlabels.methods.base import Task, cached
 from fewlabels.questions.lists.imagined import IMAGINED
 from fewlabels.records import Beliefs, Floats, Ints, Outputs
 

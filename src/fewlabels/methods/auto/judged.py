@@ -6,11 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewlabels.methods.auto.cache import cached
 from fewlabels.methods.auto.leniency import of_amounts
 from fewlabels.methods.auto.stack import Prior, softmax, weigh
 from fewlabels.methods.auto.values import believe_values
-from fewlabels.methods.base import Task
+from fewlabels.methods.base import Task, cached
 from fewlabels.records import Beliefs, Floats, Ints, Outputs
 
 MOST_POINTS = 11

@@ -15,7 +15,7 @@ from fewlabels.methods.auto.believers import believer
 from fewlabels.methods.auto.remembering import Remembered, remember
 from fewlabels.methods.base import TRUST, Method, Task
 from fewlabels.questions.base import LabelType
-from fewlabels.records import Beliefs, Fit, Floats, Ints, Labels, Verdicts
+from fewlabels.records import ALL, Beliefs, Fit, Floats, Ints, Labels, Verdicts
 
 # However sure the beliefs are of a row, it is drawn at some share of the average rate: the floor.
 LEAST_FLOOR = 0.3  # for beliefs that are wrong
@@ -85,7 +85,8 @@ def _remember(
         return informed, informed.beliefs
     before = learn(task).beliefs
     # Most labels are of judged rows, so only those can teach what a gap means.
-    beliefs = Beliefs.patched([before, informed.beliefs], verdicts.asked.astype(np.intp))
+    asked = np.flatnonzero(verdicts.asked)
+    beliefs = Beliefs.joined([(ALL, before), (asked, informed.beliefs.of(asked))], task.n_rows)
     return informed._replace(beliefs=beliefs), before
 
 

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabels.methods.auto import learners
-from fewlabels.methods.auto.cache import cached
 from fewlabels.methods.auto.space import coordinates, squared_lengths
 from fewlabels.methods.auto.stack import Prior
-from fewlabels.methods.base import Task
+from fewlabels.methods.base import Task, cached
 from fewlabels.records import Beliefs, Floats, Ints
 
 MOST_MODELS = 5

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from fewlabels.methods.base import Task
 from fewlabels.methods.papers.linear_fit import fit_plane, logistic_loss
-from fewlabels.methods.papers.stored_state import State
 from fewlabels.questions.classes import Classes
-from fewlabels.records import Bools, Features, Floats, Ints, Labels, Outputs
+from fewlabels.records import Bools, Features, Floats, Ints, Labels, Outputs, State
 from fewlabels.values.odds import logit
 
 _MOST_CLASS_COLUMNS = 20  # rarer predictions are told apart by their prior alone

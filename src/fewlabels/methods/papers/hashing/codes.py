@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabels.methods.papers.feature_vector import FeatureVector
-from fewlabels.methods.papers.stored_state import State
-from fewlabels.records import Bools, Features, Floats, Ints, Outputs
+from fewlabels.records import Bools, Features, Floats, Ints, Outputs, State
 
 _FEWEST_SAMPLED = 50_000
 _SAMPLED_PER_ROW = 10

@@ -14,7 +14,6 @@ from fewlabels.inference.totals import counted
 from fewlabels.methods.base import Method, Published, Task, option
 from fewlabels.methods.papers.importance.model_beliefs import model_beliefs, states_probabilities
 from fewlabels.methods.papers.row_accuracy import row_accuracy
-from fewlabels.methods.papers.stored_state import latest_state
 from fewlabels.metrics.measure import ALL, Measure
 from fewlabels.records import Beliefs, Fit, Floats, History, Ints, Labels, Tally
 
@@ -113,7 +112,7 @@ def undrawn_seeds(history: History, drawn: Weighted) -> Labels:
 def as_if_drawn(task: Task, history: History, seeds: Labels) -> Weighted:
     """The seed labels that the latest fit knew, each weighted by 1 / (n q)."""
     q = np.zeros(task.n_rows)
-    if state := latest_state(history):
+    if state := history.latest_state():
         q[state["seed_rows"]] = state["seed_q"]
     seeds = seeds.where(q[seeds.rows] > 0)
     return Weighted(seeds.rows, seeds.values, 1 / (len(seeds.rows) * q[seeds.rows]))

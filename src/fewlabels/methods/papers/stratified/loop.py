@@ -18,10 +18,9 @@ import numpy as np
 from fewlabels.inference.design import learning_emphasis, spread, with_floor
 from fewlabels.methods.base import Method, Published, Task, option
 from fewlabels.methods.papers.row_accuracy import predicted_positive, relevant_rows, sides
-from fewlabels.methods.papers.stored_state import State, latest_state
 from fewlabels.methods.papers.stratified.stratum_means import Cells, cell_beliefs, stratum_moments
 from fewlabels.metrics.measure import Measure
-from fewlabels.records import Fit, Floats, History, Ints, Labels, Tally
+from fewlabels.records import Fit, Floats, History, Ints, Labels, State, Tally
 
 
 @dataclass(frozen=True)
@@ -93,7 +92,7 @@ class Stratified(Method):
         return {**strata, "learning_rows": learning.rows, "labels_at_refit": counts}
 
     def published(self, task: Task, history: History, measure: Measure) -> Published:
-        if not (state := latest_state(history)):
+        if not (state := history.latest_state()):
             return Published(np.nan, np.nan, "There are no strata yet. Ask for some rows first.")
         stratum = self.for_all_rows(state, task)["stratum"]
         labels, relevant = held_out_labels(history.labels, state), relevant_rows(measure)

@@ -14,9 +14,8 @@ from fewlabels.methods.papers.feature_vector import (
     states_odds,
 )
 from fewlabels.methods.papers.row_accuracy import relevant_rows
-from fewlabels.methods.papers.stored_state import State
 from fewlabels.methods.papers.stratified.loop import Stratified
-from fewlabels.records import Floats, Ints, Labels
+from fewlabels.records import Floats, Ints, Labels, State
 
 
 @dataclass(frozen=True)
