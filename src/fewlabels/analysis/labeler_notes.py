@@ -58,10 +58,10 @@ def with_labeler_notes(snapshot: Snapshot, measure: Measure, result: Estimate) -
 
 def _are_open(snapshot: Snapshot) -> bool:
     """A blank with a lease was not skipped: it is on a screen, or goes to the next who asks."""
-    gaps = snapshot.evidence.gaps
+    if not len(gaps := snapshot.evidence.gaps):
+        return False
     reviews = [draw.row for draw in snapshot.review_draws if draw.expires_at is not None]
-    leased = reviews if snapshot.is_reviewed else snapshot.leased
-    return bool(len(gaps) and np.isin(gaps, leased).all())
+    return bool(np.isin(gaps, reviews if snapshot.is_reviewed else snapshot.leased).all())
 
 
 def sighted_notes(snapshot: Snapshot, measure: Measure) -> list[Note]:

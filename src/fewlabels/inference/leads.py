@@ -7,7 +7,7 @@ the score test of `uncertainty.py`. Each candidate's effects are found once, for
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -262,7 +262,10 @@ class Standings:
         blocks = (self.tangents.at(r, evidence.beliefs) for r in self.tangents.blocks(self._rows))
         exposure = (evidence.exposure + evidence.d * self._rounds.excess)[self._rows]
         largest = np.zeros(len(exposure))
-        for reach in np.hstack([np.ptp(block.extreme, axis=1) for block in blocks]):
+        reaches: Iterable[Floats] = (one.weight[self._rows] for one in self.candidates.measures)
+        if not self.candidates.measures[0].is_share:  # any row moves a share by its weight
+            reaches = np.hstack([np.ptp(block.extreme, axis=1) for block in blocks])
+        for reach in reaches:
             harm = exposure * reach * reach
             np.maximum(largest, harm / (harm.sum() or 1), out=largest)
         shares[self._rows] = largest

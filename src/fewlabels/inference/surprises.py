@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -35,8 +36,8 @@ def surprise_paths(
     large an error may be. `moments` are those under the evidence's beliefs.
     """
     known = evidence.known
-    has_erred = (known.labels[0] != measure.outputs.prediction[known.rows]).any()
-    if has_erred and not (measure.is_bounded or measure.is_opaque or measure.is_paired):
+    is_open = not (measure.is_bounded or measure.is_opaque or measure.is_paired)
+    if is_open and (known.labels[0] != measure.outputs.prediction[known.rows]).any():
         return [None, None]
     rows, beliefs = measure.telling_rows, working_beliefs(evidence, measure)
     if not measure.needs_model:  # a surprise takes the place of labels like those seen
@@ -45,7 +46,7 @@ def surprise_paths(
         moments = measure.moments(beliefs, gradient)
     unknown, leverage = (of_all[rows] for of_all in evidence.unlabeled)
     surprises, options = _options(measure, rows, known, gradient)
-    lowest, highest = options.min(0), options.max(0)
+    lowest, highest = reduce(np.minimum, options), reduce(np.maximum, options)
     suspected = unknown if suspicion is None else unknown * suspicion[rows]
     if measure.is_paired:  # or the many rows that hardly matter would drown the few that do
         matter = (highest - lowest) / np.maximum(measure.weight[rows], 1e-300)

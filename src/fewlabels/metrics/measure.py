@@ -68,6 +68,7 @@ class Measure(ABC):
     is_paired: bool = False  # a difference on the same rows, of which perhaps only a few count
     is_opaque: bool = False  # a function of the user's: which labels it minds is unknown
     is_of_one_class: bool = False  # all that it minds of a label is whether it is the positive one
+    is_share: bool = False  # a mean of a value that is 0 or 1
     is_linear: bool = False  # the second of two totals over the first, which no label moves
 
     def __init__(self, name: str, binding: Binding) -> None:
@@ -322,7 +323,7 @@ class Quotient(Measure):
 class Mean(Quotient):
     """Totals: the weight of the rows that can be labeled, and their weighted sum of values."""
 
-    is_share = True  # each row's value is 0 or 1
+    is_share = True
 
     @abstractmethod
     def row_values(self, rows: Rows, labels: Codes) -> Array:

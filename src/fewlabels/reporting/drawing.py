@@ -15,7 +15,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager, get_font
 from matplotlib.ticker import MaxNLocator
-from scipy.optimize import isotonic_regression
 
 from fewlabels.analysis.convergence import Point
 from fewlabels.analysis.trend import Trend
@@ -98,7 +97,12 @@ def _falling(table: pa.Table, name: str) -> Floats:
     lines = _with_ends(table, name)
     for line in lines:
         known = np.isfinite(line)
-        line[known] = isotonic_regression(line[known], increasing=False).x
+        sums, places = np.append(0, np.cumsum(line[known])), np.arange(known.sum() + 1)
+        # Isotonic regression by its min-max formula: over sooner than SciPy's is imported.
+        line[known] = [
+            ((sums[i:] - sums[:i, None]) / (places[i:] - places[:i, None])).max(1).min()
+            for i in places[1:]
+        ]
     return lines
 
 
