@@ -19,8 +19,9 @@ lint: .venv/.development
 
 # The page's tests need Chromium, and one needs nginx. Without them they skip, except in CI.
 browser:
-	@command -v chromium || command -v chromium-browser || command -v google-chrome \
-		|| (apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium fonts-liberation fonts-dejavu-core) \
+	@command -v chromium-headless-shell \
+		|| (apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium-headless-shell fonts-liberation fonts-dejavu-core) \
+		|| command -v chromium || command -v chromium-browser || command -v google-chrome \
 		|| echo "Chromium could not be installed: the page's browser tests need it."
 	@command -v nginx || ls /usr/sbin/nginx \
 		|| (apt-get update -qq && apt-get install -y -qq nginx-light) \

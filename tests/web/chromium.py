@@ -5,7 +5,8 @@ import shutil
 
 from playwright.sync_api import expect
 
-NAMES = ("chromium", "chromium-browser", "google-chrome")
+# The first is the same engine without the browser's windows, which take most of a visit's time.
+NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 ARGUMENTS = (
     "--disable-background-networking",
     "--disable-component-update",
