@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from fewlabels.metrics.registry import register_metric as register_metric
     from fewlabels.metrics.row_means import MeanMetric as MeanMetric
     from fewlabels.pool.index.build import index as index
-    from fewlabels.pool.index.protocol import Index as Index
+    from fewlabels.pool.index.sources import Index as Index
     from fewlabels.records import Beliefs as Beliefs
     from fewlabels.records import Fit as Fit
     from fewlabels.reporting.plots import plot as plot
@@ -62,7 +62,7 @@ _MODULES = {
     "plot": "reporting.plots",
     "trend": "reporting.trend",
     "index": "pool.index.build",
-    "Index": "pool.index.protocol",
+    "Index": "pool.index.sources",
     "Best": "analysis.best",
     "Check": "results",
     "Forecast": "results",

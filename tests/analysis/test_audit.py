@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import fewlabels as fl
-from fewlabels.exchange.sheets import write_export
+from fewlabels.exchange.sheets import write_table
 from tests.list_pools import label, tag_pool
 from tests.pools import answer, binary_pool, multiclass_pool
 
@@ -29,7 +29,7 @@ def test_the_manuals_script_gets_our_estimates(make, options, tmp_path, monkeypa
     answer(study, truth, 150, 50)
     study.cant_tell(study.ask(3)["id"])
     for _ in range(2):  # an export replaces an earlier one
-        write_export(study.export(frame=True), "frame.jsonl")
+        write_table(study.export(frame=True), "frame.jsonl", is_export=True)
     exec(re.search(r"(?s)```python\n(.*?)```", MANUAL.read_text())[1], names := {})
     ours = {one.slice: one.value for one in study.estimate_by("region")}
     assert names["accuracy"] == pytest.approx({"pool": study.estimate().value, **ours}, abs=1e-6)

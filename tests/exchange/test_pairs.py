@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 import fewlabels as fl
-from fewlabels.exchange.sheets import write_export
+from fewlabels.exchange.sheets import write_table
 from tests.exchange.sheet_tools import fill, read_rows, recorded, write_rows
 from tests.pools import paired_pool
 
@@ -63,7 +63,7 @@ def test_an_export_is_not_taken_for_a_sheet(options, tmp_path):
     pool = paired_pool(60)[0]
     study = fl.create_study(None, pool, judge="winner", method="random", show="left", **options)
     study.tell(study.ask(20, labeler="ann")["id"], ["a"] * 20, labeler=None if options else "bob")
-    write_export(study.export(), tmp_path / "export.csv")
+    write_table(study.export(), tmp_path / "export.csv", is_export=True)
     with pytest.raises(fl.FewlabelsError, match="is a study's export"):
         fl.tell(study, tmp_path / "export.csv")
     assert set(recorded(study).values()) == {"a"}

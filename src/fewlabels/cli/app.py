@@ -16,7 +16,7 @@ from fewlabels.cli.labeling import judge, setup, sheets, shown
 from fewlabels.cli.options import Command, with_flags
 from fewlabels.cli.output import say
 from fewlabels.cli.results import decisions, diagnosis, estimate, ranking, reports, scores
-from fewlabels.cli.trials import demo, simulate
+from fewlabels.cli.trials import commands as trials
 from fewlabels.errors import FewlabelsError
 from fewlabels.origin import Origin
 from fewlabels.study.pool_access import allow, asking_first, is_allowed
@@ -24,7 +24,7 @@ from fewlabels.study.pool_access import allow, asking_first, is_allowed
 BAD_INPUT = 2
 _PLAIN: dict[str, Any] = {"add_completion": False, "rich_markup_mode": None}
 _FUNCTIONS: tuple[Command, ...] = (
-    demo.demo,
+    trials.demo,
     setup.init,
     setup.add_labels,
     setup.add_rows,
@@ -59,7 +59,7 @@ _FUNCTIONS: tuple[Command, ...] = (
     diagnosis.weak_slices,
     diagnosis.errors,
     diagnosis.labels,
-    simulate.simulate,
+    trials.simulate,
     setup.index,
 )
 COMMANDS = {function.__name__.replace("_", "-"): function for function in _FUNCTIONS}

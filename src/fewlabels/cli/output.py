@@ -64,6 +64,16 @@ def print_csv(table: pa.Table, remedy: str = "") -> None:
         out.buffer.write(csv_text(table).encode())  # UTF-8 whatever the locale
 
 
+def print_or_write(table: pa.Table, path: Path | None, is_export: bool = False) -> None:
+    from fewlabels.exchange.sheets import write_table
+
+    if path is None:
+        print_csv(table)
+    else:
+        write_table(table, path, is_export)
+        say_written(table.num_rows, path)
+
+
 def typed(*words: object) -> str:
     """A command to run next."""
     from fewlabels.values.arguments import shell_words

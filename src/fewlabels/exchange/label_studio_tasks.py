@@ -21,6 +21,9 @@ from fewlabels.exchange.label_studio_exports import (
 )
 from fewlabels.exchange.layout import Layout
 from fewlabels.questions.base import CANT_TELL_MARK, LabelType
+from fewlabels.snapshot.members import pool_column
+from fewlabels.study.file import StudyFile
+from fewlabels.study.labeling.queue import visible_rows
 from fewlabels.values.conversation import Part, Turn, read_conversation
 from fewlabels.values.display import as_json, as_words, column_values
 from fewlabels.values.images import SOUND_SUFFIX, media_uri
@@ -40,31 +43,18 @@ _IMAGE_ADDRESS = re.compile(
 )
 
 
-def holds_media(column: pa.ChunkedArray) -> bool:
-    """Give it the frame's whole column, so that every batch gets the same config."""
-    values = column_values(column.slice(0, 1000).drop_null().slice(0, 20))
-    return any(map(media_uri, values)) or any(
-        pattern.fullmatch(v)
-        for pattern in (_IMAGE_ADDRESS, _SOUND_ADDRESS)
-        for v in values
-        if isinstance(v, str)
-    )
+def _is_media(value: Any) -> bool:
+    patterns = (_IMAGE_ADDRESS, _SOUND_ADDRESS) if isinstance(value, str) else ()
+    return bool(media_uri(value)) or any(pattern.fullmatch(value) for pattern in patterns)
 
 
-def holds_conversations(column: pa.ChunkedArray) -> bool:
-    values = column_values(column.slice(0, 1000).drop_null().slice(0, 20))
-    return any(read_conversation(value) is not None for value in values)
-
-
-def tasks_and_config(
-    sheet: pa.Table,
-    layout: Layout,
-    image_positions: Collection[int],
-    sides: Collection[int] = (),
-    chat_positions: Collection[int] = (),
-) -> tuple[bytes, bytes]:
-    """The positions, and a pair's `sides`, count from the column after the blank ones."""
+def tasks_and_config(file: StudyFile, sheet: pa.Table, layout: Layout) -> tuple[bytes, bytes]:
     rows, controls = sheet.drop_columns([KEY, *layout.blank]), control_names(layout.answers)
+    pair, shown = file.settings.roles.pair, visible_rows(file, []).column_names
+    sides = range(rows.num_columns)[-2:] if pair else range(0)
+    # What a column holds goes by the frame's first rows, so that every batch gets the same config.
+    stored = [*enumerate(n for n in shown if n not in pair), *zip(sides, pair[:1] * 2, strict=True)]
+    seen = {at: column_values(pool_column(file, n)[:1000].drop_null()[:20]) for at, n in stored}
     reserved = [*RESERVED, *layout.reserved, *controls, *map(unsure_name, controls)]
     texts = free_names(
         [n for one in layout.answers.values() for n in one.shown_columns], layout.reserved
@@ -74,13 +64,14 @@ def tasks_and_config(
     data: dict[str, list[Any]] = {KEY: sheet[KEY].to_pylist()}
     fields: dict[str, list[str]] = {}
     marked = ANCHOR
-    view, pair = Element("View"), Element("View", style="display: flex; gap: 2em")
+    view, both = Element("View"), Element("View", style="display: flex; gap: 2em")
     for position, (title, name) in enumerate(zip(rows.column_names, names, strict=True)):
-        values, is_image = column_values(rows[title]), position in image_positions
+        values, cells = column_values(rows[title]), seen.get(position, ())
+        is_image = any(map(_is_media, cells))
         words = [(is_image and media_uri(value)) or as_words(value) for value in values]
         if position == 0:
             data[name] = words
-        is_chat = position in chat_positions and not is_image
+        is_chat = not is_image and any(read_conversation(cell) is not None for cell in cells)
         is_whole = is_nested(rows[title].type) and not is_image and position not in sides
         if is_whole:  # for a config of the owner's own
             data[name] = as_json(values)
@@ -89,7 +80,7 @@ def tasks_and_config(
         ):
             fields[title] = words
             continue
-        place = SubElement(pair, "View", style="flex: 1") if position in sides else view
+        place = SubElement(both, "View", style="flex: 1") if position in sides else view
         SubElement(place, "Header", value=_literal(title), size="5")
         if title in texts:
             # Letter for letter, but for the one that Label Studio would not count.
@@ -107,7 +98,7 @@ def tasks_and_config(
         data[FIELDS] = _records(fields)
         SubElement(view, "Table", name=FIELDS, value=f"${FIELDS}")
     if sides:
-        view.append(pair)
+        view.append(both)
     small = SubElement(view, "View", style="font-size: 0.8em; opacity: 0.6")
     SubElement(small, "Text", name=ANCHOR, value=f"${KEY}")
     taken: set[str | None] = set()

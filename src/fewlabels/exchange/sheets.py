@@ -14,11 +14,7 @@ from fewlabels.errors import FewlabelsError, about_question, explained
 from fewlabels.exchange import formats
 from fewlabels.exchange.cells import KEY
 from fewlabels.exchange.intake import intake_notes, take_in
-from fewlabels.exchange.label_studio_tasks import (
-    holds_conversations,
-    holds_media,
-    tasks_and_config,
-)
+from fewlabels.exchange.label_studio_tasks import tasks_and_config
 from fewlabels.exchange.layout import Layout
 from fewlabels.exchange.outgoing import as_sent, draw_sheet, id_column
 from fewlabels.exchange.overwriting import require_old_export, require_spent
@@ -26,13 +22,11 @@ from fewlabels.exchange.returned import read_returned
 from fewlabels.origin import ReadOptions
 from fewlabels.records import Label
 from fewlabels.results import Receipt
-from fewlabels.snapshot.members import pool_column
 from fewlabels.store.output_files import is_ours, output_path, require_writable, sealed, write_whole
 from fewlabels.study.additions.intake import add_synonyms
 from fewlabels.study.declaring import add_classes
 from fewlabels.study.file import StudyFile
 from fewlabels.study.fitting import correct_large_rounds
-from fewlabels.study.labeling import queue
 from fewlabels.study.labeling.left_rows import declare_random
 from fewlabels.study.labeling.recording import record
 from fewlabels.study.shown import hides_id
@@ -147,15 +141,12 @@ def tell(
     return receipt
 
 
-def write_export(table: pa.Table, name: str | os.PathLike[str]) -> None:
+def write_table(table: pa.Table, name: str | os.PathLike[str], is_export: bool = False) -> None:
+    """A table of the study's. Only an export may replace a file, and only an earlier export."""
     path = output_path(name, formats.SUFFIXES)
-    require_old_export(path)
-    write_whole(path, formats.table_bytes(table, path.suffix.lower()))
-
-
-def write_new_table(table: pa.Table, name: str | os.PathLike[str]) -> None:
-    path = output_path(name, formats.SUFFIXES)
-    if path.exists():
+    if is_export:
+        require_old_export(path)
+    elif path.exists():
         raise FewlabelsError(
             f"{path} exists, and someone may have corrected labels in it. Move it away, or write "
             "to another name. The file is unchanged."
@@ -173,18 +164,7 @@ def _write_sheet(file: StudyFile, sheet: pa.Table, path: Path, layout: Layout) -
         return
     if hides_id(file):
         sheet = sheet.set_column(1 + len(layout.blank), id_column(file), sheet[KEY])
-    pair = file.settings.roles.pair
-    names = [name for name in queue.visible_rows(file, []).column_names if name not in pair]
-    images = [index for index, name in enumerate(names) if holds_media(pool_column(file, name))]
-    sides = range(sheet.num_columns - 1 - len(layout.blank))[-2:] if pair else range(0)
-    if pair and holds_media(file.column(pair[0])):
-        images += sides
-    chats = [
-        index for index, name in enumerate(names) if holds_conversations(pool_column(file, name))
-    ]
-    if pair and holds_conversations(file.column(pair[0])):
-        chats += sides
-    tasks, config = tasks_and_config(sheet, layout, images, sides, chats)
+    tasks, config = tasks_and_config(file, sheet, layout)
     _write_config(config_path(path), config)
     write_whole(path, tasks)
 

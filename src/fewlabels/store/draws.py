@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fewlabels.inference.drawing import Draw
-from fewlabels.records import Round
+from fewlabels.records import Floats, Ints, Round
 from fewlabels.store.database import Database
 from fewlabels.store.events import Event, answered_rows, is_answered, last_event, may_stand
 from fewlabels.store.standing import Replay
@@ -83,13 +83,22 @@ def write_round(
     database.insert(
         "round", number, frame, fit, known, draw.scale, is_random_sample, time.time(), 1
     )
-    queue = zip(draw.rows.tolist(), draw.probability.tolist(), keys, strict=True)
-    state = "passed" if is_random_sample else "queued"
-    database.each(
-        "INSERT INTO draw (round, position, row, probability, key, state) "
-        "VALUES (?, ?, ?, ?, ?, ?)",
-        [(number, position, *entry, state) for position, entry in enumerate(queue)],
-    )
+    state: State = "passed" if is_random_sample else "queued"
+    add_queue(database, "draw", number, draw.rows, draw.probability, keys, state)
+
+
+def add_queue(
+    database: Database,
+    pile: Pile,
+    number: int,
+    rows: Ints,
+    chances: Floats,
+    keys: Iterable[str],
+    state: State = "queued",
+) -> None:
+    """The rows of a round, or of a wave of reviews, in the order in which they go out."""
+    queue = enumerate(zip(rows.tolist(), chances.tolist(), keys, strict=True))
+    add_draws(database, pile, [DrawRecord(number, at, *entry, state) for at, entry in queue])
 
 
 def cut_queues(database: Database) -> None:
@@ -113,9 +122,10 @@ def random_sample_rows(database: Database) -> list[int]:
     return [row for (row,) in rows]
 
 
-def add_draws(database: Database, added: Sequence[DrawRecord]) -> None:
-    for *values, pile in added:
-        database.insert(pile, *values, *[database.question] * (pile == "review"))
+def add_draws(database: Database, pile: Pile, added: Sequence[DrawRecord]) -> None:
+    own = (database.question,) * (pile == "review")
+    marks = ", ".join("?" * (len(DrawRecord._fields) - 1 + len(own)))
+    database.each(f"INSERT INTO {pile} VALUES ({marks})", [draw[:-1] + own for draw in added])
 
 
 def _select(database: Database, pile: Pile, clause: str, *values: object) -> list[DrawRecord]:

@@ -13,7 +13,7 @@ from fewlabels.inference.drawing import Wave
 from fewlabels.records import OUTSIDE, Code, Frame
 from fewlabels.store.blobs import unpack_arrays
 from fewlabels.store.database import Database
-from fewlabels.store.draws import DrawRecord, add_draws
+from fewlabels.store.draws import DrawRecord, add_queue
 from fewlabels.store.events import from_stored, to_stored
 
 
@@ -38,11 +38,8 @@ def write_review_wave(database: Database, wave: Wave, key_of: Callable[[int], st
     arrays = {"rows": rows, "sizes": frame.sizes, "chance": wave.chance[rows]}
     arrays |= {"stratum": frame.stratum[rows], "d": frame.d[rows]}
     database.insert("review_round", number, frame.sample, time.time(), arrays)
-    draws = [
-        DrawRecord(number, position, row, float(wave.chance[row]), key_of(row), pile="review")
-        for position, row in enumerate(wave.queue.tolist())
-    ]
-    add_draws(database, draws)
+    keys = map(key_of, wave.queue.tolist())
+    add_queue(database, "review", number, wave.queue, wave.chance[wave.queue], keys)
 
 
 def read_judge_waves(database: Database, n_rows: int) -> list[Wave]:

@@ -877,15 +877,10 @@ def load_study(path: str | os.PathLike[str], *, read_pool: bool | None = None) -
             index, which only seed labels outside the frame, and "slogistic", need. Default: a
             local file, or an address or query that you have named or allowed before.
     """
-    file = open_file(path)
-    file.reads_pool = read_pool
-    return Study(file)
-
-
-def open_file(path: str | os.PathLike[str]) -> StudyFile:
     file = StudyFile(Database.open(study_path(path)))
     _ = file.settings  # refuses those of a newer version
-    return file
+    file.reads_pool = read_pool
+    return Study(file)
 
 
 def file_of(study: Study) -> StudyFile:

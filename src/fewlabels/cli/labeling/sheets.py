@@ -15,7 +15,7 @@ from fewlabels.cli.options import (
     StudyFile,
     flags_of,
 )
-from fewlabels.cli.output import print_csv, say, say_written, saying_which, typed
+from fewlabels.cli.output import print_csv, print_or_write, say, say_written, saying_which, typed
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -112,14 +112,7 @@ def export(study: StudyFile, output: Output = None, **flags: Any) -> None:
 
     Prints CSV unless -o names a file.
     """
-    from fewlabels.exchange.sheets import write_export
-
-    table = saying_which(study, flags).export(**flags)
-    if output is None:
-        print_csv(table)
-    else:
-        write_export(table, output)
-        say_written(table.num_rows, output)
+    print_or_write(saying_which(study, flags).export(**flags), output, is_export=True)
 
 
 def _has_images(sheet: pa.Table) -> bool:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import sys
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import fewlabels as fl
 from fewlabels.cli.options import (
@@ -14,18 +13,14 @@ from fewlabels.cli.options import (
     flags_of,
 )
 from fewlabels.cli.output import (
-    print_csv,
     print_estimates,
     print_json,
+    print_or_write,
     print_result,
     print_table,
     say,
-    say_written,
     saying_which,
 )
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 MOST_ROWS, MOST_COLUMNS, LONGEST_CELL = 30, 8, 40
 _LEGEND = """
@@ -52,7 +47,7 @@ def errors(study: StudyFile, output: Output = None, json: Json = False, **flags:
 
     table = saying_which(study, flags).errors(**flags)
     if output is not None:
-        _write(table, output)
+        print_or_write(table, output)
         return
     shown = table if json else table.select(table.column_names[:MOST_COLUMNS])[:MOST_ROWS]
     values = zip(*map(column_values, shown.columns), strict=True)
@@ -73,18 +68,8 @@ def labels(study: StudyFile, output: Output = None, **flags: Any) -> None:
     Without that weight they are no test set. Prints CSV unless -o names a file.
     """
     table = saying_which(study, flags).labels(**flags)
-    if output is None:
-        print_csv(table)
-    else:
-        _write(table, output)
+    print_or_write(table, output)
     say(table.schema.metadata[b"note"].decode(), file=sys.stderr)
-
-
-def _write(table: pa.Table, path: Path) -> None:
-    from fewlabels.exchange.sheets import write_new_table
-
-    write_new_table(table, path)
-    say_written(table.num_rows, path)
 
 
 def _short(value: Any) -> Any:

@@ -25,9 +25,8 @@ from fewlabels.pool.index.partitions import (
     find_combinations,
     learn_hyperplanes,
 )
-from fewlabels.pool.index.protocol import Index
 from fewlabels.pool.index.shuffle import SPILLS, Shuffle, file_bounds
-from fewlabels.pool.index.sources import open_index
+from fewlabels.pool.index.sources import Index, open_index
 from fewlabels.pool.sampling.gather import Gatherer
 from fewlabels.pool.sampling.survey import Keys, Surveyor
 from fewlabels.pool.sources.addresses import absolute_name

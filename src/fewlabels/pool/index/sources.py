@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,6 @@ from fewlabels.errors import FewlabelsError, OutOfReach
 from fewlabels.origin import IndexOrigin
 from fewlabels.pool.index.folder import FolderIndex
 from fewlabels.pool.index.format import MANIFEST, POSITION, Folder
-from fewlabels.pool.index.protocol import Index
 from fewlabels.pool.sampling.gather import Rows
 from fewlabels.pool.sources.addresses import is_server, public_name
 from fewlabels.pool.sources.columnar import TableRows, table_pool
@@ -29,6 +28,25 @@ from fewlabels.values.text import find_name, listed, quoted, texts
 FIRST_SAMPLE = 1  # sample 0 is a scan's, which alone is sure to hold every predicted class
 SMALL_FRAME_ROWS = 5_000  # the default for a method that reads the index again as it learns
 _PROBE_ROWS = 32
+
+
+@runtime_checkable
+class Index(Protocol):
+    """A pool in disjoint partitions, each of which can be sampled without reading the rest.
+
+    `index` builds one. Any object with these two methods is one too, and `create_study` takes it
+    in place of a pool.
+    """
+
+    def partition_sizes(self) -> Sequence[int]:
+        """The exact number of rows in each partition. A partition may be empty."""
+
+    def sample(self, partition: int, n: int, rng: np.random.Generator) -> Any:
+        """`n` different rows of a partition, each as likely as any other, chosen with `rng`.
+
+        Return an Arrow, pandas or Polars table with an id column. `n` is at least 1 and at most
+        the partition's size. A sample that is not uniform biases every estimate, unnoticed.
+        """
 
 
 class IndexSource(ABC):

@@ -98,15 +98,15 @@ class DataFile:
     def seekable(self) -> pa.NativeFile:
         if self.member is None and self.packing is None:
             return self.filesystem.open_input_file(self.path)
-        return pa.BufferReader(self.read_whole())
+        return pa.BufferReader(b"".join(self.chunks()))
 
-    def read_whole(self) -> bytes:
-        chunks, n_bytes = [], 0
+    def chunks(self) -> Iterator[bytes]:
+        """Of a file that is to be read whole."""
+        n_bytes = 0
         with self.stream() as stream:
             while chunk := stream.read(1 << 22):
-                chunks.append(chunk)
                 refuse_large(self.name, n_bytes := n_bytes + len(chunk))
-        return b"".join(chunks)
+                yield chunk
 
     def text(self, encoding: str) -> IO[str]:
         return io.TextIOWrapper(self.stream(), encoding, newline="")

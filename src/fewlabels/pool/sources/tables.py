@@ -17,7 +17,6 @@ from fewlabels.pool.sources.folders import Listing
 from fewlabels.pool.sources.opening import AS_FOUND, files_pool, find_rows_of
 from fewlabels.pool.sources.parts import Needed, Pool
 from fewlabels.pool.sources.text_files import TextFile, WholeText
-from fewlabels.values import limits
 from fewlabels.values.paths import column_at
 from fewlabels.values.text import find_name, listed, text_list
 
@@ -100,12 +99,9 @@ def _read_pool(pool: Pool, options: ReadOptions) -> UserTable:
 
 
 def _unpacked_size(file: DataFile) -> int:
-    if file.format != "parquet":
-        n_bytes = 0
-        with reading(file.name), file.stream() as stream:
-            while n_bytes <= limits.MAX_SMALL_FILE_BYTES and (chunk := stream.read(1 << 22)):
-                n_bytes += len(chunk)
-        return n_bytes
-    with reading(file.name), file.seekable() as stream:
-        footer = pq.read_metadata(stream)
+    with reading(file.name):
+        if file.format != "parquet":
+            return sum(map(len, file.chunks()))
+        with file.seekable() as stream:
+            footer = pq.read_metadata(stream)
     return sum(footer.row_group(i).total_byte_size for i in range(footer.num_row_groups))

@@ -252,7 +252,7 @@ def _has_own_row_numbers(text: TextFile) -> bool:
 def _sheets(file: DataFile) -> Iterator[tuple[str, Rows]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
-    content = io.BytesIO(file.read_whole())
+    content = io.BytesIO(b"".join(file.chunks()))
     if zipfile.is_zipfile(content):
         refuse_large(file.name, sum(entry.file_size for entry in zipfile.ZipFile(content).filelist))
     content.seek(0)

@@ -9,7 +9,7 @@ import numpy as np
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference.design import for_one_draw
-from fewlabels.inference.drawing import Wave, draw_wave, probability_scale
+from fewlabels.inference.drawing import Wave, draw_wave, probability_scale, reached_chances
 from fewlabels.methods.threads import one_blas_thread
 from fewlabels.records import Bools, Fit, Floats, Ints
 from fewlabels.snapshot.targets import study_method, study_task
@@ -55,10 +55,11 @@ def rows_for_judge(
     """
     budget = None if budget is None else whole_number(budget, "budget")
     while True:
-        waves = read_judge_waves(file.database, file.n_rows)
+        waves = read_judge_waves(file.database, n_rows := file.n_rows)
         if budget is None and not waves:
             raise FewlabelsError("Say on how many rows to run the judge, with budget= (--budget).")
-        waiting, failed = _unanswered(waves, [one.row for one in _said(file).get(name, ())])
+        answered = np.isin(np.arange(n_rows), [one.row for one in _said(file).get(name, ())])
+        waiting, failed = _unanswered(waves, answered)
         short = (budget or 0) - len(waiting) - len(failed)
         wave = _draw(file, waves, short) if short > 0 else None  # slow, so before the lock
         if wave is None or dry_run or write_judge_wave(file.database, wave, len(waves)):
@@ -69,14 +70,12 @@ def _said(file: StudyFile) -> dict[str, list[Verdict]]:
     return read_verdicts(file.database, last_verdict(file.database))
 
 
-def _unanswered(waves: list[Wave], answered: list[int]) -> tuple[list[int], list[int]]:
+def _unanswered(waves: list[Wave], answered: Bools) -> tuple[list[int], list[int]]:
     """Those that the judge has not come to, and those that it has passed."""
     waiting, passed = [], []
-    for wave in waves:
-        is_open = ~np.isin(wave.queue, answered)
-        end = int(np.flatnonzero(~is_open).max(initial=-1)) + 1
-        waiting += wave.queue[end:].tolist()
-        passed += wave.queue[:end][is_open[:end]].tolist()
+    for wave, reached in zip(waves, reached_chances(waves, answered)[1], strict=True):
+        waiting += wave.queue[len(reached) :].tolist()
+        passed += reached[~answered[reached]].tolist()
     return waiting, passed
 
 

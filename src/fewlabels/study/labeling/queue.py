@@ -241,7 +241,7 @@ def _queue_second_opinions(file: StudyFile, first_shown: Sequence[DrawRecord]) -
         if np.random.default_rng([settings.rng, OVERLAP_STREAM, draw.row]).random()
         < settings.overlap
     ]
-    draws.add_draws(file.database, [draw._replace(pile="second") for draw in seconds])
+    draws.add_draws(file.database, "second", seconds)
 
 
 def _mixed(firsts: list[DrawRecord], seconds: list[DrawRecord]) -> list[DrawRecord]:
