@@ -68,7 +68,8 @@ def test_add_model_then_compare_and_check(run, path, tmp_path):
     (accuracy,) = run("estimate", "--metric", "accuracy", "--json")
     (difference,) = run("compare", "--json")
     assert difference["model"] == "oracle minus prediction"
-    assert difference["value"] == pytest.approx(1 - accuracy["value"])
+    disputed = np.mean(POOL["prediction"].to_numpy() != TRUTH)
+    assert difference["value"] == pytest.approx(min(1 - accuracy["value"], disputed))
     heading, *lines = run("compare", "--by", "group").splitlines()
     assert "oracle minus prediction" in heading
     assert [line[0] for line in lines[:3]] == ["a", "b", "c"]

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-from sklearn.metrics import accuracy_score, f1_score, recall_score, roc_auc_score
+from sklearn.metrics import accuracy_score, f1_score, precision_score, recall_score, roc_auc_score
 
 import fewlabels as fl
 from tests.intervals import assert_cover
@@ -59,6 +59,49 @@ def test_a_heavy_row_that_both_models_miss_leaves_their_difference_alone():
     for study in studies:
         answer(study, truth, 30, batch=30)
     assert_cover(0.025, *(one.compare() for one in studies), widest=0.02)
+
+
+@pytest.mark.parametrize(
+    ("metric", "score", "widest"),
+    [("precision", precision_score, 0.018), ("recall", recall_score, 0.36)],
+)
+def test_a_heavy_row_that_both_models_miss_leaves_a_difference_of_ratios_alone(
+    metric, score, widest
+):
+    rng = np.random.default_rng(0)
+    margin = rng.normal(0, 2.5, 2000)
+    chance = 1 / (1 + np.exp(-margin))
+    truth, first = (rng.random(2000) < chance) * 1, (margin > 0) * 1
+    second = (margin > -1) * 1  # a lower threshold
+    if metric == "precision":  # the first is sure, and wrong, wherever they differ
+        second, rows = first.copy(), np.flatnonzero((np.abs(margin) > 4) & (first == truth))[:50]
+        first[rows], chance[rows] = 1 - first[rows], 1 - chance[rows]
+    studies = [aimed(first, second, chance, rng=rng) for rng in range(16)]
+    for study in studies:
+        answer(study, truth, 30 if metric == "precision" else 60, batch=60)
+    true = score(truth, second) - score(truth, first)
+    assert_cover(true, *(one.compare(metric) for one in studies), misses=2, widest=widest)
+
+
+def test_a_difference_in_accuracy_is_no_more_than_the_disputed_rows_allow():
+    options = {"prediction": ["prediction", "second"], "features": [], "method": "random"}
+    answer(study := fl.create_study(None, POOL, rng=0, **options), TRUTH, 10)
+    found, share = study.compare(), np.mean(FIRST != SECOND)
+    assert -share - 1e-9 <= found.low < found.high <= share + 1e-9
+    assert_cover(np.mean(SECOND == TRUTH) - np.mean(FIRST == TRUTH), found, widest=2.01 * share)
+
+
+def test_models_with_the_same_predictions_may_differ_in_their_second_choices():
+    truth = np.arange(300) % 3
+
+    def table(*chances):
+        columns = {f"proba_{k}": np.full(300, chance) for k, chance in enumerate(chances)}
+        return pa.table({"id": np.arange(300), "prediction": np.zeros(300, int), **columns})
+
+    study = fl.create_study(None, table(0.5, 0.3, 0.2), features=[], method="random", rng=0)
+    study.add_model(table(0.5, 0.2, 0.3), name="other")
+    answer(study, truth % 2, 30)
+    assert_cover(-1 / 3, study.compare("top_k_accuracy", k=2), widest=0.6)
 
 
 def test_with_rare_positives_the_worse_model_cannot_be_far_ahead():

@@ -14,7 +14,7 @@ from fewlabels.inference.uncertainty import Uncertainty, assess
 from fewlabels.inference.unseen_rows import unseen_shifts, unseen_totals
 from fewlabels.metrics import constants
 from fewlabels.metrics.measure import Measure
-from fewlabels.records import Floats, Ints
+from fewlabels.records import Floats, Ints, Tally
 
 ROUNDING = 1e-9
 
@@ -133,11 +133,6 @@ def readings(
     """Where to linearise, and the value by the tangent there and by the formula."""
     totals = measure.feasible(unbiased, known)
     plain = measure.value(totals)
-    if measure.is_paired and not np.array_equal(totals, unbiased):
-        # One heavy row that both models miss can take each past what is possible. Holding each
-        # there shifts their difference, which needs no holding if it is linear.
-        straight = plain + float(measure.gradient(totals) @ (unbiased - totals))
-        plain = straight if math.isclose(straight, measure.value(unbiased)) else plain
     if not measure.has_thin_ratios or math.isnan(plain):
         return totals, plain, plain
     return *smoothed_tangent(evidence, measure, unbiased, known), plain
@@ -154,7 +149,13 @@ def possible_range(
     unknown = evidence.unknown * (1 if evidence.frame.is_whole_pool else 1e6)
     if doubted is not None:
         unknown = unknown + np.bincount(doubted, minlength=len(unknown))
-    return measure.bounds(measure.totals(evidence.known), unknown)
+    known = measure.totals(evidence.known)
+    if evidence.frame.is_whole_pool and (rows := measure.moot_rows()).size:
+        known = known + measure.totals(
+            Tally.of(rows, measure.outputs.prediction[rows], unknown[rows])
+        )
+        unknown[rows] = 0
+    return measure.bounds(known, unknown)
 
 
 def may_lack_rows(evidence: Evidence, measure: Measure) -> bool:

@@ -306,6 +306,13 @@ class ByCounts(Measure):
             counts.fn[(counts.predicted == 0) & (self.counts(known).actual == 0)] = 0
         return totals
 
+    def joint_move(self, own: Floats, other: Floats) -> Floats:
+        """More false alarms are fewer hits, as the predictions are known."""
+        move = np.maximum(own, other)
+        counts = self.counts(move)
+        counts.tp[:], counts.fp[:] = counts.tp - counts.fp, counts.fp - counts.tp
+        return move
+
     def between(self, known: Floats, rest: float, predicted: Floats, missed: Floats) -> Ends:
         """With the rest of the predictions all wrong beside so many misses, and all right."""
         none = 0 * predicted

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from fewlabels.metrics.measure import Array, Ends, Measure, Rows
+from fewlabels.metrics.row_means import RowMean
 from fewlabels.records import Bools, Codes, Floats, Ints, Tally
 from fewlabels.results import Note
 
@@ -57,6 +58,17 @@ class Difference(Measure):
         return np.concatenate([self.first.gradient(first), -self.second.gradient(second)])
 
     def feasible(self, totals: Floats, known: Floats) -> Floats:
+        """One heavy row that both models miss can take each past what is possible. To hold each
+        there by itself would shift their difference, so they move together.
+        """
+        held = self._each_feasible(totals, known)
+        if not self.is_paired:
+            return held
+        first, second = self._split(held - totals)
+        moves = self.first.joint_move(first, second), self.second.joint_move(second, first)
+        return self._each_feasible(totals + np.concatenate(moves), known)
+
+    def _each_feasible(self, totals: Floats, known: Floats) -> Floats:
         parts = zip(self.parts, self._split(totals), self._split(known), strict=True)
         return np.concatenate([measure.feasible(*pair) for measure, *pair in parts])
 
@@ -77,6 +89,14 @@ class Difference(Measure):
     def disputed_rows(self) -> Ints:
         differ = self.first.outputs.prediction != self.second.outputs.prediction
         return np.flatnonzero(differ & (self.first.weight > 0) & self.scope())
+
+    def moot_rows(self) -> Ints:
+        first, second = self.parts
+        # Other means may go by the scores, and a ratio by all its rows.
+        if not (isinstance(first, RowMean) and first.metric.is_share) or first.proba.size:
+            return super().moot_rows()
+        agree = first.outputs.prediction == second.outputs.prediction
+        return np.flatnonzero(agree & np.array_equal(first.weight, second.weight))
 
     def companions(self) -> list[Measure]:
         return [one for part in self.parts for one in part.companions()]

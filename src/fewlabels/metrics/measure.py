@@ -139,6 +139,10 @@ class Measure(ABC):
         """Estimated totals, moved to where the known labels allow them to be."""
         return totals
 
+    def joint_move(self, own: Floats, other: Floats) -> Floats:
+        """Given how `feasible` moves its totals and another model's: a move that suits both."""
+        return np.maximum(own, other)
+
     def bounds(self, known: Floats, unknown: Floats) -> Ends:
         """The values still possible when each row has `unknown` unlabeled pool rows behind it."""
         return self.limits
@@ -160,6 +164,10 @@ class Measure(ABC):
 
     def disputed_rows(self) -> Ints:
         """Those for which its models predict unlike labels."""
+        return np.empty(0, np.intp)
+
+    def moot_rows(self) -> Ints:
+        """Those on which any label moves its models alike, whatever the other rows hold."""
         return np.empty(0, np.intp)
 
     def own_ends(self, totals: Floats, ends_of: Callable[[Measure], Ends]) -> Ends | None:

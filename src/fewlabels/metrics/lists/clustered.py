@@ -99,6 +99,9 @@ class Clustered(GroupMeasure):
         own = self.inner.feasible(totals[:-2], known[:-2])
         return np.append(own, np.maximum(totals, known)[-2:])
 
+    def joint_move(self, own: Floats, other: Floats) -> Floats:
+        return np.append(self.inner.joint_move(own[:-2], other[:-2]), own[-2:])
+
     def bounds(self, known: Floats, unknown: Floats) -> tuple[float, float]:
         return self.inner.bounds(known[:-2], np.repeat(unknown, self.members.sizes))
 

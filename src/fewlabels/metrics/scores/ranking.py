@@ -135,6 +135,10 @@ class Ranked(Measure):
             n_defined += 1
         return gradient.ravel() / max(n_defined, 1)
 
+    def joint_move(self, own: Floats, other: Floats) -> Floats:
+        """Another model's totals are at other scores."""
+        return own
+
     def feasible(self, totals: Floats, known: Floats) -> Floats:
         """A side of a class with less weight than is known of it has just the known rows."""
         (inside, every), (known_inside, known_every) = np.split(totals, 2), np.split(known, 2)
