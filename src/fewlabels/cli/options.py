@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import csv
 import inspect
+import json
 import re
 from collections.abc import Callable, Collection, Mapping
 from functools import wraps
@@ -126,6 +128,7 @@ def _documented(function: Callable[..., Any]) -> dict[str, str]:
 
 
 def _as_flag(argument: inspect.Parameter, help: str) -> inspect.Parameter:
+    """Its type goes by the text of the annotation."""
     name, hint, default = argument.name, str(argument.annotation), argument.default
     kind: Any = {"bool": bool, "int": int, "float": float}.get(hint.removesuffix(" | None"), str)
     if "PathLike" in hint:
@@ -147,8 +150,6 @@ def call(function: Callable[..., T], flags: Mapping[str, Any], /, **own: Any) ->
 
 def listed(values: list[str] | None) -> list[str] | None:
     """An option that may be repeated, or given once with commas (and quotes, as in CSV)."""
-    import csv
-
     if values is None:
         return None
     return [name.strip() for row in csv.reader(values, skipinitialspace=True) for name in row]
@@ -174,8 +175,6 @@ def _synonyms(pairs: list[str]) -> dict[str, str] | None:
 
 
 def _method_options(pairs: list[str]) -> dict[str, Any]:
-    import json
-
     options = {}
     for pair in pairs:
         name, equals, text = pair.partition("=")

@@ -13,18 +13,15 @@ def _given(review: bool) -> str:
     return may_stand("event", review) + ("" if review else f" AND kind != 'seed' AND {is_drawn}")
 
 
-def _is_own(review: bool) -> str:
+def _own(review: bool) -> str:
     """SQL for: it is a labeler's last word on its row, and nobody has overruled it."""
     return (
         "labeler = ? AND NOT EXISTS (SELECT 1 FROM event AS later WHERE later.row = event.row "
         "AND later.question = event.question "
         f"AND later.number > event.number AND {may_stand('later', review)} AND (later.labeler = "
-        "event.labeler OR (later.purpose != 'vote' AND later.value IS NOT event.value)))"
+        "event.labeler OR (later.purpose != 'vote' AND later.value IS NOT event.value))) "
+        f"AND {_given(review)}"
     )
-
-
-def _own(review: bool) -> str:
-    return f"{_is_own(review)} AND {_given(review)}"
 
 
 def labeler_names(database: Database) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -16,6 +16,9 @@ from fewlabels.cli.options import (
 )
 from fewlabels.cli.output import print_estimates, print_json, say
 from fewlabels.cli.results.decisions import print_slices
+
+if TYPE_CHECKING:
+    from fewlabels.snapshot.snapshot import Snapshot
 
 Flags = dict[str, Any]
 _FOR_ONE_QUESTION = ("question", "metric", "model", "pos_label")
@@ -66,7 +69,7 @@ def estimate(
             say("\n`fewlabels leaderboard` ranks them all, and `fewlabels best` names one.")
 
 
-def _snapshot(study: fl.Study, flags: Flags) -> Any:
+def _snapshot(study: fl.Study, flags: Flags) -> Snapshot:
     from fewlabels.study.study import snapshot_of
 
     return snapshot_of(study, flags.get("question"))

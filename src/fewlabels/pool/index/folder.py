@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
@@ -112,28 +112,14 @@ class FolderIndex:
 
     def _read(self, runs: Sequence[Run]) -> pa.Table:
         pieces = [piece for run in runs for piece in self._by_file(*run)]
-        in_file: dict[int, list[Run]] = defaultdict(list)
-        for number, run in pieces:
-            in_file[number].append(run)
-        tasks = [
-            (number, its_runs[i : i + _RUNS_PER_TASK])
-            for number, its_runs in in_file.items()
-            for i in range(0, len(its_runs), _RUNS_PER_TASK)
-        ]
-
-        def read(task: tuple[int, list[Run]]) -> list[pa.Table]:
-            return read_rows(self.folder, self.manifest.files[task[0]], self.schema, task[1])
-
+        tasks = groupby(range(len(pieces)), lambda i: (pieces[i][0], i // _RUNS_PER_TASK))
         with ThreadPoolExecutor(_THREADS) as threads:
-            tables = {
-                (number, run): table
-                for (number, its_runs), read_tables in zip(
-                    tasks, threads.map(read, tasks), strict=True
-                )
-                for run, table in zip(its_runs, read_tables, strict=True)
-            }
-        ordered = [pa.Table.from_batches([], self.schema), *(tables[piece] for piece in pieces)]
-        return pa.concat_tables(ordered).combine_chunks()
+            futures = []
+            for (number, _), own in tasks:
+                file, its_runs = self.manifest.files[number], [pieces[i][1] for i in own]
+                futures.append(threads.submit(read_rows, self.folder, file, self.schema, its_runs))
+        tables = (table for future in futures for table in future.result())
+        return pa.concat_tables([pa.Table.from_batches([], self.schema), *tables]).combine_chunks()
 
     def _by_file(self, start: int, stop: int) -> Iterator[tuple[int, Run]]:
         while start < stop:
