@@ -104,7 +104,8 @@ def test_few_lines_ask():
     found = [
         f"{path.relative_to(ROOT)}:{line}"
         for path in ROOT.rglob("*.py")
-        if path.relative_to(ROOT).parts[0] != "questions"
+        # `records` defines the codes, and must tell a `Compound` from NaN.
+        if path.relative_to(ROOT).parts[0] not in ("questions", "records.py")
         for line in lines_in(path.read_text("utf-8"))
     ]
     in_templates = re.compile(rf"label_type\.({'|'.join(FLAGS)})|\bif\b[^%}}]*(label_type|\.group)")

@@ -221,3 +221,12 @@ def test_a_gates_value_lies_within_bounds_that_count_partly_labeled_groups():
     assert study.estimate().value == 0.5  # it leaves the second query out
     check = study.check(at_least=0.7)
     assert (check.verdict, check.low, check.value) == ("pass", 0.75, 0.75)
+
+
+def test_seed_labels_are_checked_by_the_predictions_beside_them():
+    pool, truth = classified(20)
+    study = new_study(pool, rank=None, scale=None, method="random")
+    seeds = pool.select(["id", "prediction"]).append_column("label", [truth])
+    with pytest.raises(fl.FewlabelsError, match="another prediction"):
+        study.add_labels(changed(seeds, "prediction", 3, 1 - pool["prediction"][3].as_py()))
+    assert study.add_labels(seeds).new == 20

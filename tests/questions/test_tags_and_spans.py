@@ -332,3 +332,22 @@ def test_a_measure_reads_its_own_surprises_as_it_would_such_labels(make_pool, me
     )
     assert np.ptp(plainly, axis=0).any()
     assert quickly == pytest.approx(plainly)
+
+
+@both
+def test_seed_labels_are_checked_by_the_predictions_beside_them(make_pool):
+    pool, truth = make_pool()
+    seeds = pa.table({"id": pool["id"][:20], "label": truth[:20]})
+    study = new_study(pool, method="random")
+    with pytest.raises(fl.FewlabelsError, match="another prediction"):
+        study.add_labels(seeds.append_column("prediction", pool["prediction"][20:40]))
+    assert study.add_labels(seeds.append_column("prediction", pool["prediction"][:20])).new == 20
+
+
+def test_like_notices_that_the_model_has_changed():
+    pool, _ = tag_pool()
+    pool = pool.append_column("x", [np.arange(300.0)])
+    other = pool.drop_columns("prediction").append_column("prediction", [[["bug"]] * 300])
+    earlier = new_study(pool, method="random", features=["x"])
+    notes = fl.create_study(None, other, like=earlier).status().notes
+    assert any("seems to have changed" in note for note in notes)

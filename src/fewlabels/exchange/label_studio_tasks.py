@@ -21,7 +21,6 @@ from fewlabels.exchange.label_studio_exports import (
 )
 from fewlabels.exchange.layout import Layout
 from fewlabels.questions.base import CANT_TELL_MARK, LabelType
-from fewlabels.snapshot.members import pool_column
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.queue import visible_rows
 from fewlabels.values.conversation import Part, Turn, read_conversation
@@ -54,7 +53,7 @@ def tasks_and_config(file: StudyFile, sheet: pa.Table, layout: Layout) -> tuple[
     sides = range(rows.num_columns)[-2:] if pair else range(0)
     # What a column holds goes by the frame's first rows, so that every batch gets the same config.
     stored = [*enumerate(n for n in shown if n not in pair), *zip(sides, pair[:1] * 2, strict=True)]
-    seen = {at: column_values(pool_column(file, n)[:1000].drop_null()[:20]) for at, n in stored}
+    seen = {at: column_values(file.flat(n)[:1000].drop_null()[:20]) for at, n in stored}
     reserved = [*RESERVED, *layout.reserved, *controls, *map(unsure_name, controls)]
     texts = free_names(
         [n for one in layout.answers.values() for n in one.shown_columns], layout.reserved

@@ -35,8 +35,8 @@ from fewlabels.records import (
     Tally,
     is_cant_tell,
 )
-from fewlabels.values.columns import CellError, Column, ColumnOf, distinct
-from fewlabels.values.text import as_text, fold, listed, match_class, quoted, text_list
+from fewlabels.values.columns import CellError, Column, ColumnOf
+from fewlabels.values.text import as_text, fold, listed, match_class, quoted
 from fewlabels.values.verdicts import readings
 
 CANT_TELL_MARK = "?"  # as people type it
@@ -140,7 +140,6 @@ class LabelType(ABC):
     frame_rows: ClassVar[int] = 30_000  # beliefs about a list cost many times a class's
     how_to_type: ClassVar[str] = ""  # for a labeler with a sheet, where that is not plain
     fewest_classes: ClassVar[int] = 1  # that leave a labeler a choice
-    most_passes: ClassVar[int] = 1  # labels that `passes=` may name
     sheet_cell: ClassVar[SheetCell] = SheetCell()
     label_studio: ClassVar[dict[str, str]] = {"tag": "TextArea"}  # its control there
     has_bounded_errors: ClassVar[bool] = True
@@ -374,7 +373,7 @@ class LabelType(ABC):
     def pass_codes(self, passes: Sequence[Any]) -> tuple[float, ...]:
         self.require("passes")
         codes = tuple(self.code_at(one, "passes") for one in passes)
-        if not codes or any(map(is_cant_tell, codes)) or codes[self.most_passes :]:
+        if not codes or any(map(is_cant_tell, codes)) or (codes[1:] and not self.classes):
             raise FewlabelsError(
                 "passes takes the classes that pass, or the lowest rating that does."
             )
@@ -385,10 +384,6 @@ class LabelType(ABC):
         return []
 
     # Columns. A bad cell raises `CellError`.
-
-    def without_unit(self, column: Column) -> Column:
-        """Labels or verdicts as typed, less a sign that only names their unit."""
-        return column
 
     def read_cells(self, column: Column, name: str, decimal: str | None) -> list[Any]:
         """A file's column of labels, ready for `code`."""
@@ -462,16 +457,7 @@ class LabelType(ABC):
 
     def code_verdicts(self, column: Column, decimal: str | None) -> Floats:
         """A judge's, as they came. NaN for one that is missing or unreadable."""
-        return self._read_again(column, self.code_guesses(column), self.read)
-
-    def _read_again(self, column: Column, codes: Floats, read: Callable[[str], Code]) -> Floats:
-        """The cells that may be more than a bare label, each different one once."""
-        rows = np.flatnonzero(np.isnan(codes) | bool(self.synonyms))
-        values, index = distinct(column.take(rows))
-        found = list(map(read, text_list(values)))
-        is_read = np.array([code is not None for code in found], bool)[index]
-        codes[rows[is_read]] = np.array(found, np.float64)[index[is_read]]
-        return codes
+        return self.code_guesses(column)
 
     def first_guesses(self, verdicts: Codes, stand_ins: Codes | None = None) -> Codes:
         """The verdicts, with a typical one in each gap or, if none is typical, the stand-in."""

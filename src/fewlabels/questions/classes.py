@@ -66,7 +66,6 @@ class Classes(Single):
     control = "choice"
     unfit: ClassVar = {}
     proba_prefixes = (PROBA,)
-    most_passes = limits.MAX_CLASSES
     fewest_classes = 2
     sheet_cell = SheetCell(12, "@", "list", "={names}", "Pick a class")
     label_studio: ClassVar = {"tag": "Choices", "choice": "single"}

@@ -82,6 +82,10 @@ class Numbers(Single):
     def passing_words(self, passes: Sequence[float]) -> str:
         return f"{super().passing_words(passes)} or more"
 
+    def without_unit(self, column: Column) -> Column:
+        """Labels or verdicts as typed, less a sign that only names their unit."""
+        return column
+
     def read_cells(self, column: Column, name: str, decimal: str | None) -> list[Any]:
         column = self.without_unit(column)
         cells = column.to_pylist()

@@ -29,11 +29,6 @@ def spots(study: StudyRows, rows: Sequence[int]) -> list[tuple[int, int | None]]
     return [(row, member) for row, members in places for member in members]
 
 
-def pool_column(study: StudyRows, name: str) -> pa.ChunkedArray:
-    """One value a cell, though it be a group's list."""
-    return study.flat(name)
-
-
 def owners(study: StudyRows) -> Ints:
     """The study's row for each of the pool's."""
     return np.repeat(np.arange(study.n_rows), np.diff(study.places()[1]))

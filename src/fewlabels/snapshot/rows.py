@@ -160,22 +160,19 @@ class StudyRows:
         """Whether the pool had no id column."""
         return self.settings.origin.ids_are_positions
 
-    def find_row(self, id_: Any) -> int | None:
-        return self._find(self.settings.roles.id, id_)
-
-    def _find(self, name: str, id_: Any) -> int | None:
-        """The position of an id. "101.0", as pandas saves ids beside a gap, is 101."""
-        index = self.index_of(name)
-        at = index.get(as_text(id_))
-        if at is None and pa.types.is_integer(self.flat(name).type):
-            return index.get(as_text(parse_label(id_)))
-        return at
-
     def locate(self, id_: Any) -> tuple[int, int | None] | None:
         """The row that has this id of the pool's, and which of its members has it."""
-        if (at := self._find(self.settings.pool_id, id_)) is None:
+
+        def read() -> tuple[dict[str, int], bool, list[Sequence[int | None]], list[int]]:
+            name = self.settings.pool_id
+            return self.index_of(name), pa.types.is_integer(self.flat(name).type), *self.places()
+
+        index, are_integers, places, starts = self.remembered("locate", read)
+        at = index.get(as_text(id_))
+        if at is None and are_integers:  # pandas saves 101 beside a gap as "101.0"
+            at = index.get(as_text(parse_label(id_)))
+        if at is None:
             return None
-        places, starts = self.places()
         row = bisect_right(starts, at) - 1
         return row, places[row][at - starts[row]]
 

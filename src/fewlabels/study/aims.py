@@ -9,7 +9,6 @@ from typing import Any
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.lists.ranking import RankingMetric
 from fewlabels.metrics.registry import find_metric
-from fewlabels.pool.request import PoolRequest
 from fewlabels.questions.base import LabelType
 from fewlabels.questions.classes import Classes
 from fewlabels.questions.lists.groups import Groups
@@ -43,24 +42,17 @@ _CLASHES = {
 }
 
 
-def choose_aim(
-    metric: Any,
-    scale: Any,
-    pair: list[str],
-    kind: Any,
-    *,
-    has_model: bool,
-    has_judge: bool,
-    has_rank: bool,
-    has_group: bool,
-) -> tuple[tuple[str, ...], LabelType]:
-    """`has_model` says that a model was named, rather than left to be found."""
+def choose_aim(given: Mapping[str, Any]) -> tuple[tuple[str, ...], LabelType]:
+    """From `create_study`'s arguments. Those that were left out are None."""
+    metric, scale, pair, kind = map(given.__getitem__, ("metric", "scale", "pair", "label_type"))
+    # Named, rather than left to be found.
+    has_model = any(given[name] is not None for name in ("prediction", "threshold", "model"))
     if pair and (scale is not None or len(set(pair)) != 2 or len(pair) != 2):
         raise FewlabelsError(
             'pair= (--pair) names two columns, as in pair=("answer_a", "answer_b"), and takes no '
             "scale: its labels are a, b and tie."
         )
-    _check_type(kind, scale=scale is not None, pair=bool(pair), group=has_group)
+    _check_type(kind, scale=scale is not None, pair=bool(pair), group=bool(given["group"]))
     label_type: LabelType | None = None
     if pair:
         label_type = Preference()
@@ -69,9 +61,9 @@ def choose_aim(
     elif kind not in (None, Groups.name):
         label_type = find_label_type(kind)()
     likely = label_type or Classes()
-    is_about_labels = not has_model and (has_judge or pair or scale is not None)
-    usual = (is_about_labels and likely.label_metric) or likely.default_metric
-    usual = "ndcg" if has_rank and (scale is not None or not has_model) else usual
+    of_labels = scale is not None or any(given[n] for n in ("judge", "question", "system", "pair"))
+    usual = (of_labels and not has_model and likely.label_metric) or likely.default_metric
+    usual = "ndcg" if given["rank"] and (scale is not None or not has_model) else usual
     metrics = (usual,) if metric is None else tuple(as_list(metric))
     if any(map(callable, metrics)) or not metrics:
         raise FewlabelsError(
@@ -98,28 +90,21 @@ def _check_type(name: Any, **is_given: bool) -> None:
 
 
 def check_together(given: Mapping[str, Any]) -> None:
-    """Of the arguments, by their names."""
-    for (name, other), problem in _NEEDS.items():
-        if given.get(name) and not given.get(other):
-            raise FewlabelsError(problem)
-    for names, problem in _CLASHES.items():
-        if all(map(given.get, names)):
-            raise FewlabelsError(problem)
-
-
-def check_contest(request: PoolRequest, within: Any, method: str, has_other_aim: bool) -> None:
-    n_columns, problem = len(set(request.system)), ""
-    if request.system and not n_columns == len(request.system) == (2 if request.pair else 1):
+    """Refuses arguments that do not go together."""
+    system, within, method = given["system"], given["best_within"], given["method"]
+    problem = next((text for (a, b), text in _NEEDS.items() if given[a] and not given[b]), "")
+    problem = next((text for (a, b), text in _CLASHES.items() if given[a] and given[b]), problem)
+    if system and not len(set(system)) == len(system) == (2 if given["pair"] else 1):
         problem = (
             "system= (--system) names one column or, with pair= (--pair), two: who made each "
             'answer, as in system=("model_a", "model_b").'
         )
-    elif within is not None and has_other_aim:
+    elif within is not None and (given["aim_by"] or given["aim_at_difference"]):
         problem = (
             "best_within= (--best-within) says where labels go, and so do aim_by= and "
             "aim_at_difference= (--aim-by, --aim-at-difference). Give one of them."
         )
-    elif (within is not None or request.system) and method not in ("auto", "random"):
+    elif (within is not None or system) and method not in ("auto", "random"):
         problem = f'The method {method} is for one model. To find the best, use "auto" or "random".'
     if problem:
         raise FewlabelsError(problem)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import secrets
-from collections.abc import Collection, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ import numpy as np
 
 from fewlabels.errors import FewlabelsError, about_question, explained
 from fewlabels.methods.registry import method_for
-from fewlabels.metrics.options import OPTIONS, options_in
+from fewlabels.metrics.options import options_in
 from fewlabels.metrics.registry import find_metric, meant_for, require_taken
 from fewlabels.pool.index.sources import open_index
 from fewlabels.pool.request import PoolRequest, PoolSample
@@ -35,13 +36,7 @@ from fewlabels.store.settings import Settings, write_settings
 from fewlabels.study.additions.lessons import carry_labels
 from fewlabels.study.additions.seed_files import GivenLabels, labels_from_table
 from fewlabels.study.additions.seeds import add_seeds
-from fewlabels.study.aims import (
-    check_contest,
-    check_together,
-    choose_aim,
-    is_ranking,
-    with_headline_class,
-)
+from fewlabels.study.aims import check_together, choose_aim, is_ranking, with_headline_class
 from fewlabels.study.declaring import set_passes
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.keys import new_code
@@ -60,6 +55,13 @@ from fewlabels.values.arguments import (
 from fewlabels.values.text import listed
 
 _NOT_PLANNED = ("path", "pool", "like")
+_LISTS = ("prediction", "judge", "rank", "keep", "aim_by", "features", "show", "columns")
+_FORMS: dict[str, Callable[[Any, str], Any]] = {
+    **dict.fromkeys(_LISTS, column_names),
+    **dict.fromkeys(("threshold", "overlap", "best_within"), number),
+    "frame_size": lambda value, name: whole_number(value, name, 1),
+    "rng": whole_number,
+}
 
 
 @dataclass(frozen=True)
@@ -263,113 +265,77 @@ def _one_request(plans: Sequence[Plan]) -> PoolRequest:
     return replace(first, other_questions=others, seed_ids=ids)
 
 
-def make_plan(
-    *,
-    prediction: str | Sequence[str] | None = None,
-    features: Sequence[str] | None = None,
-    show: Sequence[str] | None = None,
-    keep: Sequence[str] = (),
-    judge: str | Sequence[str] | None = None,
-    scale: Sequence[float] | None = None,
-    label_type: str | None = None,
-    rank: str | Sequence[str] | None = None,
-    metric: str | Sequence[str] | None = None,
-    classes: Sequence[Label] | None = None,
-    aim_by: str | Sequence[str] | None = None,
-    aim_at_difference: bool = False,
-    overlap: float = 0.0,
-    labels: Any = None,
-    labels_are_random: bool = False,
-    method: str | None = None,
-    method_options: Mapping[str, Any] | None = None,
-    frame_size: int | None = None,
-    rng: int | None = None,
-    columns: Sequence[str] | None = None,
-    guessed: Collection[str] = (),
-    guidelines: str = "",
-    passes: Any = None,
-    best_within: float | None = None,
-    lower_is_better: bool | None = None,
-    **pool_options: Any,
-) -> Plan:
-    """Refuse what can be refused before the pool is read."""
-    aimed = column_names(aim_by, "aim_by")
-    for role in ROLES:
-        names = column_names(pool_options.get(role.name), role.name)
-        pool_options[role.name] = tuple(names) if role.takes_several else next(iter(names), None)
-    judges, sides = column_names(judge, "judge"), pool_options["pair"]
-    sources = (prediction, pool_options.get("threshold"), pool_options.get("model"))
-    is_named = pool_options.get("question") is not None
-    has_model = any(source is not None for source in sources)
-    metrics, kind = choose_aim(
-        metric,
-        scale,
-        sides,
-        label_type,
-        has_model=has_model,
-        has_judge=bool(judges) or is_named or bool(pool_options["system"]),
-        has_rank=rank is not None,
-        has_group=pool_options.get("group") is not None,
-    )
+def make_plan(**arguments: Any) -> Plan:
+    """From `create_study`'s, or a question's. Refuses what can be refused without the pool."""
+    given = _checked(arguments)
+    metrics, kind = choose_aim(given)
     of_rows = [name for name in metrics if not is_ranking(name)]
-    ranks = column_names(rank, "rank") or ["rank"] * (len(of_rows) < len(metrics))
-    if kind.classes and classes is not None:
+    given["rank"] = given["rank"] or ["rank"] * (len(of_rows) < len(metrics))
+    check_together(given)
+    if kind.classes and given["classes"] is not None:
         raise FewlabelsError(
             f"This is {kind.study_kind}, whose labels are {listed(kind.classes)}. "
             "Leave out classes= (--classes)."
         )
-    for argument in ONE_COLUMN:
-        column_names(pool_options.get(argument), argument)
-    if not isinstance(method_options, Mapping | None):
-        raise FewlabelsError('method_options= takes a dict, such as {"bits": 4}.')
-    metric_options = options_in(pool_options)
-    require_taken(metric_options, list(map(find_metric, metrics)))
-    method = "auto" if method is None else method
-    options = {
-        name: value.item() if isinstance(value, np.generic) else value
-        for name, value in (method_options or {}).items()
-    }
-    request = PoolRequest(
-        predictions=column_names(prediction, "prediction"),
+    require_taken(options_in(given), list(map(find_metric, metrics)))
+    method, options, guessed = given["method"], given["method_options"], given["guessed"] or ()
+    judges, aimed = given["judge"] or (), given["aim_by"] or ()
+    is_plain = not given["pair"] and given["scale"] is None
+    same_names = (one.name for one in fields(PoolRequest) if given[one.name] is not None)
+    request = replace(
+        PoolRequest(**{name: given[name] for name in same_names}),
+        predictions=given["prediction"] or (),
         judges=judges,
         model_metric=next((m for m in of_rows if find_metric(m).needs_model and not judges), None),
-        finds_model=not (judges or sides or is_named) and scale is None,
-        ranks=ranks,
-        features=None if features is None else column_names(features, "features"),
-        show=None if show is None else column_names(show, "show"),
-        keep=[*column_names(keep, "keep"), *aimed],
-        aim_by=aimed,
-        threshold=number(pool_options.pop("threshold", None), "threshold"),
-        classes=(kind.classes or None) if classes is None else as_list(classes),
-        label_type=kind.with_synonyms(pool_options.pop("synonyms", None)),
+        finds_model=is_plain and not (judges or given["question"]),
+        ranks=given["rank"],
+        keep=[*(given["keep"] or ()), *aimed],
+        classes=(kind.classes or None) if given["classes"] is None else as_list(given["classes"]),
+        label_type=kind.with_synonyms(given["synonyms"]),
         inherits_synonyms="synonyms" in guessed,
-        infers_label_type=label_type in (None, "groups")
-        and not sides
-        and scale is None
+        infers_label_type=is_plain
+        and given["label_type"] in (None, "groups")
         and meant_for(Tags(), find_metric(metrics[0])) is not None,
-        frame_size=None if frame_size is None else whole_number(frame_size, "frame_size", 1),
-        rng=secrets.randbits(32) if rng is None else whole_number(rng, "rng"),
         rereads_index=method_for(kind, method, options).rereads_index,
-        columns=column_names(columns, "columns") or None,
-        **{name: value for name, value in pool_options.items() if name not in OPTIONS},
     )
-    if not 0 <= (overlap := number(overlap, "overlap") or 0.0) <= 1:
-        raise FewlabelsError(f"overlap is a share from 0 to 1, not {overlap:g}. Give 20% as 0.2.")
-    check_together(pool_options | {"rank": ranks, "judge": judges, "overlap": overlap})
-    check_contest(request, best_within, str(method), bool(aim_by or aim_at_difference))
-    settings = metric_options | {
+    lower_is_better = given["lower_is_better"]
+    settings = options_in(given) | {
         "aim_by": tuple(aimed) if aimed[1:] else next(iter(aimed), None),
-        "aim_at_difference": bool(aim_at_difference),
-        "overlap": overlap,
-        "guidelines": str(guidelines),
-        "best_within": number(best_within, "best_within"),
+        "aim_at_difference": bool(given["aim_at_difference"]),
+        "overlap": given["overlap"] or 0.0,
+        "guidelines": str(given["guidelines"] or ""),
+        "best_within": given["best_within"],
         "lower_is_better": None if lower_is_better is None else bool(lower_is_better),
     }
-    seeds = None if labels is None else read_once(labels)
-    plan = Plan(
-        request, metrics, str(method), options, seeds, labels_are_random, settings, guessed, passes
-    )
+    seeds = None if given["labels"] is None else read_once(given["labels"])
+    are_random, passes = bool(given["labels_are_random"]), given["passes"]
+    plan = Plan(request, metrics, method, options, seeds, are_random, settings, guessed, passes)
     return plan.with_seeds_as(request.label_type)
+
+
+def _checked(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Each in one form, and None for any that was left out."""
+    given = defaultdict[str, Any](lambda: None, method="auto", method_options={})
+    given["rng"] = secrets.randbits(32)
+    if arguments.get("like") or arguments.get("questions"):
+        raise FewlabelsError("Only create_study takes like= and questions=. Leave them out.")
+    for name, value in arguments.items():
+        if value is not None:
+            given[name] = _FORMS[name](value, name) if name in _FORMS else value
+    for role in ROLES:
+        names = column_names(given[role.name], role.name)
+        given[role.name] = tuple(names) if role.takes_several else next(iter(names), None)
+    for name in ONE_COLUMN:
+        column_names(given[name], name)
+    if not 0 <= (overlap := given["overlap"] or 0) <= 1:
+        raise FewlabelsError(f"overlap is a share from 0 to 1, not {overlap:g}. Give 20% as 0.2.")
+    if not isinstance(options := given["method_options"], Mapping):
+        raise FewlabelsError('method_options= takes a dict, such as {"bits": 4}.')
+    plain = {name: x.item() if isinstance(x, np.generic) else x for name, x in options.items()}
+    given.update(
+        method=str(given["method"]), method_options=plain, columns=given["columns"] or None
+    )
+    return given
 
 
 def build_study(

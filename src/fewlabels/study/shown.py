@@ -11,11 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabels.pool.features.blocks import evenly
-from fewlabels.pool.roles.contenders import refuse_shown_systems
 from fewlabels.pool.roles.records import add_fields
-from fewlabels.pool.roles.visible import SAMPLE_ROWS, Choice, Rule
+from fewlabels.pool.roles.visible import SAMPLE_ROWS, Choice, Rule, refuse_shown_systems
 from fewlabels.snapshot.columns import study_column
-from fewlabels.snapshot.members import pool_column, pool_rows, sizes_of
+from fewlabels.snapshot.members import pool_rows, sizes_of
 from fewlabels.snapshot.rows import StudyRows
 from fewlabels.store.settings import write_settings
 from fewlabels.study.file import StudyFile
@@ -127,7 +126,7 @@ def _write(file: StudyFile, show: tuple[str, ...]) -> None:
     for name in (name for name in show if name not in file.column_names):
         record, path = split_path(name, file.column_names) or (name, "")
         if record in file.label_type.member_columns:
-            [field] = typed_fields(pool_column(file, record), [path], ".")
+            [field] = typed_fields(file.flat(record), [path], ".")
             file.add_column(name, field.combine_chunks())
     settings = file.settings
     write_settings(file.database, replace(settings, roles=replace(settings.roles, show=show)))

@@ -13,7 +13,7 @@ from fewlabels.origin import origin_from_json, origin_to_json
 from fewlabels.pool import request
 from fewlabels.pool.request import PoolRequest
 from fewlabels.pool.sample import sample_pool
-from fewlabels.pool.sampling.conform import conform
+from fewlabels.pool.sampling.later_rows import conform
 from fewlabels.pool.sampling.lookup import find_rows
 from fewlabels.pool.sampling.strata import allocate
 from fewlabels.questions.classes import Classes

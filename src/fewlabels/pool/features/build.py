@@ -29,7 +29,7 @@ from fewlabels.pool.features.categories import category_blocks
 from fewlabels.pool.features.numbers import Number, amount, aspects_of_time, standardised
 from fewlabels.pool.features.text import text_block
 from fewlabels.pool.features.words import words_of
-from fewlabels.pool.roles.finding import component_families
+from fewlabels.pool.roles.visible import component_families
 from fewlabels.records import Features, Ints
 from fewlabels.values.columns import ColumnOf, is_embedding, is_list, is_number
 from fewlabels.values.nested import JSON, is_time

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.features.blocks import leading_directions, usual_length
-from fewlabels.pool.roles.finding import component_families
+from fewlabels.pool.roles.visible import component_families
 from fewlabels.pool.sources.parts import Part, Pool
 from fewlabels.pool.sources.scan import Scanner
 from fewlabels.records import Floats, Ints

@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import PoolRequest
-from fewlabels.pool.roles.contenders import matching_models, model_scores
-from fewlabels.pool.roles.judges import find_judge_scores
+from fewlabels.pool.roles.beside import (
+    find_judge_scores,
+    matching_models,
+    model_scores,
+    score_beside,
+)
 from fewlabels.pool.roles.probabilities import may_hold_probabilities
-from fewlabels.pool.roles.records import prediction_within, score_beside, score_within
+from fewlabels.pool.roles.records import prediction_within, score_within
 from fewlabels.pool.sources.parts import Needed, Pool
 from fewlabels.questions.classes import Classes
 from fewlabels.records import ROLES, NamedColumns
 from fewlabels.values.arguments import check_score_kind
 from fewlabels.values.paths import PROBA
 from fewlabels.values.text import fold
-
-_MANY_COMPONENTS = 8
 
 
 @dataclass(frozen=True)
@@ -205,11 +206,3 @@ def _check_options(request: PoolRequest) -> None:
     for name in ("group", "judge", "hint", "score", "threshold", "classes"):
         if given[name] not in (None, (), []):
             request.label_type.require(name)
-
-
-def component_families(names: Sequence[str]) -> list[list[str]]:
-    """Columns that are numbered like the components of one embedding: pc00, pc01 and so on."""
-    families: dict[str, list[str]] = {}
-    for name in names:
-        families.setdefault(re.sub(r"[0-9]+", "#", name), []).append(name)
-    return [family for family in families.values() if len(family) >= _MANY_COMPONENTS]

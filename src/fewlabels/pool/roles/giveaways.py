@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow.compute as pc
@@ -17,6 +18,7 @@ _FEWEST_ROWS = 20
 _ROWS_A_VALUE = 100  # with so many, the values tell all that their spelling could
 _TIE_SEED = 0x71E5  # none that a made-up pool's own scores are likely to come from
 _ENDS = 2_000  # characters at each end of a text
+_FOLLOWS_RANK = 0.95  # of neighbouring results, in one direction
 
 
 class Output:
@@ -98,3 +100,14 @@ class Output:
         steps = np.diff(self._y[np.argsort(key[self._rows], kind="stable")])
         share = float(1 - np.mean(np.square(steps) if self._is_number else steps != 0) / self._far)
         return share if share > 3 / np.sqrt(len(self._rows)) else 0.0
+
+
+def follows_rank(column: Column, group: Ints, ranks: Iterable[Floats | Ints]) -> bool:
+    """Whether it is a number that all but always rises or falls with a rank."""
+    for rank in ranks if is_number(column.type) else ():
+        order = np.lexsort((rank, group))
+        steps = np.diff(to_numbers(column)[order])[np.diff(group[order]) == 0]
+        rising, falling = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+        if max(rising, falling) > _FOLLOWS_RANK * (rising + falling) and rising + falling > 20:
+            return True
+    return False

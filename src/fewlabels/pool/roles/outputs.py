@@ -1,17 +1,22 @@
-"""A model's outputs and the rows' weights, from a frame's columns to arrays."""
+"""Judges' verdicts as a study stores them, and any model's stored outputs as arrays."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabels.pool.roles.scores import finite_range, proba_scale
+from fewlabels.pool.roles.scores import describe_score, finite_range, parts_classes, proba_scale
 from fewlabels.questions.base import LabelType
-from fewlabels.records import Codes, Floats, ModelColumns, Outputs, Roles
-from fewlabels.values.columns import Column, ColumnOf, placing, to_numbers
+from fewlabels.questions.verdicts import gap_notes, require_plain
+from fewlabels.records import Floats, ModelColumns, Outputs, Roles
+from fewlabels.values.columns import Column, ColumnOf, distinct, placing, to_numbers
+from fewlabels.values.text import fold, texts
+
+_SURE_WORDS = {"low": 0.6, "medium": 0.75, "high": 0.9}  # only their order matters much
 
 
 def read_outputs(column: ColumnOf, model: ModelColumns, label_type: LabelType) -> Outputs:
@@ -28,7 +33,8 @@ def read_outputs(column: ColumnOf, model: ModelColumns, label_type: LabelType) -
         prediction, has_verdict = label_type.first_guesses(verdicts), ~np.isnan(verdicts)
         score = None if score is None else np.where(has_verdict, score, np.nan)
     else:
-        prediction = _predictions(column(model.prediction), model.prediction, label_type)
+        with placing(lambda row: f'Column "{model.prediction}"'):
+            prediction = label_type.code_predictions(column(model.prediction), model.prediction)
         has_verdict = None
     return Outputs(
         name=model.prediction,
@@ -59,11 +65,6 @@ def main_outputs(column: ColumnOf, roles: Roles, label_type: LabelType) -> Outpu
     return label_type.with_members(own, model, column)
 
 
-def _predictions(column: pa.ChunkedArray, name: str, label_type: LabelType) -> Codes:
-    with placing(lambda row: f'Column "{name}"'):
-        return label_type.code_predictions(column, name)
-
-
 def _probabilities(column: ColumnOf, names: Sequence[str | None], label_type: LabelType) -> Floats:
     """(classes, rows), NaN where a value is missing. Classes with no column share what is left."""
     given = {code: to_numbers(column(name)) for code, name in enumerate(names) if name is not None}
@@ -80,3 +81,51 @@ def _probabilities(column: ColumnOf, names: Sequence[str | None], label_type: La
 
 def read_weight(column: pa.ChunkedArray) -> Floats:
     return np.nan_to_num(to_numbers(column).astype(np.float64))
+
+
+def read_verdicts(
+    column: Column, label_type: LabelType, pair: Sequence[str] = (), decimal: str | None = None
+) -> pa.Array:
+    """The verdicts as a study stores labels, with null for any that is missing or unreadable."""
+    synonyms = dict(zip(pair, "ab", strict=False)) | label_type.synonyms
+    codes = replace(label_type, synonyms=synonyms).code_verdicts(column, decimal)
+    given = pa.array(np.arange(len(codes)), mask=np.isnan(codes))
+    return label_type.column_of(np.nan_to_num(codes)).take(given)
+
+
+def read_judges(
+    arrays: dict[str, Column],
+    judges: Sequence[ModelColumns],
+    label_type: LabelType,
+    positive: int | None,
+    pair: Sequence[str],
+    decimal: str | None,
+) -> tuple[list[ModelColumns], list[str]]:
+    """Rewrites their verdicts and scores in `arrays` as they are stored, and describes them."""
+    described, notes = [], []
+    for judge in judges:
+        given = arrays[judge.prediction]
+        require_plain(given, judge.prediction)
+        verdicts = arrays[judge.prediction] = read_verdicts(given, label_type, pair, decimal)
+        codes = label_type.code_guesses(verdicts)
+        notes += gap_notes(judge.prediction, given, codes, label_type)
+        score = _scores(arrays[judge.score], decimal) if judge.score else codes[:0]
+        if judge.score is None or np.isnan(score).all():
+            described.append(replace(judge, score=None, score_kind=None))
+            continue
+        arrays[judge.score], rows = pa.array(score, from_pandas=True), ~np.isnan(codes)
+        score, said = score[rows], codes[rows].astype(np.intp)
+        found = describe_score(judge, score, said, len(label_type.classes), positive)
+        # A model's confidence in one of two classes is a half or more. A judge's need not be.
+        is_named = judge.score_kind is None and "confidence" in fold(judge.score)
+        if is_named and found.score_kind == "probability" and not parts_classes(score, said):
+            found = replace(found, score_kind="confidence", score_class=None)
+        described.append(found)
+    return described, notes
+
+
+def _scores(column: Column, decimal: str | None) -> Floats:
+    if not np.isnan(numbers := to_numbers(column, decimal)).all():
+        return numbers
+    values, index = distinct(texts(column))
+    return np.array([_SURE_WORDS.get(fold(text), np.nan) for text in values.to_pylist()])[index]

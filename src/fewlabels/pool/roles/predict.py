@@ -9,13 +9,15 @@ import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.records import ScoreKind
-from fewlabels.values.columns import as_table, is_embedding, is_number, to_numbers
+from fewlabels.values.columns import Column, as_table, is_embedding, is_number, to_numbers
 from fewlabels.values.paths import PROBA
 from fewlabels.values.text import as_text, find_name, is_text, listed
 
 
-def run_model(model: Any, rows: pa.Table, id_: str) -> tuple[pa.Table, ScoreKind | None]:
-    """`prediction` and any `score` and `proba_<class>` columns, and the kind of score if known.
+def run_model(
+    model: Any, rows: pa.Table, id_: str, name: str
+) -> tuple[dict[str, Column], ScoreKind | None]:
+    """Predictions by that `name`, any `score` and `proba_<class>`, and the kind of score if known.
 
     A function gets the id and the features as an Arrow table. An estimator gets the features.
     """
@@ -47,8 +49,8 @@ def run_model(model: Any, rows: pa.Table, id_: str) -> tuple[pa.Table, ScoreKind
             f"The model was given {rows.num_rows:,} rows and returned {outputs.num_rows:,}, with "
             f'{listed(outputs.column_names)}. Return a prediction a row, or a "prediction" column.'
         )
-    names = [n for n in outputs.column_names if n in ("prediction", "score") or n.startswith(PROBA)]
-    return outputs.select(names), kind
+    scores = {n: outputs[n] for n in outputs.column_names if n == "score" or n.startswith(PROBA)}
+    return scores | {name: outputs["prediction"]}, kind
 
 
 def _inputs(model: Any, features: pa.Table) -> Any:

@@ -18,7 +18,6 @@ from fewlabels.values.paths import PROBA, TOP_CLASS, TOP_SCORE, field_paths, typ
 from fewlabels.values.text import as_text, listed, match_class, quoted
 
 _PREDICTION = re.compile(r"(?i)(predicted_?)?(label|class|category|value)|prediction|predicted")
-_SCORE = ("score", "confidence", "probability")
 _PRINTED = re.compile(r"\s*[\[(].*[\s,].*[\])]\s*", re.DOTALL)
 _FEW_CLASSES = 20
 _SAMPLE_ROWS = 2_000
@@ -59,16 +58,6 @@ def _refuse_printed_lists(pool: Pool, name: str) -> None:
             f'{pool.name}: column "{name}" holds printed arrays or tuples, such as '
             f"{quoted(values[0])}. Save the class and each score in a column of its own."
         )
-
-
-def score_beside(pool: Pool, prediction: str) -> str | None:
-    """The score in the record that has the prediction."""
-    record, _, field = prediction.rpartition(".")
-    if prediction in pool.schema.names or not record:
-        return None
-    if field == TOP_CLASS:
-        return f"{record}.{TOP_SCORE}"
-    return next(filter(None, (pool.find(f"{record}.{name}") for name in _SCORE)), None)
 
 
 def score_within(pool: Pool, name: str, pos_label: Any) -> str:

@@ -1,7 +1,8 @@
-"""What a model's scores mean, judged from their range and how they go with the predictions."""
+"""What a model's scores and ranks mean, by their range and how they go with the predictions."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -9,13 +10,16 @@ import numpy as np
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.questions.base import LabelType
+from fewlabels.questions.lists.groups import places_by_rank
 from fewlabels.records import Floats, Ints, Label, ModelColumns, ScoreKind
-from fewlabels.values.columns import refuse_first
+from fewlabels.values.columns import CellError, Column, refuse_first, to_numbers
 from fewlabels.values.odds import ROUNDED_BY, share_in_order
 from fewlabels.values.text import quoted
 
 _ROUNDING = 1e-4  # a probability may be this far outside [0, 1]
 _APART = 0.98  # the share of pairs in order, from which the score is what parts two classes
+_RANK = re.compile(r"(?i)rank|pos(ition)?(?![a-z])|place|order|index")
+_POINTS = re.compile(r"(?i)point|vote|score|count|like|click|star|rating")
 
 
 def finite_range(score: Floats) -> tuple[float, float]:
@@ -147,3 +151,32 @@ def score_notes(
     if missing := int(np.isnan(score).sum()):
         notes.append(f"{name} has no value on {missing:,} of the frame's rows.")
     return notes
+
+
+def checked_ranks(column: Column, name: str, decimal: str | None) -> Floats:
+    ranks = to_numbers(column, decimal, name=name)
+    refuse_first(
+        np.isnan(ranks), f'the rank in "{name}" is missing. Fill it in, or remove the row.'
+    )
+    refuse_first(
+        ranks != np.floor(np.clip(ranks, 0, 2**53)),
+        f'"{name}" is not a whole number from 0 up. Give the rank, which is lowest for the first '
+        "result, and not a score.",
+    )
+    return ranks
+
+
+def check_places(ranks: Floats, group: Ints, name: str) -> None:
+    """For a column that is new to a study. Points and votes would be read backwards.
+
+    Ranks have that name, or count from a group's top.
+    """
+    places = places_by_rank(ranks, group, name)
+    seconds = ranks[places == 1]
+    are_from_top = 2 * np.count_nonzero(seconds <= 2) >= len(seconds)
+    if not _RANK.search(name) and (_POINTS.search(name) or not are_from_top):
+        raise CellError(
+            0,
+            f'"{name}" looks like points or votes, of which the first result has the most. Give '
+            'the rank, which is lowest for the first result. If it is one, put "rank" in its name.',
+        )

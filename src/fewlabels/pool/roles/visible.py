@@ -10,11 +10,9 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.errors import UnclearContent
+from fewlabels.errors import FewlabelsError, UnclearContent
 from fewlabels.pool.roles.content import Kind, kind_of
-from fewlabels.pool.roles.finding import component_families
-from fewlabels.pool.roles.giveaways import FEW_VALUES, Output
-from fewlabels.pool.roles.groups import follows_rank
+from fewlabels.pool.roles.giveaways import FEW_VALUES, Output, follows_rank
 from fewlabels.questions.base import LabelType
 from fewlabels.records import Ints
 from fewlabels.values.arguments import shell_words
@@ -58,6 +56,7 @@ _MOST_OUTPUTS = 12  # that are tested against, of a model's thousand probabiliti
 # The share of an output that a short column may explain. With no content, such columns are the
 # model's inputs, and labelers cannot do without a measurement that it leans on.
 GIVES_AWAY, CATEGORY_GIVES_AWAY, MEASUREMENT_GIVES_AWAY = 0.55, 0.75, 0.99
+_MANY_COMPONENTS = 8
 
 
 @dataclass(frozen=True)
@@ -403,3 +402,19 @@ def _is_plain(name: str) -> bool:
 
 def _last_number(text: str) -> str:
     return ["", *re.findall(r"[0-9]+", text)][-1]
+
+
+def refuse_shown_systems(show: Collection[str], systems: Sequence[str]) -> None:
+    if shown := [name for name in systems if name in show or name.split(".")[0] in show]:
+        raise FewlabelsError(
+            f'"{shown[0]}" names the system, which would sway labelers. Leave it out of the '
+            "columns to show."
+        )
+
+
+def component_families(names: Sequence[str]) -> list[list[str]]:
+    """Columns that are numbered like the components of one embedding: pc00, pc01 and so on."""
+    families: dict[str, list[str]] = {}
+    for name in names:
+        families.setdefault(re.sub(r"[0-9]+", "#", name), []).append(name)
+    return [family for family in families.values() if len(family) >= _MANY_COMPONENTS]

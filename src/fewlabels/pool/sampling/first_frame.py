@@ -8,25 +8,24 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError, about_question
 from fewlabels.origin import KeyColumns, ScanOrigin
-from fewlabels.pool.request import PoolRequest, PoolSample, default_frame_size
+from fewlabels.pool.request import FrameTable, PoolRequest, PoolSample, default_frame_size
 from fewlabels.pool.roles.finding import Columns, find_columns, header_needs, sharing_a_pool
 from fewlabels.pool.roles.lists import with_list_type
 from fewlabels.pool.sampling.frame_table import make_frame_table
 from fewlabels.pool.sampling.gather import Gatherer, chance_for, smallest_hashes
 from fewlabels.pool.sampling.lookup import file_marks
-from fewlabels.pool.sampling.pairs import rare_pairs
-from fewlabels.pool.sampling.questions import with_questions
 from fewlabels.pool.sampling.strata import allocate, choose_strata, lowest_of_top
-from fewlabels.pool.sampling.survey import Keys, Survey, Surveyor
+from fewlabels.pool.sampling.survey import Keys, Survey, Surveyor, by_class, rare_pairs
 from fewlabels.pool.sources.addresses import absolute_name
 from fewlabels.pool.sources.columnar import are_numbers, with_class_numbers
 from fewlabels.pool.sources.opening import open_pool
 from fewlabels.pool.sources.parts import Pool
 from fewlabels.pool.sources.scan import Scanner, open_scanner
-from fewlabels.records import CERTAIN, Frame, Ints
+from fewlabels.records import CERTAIN, ROLES, Frame, Ints
 from fewlabels.values.text import texts
 
 _HEAVY = 4  # times the mean weight
@@ -182,3 +181,50 @@ def _heavy_from(column: str, survey: Survey, pool: Pool, frame_size: int) -> flo
     mean = survey.total_weight / survey.n_rows
     heavy = max(lowest_of_top(survey.weight_counts, frame_size // 4), _HEAVY * mean)
     return heavy if heavy < lowest_of_top(survey.weight_counts, 0) else np.inf
+
+
+def with_questions(
+    first: PoolSample, others: Sequence[FrameTable], surveys: Sequence[Survey]
+) -> PoolSample:
+    """Labelers see only what every question would let them see."""
+    if not others:
+        return first
+    every = [first, *others]
+    columns = {name: one.table[name] for one in reversed(every) for name in one.table.column_names}
+    own: dict[str, pa.ChunkedArray] = {}
+    for one in every:
+        for name in {model.prediction for model in one.roles.models}:
+            if not own.setdefault(name, one.table[name]).equals(one.table[name]):
+                raise FewlabelsError(
+                    f'Two questions read the column "{name}" in different ways. Give each its own.'
+                )
+    needed = {name for one in every for name in one.label_type.shown_columns}
+    show = tuple(
+        name
+        for name in dict.fromkeys(name for one in every for name in one.roles.show)
+        if name in needed or all(_shows(one.roles.show, name) for one in every)
+    )
+    features = tuple(n for n in first.roles.features if all(n in o.roles.features for o in others))
+    first = replace(
+        first,
+        table=pa.table(columns | own),
+        roles=replace(first.roles, show=show, features=features),
+    )
+
+    def sample_for(one: FrameTable, survey: Survey) -> PoolSample:
+        models = list(one.roles.models)
+        if models and not models[0].is_judge:  # as for any model that the frame was not drawn by
+            counts = survey.rows_by_prediction()
+            models[0] = replace(models[0], counts=by_class(counts, one.label_type.classes))
+        own = {role.name: getattr(one.roles, role.name) for role in ROLES if role.is_output}
+        roles = replace(first.roles, models=tuple(models), **own)
+        notes = tuple(note for note in one.notes if note not in first.notes)
+        return replace(
+            first, roles=roles, label_type=one.label_type, positive=one.positive, notes=notes
+        )
+
+    return replace(first, other_questions=tuple(map(sample_for, others, surveys)))
+
+
+def _shows(shown: Sequence[str], name: str) -> bool:
+    return any(name == one or name.startswith(f"{one}.") for one in shown)

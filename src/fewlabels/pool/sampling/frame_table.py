@@ -12,14 +12,13 @@ import pyarrow as pa
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import FrameTable, PoolRequest
 from fewlabels.pool.roles.finding import Columns
-from fewlabels.pool.roles.judges import read_judges
+from fewlabels.pool.roles.outputs import read_judges
 from fewlabels.pool.roles.predict import run_model
 from fewlabels.pool.roles.probabilities import find_probabilities
 from fewlabels.pool.roles.records import add_fields
 from fewlabels.pool.roles.scores import check_probabilities, describe_score, score_notes
 from fewlabels.pool.sampling.inputs import choose_inputs, mask_credentials, without_secret_columns
-from fewlabels.pool.sampling.pairs import by_class
-from fewlabels.pool.sampling.survey import Survey
+from fewlabels.pool.sampling.survey import Survey, by_class
 from fewlabels.pool.sources.parts import Pool
 from fewlabels.questions.base import Seen
 from fewlabels.records import Ints, Label, ModelColumns, Roles
@@ -68,12 +67,10 @@ def make_frame_table(
     if request.model is not None:
         inputs = columns.others if columns.features is None else columns.features
         rows = pa.table({name: arrays[name] for name in (id_, *inputs)})
-        outputs, kind = run_model(request.model, rows, id_)
-        arrays |= dict(zip(outputs.column_names, outputs.columns, strict=True))
-        arrays[main] = arrays.pop("prediction")
-        score = "score" if "score" in outputs.column_names else None
-        proba = tuple(name for name in outputs.column_names if name.startswith(PROBA))
-        columns = replace(columns, score=score, proba=proba)
+        outputs, kind = run_model(request.model, rows, id_, main)
+        arrays |= outputs
+        proba = tuple(name for name in outputs if name.startswith(PROBA))
+        columns = replace(columns, score="score" if "score" in outputs else None, proba=proba)
         request = replace(request, score_kind=request.score_kind or kind)
         with placing(place):
             firsts = _model_predictions(arrays, columns, request)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from operator import iadd
 from typing import Any, NamedTuple
 
@@ -12,15 +14,23 @@ import pyarrow.compute as pc
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.request import PoolRequest, PoolSample
-from fewlabels.pool.roles.groups import Grouping, check_places, checked_ranks
+from fewlabels.pool.roles.scores import check_places, checked_ranks
 from fewlabels.pool.sampling.first_frame import RowScan, scan_pool
 from fewlabels.pool.sampling.gather import Rows, between
 from fewlabels.pool.sources.parts import Part, Pool
 from fewlabels.pool.sources.scan import Scanner, row_hashes
-from fewlabels.questions.lists.groups import Groups
+from fewlabels.questions.lists.groups import Groups, as_lists
 from fewlabels.records import CERTAIN, Frame, Ints, ModelColumns, Roles
 from fewlabels.values import limits
-from fewlabels.values.columns import CellError, distinct, is_number, placing, refuse_first
+from fewlabels.values.columns import (
+    CellError,
+    Column,
+    distinct,
+    is_embedding,
+    is_number,
+    placing,
+    refuse_first,
+)
 from fewlabels.values.text import find_name, quoted, texts
 
 Hashes = Any  # of 64 bits, which stand for the groups and also put them in a random order
@@ -198,3 +208,42 @@ def _models(table: pa.Table, roles: Roles, request: PoolRequest) -> tuple[ModelC
             score = score if score and is_number(table[score].type) else None
             models.append(ModelColumns(rank, score, "margin" if score else None, rank=rank))
     return tuple(models)
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Groups come as their first rows do, and each one's rows in the order of a key."""
+
+    group: Ints  # of each row
+    order: Ints  # the rows, group by group
+
+    @classmethod
+    def by(cls, column: Column, key: Ints) -> Grouping:
+        group = distinct(column if pa.types.is_integer(column.type) else texts(column))[1]
+        return cls(group, np.lexsort((key, group)))
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.bincount(self.group)
+
+    @cached_property
+    def firsts(self) -> Ints:
+        return np.unique(self.group, return_index=True)[1]
+
+    def first_odd_row(self, column: Column) -> int | None:
+        """One that differs from the first of its group."""
+        if is_embedding(column.type):
+            return 0
+        index = distinct(column)[1]
+        odd = np.flatnonzero(index != index[self.firsts][self.group])
+        return int(odd[0]) if len(odd) else None
+
+    def gather(self, table: pa.Table, varying: Collection[str]) -> pa.Table:
+        return pa.table(
+            {
+                name: as_lists(column.take(self.order).combine_chunks(), self.sizes)
+                if name in varying
+                else column.take(self.firsts)
+                for name, column in zip(table.column_names, table.columns, strict=True)
+            }
+        )

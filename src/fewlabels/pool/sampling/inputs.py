@@ -11,9 +11,8 @@ import pyarrow as pa
 from fewlabels.errors import FewlabelsError
 from fewlabels.pool.features.blocks import evenly
 from fewlabels.pool.request import PoolRequest
-from fewlabels.pool.roles.contenders import refuse_shown_systems
 from fewlabels.pool.roles.finding import Columns
-from fewlabels.pool.roles.visible import PANDAS_INDEX, SAMPLE_ROWS, Rule
+from fewlabels.pool.roles.visible import PANDAS_INDEX, SAMPLE_ROWS, Rule, refuse_shown_systems
 from fewlabels.questions.base import LabelType
 from fewlabels.records import Ints
 from fewlabels.values.columns import Column, distinct, is_number

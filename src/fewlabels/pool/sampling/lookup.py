@@ -13,9 +13,9 @@ import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError, OutOfReach
 from fewlabels.origin import FileMark, ScanOrigin
-from fewlabels.pool.sampling.conform import conform
 from fewlabels.pool.sampling.frame_table import refuse_duplicates
 from fewlabels.pool.sampling.gather import Gatherer, Rows
+from fewlabels.pool.sampling.later_rows import conform
 from fewlabels.pool.sampling.strata import Strata
 from fewlabels.pool.sampling.survey import Keys, Survey, Surveyor
 from fewlabels.pool.sources.columnar import with_class_numbers

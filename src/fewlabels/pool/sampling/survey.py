@@ -18,25 +18,20 @@ import pyarrow.compute as pc
 from fewlabels.errors import FewlabelsError
 from fewlabels.origin import KeyColumns
 from fewlabels.pool.roles.scores import finite_range
-from fewlabels.pool.sampling.pairs import N_BUCKETS, pair_buckets
 from fewlabels.pool.sampling.strata import N_BINS, bins_of
 from fewlabels.pool.sources.parts import Part, Pool
 from fewlabels.pool.sources.scan import Batches, Scanner
 from fewlabels.questions.base import LabelType, Scanned
 from fewlabels.questions.naming import too_many_classes
-from fewlabels.records import Bools, Ints, Label, NamedColumns
+from fewlabels.records import Bools, Floats, Ints, Label, NamedColumns
 from fewlabels.values import limits
-from fewlabels.values.columns import (
-    all_match,
-    counted_texts,
-    placing,
-    refuse_first,
-    to_numbers,
-)
+from fewlabels.values.columns import all_match, counted_texts, placing, refuse_first, to_numbers
 from fewlabels.values.paths import column_at
-from fewlabels.values.text import INTEGER, is_text, text_list, texts
+from fewlabels.values.text import INTEGER, is_text, match_class, text_list, texts
 
 _SIGNED_EVERY = 1 << 12  # a file's first ids enter its signature, and then one in this many
+N_BUCKETS = 1 << 16  # pairs are counted by a hash, as thousands of classes make millions
+ENOUGH_ROWS = 100  # of a pair, in a frame that only samples it
 
 
 @dataclass(frozen=True)
@@ -243,7 +238,7 @@ def _signature(
 
     Every row adds its prediction and bin. Some add their place and id too, which tells the order.
     """
-    marks = np.outer(_checksums(names) + 1, np.arange(1, N_BINS + 1, dtype=np.uint64)).ravel()
+    marks = np.outer(_checksums(names) + 1, np.arange(1, N_BINS + 1)).ravel()
     signed = np.union1d(
         np.arange(min(len(cells), _SIGNED_EVERY - first)),
         np.arange(-first % _SIGNED_EVERY, len(cells), _SIGNED_EVERY),
@@ -251,9 +246,33 @@ def _signature(
     placed = marks[cells[signed]]
     if ids is not None:
         placed += _checksums(text_list(ids.take(signed)))
-    places = (first + 1 + signed).astype(np.uint64)
-    return (int(marks @ counts.astype(np.uint64)) + int(placed @ places)) % 2**64
+    return (int(marks @ counts) + int(placed @ (first + 1 + signed))) % 2**64  # as they wrap
 
 
 def _checksums(names: Sequence[str]) -> Ints:
-    return np.array([zlib.crc32(name.encode()) for name in names], np.uint64)
+    return np.array([zlib.crc32(name.encode()) for name in names], np.int64)
+
+
+def pair_buckets(
+    first: Sequence[str], of_row: Ints, amounts: Floats | None, later: Scanned, name: str
+) -> Ints:
+    """For each row, by its two predictions or, if they are amounts, by their difference."""
+    own = _checksums([f"{name}:{text}" for text in text_list(later.groups)])[later.of_row]
+    if later.amounts is not None:
+        own = own + bins_of(later.amounts if amounts is None else later.amounts - amounts)
+    buckets: Ints = (own + 31 * _checksums(first)[of_row]) % N_BUCKETS
+    return buckets
+
+
+def rare_pairs(counts: Ints, n_rows: int, frame_size: int) -> tuple[int, ...]:
+    """The rarest buckets, as many as fit in a quarter of the frame."""
+    sizes, buckets = np.sort(counts, None), np.argsort(counts, None, "stable")
+    is_rare = (sizes > 0) & (sizes <= ENOUGH_ROWS * n_rows // frame_size)
+    return tuple(buckets[is_rare & (np.cumsum(sizes) <= frame_size // 4)].tolist())
+
+
+def by_class(counts: Counter[str], classes: Sequence[Label]) -> tuple[int, ...]:
+    codes: Counter[int | None] = Counter()
+    for text, count in counts.items():
+        codes[match_class(text, classes)] += count
+    return tuple(codes[code] for code in range(len(classes)))

@@ -21,7 +21,7 @@ import pyarrow.compute as pc
 
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError
 from fewlabels.records import Bools, Ints
-from fewlabels.snapshot.members import member_column, pool_column
+from fewlabels.snapshot.members import member_column
 from fewlabels.study.file import StudyFile
 from fewlabels.values.columns import Column, convert, distinct, is_number
 from fewlabels.values.nested import is_nested, nested_values, texts_within
@@ -66,7 +66,7 @@ def witnesses(file: StudyFile, is_shared: Callable[[str], Any]) -> list[Witness]
     roles, found = file.settings.roles, []
     taken = {file.settings.pool_id, *roles.outputs, *roles.columns_with(is_input=False)}
     for name in (name for name in file.column_names if name not in taken and is_shared(name)):
-        column = pool_column(file, name)
+        column = file.flat(name)
         column = column.take(np.arange(0, len(column), len(column) // _SAMPLE_ROWS + 1))
         if not (is_number(column.type) or column.type == pa.string() or is_nested(column.type)):
             continue
@@ -81,7 +81,7 @@ def witnesses(file: StudyFile, is_shared: Callable[[str], Any]) -> list[Witness]
 
 
 def places_of(file: StudyFile, spots: Sequence[tuple[int, int | None] | None]) -> Ints:
-    """Where each row, or each member of a group, is in a `pool_column`. -1 for None."""
+    """Where each row, or each member of a group, is in a `flat` column. -1 for None."""
     starts = file.places()[1]
     return np.array([starts[s[0]] + (s[1] or 0) if s else -1 for s in spots], np.intp)
 
@@ -152,7 +152,7 @@ def checked_ids(
             right = places_by(file, one.name, shared[one])
             if right is not None and not first_mismatch(file, shared, right, decimal=decimal):
                 note = f'The file lacks the pool\'s ids, so its rows were found by "{one.name}".'
-                return pool_column(file, file.settings.pool_id).take(right).to_pylist(), [note]
+                return file.flat(file.settings.pool_id).take(right).to_pylist(), [note]
     if fault:
         remedy = "Give the file the pool's own ids, and check that it is about this pool."
         raise fault.error(place(fault.index), f"id {quoted(ids[fault.index])}", remedy)
@@ -162,7 +162,7 @@ def checked_ids(
 def _as_the_pool_writes(file: StudyFile, ids: Sequence[Any]) -> Sequence[Any]:
     if all(id_ is None or file.locate(id_) for id_ in ids):
         return ids
-    own = pool_column(file, file.settings.pool_id)
+    own = file.flat(file.settings.pool_id)
     plain = pc.replace_substring_regex(plain_ids(own), r"^([0-9]+)\.0$", r"\1")  # as from pandas
     written = dict(zip(plain.to_pylist(), own.to_pylist(), strict=True))
     pairs = zip(ids, plain_ids(ids).to_pylist(), strict=True)

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from fewlabels.errors import FewlabelsError
 from fewlabels.methods.base import trust_in_outside
 from fewlabels.pool.features.blocks import evenly
-from fewlabels.pool.roles.judges import read_verdicts
+from fewlabels.pool.roles.outputs import read_verdicts
 from fewlabels.questions.base import BadLabel
 from fewlabels.questions.lists.groups import as_lists
 from fewlabels.records import (

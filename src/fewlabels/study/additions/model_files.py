@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import iadd
 from typing import Any
 
@@ -45,7 +45,7 @@ class ModelRows:
     proba: tuple[str, ...]
     place: Callable[[int], str]
     decimal: str | None
-    counts: Counter[str] | None = None  # of the predictions, where the whole pool's were read
+    counts: Counter[str] = field(default_factory=Counter)  # of the whole pool's predictions
 
 
 def takes_ranks(file: StudyFile) -> bool:
@@ -78,10 +78,12 @@ def read_model_rows(
     places = np.flatnonzero(positions >= 0)
     ids = file.flat(settings.pool_id).take(places).combine_chunks()
     go_by_position = np.array_equal(ids.to_numpy(zero_copy_only=False), positions[places])
-    id_column, counts, n_pool_rows = None, None, round(float(file.frame().d.sum()))
+    id_column, counts, n_pool_rows = None, Counter[str](), round(float(file.frame().d.sum()))
     if id is not None or pool.find(settings.pool_id) or not go_by_position:
         id_column = pool.need(id or settings.pool_id, "id")
-    if id_column is None or not file.frame().is_whole_pool:
+    # Counts of the predictions show how many rows of each class a sampled frame lacks.
+    wants_counts = bool(settings.classes) and not file.frame().is_whole_pool
+    if id_column is None or wants_counts:
         keys = Keys(None, prediction, None, (), None, file.label_type)
         pool, survey, _ = Surveyor(keys).survey(pool.with_paths(names), Scanner())
         if id_column is None and survey.n_rows != n_pool_rows:
@@ -89,8 +91,7 @@ def read_model_rows(
                 f"{pool.name}: it has no id column, and {survey.n_rows:,} rows where the pool has "
                 f"{n_pool_rows:,}. Add the ids, or give a row for each of the pool's, in its order."
             )
-        # They show how many rows of each class a sampled frame lacks.
-        if survey.n_rows >= n_pool_rows and not file.frame().is_whole_pool:
+        if wants_counts and survey.n_rows >= n_pool_rows:
             counts = survey.rows_by_prediction()
 
     decimal = options.decimal or pool.parts[0].decimal

@@ -13,18 +13,12 @@ import pyarrow as pa
 
 from fewlabels.errors import FewlabelsError
 from fewlabels.origin import ReadOptions
-from fewlabels.pool.roles.groups import check_places, checked_ranks
-from fewlabels.pool.roles.scores import describe_score
-from fewlabels.pool.sampling.pairs import by_class
+from fewlabels.pool.roles.scores import check_places, checked_ranks, describe_score
+from fewlabels.pool.sampling.survey import by_class
 from fewlabels.pool.sources.addresses import public_name
 from fewlabels.records import Ints, ModelColumns, ScoreKind, is_cant_tell
 from fewlabels.snapshot.columns import study_column
-from fewlabels.snapshot.members import (
-    member_column,
-    owners,
-    pool_rows,
-    spots,
-)
+from fewlabels.snapshot.members import member_column, owners, pool_rows, spots
 from fewlabels.snapshot.targets import targets
 from fewlabels.store import rows
 from fewlabels.store.settings import write_settings
@@ -170,5 +164,5 @@ def _with_scores(
         carry(proba_of[code], PROBA + as_text(label)) if code in proba_of else None
         for code, label in enumerate(classes)
     )
-    counts = () if given.counts is None else by_class(given.counts, classes)
-    return replace(model, proba=proba if any(proba) else (), counts=counts)
+    counts = by_class(given.counts, classes)
+    return replace(model, proba=proba if any(proba) else (), counts=counts * any(counts))

@@ -21,9 +21,9 @@ from fewlabels.pool.sample import sample_pool
 from fewlabels.pool.sampling.added_rows import complete_columns, refuse_known
 from fewlabels.pool.sources.scan import open_scanner
 from fewlabels.pool.sources.streams import read_once
+from fewlabels.questions.lists.groups import as_lists
 from fewlabels.records import ModelColumns
 from fewlabels.results import Addition
-from fewlabels.snapshot.members import pool_column
 from fewlabels.snapshot.targets import aims
 from fewlabels.store import draws, parts, rows
 from fewlabels.store.parts import PoolPart
@@ -207,16 +207,15 @@ def _like(sample: PoolSample, schema: pa.Schema, settings: Settings) -> pa.Table
             "even if its cells are empty. For rows of another shape, start a study with like= "
             "(--like)."
         )
-    members = settings.label_type.member_columns
-    columns = {}
+    columns, kind = {}, sample.label_type
+    sizes = np.array(list(map(len, kind.places(table[kind.pool_id(sample.roles.id)]))))
     for field in schema:
         column: Column = found[field.name]
-        was_listed = field.name in members
-        if was_listed and field.name not in sample.label_type.member_columns:
-            sizes = pc.list_value_length(table[sample.label_type.member_columns[0]]).to_numpy()
-            each = column.take(np.repeat(np.arange(len(column)), sizes)).combine_chunks()
-            column = pa.ListArray.from_arrays(np.append(0, np.cumsum(sizes)), each)
-        elif not was_listed and field.name in sample.label_type.member_columns:
+        was_listed = field.name in settings.label_type.member_columns
+        if was_listed and field.name not in kind.member_columns:
+            each = column.take(np.repeat(np.arange(len(column)), sizes))
+            column = as_lists(each.combine_chunks(), sizes)
+        elif not was_listed and field.name in kind.member_columns:
             raise FewlabelsError(
                 f'{name}: "{field.name}" differs within a group, and in the study it does not. '
                 "Give a group's rows the same value."
@@ -331,7 +330,7 @@ def _look_at_all(
     """Refuses an id that the study has. Gives the columns of which `table` has every value."""
     settings, pool = file.settings, sample.pool
     names = {settings.roles.id, settings.pool_id} - {settings.pool_id * file.ids_are_positions}
-    known = {name: pool_column(file, name).drop_null() for name in sorted(names)}
+    known = {name: file.flat(name).drop_null() for name in sorted(names)}
     if pool is None:  # an index
         with placing(lambda row: str(sample.origin.source)):
             for name, ids in known.items():

@@ -14,8 +14,8 @@ import pyarrow as pa
 from fewlabels.analysis.estimates import renumbering_notes
 from fewlabels.errors import NOTHING_RECORDED, FewlabelsError, OutOfReach, about_question
 from fewlabels.origin import IndexOrigin
-from fewlabels.pool.sampling.conform import conform
 from fewlabels.pool.sampling.gather import Rows
+from fewlabels.pool.sampling.later_rows import conform
 from fewlabels.pool.sampling.lookup import find_rows
 from fewlabels.questions.base import same_code
 from fewlabels.records import CERTAIN, Code, Frame, Ints, ModelColumns
@@ -23,11 +23,10 @@ from fewlabels.results import Receipt, counted
 from fewlabels.snapshot.members import member_column, owners, pool_rows
 from fewlabels.store import designs, draws, rows
 from fewlabels.store.events import Answer
-from fewlabels.study.additions.designs import Design
+from fewlabels.study.additions.designs import Design, count_as_round, count_as_survey
 from fewlabels.study.additions.intake import Spot, add_synonyms, screened
 from fewlabels.study.additions.joins import ID_LIKE, places_of
 from fewlabels.study.additions.label_layouts import ANNOTATOR
-from fewlabels.study.additions.random_sample import count_as_round, count_as_survey
 from fewlabels.study.additions.seed_files import GivenLabels, is_none
 from fewlabels.study.declaring import add_classes
 from fewlabels.study.file import StudyFile
@@ -232,7 +231,8 @@ def _join_frame(file: StudyFile, given: GivenLabels, found: Rows) -> None:
 def _spots(file: StudyFile, given: GivenLabels) -> list[Spot]:
     """Where each label belongs. Rows that are not the pool's are added, outside the frame."""
     settings, table = file.settings, given.table
-    known, main = _known_spots(file, given), next(iter(settings.roles.models), None)
+    models = tuple(model for model in settings.roles.models if model.prediction != model.rank)
+    known, main = _known_spots(file, given), next(iter(models), None)
     outside = [index for index, spot in enumerate(known) if spot is None]
     has_outputs = table is not None and main is not None and _has_outputs(table, main)
     if outside:
@@ -251,7 +251,9 @@ def _spots(file: StudyFile, given: GivenLabels) -> list[Spot]:
     label_type, like = file.label_type.of_pool_rows, pool_rows(file, [], file.column_names)
     like = like.select(file.column_names).schema
     with placing(given.places.__getitem__):
-        table = conform(table, settings.roles, label_type, like, given.decimal)
+        table = conform(
+            table, replace(settings.roles, models=models), label_type, like, given.decimal
+        )
     own = member_column(file, main.prediction).take(places_of(file, known).clip(0))
     theirs, own = map(label_type.code_guesses, (table[main.prediction], own))
     for index, spot in enumerate(known):

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from fewlabels.snapshot.members import pool_column, sizes_of
+from fewlabels.snapshot.members import sizes_of
 from fewlabels.store.events import read_drafts
 from fewlabels.study.file import StudyFile
 from fewlabels.study.labeling.pairs import is_swapped, verdict_as_shown
@@ -164,12 +164,12 @@ class RowViews:
         return {"text": part.text, "markdown": markdown_tree(part.text) if is_styled else None}
 
     def _holds_paths(self, name: str) -> bool:
-        cells = map(unpacked, pool_column(self.file, name).slice(0, SAMPLE_ROWS).to_pylist())
+        cells = map(unpacked, self.file.flat(name).slice(0, SAMPLE_ROWS).to_pylist())
         return all(are_paths(cell if isinstance(cell, list) else [cell]) for cell in cells)
 
     def _is_prose(self, name: str) -> bool:
         """So that a short message stands where the long ones do."""
-        sample = pool_column(self.file, name).slice(0, 200)
+        sample = self.file.flat(name).slice(0, 200)
         return is_text(sample.type) and (pc.mean(pc.binary_length(sample)).as_py() or 0) > SHORT
 
 
