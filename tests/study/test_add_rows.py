@@ -296,6 +296,15 @@ def test_a_judge_is_run_on_added_rows():
     assert found.low < accuracy(tables, truth) < found.high < found.low + 0.11
 
 
+def test_columns_that_the_study_lacks_are_named():
+    (old, new, newer), _ = days([100] * 3, [0.1] * 3)
+    study = started(old)
+    assert not study.add_rows(new.rename_columns({"day": "Day"})).notes
+    wider = newer.append_column("region", newer["day"]).append_column("label", newer["prediction"])
+    [note] = study.add_rows(wider).notes
+    assert "no such column: region, label. Give labels to add-labels" in note
+
+
 def test_the_command(tmp_path):
     (old, new), _ = days([100, 200], [0.1] * 2)
     pq.write_table(old, tmp_path / "old.parquet")

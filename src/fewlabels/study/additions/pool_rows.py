@@ -34,7 +34,7 @@ from fewlabels.study.file import StudyFile
 from fewlabels.study.streams import ADDITION_STREAM
 from fewlabels.values.arguments import whole_number
 from fewlabels.values.columns import Column, convert, is_number, placing, to_numbers
-from fewlabels.values.text import listed, quoted, texts
+from fewlabels.values.text import find_name, fold, listed, quoted, texts
 
 # The k-th addition keeps 1 / (4 k) of a full frame, and never less than 1 / 200. So 365 of them
 # keep 2.7 frames, each of which takes at most a quarter of the first frame's bytes.
@@ -110,7 +110,18 @@ def add_rows(
             write_settings(view.database, _with_counts(view.settings, own))
             if first.aim_by:
                 aims(view.snapshot())  # refuses more slices than a study can aim at
-    return _outcome(file, round(float(sample.frame.d.sum())), table.num_rows, [])
+    notes = _left_out(sample.pool_columns, schema.names)
+    return _outcome(file, round(float(sample.frame.d.sum())), table.num_rows, notes)
+
+
+def _left_out(given: Sequence[str], stored: Sequence[str]) -> list[str]:
+    """The user may mean to slice by such a column, or take it that labels came with the rows."""
+    used = {fold(part) for name in stored for part in (name, name.partition(".")[0])}
+    unused = [name for name in given if fold(name) not in used]
+    note = f"Left out, as the study's other rows have no such column: {listed(unused)}."
+    if find_name("label", unused):
+        note += " Give labels to add-labels (add_labels)."
+    return [note] * bool(unused)
 
 
 def _outcome(file: StudyFile, n_rows: int, n_kept: int, notes: list[str]) -> Addition:
