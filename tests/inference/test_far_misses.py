@@ -39,6 +39,28 @@ def test_recall_allows_for_long_texts_that_the_model_skipped():
     assert_cover(recall, *results, widest=0.7)
 
 
+@pytest.mark.parametrize("label_type", ["tags", "spans"])
+def test_f1_and_its_gate_allow_for_crowded_rows_that_look_like_the_others(label_type):
+    def item(place):
+        return f"t{place}" if label_type == "tags" else [2 * place, 2 * place + 1, "A"]
+
+    rng = np.random.default_rng(0)
+    sizes = rng.poisson(2, 600)
+    true_sizes = np.where(np.arange(600) < 24, 12, sizes)
+    places = [rng.permutation(20).tolist() for _ in sizes]
+    found, truth = (
+        [list(map(item, own[:size])) for own, size in zip(places, counts, strict=True)]
+        for counts in (sizes, true_sizes)
+    )
+    if label_type == "spans":
+        found = [[{"start": a, "end": b, "label": c} for a, b, c in spans] for spans in found]
+    f1 = 2 * sizes.sum() / (sizes.sum() + true_sizes.sum())
+    pool, options = {"text": ["a " * 20] * 600, "prediction": found}, {"features": []}
+    studies = [labeled(pool, truth, 40, rng=seed, **options) for seed in range(12)]
+    assert_cover(f1, *(study.estimate("micro_f1") for study in studies), widest=0.22)
+    assert not any(study.check("micro_f1", at_least=f1).verdict == "pass" for study in studies)
+
+
 def test_average_precision_reaches_down_though_its_formula_turns_back():
     score = expit(np.linspace(0.1, -6, 5000))
     truth = np.isin(np.arange(5000), [3, 1500, 2500, 3500, 4500]).astype(int)

@@ -50,6 +50,7 @@ Entry = tuple[Item, Any, float]  # as it was given: the place, the class's name,
 
 CLASS_BITS, PLACE_BITS = 13, 25  # enough for the limits on classes and on a cell's size
 CLASS_MASK = (1 << CLASS_BITS) - 1
+CROWDED = 0.95  # of the predicted items are in rows with fewer. The maximum would be erratic.
 # pandas writes an array into a CSV file with no commas: ['a' 'b']
 _GAP_IN_ARRAY = re.compile(r"""(?<=['"}0-9])\s+(?=['"{0-9])""")
 
@@ -259,9 +260,9 @@ class ItemList(LabelType):
         lacks[predicted.rows[(predicted.keys & CLASS_MASK) == chosen[predicted.rows]]] = False
         return Items(rows := np.flatnonzero(lacks), chosen[rows])
 
+    @abstractmethod
     def long_labels(self, predicted: Items, outputs: Outputs, positive: int | None) -> list[Items]:
         """Any that could do more harm than `wrong_items` or none. They have no predicted item."""
-        return []
 
     @abstractmethod
     def all_missed(self, classes: list[int], most: int, prediction: Compound) -> Compound:

@@ -20,6 +20,7 @@ from fewlabels.questions.base import BadLabel, is_blank, says_cant_tell
 from fewlabels.questions.lists.items import (
     CLASS_BITS,
     CLASS_MASK,
+    CROWDED,
     PLACE_BITS,
     Entry,
     Item,
@@ -219,10 +220,8 @@ class Spans(ItemList):
         return "; ".join(spans) or "no spans"
 
     def long_labels(self, predicted: Items, outputs: Outputs, positive: int | None) -> list[Items]:
-        """A text in which the model found no span may hold as many as the texts that spans are in.
-        That is the size-biased mean, which is what missing whole texts adds to the variance.
-        Any text may hold as many as its length calls for, and each span that was found may be
-        wrong and stand in place of a missed one.
+        """Any text may hold as many spans as its length calls for, or be a list as crowded as the
+        fullest that the model found. Each span that was found may stand in place of a missed one.
         """
         assert outputs.lengths is not None
         sizes = np.bincount(predicted.rows, minlength=len(outputs.lengths))
@@ -233,7 +232,9 @@ class Spans(ItemList):
         if not len(rows):
             return []
         usual = outputs.lengths * np.mean(1 / outputs.lengths[rows]) * len(rows) / len(sizes)
-        counts = np.rint(np.maximum(usual, (sizes == 0) * np.bincount(rows)[rows].mean()))
+        beside = np.bincount(rows)[rows]  # each span's text's spans
+        most, densest = np.quantile([beside, beside / outputs.lengths[rows]], CROWDED, axis=1)
+        counts = np.rint(np.maximum(usual, np.minimum(most, densest * outputs.lengths)))
         owners, place = spread_out(lengths := np.maximum(counts.astype(np.intp), sizes))
         kinds = np.sort(classes)[(2 * place + 1) * len(classes) // (2 * lengths[owners])]
         kinds[(counts <= sizes)[owners]] = found[(counts <= sizes)[predicted.rows]]

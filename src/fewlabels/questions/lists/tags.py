@@ -14,6 +14,7 @@ from fewlabels.questions.base import BadLabel
 from fewlabels.questions.lists.items import (
     CLASS_BITS,
     CLASS_MASK,
+    CROWDED,
     Entry,
     Item,
     ItemList,
@@ -21,7 +22,7 @@ from fewlabels.questions.lists.items import (
     code_of,
     unfit_for_lists,
 )
-from fewlabels.records import Bools, Cells, Code, Compound, Floats, Ints, Items
+from fewlabels.records import Bools, Cells, Code, Compound, Floats, Ints, Items, Outputs
 from fewlabels.values.text import as_text, is_text, match_class, quoted
 
 
@@ -74,6 +75,20 @@ class Tags(ItemList):
 
     def words(self, code: Code, row: Cells) -> str:
         return "; ".join(as_text(self.classes[c]) for (c,) in self.items_in(code)) or "no tags"
+
+    def long_labels(self, predicted: Items, outputs: Outputs, positive: int | None) -> list[Items]:
+        """Any row may lack as many of the commonest tags as the model gave to its fullest rows."""
+        rows, tags = predicted
+        if positive is not None or not len(rows):
+            return []
+        most = round(np.quantile(np.bincount(rows)[rows], CROWDED))
+        commonest = np.argsort(-np.bincount(tags), kind="stable")[: 2 * most]
+        place = np.full(len(self.classes), -1)
+        place[commonest] = np.arange(len(commonest))
+        lacks = np.ones((len(outputs.prediction), len(commonest) + 1), bool)
+        lacks[rows, place[tags]] = lacks[:, -1] = False
+        owners, places = np.nonzero(lacks & (lacks.cumsum(1) <= most))
+        return [self.without_repeats(Items(owners, commonest[places]))]
 
     def all_missed(self, classes: list[int], most: int, prediction: Compound) -> Compound:
         others = [(c,) for c in classes if (c,) not in self.items_in(prediction)]
