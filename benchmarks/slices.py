@@ -46,7 +46,7 @@ def play(experiment, rng):
     codes, readings = experiment.true_codes, {"slices": [], "recall": []}
     right = measure.outputs.prediction == codes
     for rows in slices_of(measure.outputs):
-        result = estimate(snapshot_of(study), Quantity(slice=Slice("", rows)), 0.95, "default")
+        result = estimate(snapshot_of(study), Quantity(slice=Slice("", rows)))
         if 0 < result.n_labels < rows.sum():
             readings["slices"].append(reading(result, right[rows], result.n_labels))
     for result in study.estimate_per_class("recall"):

@@ -367,10 +367,6 @@ def cells_of(result: Result) -> dict[str, str]:
 # What the package reads and sets in a result. As methods, these would be public names.
 
 
-def subject_fields(kind: str | None, words: tuple[str, ...], counted_in: str) -> dict[str, Any]:
-    return {"_of": kind, "_words": words, "_counted_in": counted_in}
-
-
 def counted_in(result: Result) -> str:
     return result._counted_in
 
@@ -383,16 +379,17 @@ def own_words(result: Result) -> tuple[str, ...]:
     return result._words
 
 
-def notes_of(result: Result) -> tuple[Note, ...]:
-    return result._notes
+def notes_of(result: Any) -> tuple[Note, ...]:
+    """Of a `Result`, or of a `Best`."""
+    return tuple(result._notes)
 
 
 def count_sentence(result: Estimate) -> str:
     return result._counted
 
 
-def with_count_sentence(result: Estimate, text: str) -> Estimate:
-    return replace(result, _counted=text)
+def without_count(result: Estimate) -> Estimate:
+    return replace(result, count=None, count_low=None, count_high=None, _counted="")
 
 
 def options_of(result: Result) -> str | None:
@@ -406,17 +403,6 @@ def options_of(result: Result) -> str | None:
 def limits_of(gate: Check) -> str:
     limits = (("at least", gate.at_least), ("at most", gate.at_most))
     return " and ".join(f"{words} {x:g}" for words, x in limits if x is not None)
-
-
-def count_figures(result: Estimate) -> tuple[str, str]:
-    """As in "about 1,400 rows" and " (900 to 2,300)"."""
-    count, low, high = result.count or 0.0, result.count_low or 0.0, result.count_high or 0.0
-    if high - low < 1e-6:
-        return counted(round(count), "row"), ""
-    step = 10 ** max(math.floor(math.log10(high - low)) - 1, 0)  # a tenth of the width at most
-    start = math.floor(low / step + 1e-9) * step or math.floor(low)  # some is not none
-    end, middle = math.ceil(high / step - 1e-9) * step, round(count / step) * step or round(count)
-    return f"about {counted(middle, 'row')}", f" ({start:,} to {end:,})"
 
 
 def with_notes(result: R, notes: Iterable[Note]) -> R:

@@ -17,7 +17,7 @@ def study():
 
 
 def points(study):
-    return dict(convergence(study._file.snapshot(), Quantity(), 0.95))
+    return dict(convergence(study._file.snapshot(), Quantity()))
 
 
 def test_each_point_is_what_the_study_said_at_the_time():

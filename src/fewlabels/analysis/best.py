@@ -121,16 +121,8 @@ def advice(best: Best, metric: str | None = None, quoted: Callable[[str], str] =
     return f"{quoted(best.name)} seems to have the {lead}, but {rivals} may still beat it{by}."
 
 
-def best_notes(best: Best) -> tuple[Note, ...]:
-    return best._notes
-
-
 def forecast_best(
-    snapshot: Snapshot,
-    quantity: Quantity,
-    within: float | None,
-    confidence_level: float,
-    others: Iterable[object],
+    snapshot: Snapshot, quantity: Quantity, within: float | None, others: Iterable[object]
 ) -> Forecast:
     """`others` are the arguments of an interval's forecast."""
     is_about_best = within is not None or snapshot.settings.best_within is not None
@@ -139,7 +131,7 @@ def forecast_best(
             "Give margin= (--margin) for the labels that an interval takes. For those that naming "
             "the best takes, give within= (--within), and no margin, model or slice."
         )
-    return Decision(Ranking(snapshot, quantity, None, confidence_level), within).forecast()
+    return Decision(Ranking(snapshot, quantity), within).forecast()
 
 
 class _Case(NamedTuple):

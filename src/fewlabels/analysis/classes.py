@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.analysis.estimates import checked_level, estimate, estimate_measure
+from fewlabels.analysis.estimates import estimate, estimate_measure
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.registry import METRICS, bind, with_model
 from fewlabels.metrics.row_means import cell_share
@@ -28,7 +28,7 @@ def has_confusions(snapshot: Snapshot) -> bool:
     return bool(snapshot.model_names and serving(snapshot.label_type, cell_share(0, 0)))
 
 
-def per_class(snapshot: Snapshot, quantity: Quantity, confidence_level: float) -> list[Estimate]:
+def per_class(snapshot: Snapshot, quantity: Quantity) -> list[Estimate]:
     if not snapshot.label_type.offered:
         raise _lacking(snapshot, "classes")
     metric = metric_of(snapshot, quantity)
@@ -38,12 +38,12 @@ def per_class(snapshot: Snapshot, quantity: Quantity, confidence_level: float) -
             f"{metric.name} is not about one class. Use one of: {', '.join(fitting)}."
         )
     return [
-        estimate(snapshot, replace(quantity, pos_label=label), confidence_level)
+        estimate(snapshot, replace(quantity, pos_label=label))
         for label in snapshot.label_type.offered
     ]
 
 
-def confusion_matrix(snapshot: Snapshot, quantity: Quantity, confidence_level: float) -> pa.Table:
+def confusion_matrix(snapshot: Snapshot, quantity: Quantity) -> pa.Table:
     """Every cell; with more than 12 classes, the 144 cells that most labels fell in."""
     binding = with_model(binding_of(snapshot, quantity), "A confusion matrix")
     if not has_confusions(snapshot):
@@ -62,7 +62,7 @@ def confusion_matrix(snapshot: Snapshot, quantity: Quantity, confidence_level: f
     results = []
     for row, column in zip(actual.tolist(), predicted.tolist(), strict=True):
         measure = bind(cell_share(column, row), replace(binding, positive=row))
-        results.append(estimate_measure(snapshot, measure, checked_level(confidence_level)))
+        results.append(estimate_measure(snapshot, measure, quantity.level))
     names = pa.array(classes if len({type(label) for label in classes}) == 1 else map(str, classes))
     return pa.table(
         {

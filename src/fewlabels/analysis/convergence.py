@@ -17,7 +17,7 @@ OUT_OF_TURN = 0.05  # the share of a moment's answers that may have overtaken ot
 Point = tuple[int, Estimate]  # drawn rows answered, and the estimate then
 
 
-def convergence(snapshot: Snapshot, quantity: Quantity, confidence_level: float) -> list[Point]:
+def convergence(snapshot: Snapshot, quantity: Quantity) -> list[Point]:
     """The last point is the present."""
     measure, standing = measure_of(snapshot, quantity), snapshot.replay.standing
     random_sample = standing.keys() & set(snapshot.random_sample)
@@ -29,7 +29,7 @@ def convergence(snapshot: Snapshot, quantity: Quantity, confidence_level: float)
             first_answer.setdefault(event.row, event.number)
     if not first_answer:
         return []
-    now = estimate_measure(snapshot, measure, confidence_level)
+    now = estimate_measure(snapshot, measure, quantity.level)
     if snapshot.is_reviewed:  # the earlier figures were about other labels
         return [(len(first_answer), now)]
     asked, numbers = [row for row in first_answer if row in turn], list(first_answer.values())
@@ -38,7 +38,7 @@ def convergence(snapshot: Snapshot, quantity: Quantity, confidence_level: float)
         moments.add(max(first_answer[row] for row in random_sample))
     points = []
     for moment in sorted(moments - {numbers[-1]}):
-        then = estimation.estimate(Evidence(snapshot.history(moment)), measure, confidence_level)
+        then = estimation.estimate(Evidence(snapshot.history(moment)), measure, quantity.level)
         points.append((numbers.index(moment) + 1, then))
     return [*points, (len(numbers), now)]
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewlabels.analysis.estimates import checked_level, estimate
+from fewlabels.analysis.estimates import estimate
 from fewlabels.errors import FewlabelsError
 from fewlabels.records import Floats
-from fewlabels.results import Estimate, Note, briefs, with_count_sentence, with_notes
+from fewlabels.results import Estimate, Note, briefs, with_notes, without_count
 from fewlabels.snapshot.columns import ByColumns, study_slices
 from fewlabels.snapshot.quantity import Quantity, measure_of
 from fewlabels.snapshot.slicing import Bins
@@ -19,19 +19,14 @@ from fewlabels.values.text import listed
 
 
 def disparity(
-    snapshot: Snapshot,
-    quantity: Quantity,
-    by: ByColumns,
-    bins: Bins,
-    ratio: bool,
-    confidence_level: float,
+    snapshot: Snapshot, quantity: Quantity, by: ByColumns, bins: Bins, ratio: bool
 ) -> Estimate:
     """The true gap is at least that of any pair, so its lower end is the highest of all pairs',
     which hold together by Tukey's rule. It is one pair's, so the upper end needs no such rule.
     """
-    level, limits = checked_level(confidence_level), measure_of(snapshot, quantity).limits
+    limits = measure_of(snapshot, quantity).limits
     quantities = [replace(quantity, slice=one) for one in study_slices(snapshot, by, bins)]
-    plain = [estimate(snapshot, one, level) for one in quantities]
+    plain = [estimate(snapshot, one) for one in quantities]
     if len(plain) < 2:
         raise FewlabelsError(f'There is only the slice "{plain[0].slice}". Name another column.')
     if ratio and min(one.value for one in plain) < 0:
@@ -44,18 +39,18 @@ def disparity(
         str(o.slice): x for o, x in zip(plain, is_open, strict=True) if math.isnan(o.value)
     }
     result = replace(
-        with_count_sentence(plain[0], ""),
+        without_count(plain[0]),
         slice="lowest over highest" if ratio else "highest minus lowest",
         n_labels=sum(one.n_labels for one in plain),
         **dict.fromkeys(("value", "low", "high", "std_error"), math.nan),  # type: ignore[arg-type]
-        **dict.fromkeys(("count", "count_low", "count_high")),  # type: ignore[arg-type]
         judges=(),
     )
     if len(known) < 2:
         return with_notes(result, [Note("Undefined: fewer than two slices have an estimate.")])
 
-    strict = _tukey_level(level, len(known))
-    together = [estimate(snapshot, one, strict) for one in quantities] if known[2:] else known
+    strict = _tukey_level(quantity.level, len(known))
+    again = (estimate(snapshot, replace(one, level=strict)) for one in quantities)
+    together = list(again) if known[2:] else known
     pairs = _ratios if ratio else _gaps
     surely = pairs(*_ends([one for one in together if not math.isnan(one.value)], limits))[0]
     perhaps = pairs(*_ends(known, limits))[1]

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from numbers import Real
 
 import numpy as np
 
@@ -27,18 +26,11 @@ from fewlabels.results import Estimate, Note, Results, figures, notes_of, with_n
 from fewlabels.snapshot.columns import ByColumns, study_slices
 from fewlabels.snapshot.judge_view import with_named_judges
 from fewlabels.snapshot.quantity import Quantity, measure_of, metric_of, subject
+from fewlabels.snapshot.quantity import checked_level as checked_level
 from fewlabels.snapshot.sides import require_fixed_sides
 from fewlabels.snapshot.slicing import Bins
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.snapshot.targets import aims, study_method, study_task
-
-
-def checked_level(confidence_level: float) -> float:
-    if not isinstance(confidence_level, Real) or not 0 < confidence_level < 1:
-        raise FewlabelsError(
-            f"confidence_level must lie between 0 and 1, such as 0.95, not {confidence_level!r}."
-        )
-    return float(confidence_level)
 
 
 def readable_measure(snapshot: Snapshot, quantity: Quantity) -> Measure:
@@ -49,14 +41,9 @@ def readable_measure(snapshot: Snapshot, quantity: Quantity) -> Measure:
     return measure
 
 
-def estimate(
-    snapshot: Snapshot,
-    quantity: Quantity,
-    confidence_level: float = 0.95,
-    estimator: str = "default",
-) -> Estimate:
+def estimate(snapshot: Snapshot, quantity: Quantity, estimator: str = "default") -> Estimate:
     snapshot = with_named_judges(snapshot, quantity)
-    measure, level = readable_measure(snapshot, quantity), checked_level(confidence_level)
+    measure, level = readable_measure(snapshot, quantity), quantity.level
     if estimator == "default":
         result = estimate_measure(snapshot, measure, level)
     elif estimator == "published":
@@ -101,7 +88,7 @@ def _agreement_notes(snapshot: Snapshot, judges: Sequence[Outputs], level: float
     notes, metric = [], snapshot.label_type.agreement_metrics(False)[0]
     for judge in judges:
         with suppress(FewlabelsError):
-            found = estimate(snapshot, quantity := Quantity(metric, model=judge.name), level)
+            found = estimate(snapshot, quantity := Quantity(metric, model=judge.name, level=level))
             lowest, highest = measure_of(with_named_judges(snapshot, quantity), quantity).limits
             # With rare positives, the labels may say next to nothing of the other rows.
             if found.high - found.low < (highest - lowest) / 2:
@@ -131,16 +118,11 @@ def _is_main(snapshot: Snapshot, quantity: Quantity, measure: Measure) -> bool:
 
 
 def estimate_by(
-    snapshot: Snapshot,
-    quantity: Quantity,
-    column: ByColumns,
-    bins: Bins,
-    confidence_level: float,
-    worst_first: bool = False,
+    snapshot: Snapshot, quantity: Quantity, column: ByColumns, bins: Bins, worst_first: bool = False
 ) -> Results[Estimate]:
     slices = study_slices(snapshot, column, bins)
     snapshot = with_named_judges(snapshot, quantity)
-    found = [estimate(snapshot, replace(quantity, slice=one), confidence_level) for one in slices]
+    found = [estimate(snapshot, replace(quantity, slice=one)) for one in slices]
     if worst_first:
         direction = measure_of(snapshot, quantity).parts[0].direction or 1
         found.sort(key=lambda one: math.inf if math.isnan(one.value) else direction * one.value)

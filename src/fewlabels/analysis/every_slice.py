@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from fewlabels.analysis.estimates import checked_level
 from fewlabels.analysis.forecast import Fits, Prices, forecast
 from fewlabels.analysis.gates import check
 from fewlabels.errors import explained
@@ -31,7 +30,6 @@ def check_each(
     quantity: Quantity,
     slices: Sequence[Slice],
     limits: tuple[float | None, float | None],
-    confidence_level: float,
     leave_out_cant_tell: bool,
 ) -> Check:
     """Any slice could fail by chance, so they share the error rate. A wrong pass needs the bad
@@ -47,9 +45,8 @@ def check_each(
         room += [x - one.high for x in [one.at_most] if x is not None]
         return _WORST_FIRST.index(one.verdict), min(room)
 
-    level = checked_level(confidence_level)
-    if not all(found := checks(level)):
-        found = checks(shared_level(level, len(slices)))
+    if not all(found := checks(quantity.level)):
+        found = checks(shared_level(quantity.level, len(slices)))
     worst = min(found, key=rank)
     n_alike = sum(one.verdict == worst.verdict for one in found)
     verb = {"pass": "pass", "fail": "fail", "undecided": "are undecided"}[worst.verdict]
@@ -59,19 +56,13 @@ def check_each(
 
 
 def forecast_each(
-    snapshot: Snapshot,
-    quantity: Quantity,
-    slices: Sequence[Slice],
-    margin: float,
-    confidence_level: float,
-    prices: Prices,
+    snapshot: Snapshot, quantity: Quantity, slices: Sequence[Slice], margin: float, prices: Prices
 ) -> Forecast:
     """That of the slice which takes longest. Each counts the labels of the whole study."""
     found, fits = [], Fits(snapshot)
     for one in slices:
         with explained(f'For the slice "{one.name}": '):
-            own = replace(quantity, slice=one)
-            found.append(forecast(snapshot, own, margin, confidence_level, fits, prices))
+            found.append(forecast(snapshot, replace(quantity, slice=one), margin, prices, fits))
     last = max(found, key=lambda one: math.inf if one.n_more is None else one.cost or one.n_more)
     text = (
         f"Of {len(found):,} slices, this one takes longest. The count is of labels in all slices."

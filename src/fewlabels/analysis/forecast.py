@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewlabels.analysis.estimates import checked_level, readable_measure
+from fewlabels.analysis.estimates import readable_measure
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference import estimation
 from fewlabels.inference.interval import Interval, estimated_totals
@@ -147,9 +147,8 @@ def forecast(
     snapshot: Snapshot,
     quantity: Quantity,
     margin: float,
-    confidence_level: float,
-    fits: Fits | None = None,
     prices: Prices = NO_PRICES,
+    fits: Fits | None = None,
 ) -> Forecast:
     if snapshot.is_reviewed:
         raise FewlabelsError(
@@ -160,7 +159,7 @@ def forecast(
     if not measure.needs_labels:
         raise FewlabelsError(f"{measure.name} needs no labels. Use `estimate`.")
     fits = fits or Fits(snapshot)
-    level, margin = checked_level(confidence_level), checked_margin(margin, measure)
+    level, margin = quantity.level, checked_margin(margin, measure)
     now = estimation.estimate(evidence, measure, level)
     result = Forecast(
         metric=measure.name,

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.analysis.estimates import checked_level, estimate_measure
+from fewlabels.analysis.estimates import estimate_measure
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference.estimation import FEW_LABELS, noted
 from fewlabels.inference.interval import possible_range
@@ -32,13 +32,9 @@ class Ranking:
     """What `leaderboard` and `best` both rest on."""
 
     def __init__(
-        self,
-        snapshot: Snapshot,
-        quantity: Quantity,
-        lower_is_better: bool | None = None,
-        confidence_level: float = 0.95,
+        self, snapshot: Snapshot, quantity: Quantity, lower_is_better: bool | None = None
     ) -> None:
-        self.snapshot, self.level = snapshot, checked_level(confidence_level)
+        self.snapshot, self.level = snapshot, quantity.level
         self.candidates = candidates_of(snapshot, quantity, lower_is_better)
         self.names, self.measures = self.candidates.names, self.candidates.measures
         if len(self.names) < 2:

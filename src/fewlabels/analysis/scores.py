@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.analysis.estimates import checked_level, estimate_measure
+from fewlabels.analysis.estimates import estimate_measure
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference import estimation
 from fewlabels.metrics.measure import Binding
@@ -32,13 +32,8 @@ SCHEMA = pa.schema(
 
 
 def threshold_table(
-    snapshot: Snapshot,
-    quantity: Quantity,
-    thresholds: Any,
-    confidence_level: float,
-    for_curves: bool = False,
+    snapshot: Snapshot, quantity: Quantity, thresholds: Any, for_curves: bool = False
 ) -> pa.Table:
-    level = checked_level(confidence_level)
     evidence, model = snapshot.evidence, scored(snapshot, quantity)
     score, own, scale, weight = model.score, model.own, model.scale, model.binding.weight
     mass = evidence.frame.d * weight
@@ -57,7 +52,7 @@ def threshold_table(
         results = []
         for name in CURVE_METRICS if for_curves else METRICS:
             measure = bind(find_metric(name), binding)
-            results.append(result := estimate_measure(snapshot, measure, level))
+            results.append(result := estimate_measure(snapshot, measure, quantity.level))
             row |= {name: result.value, f"{name}_low": result.low, f"{name}_high": result.high}
         n_labels = int(np.count_nonzero((flagged * weight)[evidence.known.rows]))
         is_thin = n_labels < estimation.FEW_LABELS and result.low != result.high
@@ -66,11 +61,9 @@ def threshold_table(
     return pa.Table.from_pylist(rows)
 
 
-def curve_table(
-    snapshot: Snapshot, quantity: Quantity, thresholds: Any, confidence_level: float
-) -> pa.Table:
+def curve_table(snapshot: Snapshot, quantity: Quantity, thresholds: Any) -> pa.Table:
     """Points of the ROC curve and of the precision-recall curve."""
-    table = threshold_table(snapshot, quantity, thresholds, confidence_level, for_curves=True)
+    table = threshold_table(snapshot, quantity, thresholds, for_curves=True)
     for end, other_end in (("", ""), ("_low", "_high"), ("_high", "_low")):
         rate = pa.array(1 - table[f"specificity{other_end}"].to_numpy())
         table = table.add_column(table.num_columns - 2, f"false_positive_rate{end}", rate)
@@ -106,10 +99,8 @@ def _checked(thresholds: Any) -> Floats:
     return np.unique(cuts).astype(np.float64)
 
 
-def calibration_table(
-    snapshot: Snapshot, quantity: Quantity, bins: int, confidence_level: float
-) -> pa.Table:
-    level, n_bins = checked_level(confidence_level), whole_number(bins, "bins", 1)
+def calibration_table(snapshot: Snapshot, quantity: Quantity, bins: int) -> pa.Table:
+    n_bins = whole_number(bins, "bins", 1)
     if n_bins > MOST_SLICES:
         raise FewlabelsError(f"bins is at most {MOST_SLICES}, not {n_bins:,}.")
     snapshot.label_type.require("calibration")
@@ -123,7 +114,7 @@ def calibration_table(
     for index in np.unique(of_row[(mass > 0) & (of_row >= 0)]):
         inside = of_row == index
         measure = bind(metric, replace(binding, weight=binding.weight * inside))
-        result = estimate_measure(snapshot, measure, level)
+        result = estimate_measure(snapshot, measure, quantity.level)
         predicted = np.average(chance[inside], weights=mass[inside])
         figures = (*edges[index : index + 2].round(12), mass @ inside / mass.sum(), predicted)
         row = dict(zip(_FIGURES, (*figures, result.value, result.low, result.high), strict=True))

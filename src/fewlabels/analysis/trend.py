@@ -126,7 +126,6 @@ class Trend:
 def follow(
     studies: Mapping[str, Snapshot],
     quantity: Quantity,
-    confidence_level: float,
     worse_by: float | None = None,
     greater_is_better: bool | None = None,
     leave_out_cant_tell: bool = False,
@@ -159,10 +158,10 @@ def follow(
     for name, snapshot in studies.items():
         quantity = replace(quantity, slice=slices[name]) if slices else quantity
         with explained(f"{name}: "):
-            result = estimate(snapshot, quantity, confidence_level)
+            result = estimate(snapshot, quantity)
             if worse_by is not None:
                 own = measure_of(snapshot, quantity)
-                level = shared_level(confidence_level, n_gates)
+                level = shared_level(quantity.level, n_gates)
                 shown.append(gate_bounds(snapshot, own, level, leave_out_cant_tell))
         change, notes, obstacles = None, briefs(result), list[Note]()
         if periods:

@@ -13,9 +13,7 @@ OF_THE_SCORE = ("pos_label", "model")
 OF_A_METRIC = ("metric", "pos_label", *OPTIONS, "model")
 
 
-def commands(
-    file: str, quantity: Quantity, level: float, contents: Mapping[str, Any]
-) -> Iterator[str]:
+def commands(file: str, quantity: Quantity, contents: Mapping[str, Any]) -> Iterator[str]:
     """One for each part of the report that it has."""
     file = f"./{file}" if file.startswith("-") else file
     asked = {**vars(quantity), **quantity.options}
@@ -23,10 +21,11 @@ def commands(
     def line(command: str, *taken: str, **options: Any) -> str:
         options = {name: asked.get(name) for name in taken} | options
         options |= {"question": contents["settings"].question}
+        options |= {
+            "confidence_level": None if quantity.level == Quantity.level else quantity.level
+        }
         words = ["fewlabels", command, file]
-        for name, value in (
-            options | {"confidence_level": None if level == 0.95 else level}
-        ).items():
+        for name, value in options.items():
             text = ",".join(value) if isinstance(value, tuple) else str(value)
             words += [] if value is None else [f"--{name.replace('_', '-')}", text]
         return shell_words(*words)
@@ -45,7 +44,7 @@ def _of_the_figures(
     line: Callable[..., str], quantity: Quantity, contents: Mapping[str, Any]
 ) -> Iterator[str]:
     yield line("estimate", *OF_A_METRIC)
-    if others := [row.estimate.metric for row in contents["metrics"][1:]]:
+    if others := [one.metric for one, _ in contents["metrics"][1:]]:
         shared = quantity.with_metric(others[0]).options
         yield line("estimate", "pos_label", *shared, "model", metric=",".join(others))
     for gate in contents["gates"]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from typing import Any
 
 from fewlabels.analysis.failures.rows import known_errors
 from fewlabels.errors import FewlabelsError
@@ -19,36 +19,18 @@ LONGEST_TEXT = 400
 LARGEST_IMAGE = 500_000  # as a data URI
 
 
-@dataclass(frozen=True)
-class Example:
-    id: str
-    label: str
-    prediction: str
-    fields: list[tuple[str, str]]
-    images: list[str]
-    n_more_fields: int
-    differences: list[tuple[str, str]]
-    comment: str | None
-
-
-@dataclass(frozen=True)
-class Examples:
-    rows: list[Example]
-    n_errors: int
-    order: str
-
-
-def error_examples(snapshot: Snapshot, quantity: Quantity, most: int) -> Examples:
+def error_examples(snapshot: Snapshot, quantity: Quantity, most: int) -> dict[str, Any]:
     try:
         rows, labels, order = known_errors(snapshot, quantity)
     except FewlabelsError:  # as in a study with no model
-        return Examples([], 0, "")
+        return {"rows": []}
     outputs = snapshot.outputs(model_index(snapshot, quantity.model))
     chosen = zip(rows[:most].tolist(), labels[:most].tolist(), strict=True)
-    return Examples([_example(snapshot, outputs, *one) for one in chosen], len(rows), order)
+    shown = [_example(snapshot, outputs, *one) for one in chosen]
+    return {"rows": shown, "n_errors": len(rows), "order": order}
 
 
-def _example(snapshot: Snapshot, outputs: Outputs, row: int, label: Code) -> Example:
+def _example(snapshot: Snapshot, outputs: Outputs, row: int, label: Code) -> dict[str, Any]:
     roles, fields, images = snapshot.settings.roles, [], []
     for name in roles.show[:MOST_FIELDS]:
         (value,) = column_values(snapshot.column(name).slice(row, 1))
@@ -56,13 +38,16 @@ def _example(snapshot: Snapshot, outputs: Outputs, row: int, label: Code) -> Exa
             images.append(image)
         elif text := _short(value):
             fields.append((name, text))
-    id_ = as_text(snapshot.column(roles.id)[row])
-    names = (_short(_said(snapshot, row, code)) for code in (label, outputs.prediction[row]))
-    differences = snapshot.label_type.differences(label, outputs.prediction[row])
-    n_more = len(roles.show[MOST_FIELDS:])
-    return Example(
-        id_, next(names), next(names), fields, images, n_more, differences, snapshot.comment(row)
-    )
+    return {
+        "id": as_text(snapshot.column(roles.id)[row]),
+        "label": _short(_said(snapshot, row, label)),
+        "prediction": _short(_said(snapshot, row, outputs.prediction[row])),
+        "fields": fields,
+        "images": images,
+        "n_more_fields": len(roles.show[MOST_FIELDS:]),
+        "differences": snapshot.label_type.differences(label, outputs.prediction[row]),
+        "comment": snapshot.comment(row),
+    }
 
 
 def comments(snapshot: Snapshot, most: int) -> list[tuple[str, str, str]]:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,22 +40,12 @@ MOST_AVERAGED = 12  # classes, each of which has its scores sorted
 PER_CLASS = ("prevalence", "precision", "recall", "f1")
 
 
-class MetricRow(NamedTuple):
-    estimate: Estimate
-    naive: float  # from the seed labels, as if they were a random sample
-
-
 class Comparison(NamedTuple):
     model: str
     ours: Estimate
     baseline: Estimate
     difference: Estimate
     verdict: str
-
-
-class JudgeRow(NamedTuple):
-    name: str
-    agreement: list[Estimate]
 
 
 class ClassRow(NamedTuple):
@@ -71,7 +62,6 @@ class ClassRow(NamedTuple):
 class Findings:
     snapshot: Snapshot
     quantity: Quantity  # what the report opens with
-    confidence_level: float
 
     @property
     def is_measured(self) -> bool:
@@ -90,7 +80,7 @@ class Findings:
         return self.snapshot.is_reviewed or bool((evidence.frame.d * ~evidence.answered).any())
 
     def _estimate(self, quantity: Quantity) -> Estimate:
-        return estimate(self.snapshot, quantity, self.confidence_level)
+        return estimate(self.snapshot, quantity)
 
     def _as(self, name: Any) -> Quantity:
         """Another metric of the same class and model."""
@@ -98,23 +88,22 @@ class Findings:
             return self.quantity
         return self.quantity.with_metric(name)
 
-    def metrics(self) -> list[MetricRow]:
+    def metrics(self) -> list[tuple[Estimate, float]]:
+        """Each with what the seed labels say, as if they were a random sample."""
         snapshot = self.snapshot
         labels = snapshot.pool_labels
         is_seed = labels.is_seed & ~np.isin(labels.rows, snapshot.random_sample)
         seeds = Tally.of(labels.rows[is_seed], labels.values[is_seed])
         rows = []
-        usual = (name for name in usual_metrics(snapshot) if applies(snapshot, self._as(name)))
-        for name in dict.fromkeys([self.quantity.metric, *usual, *self._of_scores()]):
+        of_scores = OF_SCORES if len(snapshot.settings.classes) <= MOST_AVERAGED else ()
+        usual = (
+            n for n in (*usual_metrics(snapshot), *of_scores) if applies(snapshot, self._as(n))
+        )
+        for name in dict.fromkeys([self.quantity.metric, *usual]):
             measure = measure_of(snapshot, quantity := self._as(name))
             naive = measure.value(measure.totals(seeds)) if seeds.labels.size else math.nan
-            rows.append(MetricRow(self._estimate(quantity), naive))
+            rows.append((self._estimate(quantity), naive))
         return rows
-
-    def _of_scores(self) -> list[str]:
-        """Those of the usual metrics of a score that this study allows."""
-        names = OF_SCORES if len(self.snapshot.settings.classes) <= MOST_AVERAGED else ()
-        return [name for name in names if applies(self.snapshot, self._as(name))]
 
     def misses(self) -> str:
         """How many rows of the positive class the model misses, in words."""
@@ -129,7 +118,7 @@ class Findings:
         """The main model's, and that of each other model that has the metric."""
         if (at_least, at_most) == (None, None):
             return []
-        limits = at_least, at_most, self.confidence_level, leave_out_cant_tell
+        limits = at_least, at_most, self.quantity.level, leave_out_cant_tell
         gates = [check(self.snapshot, self.quantity, *limits)]
         for name in self.snapshot.model_names if gates[0].model else ():
             if name != gates[0].model:
@@ -144,7 +133,7 @@ class Findings:
             return None
         rivals = [
             row
-            for row in self.comparisons()[0]
+            for row in self.comparisons[0]
             if kind_of(row.ours) == "model"
             and (row.verdict == "Better" or (row.model in passing and not gates[0]))
         ]
@@ -165,10 +154,11 @@ class Findings:
 
     def weak_slices(self) -> list[Estimate]:
         with suppress(FewlabelsError):  # no model, or no loss for each row
-            quantity = Quantity(model=self.quantity.model)
-            return weak_slices(self.snapshot, quantity, None, self.confidence_level)
+            quantity = Quantity(model=self.quantity.model, level=self.quantity.level)
+            return weak_slices(self.snapshot, quantity, None)
         return []
 
+    @cached_property
     def comparisons(self) -> tuple[list[Comparison], list[str]]:
         """Each later model against the first; and those that cannot be."""
         if not measure_of(self.snapshot, self.quantity).needs_model:
@@ -188,20 +178,20 @@ class Findings:
             rows.append(Comparison(name, ours, baseline, difference, verdict))
         return rows, left_out
 
-    def judges(self) -> list[JudgeRow]:
+    def judges(self) -> dict[str, list[Estimate]]:
         snapshot, settings = self.snapshot, self.snapshot.settings
         has_positive = settings.positive is not None or self.quantity.pos_label is not None
         quantities = list(map(self._as, snapshot.label_type.agreement_metrics(has_positive)))
-        return [
-            JudgeRow(name, [self._estimate(replace(one, model=name)) for one in quantities])
+        return {
+            name: [self._estimate(replace(one, model=name)) for one in quantities]
             for name in (model.prediction for model in settings.roles.models if model.is_judge)
-        ]
+        }
 
     def slices(self, columns: Sequence[str]) -> dict[str, list[Estimate]]:
         """Of these columns and the one aimed at; by default also of those kept for slices."""
 
         def by(column: str) -> list[Estimate]:
-            return estimate_by(self.snapshot, self.quantity, column, None, self.confidence_level)
+            return estimate_by(self.snapshot, self.quantity, column, None)
 
         settings = self.snapshot.settings
         found = {name: by(name) for name in dict.fromkeys([*columns, *settings.aimed_columns])}
@@ -215,7 +205,7 @@ class Findings:
         """The `commonest` errors and, with few classes, a `grid` of true ones by predictions."""
         if not (self.is_measured and has_confusions(self.snapshot)):
             return None
-        table = confusion_matrix(self.snapshot, self.quantity, self.confidence_level)
+        table = confusion_matrix(self.snapshot, self.quantity)
         cells, n = table.to_pylist(), len(self.snapshot.label_type.offered)
         errors = (c for c in cells if c["label"] != c["prediction"] and c["n_labels"])
         starts = range(0, n * n, n) if n**2 <= CELLS_WITH_INTERVALS else ()
@@ -241,13 +231,13 @@ class Findings:
 
     def of_the_score(self) -> dict[str, pa.Table | None]:
         """None for what the score does not allow."""
-        snapshot, quantity, level = self.snapshot, self.quantity, self.confidence_level
+        snapshot, quantity = self.snapshot, self.quantity
         tables: dict[str, pa.Table | None] = dict.fromkeys(("thresholds", "curves", "calibration"))
         if not self.is_measured:
             return tables
         with suppress(FewlabelsError):  # no score, or no positive class
-            tables["thresholds"] = threshold_table(snapshot, quantity, None, level)
-            tables["curves"] = curve_table(snapshot, quantity, None, level)
+            tables["thresholds"] = threshold_table(snapshot, quantity, None)
+            tables["curves"] = curve_table(snapshot, quantity, None)
         with suppress(FewlabelsError):  # no probabilities
-            tables["calibration"] = calibration_table(snapshot, quantity, USUAL_BINS, level)
+            tables["calibration"] = calibration_table(snapshot, quantity, USUAL_BINS)
         return tables

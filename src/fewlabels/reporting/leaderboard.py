@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from statistics import median
 from typing import Any
 
-from fewlabels.analysis.best import Decision, advice, best_notes
+from fewlabels.analysis.best import Decision, advice
 from fewlabels.analysis.ranking import Ranking
 from fewlabels.errors import FewlabelsError
 from fewlabels.metrics.battles import WIN_RATE_MEANS
 from fewlabels.reporting.footnotes import table_notes
 from fewlabels.reporting.wording import meaning, metric_name
-from fewlabels.results import WARNINGS
+from fewlabels.results import WARNINGS, notes_of
 from fewlabels.snapshot.candidates import has_battles, is_about_ranking
 from fewlabels.snapshot.quantity import Quantity
 from fewlabels.snapshot.snapshot import Snapshot
@@ -28,13 +28,13 @@ RANKS_MEAN = (
 
 
 def board(
-    snapshot: Snapshot, quantity: Quantity, level: float, leave_out_cant_tell: bool = False
+    snapshot: Snapshot, quantity: Quantity, leave_out_cant_tell: bool = False
 ) -> dict[str, Any] | None:
     """What a report and the page open with, as plain data. None if that is no ranking."""
     if not is_about_ranking(snapshot):
         return None
     try:
-        ranking = Ranking(snapshot, quantity, None, level)
+        ranking = Ranking(snapshot, quantity)
     except FewlabelsError:  # such as a metric of the labels, or one that some model lacks
         if has_battles(snapshot):
             raise
@@ -62,7 +62,7 @@ def board(
             "span": span if all(map(math.isfinite, span)) else None,  # along the axis, from 0 to 1
         }
 
-    own = (note.text for note in best_notes(best) if note.kind not in WARNINGS)
+    own = (note.text for note in notes_of(best) if note.kind not in WARNINGS)
     return {
         "advice": isolated(advice(best, name, "“{}”".format)),
         "leader": best.name,

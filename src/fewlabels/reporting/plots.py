@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fewlabels.analysis.convergence import convergence
-from fewlabels.analysis.estimates import checked_level
 from fewlabels.analysis.scores import USUAL_BINS, calibration_table, curve_table
 from fewlabels.errors import FewlabelsError
 from fewlabels.records import Label
@@ -56,7 +55,6 @@ def plot(
     Returns:
         The Matplotlib figure. A notebook shows it, and its `savefig` writes it to a file.
     """
-    level = checked_level(confidence_level)
     quantity = Quantity.of(locals())
     if kind not in KINDS:
         raise FewlabelsError(f"{kind!r} is not a kind of plot. Choose from: {', '.join(KINDS)}.")
@@ -67,7 +65,7 @@ def plot(
             'kind="trend" takes a list of studies, and no baseline. Other kinds take one study.'
         )
     if kind == "trend":
-        return plot_trend(trends_of(study, quantity, level)[0], ax)
+        return plot_trend(trends_of(study, quantity)[0], ax)
     if kind != "convergence" and (metric or baseline or (ax and kind == "curves")):
         raise FewlabelsError(
             f'kind="{kind}" is about one model\'s score. It takes no metric or baseline, and '
@@ -76,8 +74,8 @@ def plot(
     with opened(cast(OneStudy, study)) as file:
         snapshot = file.snapshot()
         if kind == "calibration":
-            return plot_calibration(calibration_table(snapshot, quantity, USUAL_BINS, level), ax)
+            return plot_calibration(calibration_table(snapshot, quantity, USUAL_BINS), ax)
         if kind == "curves":
-            return plot_curves(curve_table(snapshot, quantity, None, level))
-        name, points = metric_of(snapshot, quantity).name, convergence(snapshot, quantity, level)
+            return plot_curves(curve_table(snapshot, quantity, None))
+        name, points = metric_of(snapshot, quantity).name, convergence(snapshot, quantity)
     return plot_convergence(points, f"difference in {name}" if baseline else name, ax)

@@ -12,7 +12,7 @@ from typing import Any
 
 from fewlabels.analysis.agreement import team_agreement
 from fewlabels.analysis.convergence import convergence
-from fewlabels.analysis.estimates import checked_level, estimate
+from fewlabels.analysis.estimates import estimate
 from fewlabels.analysis.forecast import forecast
 from fewlabels.analysis.status import status, tally
 from fewlabels.errors import FewlabelsError
@@ -84,7 +84,7 @@ def report(
         confidence_level: Of every interval.
         question: The one to report on, in a study with several. Default: each in turn.
     """
-    path, level = report_path(path), checked_level(confidence_level)
+    path = report_path(path)
     examples = whole_number(examples, "The number of examples")
     arguments = dict(locals())
     with opened(study) as whole:
@@ -94,9 +94,7 @@ def report(
         if whole.question_names[1:] and not is_for_one:
             snapshots = [view.snapshot() for view in whole.questions()]
             together = [AllQuestions(snapshots)] if can_pass(snapshots) else []
-            overview = [
-                estimate(one, Quantity.of(arguments), level) for one in snapshots + together
-            ]
+            overview = [estimate(one, Quantity.of(arguments)) for one in snapshots + together]
         else:
             snapshots = [whole.snapshot_for(question, metric, "A report with these options")]
         parts = [_part(one, file, arguments, one is snapshots[-1]) for one in snapshots]
@@ -107,13 +105,13 @@ def report(
 
 def _part(snapshot: Snapshot, file: Path | None, asked: dict[str, Any], is_last: bool) -> str:
     """The findings on one question, from `report`'s arguments."""
-    level, margin, leave_out = asked["level"], asked["margin"], asked["leave_out_cant_tell"]
+    margin, leave_out = asked["margin"], asked["leave_out_cant_tell"]
     quantity = Quantity.of(asked | {"metric": asked["metric"] or snapshot.settings.metrics[0]})
-    findings = Findings(snapshot, quantity, level)
+    findings = Findings(snapshot, quantity)
     is_of_battles = has_battles(snapshot) and not find_metric(str(quantity.metric)).needs_model
     ranked = None
     if is_of_battles or not has_battles(snapshot):
-        ranked = board(snapshot, quantity, level, leave_out)
+        ranked = board(snapshot, quantity, leave_out)
     contents = {"board": ranked, "leave_out_cant_tell": leave_out, **_basis(findings)}
     if is_of_battles:
         _refuse_for_battles(asked)
@@ -123,10 +121,10 @@ def _part(snapshot: Snapshot, file: Path | None, asked: dict[str, Any], is_last:
             is_of_models = ranked and not snapshot.settings.roles.system
             model = ranked["leader"] if ranked and is_of_models else findings.favoured(gates)
             quantity = replace(quantity, model=model)
-            findings = replace(findings, quantity=quantity)
+            findings = replace(findings, quantity=quantity) if model else findings
         contents |= {
             "gates": gates,
-            "forecast": None if margin is None else forecast(snapshot, quantity, margin, level),
+            "forecast": None if margin is None else forecast(snapshot, quantity, margin),
             **_contents(findings, as_list(asked["by"] or ()), asked["examples"], bool(ranked)),
         }
     return render(
@@ -134,7 +132,7 @@ def _part(snapshot: Snapshot, file: Path | None, asked: dict[str, Any], is_last:
         findings=findings,
         heading=": ".join(filter(None, [asked["title"], snapshot.settings.question])),
         file=file.name if file else None,
-        commands=list(commands(file.name, quantity, level, contents)) if file else [],
+        commands=list(commands(file.name, quantity, contents)) if file else [],
         shows_rows=asked["examples"] > 0,
         has_basis=is_last,
         **contents,
@@ -152,14 +150,14 @@ def _contents(
     snapshot, quantity = findings.snapshot, findings.quantity
     is_measured = findings.is_measured
     is_crowd = is_ranked and len(snapshot.model_names) > MOST_COMPARED
-    comparisons, not_compared = ([], []) if is_crowd else findings.comparisons()
+    comparisons, not_compared = ([], []) if is_crowd else findings.comparisons
     return {
         "slices": findings.slices(by),
         "metrics": findings.metrics(),
-        "judges": findings.judges() if is_measured else [],
+        "judges": findings.judges() if is_measured else {},
         "comparisons": comparisons,
         "not_compared": not_compared,
-        "points": convergence(snapshot, quantity, findings.confidence_level),
+        "points": convergence(snapshot, quantity),
         "confusion": findings.confusion(),
         "per_class": findings.per_class() if is_measured else [],
         **findings.of_the_score(),
@@ -173,7 +171,7 @@ def _contents(
 def _basis(findings: Findings) -> dict[str, Any]:
     snapshot = findings.snapshot
     return {
-        "agreement": team_agreement(snapshot, findings.confidence_level),
+        "agreement": team_agreement(snapshot, findings.quantity.level),
         "tally": tally(snapshot),
         "status": status(snapshot),
         "settings": snapshot.settings,

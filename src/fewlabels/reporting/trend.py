@@ -12,7 +12,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from fewlabels.analysis.estimates import checked_level
 from fewlabels.analysis.trend import Trend, follow, periods_of, require_in_order, within_each
 from fewlabels.errors import FewlabelsError
 from fewlabels.notebooks import displayed
@@ -86,7 +85,7 @@ def trend(
     path = None if report is None else report_path(report)
     quantity = Quantity.of(locals())
     gate = worse_by, greater_is_better, leave_out_cant_tell
-    found = trends_of(studies, quantity, confidence_level, *gate, in_order, by, for_each, bins)
+    found = trends_of(studies, quantity, *gate, in_order, by, for_each, bins)
     if path is not None:
         write_report(only(found), path)
     return pa.concat_tables([one.table() for one in found])
@@ -103,7 +102,6 @@ def only(found: list[Trend]) -> Trend:
 def trends_of(
     studies: Any,
     quantity: Quantity,
-    confidence_level: float,
     worse_by: float | None = None,
     greater_is_better: bool | None = None,
     leave_out_cant_tell: bool = False,
@@ -112,13 +110,7 @@ def trends_of(
     for_each: str | None = None,
     bins: Bins = None,
 ) -> list[Trend]:
-    terms = (
-        quantity,
-        checked_level(confidence_level),
-        worse_by,
-        greater_is_better,
-        leave_out_cant_tell,
-    )
+    terms = quantity, worse_by, greater_is_better, leave_out_cant_tell
     if by is None and for_each is None and bins is None:
         with _by_name(studies, quantity, in_order) as snapshots:
             return [follow(snapshots, *terms)]

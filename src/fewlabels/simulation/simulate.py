@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fewlabels.analysis.estimates import checked_level
 from fewlabels.errors import FewlabelsError
 from fewlabels.methods.registry import make_method
 from fewlabels.records import Floats, Ints
 from fewlabels.simulation.experiment import BATCH_SIZE, Experiment
 from fewlabels.simulation.summary import label_saving, summarise
-from fewlabels.snapshot.quantity import Quantity
+from fewlabels.snapshot.quantity import Quantity, checked_level
 from fewlabels.study.create import create_study, make_plan
 from fewlabels.values.arguments import as_list, whole_number
 from fewlabels.values.progress import progress_bar

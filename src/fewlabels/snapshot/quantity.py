@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from fewlabels.metrics.options import OPTIONS, Options, options_in
 from fewlabels.metrics.registry import bind, find_metric, namesake_words, require_taken
 from fewlabels.metrics.user_function import UserFunction, user_metric
 from fewlabels.records import Bools, Label, Tally
-from fewlabels.results import Result, subject_fields
+from fewlabels.results import Result
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.snapshot.systems import folded
 from fewlabels.snapshot.thresholds import Scored, require_moved_by_threshold
@@ -47,15 +48,17 @@ class Quantity:
     question: str | None = None  # which says what snapshot to take
     threshold: float | None = None  # makes the model's predictions anew, from its score
     shares_labels: bool = True  # a repeated output goes by its first copy
+    level: float = 0.95  # of confidence
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> Quantity:
         """From a public function's `locals()`, since all of them name these things alike."""
         named: dict[str, Any] = {
             name: arguments.get(name)
-            for name in ("metric", "pos_label", "model", "baseline", "question")
+            for name in ("metric", "pos_label", "model", "baseline", "question", "threshold")
         }
-        return cls(**named, options=options_in(arguments), threshold=arguments.get("threshold"))
+        level = checked_level(arguments.get("confidence_level", cls.level))
+        return cls(**named, options=options_in(arguments), level=level)
 
     def with_metric(self, metric: str | Metric) -> Quantity:
         """Another metric of the same class and model."""
@@ -66,6 +69,14 @@ class Quantity:
     def slice_name(self) -> str | None:
         names = [one.name for one in (self.slice, self.baseline_slice) if one is not None]
         return " minus ".join(names) or None
+
+
+def checked_level(confidence_level: float) -> float:
+    if not isinstance(confidence_level, Real) or not 0 < confidence_level < 1:
+        raise FewlabelsError(
+            f"confidence_level must lie between 0 and 1, such as 0.95, not {confidence_level!r}."
+        )
+    return float(confidence_level)
 
 
 def measure_of(snapshot: Snapshot, quantity: Quantity) -> Measure:
@@ -221,13 +232,13 @@ def subject_name(snapshot: Snapshot, measure: Measure) -> str | None:
 
 def subject(snapshot: Snapshot, measure: Measure) -> dict[str, Any]:
     """The fields in which a result says what it is about."""
-    kind = measure.outputs.kind if measure.needs_model else None
-    words = namesake_words(snapshot.label_type, measure.name)
     return {
         "question": snapshot.settings.question,
         "pos_label": snapshot.label(measure.positive),
         "model": subject_name(snapshot, measure),
         "threshold": measure.binding.threshold,
-        **subject_fields(kind, words, measure.binding.counted_in),
+        "_of": measure.outputs.kind if measure.needs_model else None,
+        "_words": namesake_words(snapshot.label_type, measure.name),
+        "_counted_in": measure.binding.counted_in,
         **{name: x for name, x in measure.binding.options.items() if hasattr(Result, name)},
     }

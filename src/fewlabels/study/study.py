@@ -29,7 +29,7 @@ from fewlabels.results import Addition, Check, Estimate, Forecast, Receipt, Resu
 from fewlabels.snapshot.candidates import is_about_ranking
 from fewlabels.snapshot.columns import all_slices
 from fewlabels.snapshot.columns import within as sliced
-from fewlabels.snapshot.quantity import MetricArgument, Quantity, as_difference
+from fewlabels.snapshot.quantity import MetricArgument, Quantity, as_difference, checked_level
 from fewlabels.snapshot.snapshot import Snapshot
 from fewlabels.store.database import Database
 from fewlabels.study import declaring, shown
@@ -303,7 +303,7 @@ class Study:
             question: In a study with several. Default: the first; for "all_pass", all of them.
         """
         snapshot = self._file.snapshot_for(question, metric)
-        return estimates.estimate(snapshot, Quantity.of(locals()), confidence_level, estimator)
+        return estimates.estimate(snapshot, Quantity.of(locals()), estimator)
 
     def estimate_by(
         self,
@@ -346,9 +346,7 @@ class Study:
             question: Which one, in a study with several.
         """
         snapshot, quantity = self._file.snapshot_for(question, metric), Quantity.of(locals())
-        return estimates.estimate_by(
-            snapshot, quantity, column, bins, confidence_level, worst_first
-        )
+        return estimates.estimate_by(snapshot, quantity, column, bins, worst_first)
 
     def estimate_per_class(
         self,
@@ -363,7 +361,7 @@ class Study:
     ) -> Results[Estimate]:
         """Precision, recall, F1 or the like for each class against the rest."""
         snapshot, quantity = snapshot_of(self, question), Quantity.of(locals())
-        return Results(classes.per_class(snapshot, quantity, confidence_level))
+        return Results(classes.per_class(snapshot, quantity))
 
     @displayed
     def confusion_matrix(
@@ -377,9 +375,7 @@ class Study:
 
         With more than 12 classes, it has only the 144 cells that most labels fell in.
         """
-        return classes.confusion_matrix(
-            snapshot_of(self, question), Quantity(model=model), confidence_level
-        )
+        return classes.confusion_matrix(snapshot_of(self, question), Quantity.of(locals()))
 
     def add_model(
         self,
@@ -516,7 +512,7 @@ class Study:
         quantity = Quantity.of(locals())
         if by is not None and slices is None:
             pair = as_difference(snapshot, quantity)
-            return estimates.estimate_by(snapshot, pair, by, bins, confidence_level, worst_first)
+            return estimates.estimate_by(snapshot, pair, by, bins, worst_first)
         if bins is not None or worst_first:
             raise FewlabelsError(
                 "bins= (--bins) and worst_first= (--worst-first) are for all the slices of a "
@@ -525,7 +521,7 @@ class Study:
         quantity = sliced(snapshot, quantity, by, slices)
         if quantity.baseline_slice is None:
             quantity = as_difference(snapshot, quantity)
-        return estimates.estimate(snapshot, quantity, confidence_level)
+        return estimates.estimate(snapshot, quantity)
 
     @displayed
     def thresholds(
@@ -543,7 +539,7 @@ class Study:
         The default is 0.05, 0.1 and so on to 0.95, or for margins some of their deciles.
         """
         snapshot, quantity = snapshot_of(self, question), Quantity.of(locals())
-        return threshold_table(snapshot, quantity, thresholds, confidence_level)
+        return threshold_table(snapshot, quantity, thresholds)
 
     @displayed
     def curves(
@@ -561,7 +557,7 @@ class Study:
         default is about 25 of the model's scores. `fl.plot(study, kind="curves")` draws them.
         """
         snapshot, quantity = snapshot_of(self, question), Quantity.of(locals())
-        return curve_table(snapshot, quantity, thresholds, confidence_level)
+        return curve_table(snapshot, quantity, thresholds)
 
     @displayed
     def calibration(
@@ -580,7 +576,7 @@ class Study:
         `fl.plot(study, kind="calibration")` draws it.
         """
         snapshot, quantity = snapshot_of(self, question), Quantity.of(locals())
-        return calibration_table(snapshot, quantity, bins, confidence_level)
+        return calibration_table(snapshot, quantity, bins)
 
     def weak_slices(
         self,
@@ -611,7 +607,7 @@ class Study:
         quantity = Quantity.of(locals())
         names = None if columns is None else as_list(columns)
         snapshot = snapshot_of(self, question)
-        return Results(weak_slices(snapshot, quantity, names, confidence_level))
+        return Results(weak_slices(snapshot, quantity, names))
 
     @displayed
     def errors(self, *, model: str | None = None, question: str | None = None) -> pa.Table:
@@ -679,10 +675,11 @@ class Study:
             question: Which one, in a study with several.
         """
         snapshot = self._file.snapshot_for(question, metric, "A gate")
-        quantity, rules = Quantity.of(locals()), (confidence_level, leave_out_cant_tell)
+        quantity, limits = Quantity.of(locals()), (at_least, at_most)
         if each := all_slices(snapshot, by, slices, bins):
-            return check_each(snapshot, quantity, each, (at_least, at_most), *rules)
-        return check(snapshot, sliced(snapshot, quantity, by, slices), at_least, at_most, *rules)
+            return check_each(snapshot, quantity, each, limits, leave_out_cant_tell)
+        quantity = sliced(snapshot, quantity, by, slices)
+        return check(snapshot, quantity, *limits, quantity.level, leave_out_cant_tell)
 
     @displayed
     def leaderboard(
@@ -707,7 +704,7 @@ class Study:
         "bradley_terry". `lower_is_better` is as in `best`, and the rest as in `estimate`.
         """
         snapshot = self._file.snapshot_for(question, metric, "A leaderboard")
-        return Ranking(snapshot, Quantity.of(locals()), lower_is_better, confidence_level).table()
+        return Ranking(snapshot, Quantity.of(locals()), lower_is_better).table()
 
     def best(
         self,
@@ -734,7 +731,7 @@ class Study:
         as in `check`, and the other arguments as in `estimate`.
         """
         snapshot = self._file.snapshot_for(question, metric, "A choice of the best")
-        ranking = Ranking(snapshot, Quantity.of(locals()), lower_is_better, confidence_level)
+        ranking = Ranking(snapshot, Quantity.of(locals()), lower_is_better)
         return Decision(ranking, within, leave_out_cant_tell).result()
 
     def forecast(
@@ -775,11 +772,11 @@ class Study:
         prices = Prices.of(snapshot, label_cost, judge_cost, margin)
         if margin is None or within is not None:
             others = margin, model, baseline, by, slices, bins
-            return forecast_best(snapshot, quantity, within, confidence_level, others)
+            return forecast_best(snapshot, quantity, within, others)
         if each := all_slices(snapshot, by, slices, bins):
-            return forecast_each(snapshot, quantity, each, margin, confidence_level, prices)
+            return forecast_each(snapshot, quantity, each, margin, prices)
         quantity = sliced(snapshot, quantity, by, slices)
-        return forecast(snapshot, quantity, margin, confidence_level, prices=prices)
+        return forecast(snapshot, quantity, margin, prices)
 
     def disparity(
         self,
@@ -805,13 +802,13 @@ class Study:
         the other arguments are as in `estimate_by`.
         """
         snapshot = self._file.snapshot_for(question, metric)
-        return disparity(snapshot, Quantity.of(locals()), by, bins, ratio, confidence_level)
+        return disparity(snapshot, Quantity.of(locals()), by, bins, ratio)
 
     def agreement(
         self, *, confidence_level: float = 0.95, question: str | None = None
     ) -> Agreement:
         """How far labelers agree over the pool, each one's record, and what they confuse."""
-        return agreement(snapshot_of(self, question), estimates.checked_level(confidence_level))
+        return agreement(snapshot_of(self, question), checked_level(confidence_level))
 
     @displayed
     def strata(self, *, question: str | None = None) -> pa.Table:

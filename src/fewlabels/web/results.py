@@ -35,7 +35,6 @@ from fewlabels.study.file import StudyFile
 from fewlabels.values.display import isolated
 from fewlabels.values.text import as_text
 
-CONFIDENCE_LEVEL = 0.95
 CURVE_GROWTH = 1.1
 
 
@@ -61,13 +60,13 @@ class Results:
         return self._figures[1] | _counts(snapshot) | {"question_names": names, "classes": classes}
 
     def _work_out(self, snapshot: Snapshot) -> dict[str, Any]:
-        ranked = board(snapshot, Quantity(), CONFIDENCE_LEVEL)
+        ranked = board(snapshot, Quantity())
         leader = ranked["leader"] if ranked and not snapshot.settings.roles.system else None
         found, refusals = _estimates(snapshot, leader, bool(ranked))
         has_matrix = has_confusions(snapshot)
         cells = []
         if has_matrix and snapshot.evidence.shares:
-            cells = confusion_matrix(snapshot, Quantity(model=leader), CONFIDENCE_LEVEL).to_pylist()
+            cells = confusion_matrix(snapshot, Quantity(model=leader)).to_pylist()
         is_exact = bool(found) and found[0].low == found[0].high
         marks, notes = footnotes(found, briefs(*found[:1]))
         has_curve = found and not (refusals or ranked or snapshot.is_reviewed)
@@ -95,7 +94,7 @@ class Results:
         """Its earlier points are an estimate each, so they are redone only now and then."""
         (then, points), n_answers = self._course, len(snapshot.pool_labels.rows)
         if not points or not then <= n_answers <= CURVE_GROWTH * then:
-            then, points = n_answers, convergence(snapshot, Quantity(), CONFIDENCE_LEVEL)
+            then, points = n_answers, convergence(snapshot, Quantity())
             self._course = then, points
         latest = [(points[-1][0] + n_answers - then, now)] if points else []
         return [{"n_answers": n, **_point(one)} for n, one in (*points[:-1], *latest)]
@@ -110,7 +109,7 @@ def _estimates(
         if has_battles(snapshot) and not find_metric(name).needs_model:
             continue
         try:
-            found.append(estimate(snapshot, Quantity(name, model=leader), CONFIDENCE_LEVEL))
+            found.append(estimate(snapshot, Quantity(name, model=leader)))
         except FewlabelsError as error:
             cause = re.split(r"(?<=\.)\s", str(error))[0]  # its remedy names options
             refusals.append(isolated(cause))
@@ -118,7 +117,7 @@ def _estimates(
         snapshot.model_names[1:] if not (refusals or is_ranked) and kind_of(found[0]) else ()
     ):
         if applies(snapshot, other := Quantity(model=model)):
-            found.append(estimate(snapshot, other, CONFIDENCE_LEVEL))
+            found.append(estimate(snapshot, other))
     return found, refusals
 
 
@@ -128,7 +127,7 @@ def _cell(cell: dict[str, Any]) -> dict[str, Any]:
 
 
 def _team(snapshot: Snapshot) -> dict[str, Any] | None:
-    if (found := team_agreement(snapshot, CONFIDENCE_LEVEL)) is None:
+    if (found := team_agreement(snapshot, Quantity.level)) is None:
         return None
     return {
         "summary": summary_lines(found),

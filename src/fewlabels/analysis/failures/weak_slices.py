@@ -15,14 +15,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fewlabels.analysis.estimates import checked_level, estimate, usual_metrics
+from fewlabels.analysis.estimates import estimate, usual_metrics
 from fewlabels.analysis.failures.conditions import Conditions, conditions_of
 from fewlabels.analysis.failures.losses import Amounts, Shares, Sums, row_sums
 from fewlabels.errors import FewlabelsError
 from fewlabels.inference.estimation import noted
 from fewlabels.metrics.row_means import MeanMetric, RowMean
 from fewlabels.records import Bools, Floats, Ints
-from fewlabels.results import Estimate, Note, figures, with_count_sentence
+from fewlabels.results import Estimate, Note, figures, without_count
 from fewlabels.snapshot.quantity import Quantity, Slice, measure_of, metric_of
 from fewlabels.snapshot.snapshot import Snapshot
 
@@ -47,14 +47,16 @@ class Candidate(NamedTuple):
 
 
 def weak_slices(
-    snapshot: Snapshot, quantity: Quantity, columns: Sequence[str] | None, confidence_level: float
+    snapshot: Snapshot, quantity: Quantity, columns: Sequence[str] | None
 ) -> list[Estimate]:
     snapshot.label_type.require("weak slices")
-    level, quantity = checked_level(confidence_level), _of_a_loss(snapshot, quantity)
+    quantity = _of_a_loss(snapshot, quantity)
     measure, conditions = measure_of(snapshot, quantity), conditions_of(snapshot, columns)
     assert isinstance(measure, RowMean)
     search = Search(row_sums(snapshot.evidence, measure), measure.metric.is_share)
-    candidates = sorted(search.run(conditions, 1 - level), key=search.explained, reverse=True)
+    candidates = sorted(
+        search.run(conditions, 1 - quantity.level), key=search.explained, reverse=True
+    )
     found: list[Estimate] = []
     free = np.ones(len(measure.weight), bool)
     for one in candidates[:MOST_WEIGHED]:
@@ -63,7 +65,7 @@ def weak_slices(
         inside = search.by_row[rows & free].sum(0)
         if search.p_values(inside[None], search.by_row[free].sum(0))[0] > one.alpha:
             continue
-        own = estimate(snapshot, replace(quantity, slice=Slice(one.name, rows)), level)
+        own = estimate(snapshot, replace(quantity, slice=Slice(one.name, rows)))
         if result := _reported(own, search, measure, rows, one.alpha):
             found.append(result)
             free &= ~rows
@@ -166,12 +168,12 @@ def _reported(
     ends = [in_units(search.losses.quantile(Sums(*inside), p)) for p in (alpha, 1 - alpha)]
     if own.low < own.high:
         low, high = min(own.low, *ends), max(own.high, *ends)
-        own = replace(own, low=low, high=high, count=None, count_low=None, count_high=None)
+        own = without_count(replace(own, low=low, high=high))
     share = float(Sums(*inside).size / Sums(*search.whole).size)
     rest = figures(elsewhere, own.low, own.high)[0]
     searched = f"The interval allows for a search of {search.n_tried:,} slices."
     return noted(
-        with_count_sentence(own, ""),
+        replace(own, _counted=""),
         Note(f"It is {share:.1%} of the pool.", "share", share),
         Note(f"Elsewhere {own.metric} is about {rest}.", "elsewhere", elsewhere),
         *[Note(searched, brief="Many slices were tried, so these intervals are wider.")]
