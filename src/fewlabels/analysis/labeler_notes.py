@@ -10,7 +10,7 @@ import numpy as np
 
 from fewlabels.analysis.agreement import is_handpicked, shared_rows
 from fewlabels.inference import estimation
-from fewlabels.inference.blanks import with_gaps_at_extremes
+from fewlabels.inference.estimation import with_gaps_at_extremes
 from fewlabels.inference.interval import estimated_totals, estimated_value
 from fewlabels.inference.review.phases import labels_without_first_answers
 from fewlabels.metrics.measure import Measure

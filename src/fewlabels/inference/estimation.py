@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewlabels.inference.blanks import ends_whatever_the_blanks
+from fewlabels.inference.extremes import extreme_labels
 from fewlabels.inference.interval import Interval, may_lack_rows, possible_range
 from fewlabels.inference.notes import (
     averaged_classes,
@@ -158,7 +158,7 @@ def _with_interval(
         notes.append(Note(f"{brief}: only {n_drawn} drawn at random.", brief=f"{brief}."))
     notes += measure.caveats(totals)
     notes += heavy_tail_notes(interval)
-    low, high = ends_whatever_the_blanks(evidence, interval, critical)
+    low, high = _ends_whatever_the_blanks(evidence, interval, critical)
     low, high = max(low, lowest), min(high, highest)
     return noted(
         replace(blank, value=value, low=low, high=high, std_error=std_error),
@@ -168,6 +168,27 @@ def _with_interval(
         *averaged_classes(measure, totals, measure.binding.classes_are_declared),
         *ceiling_assumption(measure),
     )
+
+
+def with_gaps_at_extremes(evidence: Evidence, measure: Measure) -> list[Evidence]:
+    """As if the gaps had the least welcome answers, and the most. None if no gap matters."""
+    if not measure.weight[evidence.gaps].any():
+        return []
+    filled = evidence.with_gaps_filled
+    extremes = extreme_labels(filled, measure, evidence.gaps)
+    return [filled.relabeled(evidence.gaps, labels) for labels in extremes]
+
+
+def _ends_whatever_the_blanks(
+    evidence: Evidence, interval: Interval, critical: float
+) -> tuple[float, float]:
+    """Whatever made a labeler skip them, each end is that of the least welcome answers."""
+    measure, (low, high) = interval.measure, interval.ends(critical)
+    for case in with_gaps_at_extremes(evidence, measure):
+        filled = Interval.of(case, measure, measure.limits)
+        ends = measure.limits if np.isnan(filled.value) else filled.ends(critical)
+        low, high = min(low, ends[0]), max(high, ends[1])
+    return low, high
 
 
 def _no_basis(evidence: Evidence, measure: Measure, no_spread: bool) -> str | None:

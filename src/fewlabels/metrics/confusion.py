@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +25,7 @@ from fewlabels.metrics.measure import (
     ratio,
     yes_or_no_moments,
 )
-from fewlabels.records import Beliefs, Bools, Codes, Floats, Tally, of_rows
+from fewlabels.records import ALL, Beliefs, Bools, Codes, Floats, Tally, of_rows
 
 
 class Counts(NamedTuple):
@@ -125,7 +125,15 @@ def _mcc(c: Counts) -> Array:
 
 
 _NO_POSITIVES = "no labeled row is in the positive class or predicted to be"
-PRECISION = ConfusionMetric(
+_of_class = partial(ConfusionMetric, needs_positive=True)
+_of_negatives = partial(
+    _of_class,
+    among=lambda c: c.n - c.actual,
+    undefined="no labeled row is outside the positive class",
+    counts_misses=False,
+)
+
+PRECISION = _of_class(
     "precision",
     Words(
         "precision",
@@ -135,11 +143,10 @@ PRECISION = ConfusionMetric(
     precision,
     among=lambda c: c.predicted,
     undefined="no labeled row is predicted positive",
-    needs_positive=True,
     counts_misses=False,
     predicted_only=True,
 )
-RECALL = ConfusionMetric(
+RECALL = _of_class(
     "recall",
     Words(
         "recall",
@@ -149,12 +156,11 @@ RECALL = ConfusionMetric(
     recall,
     among=lambda c: c.actual,
     undefined="no labeled row is in the positive class",
-    needs_positive=True,
 )
 CONFUSION_METRICS = (
     PRECISION,
     RECALL,
-    ConfusionMetric(
+    _of_negatives(
         "specificity",
         Words(
             "specificity",
@@ -162,12 +168,8 @@ CONFUSION_METRICS = (
             "The model clears {share} of the rows that are not {cls}",
         ),
         _specificity,
-        among=lambda c: c.n - c.actual,
-        undefined="no labeled row is outside the positive class",
-        needs_positive=True,
-        counts_misses=False,
     ),
-    ConfusionMetric(
+    _of_negatives(
         "false_positive_rate",
         Words(
             "false positive rate",
@@ -175,10 +177,6 @@ CONFUSION_METRICS = (
             "The model flags {share} of the rows that are not {cls}",
         ),
         lambda c: 1 - _specificity(c),
-        among=lambda c: c.n - c.actual,
-        undefined="no labeled row is outside the positive class",
-        needs_positive=True,
-        counts_misses=False,
         direction=-1,
     ),
     replace(
@@ -192,7 +190,7 @@ CONFUSION_METRICS = (
         formula=lambda c: ratio(c.fn, c.actual),
         direction=-1,
     ),
-    ConfusionMetric(
+    _of_class(
         "selection_rate",
         Words(
             "selection rate",
@@ -201,13 +199,12 @@ CONFUSION_METRICS = (
         ),
         lambda c: ratio(c.predicted, c.n),
         undefined="it is about no row",
-        needs_positive=True,
         counts_misses=False,
         monotone=False,
         direction=0,
         needs_labels=False,
     ),
-    ConfusionMetric(
+    _of_class(
         "f1",
         Words(
             "F1",
@@ -216,9 +213,8 @@ CONFUSION_METRICS = (
         ),
         fbeta,
         undefined=_NO_POSITIVES,
-        needs_positive=True,
     ),
-    ConfusionMetric(
+    _of_class(
         "fbeta",
         Words(
             "F-beta",
@@ -226,7 +222,6 @@ CONFUSION_METRICS = (
         ),
         fbeta,
         undefined=_NO_POSITIVES,
-        needs_positive=True,
         needs=("beta",),
     ),
     ConfusionMetric(
@@ -431,6 +426,8 @@ class Confusion(ByCounts):
 class OneClass(Confusion):
     """The positive class against the rest. Totals: the weight, then its tp, fp and fn."""
 
+    is_of_one_class = True
+
     def __init__(self, metric: ConfusionMetric, binding: Binding) -> None:
         super().__init__(metric, binding)
         self.n_totals = 4
@@ -438,19 +435,19 @@ class OneClass(Confusion):
     @cached_property
     def _sides(self) -> Floats:
         """(2, rows): the weight of a row that is predicted positive, and of one that is not."""
-        is_flagged = self.outputs.prediction == self.positive
-        sides: Floats = np.array([is_flagged, ~is_flagged]) * self.weight
+        sides = np.empty((2, len(self.weight)))
+        np.multiply(self.outputs.prediction == self.positive, self.weight, out=sides[0])
+        np.subtract(self.weight, sides[0], out=sides[1])
         return sides
 
     def totals(self, tally: Tally) -> Floats:
-        is_yes, sides = tally.labels == self.positive, of_rows(self._sides, tally.rows)
-        answers = np.array([is_yes, ~is_yes])
-        if is_yes.shape[1] == 1:
-            table = answers[..., 0] @ np.vecdot(tally.mass[:, None], sides)
-        else:
-            table = np.vecdot(np.einsum("asn,sn->an", answers, tally.mass)[:, None], sides)
-        (tp, fn), (fp, _) = table
-        return np.array([table.sum(), tp, fp, fn])
+        return self.expected_totals(tally.spread, 1.0, tally.rows)
+
+    def expected_totals(self, beliefs: Beliefs, mass: Floats | float, rows: Rows = ALL) -> Floats:
+        is_yes, sides = beliefs.labels == self.positive, of_rows(self._sides, rows)
+        masses = (beliefs.expected(answer) * mass for answer in (is_yes, ~is_yes))
+        (tp, fn), (fp, tn) = (np.vecdot(sides, own) for own in masses)
+        return np.array([tp + fn + fp + tn, tp, fp, fn])
 
     def _base_and_gain(self, rows: Rows, gradient: Floats) -> Floats:
         """What a label of another class contributes, and how much more a positive one does."""

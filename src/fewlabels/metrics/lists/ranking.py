@@ -138,27 +138,19 @@ class Ranking(GroupMeasure, ByTerms, Quotient):
         ]
 
 
-def _with_k(metric: RankingMetric) -> RankingMetric:
-    words = metric.words._replace(meaning=f"{metric.words.meaning}, in the first {{k}}")
+def _ranking(name: str, words: Words, value: Callable[[Results], Floats]) -> RankingMetric:
+    """Of all the results or, given k, of the first k."""
+    metric = RankingMetric(name, words, value, label_types=(Groups,))
+    words = words._replace(meaning=f"{words.meaning}, in the first {{k}}")
     return replace(metric, variant=replace(metric, words=words, needs=("k",)))
 
 
 RANKING_METRICS = (
-    _with_k(
-        RankingMetric(
-            "ndcg",
-            Words("nDCG", "1 when the results are in the best order"),
-            _ndcg,
-            label_types=(Groups,),
-        )
-    ),
-    _with_k(
-        RankingMetric(
-            "mrr",
-            Words("mean reciprocal rank", "1 over the rank of the first relevant result"),
-            _reciprocal_rank,
-            label_types=(Groups,),
-        )
+    _ranking("ndcg", Words("nDCG", "1 when the results are in the best order"), _ndcg),
+    _ranking(
+        "mrr",
+        Words("mean reciprocal rank", "1 over the rank of the first relevant result"),
+        _reciprocal_rank,
     ),
     RankingMetric(
         "precision_at_k",

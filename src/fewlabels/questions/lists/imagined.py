@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from statistics import NormalDist
 
 import numpy as np
 
@@ -64,7 +65,6 @@ class Lattice:
         return fraction(self._shift + number * self._stride)
 
     def normal(self, number: Ints | int) -> Floats:
-        from scipy.special import ndtri
-
-        values: Floats = ndtri(np.clip(self.uniform(number), 1e-3, 1 - 1e-3))
+        quantile = np.vectorize(NormalDist().inv_cdf)  # over sooner than SciPy is imported
+        values: Floats = quantile(np.clip(self.uniform(number), 1e-3, 1 - 1e-3))
         return values
