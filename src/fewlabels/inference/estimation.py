@@ -147,12 +147,12 @@ def _with_interval(
             "frame_size, misses fewer."
         )
         notes.append(Note(text, brief=brief, remedy=remedy))
-    if max(interval.unseen) > 0.01:
-        text = (
-            "Some classes have few labels or none, so the interval reaches up to "
-            f"{max(interval.unseen):.2f} further."
-        )
-        notes.append(Note(text, brief="Widened for classes with few labels or none."))
+    if max(interval.bias) > 0.01:
+        cause, brief = "Some classes have few labels or none", "classes with few labels or none"
+        if not measure.averages_classes:
+            cause, brief = "Few positives have a label", "the few positives that have a label"
+        text = f"{cause}, so the interval reaches up to {max(interval.bias):.2f} further."
+        notes.append(Note(text, brief=f"Widened for {brief}."))
     if n_drawn < FEW_LABELS:
         brief = "Too few labels for a reliable interval"
         notes.append(Note(f"{brief}: only {n_drawn} drawn at random.", brief=f"{brief}."))

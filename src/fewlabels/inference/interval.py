@@ -32,7 +32,7 @@ class Interval:
     # The value, by the tangent at `totals` and by the formula. They differ only for thin ratios.
     readings: tuple[float, float]
     uncertainty: Uncertainty
-    unseen: tuple[float, float]  # see `Measure.unseen_classes`
+    bias: tuple[float, float]  # see `Measure.ratio_bias`
     shifts: list[tuple[float, float]]  # see `unseen_shifts`
     may_assume: bool
     tail: Tail | None  # set if the interval assumes that misses thin out
@@ -60,7 +60,7 @@ class Interval:
             tangent if len(evidence.beliefs.labels) else plain,
             (tangent, plain),
             uncertainty,
-            measure.unseen_classes(totals, known, unbiased),
+            measure.ratio_bias(totals, known, unbiased),
             unseen_shifts(evidence, measure, totals, uncertainty.variance),
             assume,
             tail,
@@ -114,7 +114,7 @@ class Interval:
     def widened(self, low: float, high: float, critical: float) -> tuple[float, float]:
         """For the rows and classes that sampling error does not speak for."""
         down, up = (move + critical * error for move, error in self.shifts)
-        return low - down - self.unseen[0], high + up + self.unseen[1]
+        return low - down - self.bias[0], high + up + self.bias[1]
 
 
 def estimated_totals(evidence: Evidence, measure: Measure) -> Floats:

@@ -6,7 +6,6 @@ the score test of `uncertainty.py`. Each candidate's effects are found once, for
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -19,7 +18,7 @@ from fewlabels.inference.extremes import unreached_totals
 from fewlabels.inference.interval import Interval, readings
 from fewlabels.inference.sequence import sequential_critical_value
 from fewlabels.inference.totals import Evidence
-from fewlabels.inference.uncertainty import SKEW_SHARE, critical_value
+from fewlabels.inference.uncertainty import bounded_growth, critical_value, margin
 from fewlabels.inference.unseen_rows import unseen_totals
 from fewlabels.metrics import constants
 from fewlabels.metrics.measure import Measure
@@ -162,11 +161,8 @@ class Leads(NamedTuple):
         return np.array([sequential_critical_value(*own, alpha) for own in times])
 
     def margin(self, critical: Floats | float, alpha: float) -> Floats:
-        """As `Uncertainty.margins`. Poisson's bound holds at all times as it is."""
-        shift = critical**2 * self.growth / 2
-        root = shift + np.sqrt(shift**2 + critical**2 * self.variance)
-        margin: Floats = np.maximum(root, -math.log(alpha) * self.surprise) + self.slack
-        return margin
+        """Poisson's bound holds at all times as it is, so `alpha` is not that of `critical`."""
+        return margin(critical, alpha, self.variance, self.growth, self.surprise) + self.slack
 
     def low(self, critical: Floats | float, alpha: float) -> Floats:
         sampled = np.fmax(self.value - self.margin(critical, alpha), self.least)
@@ -242,9 +238,9 @@ class Standings:
         for sample in (*map(self._sample, sizes), None):
             leads = self.leads(firsts[close], seconds[close], doubted, sample)
             lows[close], is_exact[close] = leads.low(critical, alpha), leads.is_exact > 0
-            margin = leads.margin(critical, alpha)
-            is_far = np.abs(leads.value - margin) > tie + CLOSE * margin * leads.blur / 2
-            close = close[~(is_far & (leads.blur < 1 / CLOSE) & (leads.least < -margin))]
+            reach = leads.margin(critical, alpha)
+            is_far = np.abs(leads.value - reach) > tie + CLOSE * reach * leads.blur / 2
+            close = close[~(is_far & (leads.blur < 1 / CLOSE) & (leads.least < -reach))]
         return lows, is_exact
 
     def _sample(self, size: int) -> Floats:
@@ -380,9 +376,8 @@ class Standings:
         drop = sums.drop[:, 0]
         growth = (weights**2 * sums.growth).sum(1) + sums.frame_growth[:, 0]
         surprise = np.minimum(growth / np.maximum(drop, 1e-300), drop / 2)
-        skew = -SKEW_SHARE * third / np.maximum(observed, 1e-300)
-        skew = np.maximum(skew, 0) if self._is_paired else skew
-        growth = skew + constants.SURPRISE_SHARE * np.maximum(surprise - skew, 0)
+        skew = -third / np.maximum(observed, 1e-300)
+        growth = bounded_growth(np.maximum(skew, 0) if self._is_paired else skew, surprise)
 
         slack = self._slack(first, rivals)
         is_whole = evidence.frame.is_whole_pool
@@ -437,7 +432,7 @@ class Standings:
             if type(measure).own_ends is not Measure.own_ends:  # no tangent speaks for it
                 ends += Interval.of(evidence, measure, measure.limits).sampling_ends(4.0)
             moves = np.nan_to_num(np.array([value, *ends]) - value)
-            sides = (-moves.min(), moves.max()), measure.unseen_classes(totals, known, unbiased)
+            sides = (-moves.min(), moves.max()), measure.ratio_bias(totals, known, unbiased)
             found.append([x for side in sides for x in side[:: self.candidates.sign]])
         return np.array(found)
 

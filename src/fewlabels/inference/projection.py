@@ -86,7 +86,7 @@ def project(
             interval,
             uncertainty=uncertainty,
             readings=(tangent, tangent + share * (plain - tangent)),
-            unseen=(share * interval.unseen[0], share * interval.unseen[1]),
+            bias=(share * interval.bias[0], share * interval.bias[1]),
         )
 
     yield 0, scaled(1.0)

@@ -54,27 +54,21 @@ class Uncertainty:
 
     def margins(self, critical: float, with_poisson: bool = True) -> tuple[float, float]:
         """How far the linearised metric may be below and above its estimate."""
-        curve = 1 + critical**2 * self.taper
-        if not curve > 0:
+        if not 1 + critical**2 * self.taper > 0:
             return math.inf, math.inf
-        # The normal approximation fails at counts of 0 and 1, so those get Poisson's bounds.
-        none_seen = -math.log(math.erfc(critical / math.sqrt(2)))  # at 95%, the rule of three
-
-        def margin(side: Side) -> float:
-            shift = critical**2 * side.growth / 2
-            root = (shift + math.sqrt(shift**2 + curve * critical**2 * self.variance)) / curve
-            return max(root, with_poisson * none_seen * side.surprise)
-
-        return margin(self.sides[0]), margin(self.sides[1])
+        growth, surprise = np.transpose(self.sides)
+        alpha = math.erfc(critical / math.sqrt(2)) if with_poisson else 1.0
+        below, above = margin(critical, alpha, self.variance, growth, surprise, self.taper).tolist()
+        return below, above
 
     def moves(self, critical: float) -> list[Floats]:
         """The change of totals at each end. What was seen explains no more than its own spread."""
         moves = []
-        for margin, (seen, surprising) in zip(self.margins(critical), self.changes, strict=True):
+        for whole, (seen, surprising) in zip(self.margins(critical), self.changes, strict=True):
             spread = critical * math.sqrt(self.seen_share * self.sampling)
-            part = min((1 - constants.SURPRISE_SHARE) * margin, spread)
+            part = min((1 - constants.SURPRISE_SHARE) * whole, spread)
             with np.errstate(invalid="ignore"):
-                moves.append(part * seen + (margin - part) * surprising)
+                moves.append(part * seen + (whole - part) * surprising)
         return moves
 
 
@@ -89,6 +83,23 @@ class _Seen(NamedTuple):
 
 def critical_value(confidence_level: float) -> float:
     return NormalDist().inv_cdf((1 + confidence_level) / 2)
+
+
+def margin(
+    critical: Floats | float,
+    alpha: float,
+    variance: Floats | float,
+    growth: Floats,
+    surprise: Floats,
+    taper: float = 0.0,
+) -> Floats:
+    """The root of `x**2 = c**2 * V(x)`. The normal approximation fails at counts of 0 and 1, so it
+    is at least Poisson's bound, which at 95% is the rule of three.
+    """
+    curve, shift = 1 + critical**2 * taper, critical**2 * growth / 2
+    root = (shift + np.sqrt(shift**2 + curve * critical**2 * variance)) / curve
+    reach: Floats = np.maximum(root, -math.log(alpha) * surprise)
+    return reach
 
 
 def assess(
@@ -120,7 +131,7 @@ def assess(
             skew = max(skew, 0.0)
         worst, surprise = (-math.inf, 0.0) if path is None else (path.growth, path.one_more)
         if measure.is_bounded:
-            growth = bounded_growth(skew, worst)
+            growth = float(bounded_growth(skew, worst))
         else:
             # With no ceiling, a lopsided sample is taken to have a longer tail than it has shown.
             tail = constants.LONGER_TAIL * measure.tail_power * math.isinf(measure.limits[sign > 0])
@@ -142,8 +153,9 @@ def assess(
     )
 
 
-def bounded_growth(skew: float, surprise: float) -> float:
-    return SKEW_SHARE * skew + constants.SURPRISE_SHARE * max(surprise - SKEW_SHARE * skew, 0)
+def bounded_growth(skew: Floats | float, surprise: Floats | float) -> Floats:
+    seen = SKEW_SHARE * skew
+    return seen + constants.SURPRISE_SHARE * np.maximum(surprise - seen, 0)
 
 
 def _steadied(

@@ -397,7 +397,7 @@ class Confusion(ByCounts):
     def rare_tail(self, d: Floats) -> Bools | None:
         return rare_tail(self, d) if self.metric.counts_misses else None
 
-    def unseen_classes(self, totals: Floats, known: Floats, unbiased: Floats) -> Ends:
+    def ratio_bias(self, totals: Floats, known: Floats, unbiased: Floats) -> Ends:
         if self.metric.average is None:
             return 0.0, 0.0
         value, counts, seen = self.value(totals), self.counts(totals), self.counts(known)

@@ -105,11 +105,9 @@ class Difference(Measure):
         first, second = self.first.rare_tail(d), self.second.rare_tail(d)
         return None if first is None or second is None else first & second
 
-    def unseen_classes(
-        self, totals: Floats, known: Floats, unbiased: Floats
-    ) -> tuple[float, float]:
+    def ratio_bias(self, totals: Floats, known: Floats, unbiased: Floats) -> tuple[float, float]:
         parts = zip(self.parts, *map(self._split, (totals, known, unbiased)), strict=True)
-        (down, up), (other_down, other_up) = (m.unseen_classes(*own) for m, *own in parts)
+        (down, up), (other_down, other_up) = (m.ratio_bias(*own) for m, *own in parts)
         shared = min(down, other_down) if self.shares_classes else 0.0
         return down - shared + other_up, other_down - shared + up
 

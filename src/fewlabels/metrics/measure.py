@@ -194,8 +194,8 @@ class Measure(ABC):
         """What must be measured too, for this one to have an interval."""
         return []
 
-    def unseen_classes(self, totals: Floats, known: Floats, unbiased: Floats) -> Ends:
-        """How far down and up the value may be off, for classes with few labels or none.
+    def ratio_bias(self, totals: Floats, known: Floats, unbiased: Floats) -> Ends:
+        """How far down and up the value may be off, as a ratio of counts that have few labels.
 
         It is linearised at `totals`, which are the `unbiased` ones, smoothed.
         """

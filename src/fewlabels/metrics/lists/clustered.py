@@ -108,10 +108,8 @@ class Clustered(GroupMeasure):
     def scope(self) -> Bools:
         return self.by_group(self.numbers(slice(None)), self.inner.scope().astype(float)) > 0
 
-    def unseen_classes(
-        self, totals: Floats, known: Floats, unbiased: Floats
-    ) -> tuple[float, float]:
-        return self.inner.unseen_classes(totals[:-2], known[:-2], unbiased[:-2])
+    def ratio_bias(self, totals: Floats, known: Floats, unbiased: Floats) -> tuple[float, float]:
+        return self.inner.ratio_bias(totals[:-2], known[:-2], unbiased[:-2])
 
     def averaged(self, totals: Floats) -> Bools:
         return self.inner.averaged(totals[:-2])

@@ -196,7 +196,7 @@ class ItemConfusion(ItemMeasure, ByCounts):
         predicted, none = self._on_nothing.totals(unknown[None], self.weight)
         return self.between(known, rest, predicted, none + _COUNTLESS * rest)
 
-    def unseen_classes(self, totals: Floats, known: Floats, unbiased: Floats) -> Ends:
+    def ratio_bias(self, totals: Floats, known: Floats, unbiased: Floats) -> Ends:
         if not self.averages_classes:
             return 0.0, 0.0
         down, up = self.allowances(self.of_class, totals, known, unbiased)

@@ -94,16 +94,14 @@ class AveragePrecision(Area):
         of_every = share * lone - from_here_down(share * precision)
         return area, of_inside / n_inside, of_every / n_inside
 
-    def unseen_classes(
-        self, totals: Floats, known: Floats, unbiased: Floats
-    ) -> tuple[float, float]:
+    def ratio_bias(self, totals: Floats, known: Floats, unbiased: Floats) -> tuple[float, float]:
         """In a sample, a lone row of the class raises its own precision by all that it stands for.
 
         In the pool it would count once, so the area may be lower by that difference.
         """
         inside, every = np.split(totals, 2)
         if self.averages_classes or not inside.sum() > 0:
-            return super().unseen_classes(totals, known, unbiased)
+            return super().ratio_bias(totals, known, unbiased)
         own = np.bincount(self.place[0], self.weight, self.n_scores)
         others = self._is_lone * np.maximum(every - own, 0)
         as_one = inside @ _precision(inside, every, self._is_lone, others) / inside.sum()

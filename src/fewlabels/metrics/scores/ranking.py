@@ -160,9 +160,7 @@ class Ranked(Measure):
     def rare_tail(self, d: Floats) -> Bools | None:
         return rare_tail(self, d)
 
-    def unseen_classes(
-        self, totals: Floats, known: Floats, unbiased: Floats
-    ) -> tuple[float, float]:
+    def ratio_bias(self, totals: Floats, known: Floats, unbiased: Floats) -> tuple[float, float]:
         if not self.averages_classes:
             return 0.0, 0.0
         spans, figures = zip(*self._figures(totals), strict=True)
