@@ -50,6 +50,7 @@ class Database:
         self._has_stand_ins = False  # for what a file of an older format lacks
         self.is_writing = False  # so what is read may yet be rolled back
         self._recalled: dict[str, tuple[int, tuple[Any, ...]]] | None = None
+        self._n_events = 0  # that this connection has inserted
         address = ":memory:" if path is None else sqlite_uri(path, mode)
         with self._explained():
             self._connection = sqlite3.connect(
@@ -185,11 +186,13 @@ class Database:
                 return self._connection.execute(sql, values).fetchall()
 
     def recall(self, sql: str) -> tuple[Any, ...]:
-        """As `query`, but within a transaction it is asked again only after a change."""
+        """As `query`, but within a transaction it is asked again only after a change. A new event
+        is none, since they come by the thousand: never recall those.
+        """
         with self._lock:
             if self._recalled is None:
                 return tuple(self.query(sql))
-            changes, last = self._connection.total_changes, self._recalled.get(sql)
+            changes, last = self._connection.total_changes - self._n_events, self._recalled.get(sql)
             if last is None or last[0] != changes:
                 last = self._recalled[sql] = changes, tuple(self.query(sql))
             return last[1]
@@ -208,6 +211,7 @@ class Database:
         compress = self.path is not None
         row = [packed(cell, compress) if isinstance(cell, PACKED) else cell for cell in cells]
         self.query(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", *row)
+        self._n_events += table == "event"
 
     def count(self, rows: str) -> int:
         """Of a table, with any condition."""
