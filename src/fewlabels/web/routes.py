@@ -1,6 +1,5 @@
 """The server's routes. docs/format.md lists them."""
 
-import mimetypes
 import unicodedata
 from collections.abc import Callable
 from pathlib import Path
@@ -8,8 +7,7 @@ from typing import Annotated, Any
 
 from fastapi import Body, Depends, FastAPI, Header, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
-from fastapi.staticfiles import StaticFiles
+from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from fewlabels.errors import FewlabelsError
@@ -24,6 +22,12 @@ from fewlabels.web.worker import WorkerFailed
 
 MAX_NAME_LENGTH = 60
 
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 _NO_TELEMETRY: Any = dict.fromkeys(("auto_configure", "tracing", "metrics", "logs"), False)
 
 Text = Annotated[str, Body(embed=True)]
@@ -139,11 +143,27 @@ def _checked_name(labeler: str) -> str:
 
 
 def _add_pages(app: FastAPI) -> None:
-    mimetypes.add_type("text/javascript", ".js")  # Windows may register it as plain text
+    # The media types are ours because Windows may register .js as plain text.
     folder = Path(__file__).with_name("static")
-    app.mount("/static", StaticFiles(directory=folder))
-    app.get("/")(lambda: FileResponse(folder / "label.html"))
-    app.get("/results")(lambda: FileResponse(folder / "results.html"))
+    assets = {
+        file.relative_to(folder).as_posix(): (file.read_bytes(), _MEDIA_TYPES[file.suffix])
+        for file in folder.rglob("*")
+        if file.suffix in _MEDIA_TYPES
+    }
+
+    @app.get("/static/{name:path}")
+    async def asset(name: str) -> Response:
+        if name not in assets:
+            raise HTTPException(404)
+        return Response(assets[name][0], media_type=assets[name][1])
+
+    @app.get("/")
+    async def labeling_page() -> Response:
+        return await asset("label.html")
+
+    @app.get("/results")
+    async def results_page() -> Response:
+        return await asset("results.html")
 
 
 def _explain_errors(app: FastAPI) -> None:
