@@ -26,5 +26,8 @@ def test_each_flag_has_help_that_names_only_flags_of_its_command(name):
 
 
 def test_the_trend_command_passes_on_all_that_the_function_takes():
-    asked = Quantity.of(dict.fromkeys(parameters(fl.trend), 1) | {"ignore": "case"})
-    assert parameters(fl.trend) - parameters(trends_of) <= {*vars(asked), *asked.options, "report"}
+    given = dict.fromkeys(parameters(fl.trend), 1) | {"ignore": "case", "confidence_level": 0.9}
+    asked = Quantity.of(given)
+    assert asked.level == 0.9
+    known = {*vars(asked), *asked.options, "confidence_level", "report"}
+    assert parameters(fl.trend) - parameters(trends_of) <= known

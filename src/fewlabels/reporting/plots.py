@@ -37,15 +37,10 @@ def plot(
 ) -> Figure:
     """Draw an estimate and its interval as the labels came in, how the score behaves, or a trend.
 
+    An argument that is not listed is as in `Study.estimate`.
+
     Args:
         study: The study, or its file. For a trend, several, as in `trend`.
-        metric: As in `Study.estimate`.
-        pos_label: As in `Study.estimate`.
-        beta: For "fbeta".
-        k: As in `Study.estimate`.
-        at_precision: Likewise.
-        ceiling: Likewise.
-        model: As in `Study.estimate`.
         baseline: Draw the model's difference from this one instead, as in `Study.compare`.
         confidence_level: For each point by itself.
         ax: Matplotlib axes to draw on. Default: those of a new figure.

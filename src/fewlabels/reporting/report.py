@@ -61,17 +61,13 @@ def report(
 ) -> None:
     """Write what a study has found as one HTML file, which needs nothing else and prints well.
 
+    An argument that is not listed is as in `Study.estimate`.
+
     Args:
         study: The study, or its file.
         path: Ends in .html.
         metric: What the report opens with, and what slices, comparisons, the gate and the
             forecast are about. Default: the study's first metric.
-        pos_label: As in `Study.estimate`.
-        beta: For "fbeta".
-        k: As in `Study.estimate`.
-        at_precision: Likewise.
-        ceiling: Likewise.
-        ignore: Likewise.
         model: The one that the details are about. Default: the leader of a ranking; or else the
             first, unless the other is clearly better, or passes a gate that the first does not.
         by: Columns to slice by, beside the one that the study is aimed at. Default: those kept.

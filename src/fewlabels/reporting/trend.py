@@ -58,6 +58,8 @@ def trend(
     the `verdict`, the `metric`, `n_labels` and a `note`. `fl.plot(studies, kind="trend")` draws it.
     Within one study, a row has a `period` instead, and with `for_each` a `slice` too.
 
+    An argument that is not listed is as in `Study.estimate`.
+
     Args:
         studies: Studies or their files, oldest first; or a dict of them, by the names to show.
             With `by`, one study.
@@ -66,12 +68,6 @@ def trend(
         bins: The most periods, or for numbers their edges. Default: 50.
         metric: As in `Study.estimate`. Default: the newest study's first metric.
         pos_label: Default: the newest study's.
-        beta: For "fbeta".
-        k: As in `Study.estimate`.
-        at_precision: Likewise.
-        threshold: Likewise.
-        ceiling: Likewise.
-        ignore: Likewise.
         model: A prediction column that every study has. Default: each study's first.
         worse_by: Gives each change a `verdict`, by the rules of `Study.check`: "pass" if the
             labels show that it is no worse than this, "fail" if they show that it is.

@@ -327,22 +327,14 @@ class Study:
         """A metric on each slice of a column: at most 50, and one for missing values.
 
         Dates are cut into calendar periods, and numbers with more than 20 values into 5 bins.
+        An argument that is not listed is as in `estimate`.
 
         Args:
             column: Any column that the study has, or several to cross, for up to 200 slices.
-            metric: As in `estimate`.
             bins: The most slices to make or, for numbers, the edges between them.
-            pos_label: As in `estimate`.
-            beta: For "fbeta".
-            k: As in `estimate`.
-            at_precision: Likewise.
-            threshold: Likewise.
-            ceiling: Likewise.
-            model: As in `estimate`.
             baseline: Give the model's difference from this one instead, as in `compare`.
             confidence_level: For each slice by itself.
             worst_first: Sort the slices by their estimates, which does not allow for chance.
-            ignore: As in `estimate`.
             question: Which one, in a study with several.
         """
         snapshot, quantity = self._file.snapshot_for(question, metric), Quantity.of(locals())
@@ -449,6 +441,7 @@ class Study:
 
         The next rows that you ask for come mostly from the new ones. Until they have labels, an
         interval that is about them allows for any. Adding the same rows again changes nothing.
+        An argument that is not listed is as in `create_study`.
 
         Args:
             source: Any pool that `create_study` takes, with the study's columns and new ids.
@@ -456,12 +449,6 @@ class Study:
             new_classes: Classes to add to the study first.
             frame_size: The most of these rows to keep. Default: as many as fill the study's frame
                 or, once it is full, 50,000 at first and fewer each time, down to 1,000.
-            scheduler: As in `create_study`.
-            decimal: Likewise.
-            encoding: Likewise.
-            columns: Likewise.
-            query: Likewise.
-            rows: Likewise.
             progress: Show a progress bar.
             question: The one that the new classes are for.
         """
@@ -650,28 +637,21 @@ class Study:
     ) -> Check:
         """A release gate, whose `verdict` is "pass", "fail" or "undecided". Check at any time.
 
+        An argument that is not listed is as in `estimate_by`.
+
         Args:
             metric: Its name. One with no upper limit, such as mse, needs a `ceiling`. An average
                 over classes needs them declared, in `create_study` or `set_classes`.
             at_least: The lowest value that passes.
             at_most: The highest value that passes.
-            pos_label: As in `estimate`.
-            beta: For "fbeta".
-            k: As in `estimate`.
-            at_precision: Likewise.
-            threshold: Likewise.
-            ceiling: Likewise.
-            model: As in `estimate`.
             baseline: Check the model's difference from this one instead, as in `compare`.
             by: A column, or several to cross. Alone, it checks every slice, allowing for their
                 number. The result is the worst slice's, and has them all as `.slices`.
             slices: Check one slice of that column or, given two, the first minus the second.
-            bins: As in `estimate_by`.
             leave_out_cant_tell: Give the verdict on the rows that can be labeled. Otherwise
                 "can't tell" counts at its worst.
             confidence_level: At 0.95, a model that misses a limit is ever passed in at most 5% of
                 studies, however often you check, and one that meets it is ever failed as rarely.
-            ignore: As in `estimate`.
             question: Which one, in a study with several.
         """
         snapshot = self._file.snapshot_for(question, metric, "A gate")
