@@ -317,6 +317,7 @@ class Beliefs:
 
     labels: Codes  # (candidates, rows), or (candidates, 1) when all rows share them
     probability: Floats  # (candidates, rows)
+    _cache: Cache = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @classmethod
     def none(cls, n_rows: int) -> Beliefs:
@@ -352,6 +353,17 @@ class Beliefs:
         values = np.broadcast_to(values, self.probability.shape)
         expected: Floats = np.einsum("sn,sn->n", self.probability, values)
         return expected
+
+    def for_and_against(self, code: int | None) -> Floats:
+        """(2, rows): the chance of this class, and of any other. A table's cells share it."""
+        if self.labels.shape == (2, 1) and self.labels[0, 0] == code != self.labels[1, 0]:
+            return self.probability
+
+        def both() -> Floats:
+            is_yes = self.labels == code
+            return np.array([self.expected(is_yes), self.expected(~is_yes)], np.float64)
+
+        return cached(self._cache, "class", code, both)
 
     def labels_of(self, rows: Ints | slice) -> Codes:
         return self.labels if self.labels.shape[1] == 1 else of_rows(self.labels, rows)

@@ -441,12 +441,13 @@ class OneClass(Confusion):
         return sides
 
     def totals(self, tally: Tally) -> Floats:
-        return self.expected_totals(tally.spread, 1.0, tally.rows)
+        return self._totals(tally.spread, of_rows(self._sides, tally.rows))
 
-    def expected_totals(self, beliefs: Beliefs, mass: Floats | float, rows: Rows = ALL) -> Floats:
-        is_yes, sides = beliefs.labels == self.positive, of_rows(self._sides, rows)
-        masses = (beliefs.expected(answer) * mass for answer in (is_yes, ~is_yes))
-        (tp, fn), (fp, tn) = (np.vecdot(sides, own) for own in masses)
+    def expected_totals(self, beliefs: Beliefs, mass: Floats, rows: Rows = ALL) -> Floats:
+        return self._totals(beliefs, of_rows(self._sides, rows) * mass)
+
+    def _totals(self, beliefs: Beliefs, sides: Floats) -> Floats:
+        (tp, fn), (fp, tn) = np.vecdot(beliefs.for_and_against(self.positive)[:, None], sides)
         return np.array([tp + fn + fp + tn, tp, fp, fn])
 
     def _base_and_gain(self, rows: Rows, gradient: Floats) -> Floats:
@@ -463,7 +464,7 @@ class OneClass(Confusion):
 
     def _moments(self, rows: Rows, beliefs: Beliefs, gradient: Floats) -> tuple[Floats, Floats]:
         base, gain = self._base_and_gain(rows, gradient)
-        return yes_or_no_moments(base, gain, beliefs.labels == self.positive, beliefs)
+        return yes_or_no_moments(base, gain, *beliefs.for_and_against(self.positive))
 
     def formula(self, totals: Array) -> Array:
         return super().formula(totals)[..., 0]

@@ -360,7 +360,8 @@ class Mean(Quotient):
         if not self.is_share:
             return super()._moments(rows, beliefs, gradient)
         base, gain = gradient[0] * self.weight[rows], gradient[1] * self.worth[rows]
-        return yes_or_no_moments(base, gain, self.row_values(rows, beliefs.labels), beliefs)
+        yes = beliefs.expected(self.row_values(rows, beliefs.labels))
+        return yes_or_no_moments(base, gain, yes, np.maximum(beliefs.total - yes, 0))
 
 
 class ByTerms(Measure):
@@ -385,14 +386,11 @@ def picked(rows: Bools) -> Rows:
     return np.flatnonzero(rows) if 0 < np.count_nonzero(rows) < 0.4 * len(rows) else ALL
 
 
-def yes_or_no_moments(
-    base: Floats, gain: Floats, is_yes: Bools, beliefs: Beliefs
-) -> tuple[Floats, Floats]:
-    """Of a contribution that is `base`, and greater by `gain` for the labels that say yes."""
-    chance = beliefs.expected(is_yes).astype(np.float64)
-    mean = base * beliefs.total + gain * chance
+def yes_or_no_moments(base: Floats, gain: Floats, yes: Floats, no: Floats) -> tuple[Floats, Floats]:
+    """Of a contribution that is `base`, and greater by `gain` with the chance `yes`."""
+    mean = (base + gain) * yes + base * no
     below = base - mean
-    return mean, np.maximum(beliefs.total - chance, 0) * below**2 + chance * (below + gain) ** 2
+    return mean, np.square(below) * no + np.square(below + gain) * yes
 
 
 def ratio(numerator: Array, denominator: Array, otherwise: float = np.nan) -> Array:

@@ -75,10 +75,11 @@ class ItemCounts(Imagination):
     def on_labels(self, rows: Ints, labels: Codes) -> Listed:
         """Each cell of a table asks about the same few answers, so the last ones are kept."""
         key = rows.tobytes(), labels.shape, labels.tobytes()  # by identity, so `labels` must live
-        if key not in self._recent:
-            kept = list(self._recent.items())[1 - RECENT :] if labels.size <= MOST_KEPT else []
-            self._recent = dict([*kept, (key, (self._on_labels(rows, labels), labels.copy()))])
-        return self._recent[key][0]
+        if (found := self._recent.get(key)) is None:
+            found = self._on_labels(rows, labels), labels.copy()
+            if labels.size <= MOST_KEPT:
+                self._recent = dict([*self._recent.items(), (key, found)][-RECENT:])
+        return found[0]
 
     def _on_labels(self, rows: Ints, labels: Codes) -> Listed:
         shape, of_cell = (len(labels), len(rows)), np.repeat(rows, len(labels))
@@ -214,7 +215,8 @@ class _FirstGuess:
     def by_row(self, of_items: Bools) -> Ints:
         counts, has_items = np.zeros((len(self._sizes), N_IMAGINED), np.int32), self._sizes > 0
         starts = (np.cumsum(self._sizes) - self._sizes)[has_items]
-        counts[has_items] = np.add.reduceat(of_items, starts, dtype=np.int32)
+        pairs = of_items.astype(np.int32).view(np.int64)  # two counts are added at once
+        counts[has_items] = np.add.reduceat(pairs, starts).view(np.int32)
         return counts
 
     @cached_property
@@ -232,7 +234,7 @@ class _FirstGuess:
         return counts
 
     def missed(self, only_later: Items | None) -> Items:
-        """Those other items, by cell as in `Listed.of`. Some only a later model has."""
+        """Those other items, by cell as in `Listed`. Some are those that only a later model has."""
         (cells, nth), n_rows = spread_out(self.n_missed.ravel()), len(self.misses)
         rows = cells // N_IMAGINED
 

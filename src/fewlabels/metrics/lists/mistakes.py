@@ -58,19 +58,26 @@ class _Index:
 class Listed:
     """One by one."""
 
-    rows: Ints
-    labels: Ints  # which of the row's candidates
+    cells: Ints  # `row * candidates + candidate`
     keys: Ints  # twice its class, and 1 more for a miss
     shape: tuple[int, int]  # candidates and rows
     n_classes: int
 
     @classmethod
     def of(cls, wrong: Items, missed: Items, shape: tuple[int, int], n_classes: int) -> Listed:
-        """Each item has a cell, `row * candidates + candidate`, in place of its row."""
-        rows = (cells := np.concatenate([wrong.rows, missed.rows])) // max(shape[0], 1)
-        keys = 2 * (np.concatenate([wrong.keys, missed.keys]) & CLASS_MASK).astype(np.int16)
+        """Each item has its cell in place of its row."""
+        keys = np.concatenate([wrong.keys, missed.keys], dtype=np.int16, casting="unsafe")
+        keys = 2 * (keys & CLASS_MASK)
         keys[len(wrong.keys) :] += 1
-        return cls(rows, cells - rows * shape[0], keys, shape, n_classes)
+        return cls(np.concatenate([wrong.rows, missed.rows]), keys, shape, n_classes)
+
+    @cached_property
+    def rows(self) -> Ints:
+        return self.cells // max(self.shape[0], 1)
+
+    @cached_property
+    def _labels(self) -> Ints:
+        return self.cells - self.rows * self.shape[0]
 
     @cached_property
     def _by_class(self) -> _Index:
@@ -83,25 +90,25 @@ class Listed:
     @cached_property
     def _places(self) -> Ints:
         """In a (candidates, rows) array."""
-        return self.labels * self.shape[1] + self.rows
+        return self._labels * self.shape[1] + self.rows
 
     def counted(self) -> Counted:
-        size = math.prod(self.shape)
-        counts = np.bincount(self._places + np.intp(size) * (self.keys & 1), None, 2 * size)
-        return Counted(counts.astype(np.float64).reshape(2, *self.shape))
+        counts = np.bincount(2 * self.cells + (self.keys & 1), None, 2 * math.prod(self.shape))
+        return Counted(counts.reshape(*self.shape[::-1], 2).T.astype(np.float64, "C"))
 
     def of_class(self, code: int) -> Listed:
         own = self._by_class.of_one(code)
-        return Listed(self.rows[own], self.labels[own], self.keys[own] & 1, self.shape, 1)
+        return Listed(self.cells[own], self.keys[own] & 1, self.shape, 1)
 
     def of_rows(self, rows: Ints) -> Listed:
-        (owners, own), shape = self._by_row.of(rows), (self.shape[0], len(rows))
-        return Listed(owners, self.labels[own], self.keys[own], shape, self.n_classes)
+        (owners, own), size = self._by_row.of(rows), self.shape[0]
+        cells = owners * size + self._labels[own]
+        return Listed(cells, self.keys[own], (size, len(rows)), self.n_classes)
 
     def of_labels(self, numbers: Ints) -> Listed:
-        own, labels = np.nonzero(self.labels[:, None] == numbers)
-        shape = len(numbers), self.shape[1]
-        return Listed(self.rows[own], labels, self.keys[own], shape, self.n_classes)
+        (own, labels), size = np.nonzero(self._labels[:, None] == numbers), len(numbers)
+        cells = self.rows[own] * size + labels
+        return Listed(cells, self.keys[own], (size, self.shape[1]), self.n_classes)
 
     def totals(self, chances: Floats, mass: Floats) -> Floats:
         """(kinds, classes)."""
