@@ -56,6 +56,7 @@ SAVED = {
     "empty-rows.csv": "\n" + as_csv().replace("\n2,", "\n\n,,,,\n2,") + "  \n\n",
     "header.csv": as_csv(header=[" ID", "Prediction ", "SCORE", "Amount", "text"]),
     "joined.csv": as_csv().replace("\n2,", "\n" + ",".join(HEADER) + "\n2,"),
+    "fenced.csv": f"```csv\n{as_csv()}```\n",
     "spaced.csv": as_csv().replace(',"', ', "'),
     "rows.jsonl": "".join(json.dumps(dict(zip(HEADER, r, strict=True))) + "\n" for r in ROWS),
     "book.xlsx": as_xlsx([HEADER, *ROWS], 2),
@@ -67,6 +68,11 @@ def test_a_pool_however_it_was_saved(write, name):
     sample = sample_pool(write(SAVED[name], name), PoolRequest())
     assert [list(row.values()) for row in sample.table.to_pylist()] == ROWS
     assert set(sample.classes) == {"007", "NA", "no"}
+
+
+def test_a_code_fence_is_no_class_in_a_pool_of_one_column(write):
+    sample = sample_pool(write("```\nprediction\nham\nspam\n```\n", "one.csv"), PoolRequest())
+    assert sample.table["prediction"].to_pylist() == ["ham", "spam"]
 
 
 @pytest.mark.parametrize("name", SAVED)

@@ -46,6 +46,7 @@ from fewlabels.values.text import (
 Block = tuple[Ints, list[pa.Array]]  # the rows' numbers as a spreadsheet shows them, and columns
 
 _DELIMITERS = ",;\t|"
+_FENCE = r"^\s*`{3,}\w*\s*$"  # Markdown's, round a table that was pasted
 _CELLS_FOR_DECIMAL = 20_000
 _JSON_ROWS = 4_096
 _UNFILLED = ("Approve", "Reject")  # Mechanical Turk ends its header with these, and not its rows
@@ -149,11 +150,13 @@ class _Grid(TextFile):
         return list(islice(chain.from_iterable(map(Rows.cells, tops)), most))
 
     def blocks(self, columns: Sequence[int], n_rows: int, pad: bool = True) -> Iterator[Block]:
-        """The rows below the header. Empty rows and repeated headers go."""
+        """The rows below the header. Empty rows, repeated headers and code fences go."""
         width = len(self.names)
         fewest = 0 if pad else width - len(_UNFILLED) * (self.names[-2:] == _UNFILLED)
         for numbers, arrays, widths in self.all_rows():
             dropped = _are(arrays, [""] * len(arrays)) | _are(arrays, self.names)
+            if (is_alone := widths == 1).any():
+                dropped |= is_alone & np.asarray(pc.match_substring_regex(arrays[0], _FENCE))
             kept = (numbers > self.header_row) & ~dropped
             is_long = ~_are(arrays[width:], [""] * len(arrays)) if arrays[width:] else False
             if len(ragged := np.flatnonzero(kept & (is_long | (widths < fewest)))):
