@@ -19,7 +19,10 @@ EXIT_CODES = """\
 | 3 | One of those is undecided |
 | 4 | One of those failed |
 
-`--json` prints what is undefined or infinite as `null`."""
+`--json` prints what is undefined or infinite as `null`.
+
+A `<list[str]>` may be repeated, or have commas between its values. A value that has a comma needs
+double quotes within the shell's: `--slices '"Paris, TX",Rome'`."""
 
 
 def commands():

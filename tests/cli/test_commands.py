@@ -65,6 +65,8 @@ def test_the_whole_loop(run, tmp_path):
     [
         ("init a.study pool.csv", "already exists"),
         ("init b.study nowhere.csv", "nowhere.csv"),
+        ("init b.study pool.csv --labels=", "A path is empty"),
+        ("estimate a.study --by score --bins 3 --bins 4", "--bins once"),
         ("init nowhere/b.study pool.csv", "does not exist"),
         ("init b.study pool.csv --score nope", "nope"),
         ("init b.study pool.csv --method-option bits", "NAME=VALUE"),

@@ -37,7 +37,7 @@ _USUAL_HELP = {
     "k": "For top_k_accuracy and rankings; with precision, the k highest-scored rows.",
     "at_precision": "With recall: the highest that any threshold gives at this precision.",
     "threshold": "As if the positive class were predicted from this score up.",
-    "thresholds": "Default: a grid over the scores.",
+    "thresholds": "One or several, such as 0.3,0.5. Default: a grid over the scores.",
     "ceiling": "The largest error or loss that one row can have, if known.",
     "ignore": "For texts: case, punctuation or both. Default: the study's.",
     "model": "The model's prediction column. Default: the first.",
@@ -54,18 +54,31 @@ _USUAL_HELP = {
     "question": "Which one, in a study with several questions.",
     "score_kind": "probability, confidence or margin. Default: inferred.",
     "decimal": '"." or ",": the decimal mark, if a file leaves it unclear.',
-    "encoding": "The encoding of text files not in UTF-8, such as cp1251.",
     "columns": "The columns' names, for a file with no header.",
     "query": "For a database: a table's name, or a SELECT.",
     "rows": "For a JSON file: the list that holds the rows.",
 }
 # For one that a command takes in another form than Python does.
 _OWN_HELP = {
+    "like": "An earlier study. Its set-up stands in for the options left out. Its labels help to "
+    "choose rows and to correct the estimate, but never count.",
+    "labels": "Labels that you already have: a file with the columns id and label.",
+    "truth": "A file with the id and label of every pool row.",
+    "encoding": "The encoding of text files not in UTF-8, such as cp1251.",
     "questions": "A TOML file with a table for each of several questions about a row.",
-    "method_options": "A setting of the method, as NAME=VALUE.",
+    "method_options": "A setting of the method; repeat for more.",
+    "new_classes": "A class to add to the study first; repeat for more.",
     "synonyms": "What other values mean, as in 1=a,2=b,1.5=tie. The study keeps them.",
     "scheduler": "A Dask scheduler's address. Default: threads.",
     "blind": "Hide the model's prediction and score. Seeing them tends to inflate its accuracy.",
+}
+_FORMS = {
+    "scale": "LOW,HIGH",
+    "pair": "A,B",
+    "bins": "N|EDGES",
+    "synonyms": "VALUE=LABEL",
+    "method_options": "NAME=VALUE",
+    "new_classes": "CLASS",
 }
 _SPELLINGS = {
     "n": "-n",
@@ -137,9 +150,8 @@ def _as_flag(argument: inspect.Parameter, help: str) -> inspect.Parameter:
         kind, default = list[str], default if default is argument.empty else None
     flag = name.replace("_", "-")
     spelling = _SPELLINGS.get(name, f"--{flag}" + f"/--no-{flag}" * (default is True))
-    return argument.replace(
-        annotation=Annotated[kind, Option(spelling, help=help)], default=default
-    )
+    option = Option(spelling, help=help, metavar=None if kind is int else _FORMS.get(name))
+    return argument.replace(annotation=Annotated[kind, option], default=default)
 
 
 def call(function: Callable[..., T], flags: Mapping[str, Any], /, **own: Any) -> T:
@@ -165,7 +177,9 @@ def _numbers(values: list[str], flag: str) -> list[float]:
 
 
 def _bins(values: list[str]) -> int | list[float]:
-    return int(values[0]) if ",".join(values).strip().isdecimal() else _numbers(values, "--bins")
+    if values[1:]:  # two counts would be taken for edges
+        raise fl.FewlabelsError("Give --bins once: a number of slices, or edges such as 30,50.")
+    return int(values[0]) if values[0].strip().isdecimal() else _numbers(values, "--bins")
 
 
 def _synonyms(pairs: list[str]) -> dict[str, str] | None:

@@ -23,12 +23,14 @@ from fewlabels.cli.output import print_json, print_result, say, typed
 @flags_of(
     "create_study",
     without=["model"],
+    ignore="For texts: case, punctuation or both. Default: neither.",
     features='Columns to learn from, or "" for none. Default: every column with no other role.',
 )
 def init(study: StudyFile, pool: Pool, **flags: Any) -> None:
     """Read a pool and make a study of its model.
 
-    Options that take several names may be repeated, or list them with commas.
+    Options that take several names may be repeated, or list them with commas. A name that has a
+    comma needs double quotes within the shell's: --classes 'ham,"spam, bulk"'.
     """
     create = partial(fl.create_study, study, pool, **flags, progress=sys.stderr.isatty())
     created = asking(lambda columns: create(show=columns), flags.get("show"))

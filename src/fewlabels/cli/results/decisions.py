@@ -32,7 +32,12 @@ def print_slices(by: list[str], found: list[fl.Results[fl.Estimate]], as_json: b
     print_side_by_side(" / ".join(by), names, columns, [one.n_labels for one in found[0]])
 
 
-@flags_of("Study.check", metric="Default: the study's first metric.")
+@flags_of(
+    "Study.check",
+    metric="Default: the study's first metric.",
+    by="Check every slice of this column, allowing for their number. Several are crossed. The "
+    "verdict is the worst slice's.",
+)
 def check(study: StudyFile, json: Json = False, **flags: Any) -> None:
     """Say whether the model meets a limit. Safe to run after every batch.
 

@@ -42,6 +42,8 @@ def find_rows_of(source: Any, options: ReadOptions) -> Listing | Pool:
     found: Listing | Pool
     if not isinstance(source, str | os.PathLike):
         found = _object_pool(source)
+    elif source == "":  # as from a shell's variable that is not set
+        raise FewlabelsError('A path is empty. Name the file, or give "." for all in this folder.')
     elif is_server(source):
         return database_pool(os.fspath(source), options)
     else:
