@@ -138,6 +138,28 @@ def test_each_model_has_its_verdict_and_each_figure_its_command(tmp_path, monkey
     assert "Accuracy of the model “v2” by “group”" in text(html)
 
 
+def test_the_command_for_slices_quotes_a_comma(write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pool = pa.table({"prediction": [0, 1] * 4, "city, state": ["a", "b"] * 4})
+    html = write(new_study(pool, "s"), by="city, state")
+    line = unescape(re.search(r"fewlabels (.*--by.*)", html)[1])
+    assert command(*shlex.split(line)) == 0
+
+
+def test_only_rates_share_an_axis(write):
+    def n_bars(study, grades):
+        ids = study.ask(10)["id"].to_pylist()
+        study.tell(ids, grades[ids])
+        return re.search(r'(?s)id="metrics".*?</section>', write(study))[0].count("<svg>")
+
+    rows = np.arange(120)
+    search = pa.table({"query": rows // 3, "rank": rows % 3 + 1})
+    # nDCG, MRR and precision, but not the mean grade
+    assert n_bars(new_study(search, group="query", rank="rank", scale=(0, 4), k=2), rows % 5) == 3
+    small = new_study(pa.table({"prediction": rows / 1000}), metric="mae")
+    assert n_bars(small, rows % 7 / 100) == 0
+
+
 def test_a_note_is_said_once(write):
     pool, truth = regression_pool(600)
     study = new_study(pool.append_column("shop", pa.array(np.arange(600) % 15)), metric="mae")

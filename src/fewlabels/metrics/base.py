@@ -35,6 +35,11 @@ class Metric(ABC):
     variant: Metric | None = None  # what it becomes when given all that the variant needs
     options: Options = field(default_factory=dict, compare=False)  # those that it was given
 
+    @property
+    def has_units(self) -> bool:
+        """Whether it is in the labels' units, and so cannot share an axis with a rate."""
+        return False
+
     def takes(self, option: str) -> bool:
         return OPTIONS[option].is_for_any or option in (self.variant or self).needs
 

@@ -47,6 +47,10 @@ class MeanMetric(Metric):
     among: Callable[[Binding], Floats | Bools] | None = None  # how far each row is in the mean
     is_share: bool = False  # each row's value is 0 or 1
 
+    @property
+    def has_units(self) -> bool:
+        return self.limits_of is not None
+
     def measure(self, binding: Binding) -> RowMean:
         return (serving(binding.label_type, RowMean) or CompoundMean)(self, binding)
 

@@ -44,7 +44,7 @@ def _of_the_figures(
     line: Callable[..., str], quantity: Quantity, contents: Mapping[str, Any]
 ) -> Iterator[str]:
     yield line("estimate", *OF_A_METRIC)
-    if others := [one.metric for one, _ in contents["metrics"][1:]]:
+    if others := [one.metric for one, *_ in contents["metrics"][1:]]:
         shared = quantity.with_metric(others[0]).options
         yield line("estimate", "pos_label", *shared, "model", metric=",".join(others))
     for gate in contents["gates"]:
@@ -56,7 +56,7 @@ def _of_the_figures(
     for row in contents["comparisons"]:
         yield line("compare", *OF_A_METRIC, model=row.model, baseline=row.baseline.model)
     for column in contents["slices"]:
-        yield line("estimate", *OF_A_METRIC, by=column)
+        yield line("estimate", *OF_A_METRIC, by=_as_one(column))
     for part, command, taken, flag in (
         ("weak_slices", "weak-slices", ("model",), ""),
         ("confusion", "estimate", ("model",), " --confusion-matrix"),
@@ -67,3 +67,8 @@ def _of_the_figures(
     ):
         if contents[part]:
             yield line(command, *taken) + flag
+
+
+def _as_one(name: str) -> str:
+    """For a flag that takes a list, which it reads as a line of CSV."""
+    return '"{}"'.format(name.replace('"', '""')) if {*name} & {*',"'} else name

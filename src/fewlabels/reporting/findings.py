@@ -88,8 +88,8 @@ class Findings:
             return self.quantity
         return self.quantity.with_metric(name)
 
-    def metrics(self) -> list[tuple[Estimate, float]]:
-        """Each with what the seed labels say, as if they were a random sample."""
+    def metrics(self) -> list[tuple[Estimate, float, bool]]:
+        """Each with what the seed labels say as if they were random, and whether it has units."""
         snapshot = self.snapshot
         labels = snapshot.pool_labels
         is_seed = labels.is_seed & ~np.isin(labels.rows, snapshot.random_sample)
@@ -102,7 +102,7 @@ class Findings:
         for name in dict.fromkeys([self.quantity.metric, *usual]):
             measure = measure_of(snapshot, quantity := self._as(name))
             naive = measure.value(measure.totals(seeds)) if seeds.labels.size else math.nan
-            rows.append((self._estimate(quantity), naive))
+            rows.append((self._estimate(quantity), naive, find_metric(str(name)).has_units))
         return rows
 
     def misses(self) -> str:
