@@ -112,3 +112,35 @@ def test_with_rare_positives_the_worse_model_cannot_be_far_ahead():
     study = aimed(first, second, 1 / (1 + np.exp(-margin)), metric="f1", rng=0)
     answer(study, truth, 200, batch=100)
     assert_cover(f1_score(truth, second) - f1_score(truth, first), study.compare(), widest=0.4)
+
+
+@pytest.mark.parametrize("n_labels", [30, 120])
+def test_rows_that_cannot_be_labeled_leave_the_disputed_ones_a_larger_share(n_labels):
+    first = np.arange(1000) % 2
+    second = np.where(np.arange(1000) < 40, 1 - first, first)
+    truth = np.where(np.arange(1000) % 10 < 3, "?", first.astype(str))
+    studies = [aimed(first, second, np.where(first, 0.9, 0.1), rng=rng) for rng in range(6)]
+    for study in studies:
+        answer(study, truth, n_labels, batch=30)
+        assert (
+            study.check(at_least=-0.039, baseline="a", leave_out_cant_tell=True).verdict != "pass"
+        )
+    widest = 0.08 if n_labels == 30 else 0.018
+    assert_cover(-28 / 700, *(one.compare() for one in studies), misses=1, widest=widest)
+
+
+def test_two_rankers_may_differ_on_queries_that_the_sample_missed():
+    query, place = np.divmod(np.arange(900), 3)
+    pool = pa.table({"id": np.arange(900), "query": query, "old": place})
+    pool = pool.append_column("new", [np.where(query < 12, 2 - place, place)])
+    options = {"group": "query", "rank": ["new", "old"], "scale": (0, 1), "metric": "mrr"}
+    true, found = 0.04 * (1 / 3 - 1), []
+    for rng in range(6):
+        study = fl.create_study(None, pool, features=[], method="random", rng=rng, **options)
+        ids = study.ask(25)["id"].to_pylist()
+        study.tell(ids, (place[ids] == 0) * 1)
+        found.append(study.compare(model="new", baseline="old"))
+        assert study.check(model="new", baseline="old", at_least=-0.02).verdict == "undecided"
+        assert 'Choose "new"' not in str(study.best(within=0.02))
+    assert any(one.value == 0 for one in found)
+    assert_cover(true, *found, widest=0.17)

@@ -150,7 +150,9 @@ def possible_range(
     if doubted is not None:
         unknown = unknown + np.bincount(doubted, minlength=len(unknown))
     known = measure.totals(evidence.known)
-    if evidence.frame.is_whole_pool and (rows := measure.moot_rows()).size:
+    # A row that cannot be labeled leaves the mean, so that the others count for more.
+    all_count = evidence.frame.is_whole_pool and not evidence.cant_tell_share
+    if all_count and (rows := measure.moot_rows()).size:
         known = known + measure.totals(
             Tally.of(rows, measure.outputs.prediction[rows], unknown[rows])
         )

@@ -70,6 +70,8 @@ class Tangents:
         self._error = self.measures[0].surprising_error(known)
         self._models = list({id(measure.outputs): measure for measure in self.measures}.values())
         self._surprises = cache(lambda number: self._models[number].surprises(known))
+        models = [measure.outputs for measure in self._models]
+        self._by_rank = self.measures[0].label_type.labels_by_rank(models)
 
     def effects(self, rows: Ints, labels: Codes) -> Floats:
         """(candidates, labels, rows)."""
@@ -106,7 +108,8 @@ class Tangents:
         first, said = self._models[0], [one.outputs.prediction[rows] for one in self._models]
         contested = first.label_type.contested_labels(said, self._error, first.direction < 0)
         if contested is None:
-            return np.vstack([self._surprises(k)[:, rows] for k in range(len(said))])
+            own = [self._surprises(k)[:, rows] for k in range(len(said))]
+            return np.vstack([*own, *(labels[rows] for labels in self._by_rank)])
         labels = np.sort(np.vstack([self._surprises(0)[:, rows], *contested]), 0)
         is_repeat = np.diff(labels, axis=0, prepend=np.nan) == 0
         firsts = np.argsort(is_repeat, 0, kind="stable")[: (~is_repeat).sum(0).max()]

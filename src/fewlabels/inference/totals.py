@@ -140,6 +140,11 @@ class Evidence:
         number = self.steps[-1].round.fit if self.steps else self.history.latest_fit
         return None if number is None else self.history.fit(number)
 
+    @property
+    def cant_tell_share(self) -> float:
+        """Of the answers, however they were drawn."""
+        return 1 - self.known.mass.size / len(self.pool_rows) if len(self.pool_rows) else 0.0
+
     @cached_property
     def draws(self) -> Draws:
         return Draws(self.steps, self.weights)

@@ -143,6 +143,9 @@ def assess(
     sampling, taper = _steadied(evidence, measure, drawn.variance, variance)
     disputed = disputes(evidence, measure, gradient, drawn.variance)
     sampling = max(sampling, disputed.variance)
+    if measure.is_paired and (lost := evidence.cant_tell_share):
+        # Where two models agree, the only surprise is a row that leaves the mean.
+        sampling = max(sampling, lost * (1 - lost) * float(evidence.exposure @ mean**2))
     seen_share = drawn.variance / sampling if sampling else 0.0
     judged = evidence.judged.variance(
         measure, gradient, (mean, variance), evidence.tallies, evidence.d

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -133,7 +134,13 @@ class Difference(Measure):
 
     def surprises(self, known: Tally) -> Codes:
         labels = [part.surprises(known) for part in self.parts]
-        return np.vstack([np.broadcast_to(x, (len(x), len(self.weight))) for x in labels])
+        labels = [np.broadcast_to(x, (len(x), len(self.weight))) for x in labels]
+        return np.vstack([*labels, *self._labels_by_rank])
+
+    @cached_property
+    def _labels_by_rank(self) -> list[Codes]:
+        models = [part.outputs for part in self.parts]
+        return self.label_type.labels_by_rank(models) if self.is_paired else []
 
 
 class SliceDifference(Difference):

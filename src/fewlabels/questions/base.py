@@ -498,6 +498,10 @@ class LabelType(ABC):
         """
         return None
 
+    def labels_by_rank(self, models: Sequence[Outputs]) -> list[Codes]:
+        """Those that favour each of some rankers, whose predictions say nothing of their order."""
+        return []
+
     def recentred(self, beliefs: Beliefs, d: Floats, seen: Sequence[Tally]) -> Beliefs:
         """Moved to the mean label of the tallies, if labels have a mean."""
         return beliefs

@@ -202,6 +202,19 @@ class Groups(LabelType):
 
         return np.vstack([prediction, self._by_member(prediction, extremes)])
 
+    def labels_by_rank(self, models: Sequence[Outputs]) -> list[Codes]:
+        """All that it puts higher than the others do is relevant, or only the first of those."""
+        rankers = [m.members for m in models if m.members and m.members.places is not None]
+        if len(rankers) < 2 or not self.scale:
+            return []
+        sizes, places = rankers[0].sizes, np.array([one.places for one in rankers])
+        is_higher = places < places.mean(0)
+        first = np.minimum.reduceat(
+            np.where(is_higher, places, sizes.max()), np.cumsum(sizes) - sizes, axis=1
+        )
+        relevant = [*is_higher, *(places == np.repeat(first, sizes, axis=1))]
+        return [group_codes(np.take(self.scale, one), sizes) for one in relevant]
+
     def surprising_error(self, labels: Codes, rows: Ints | slice, prediction: Codes) -> float:
         return self.scale[1] - self.scale[0] if self.scale else 0.0
 
