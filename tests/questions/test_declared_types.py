@@ -45,3 +45,9 @@ def test_each_type_can_be_declared(name, pool, options, metric):
 def test_a_type_that_contradicts_the_other_arguments_is_refused(options, message):
     with pytest.raises(fl.FewlabelsError, match=message):
         fl.create_study(None, CLASSES, **options)
+
+
+def test_lists_with_a_metric_of_classes_are_still_read_as_tags():
+    pool = pa.table({"prediction": [["a", "b"], ["b"], []]})
+    with pytest.raises(fl.FewlabelsError, match="does not apply to a study of tags"):
+        fl.create_study(None, pool, metric="balanced_accuracy")

@@ -23,7 +23,6 @@ from fewlabels.pool.sample import sample_pool
 from fewlabels.pool.sources.addresses import scheme_of
 from fewlabels.pool.sources.streams import read_once
 from fewlabels.questions.base import LabelType
-from fewlabels.questions.lists.tags import Tags
 from fewlabels.records import ROLES, Label, ScoreKind
 from fewlabels.snapshot.candidates import candidates_of, checked_gap, has_battles
 from fewlabels.snapshot.costs import require_costs
@@ -295,7 +294,7 @@ def make_plan(**arguments: Any) -> Plan:
         inherits_synonyms="synonyms" in guessed,
         infers_label_type=is_plain
         and given["label_type"] in (None, "groups")
-        and meant_for(Tags(), find_metric(metrics[0])) is not None,
+        and meant_for(kind, find_metric("macro_f1")) is not None,  # the labels name classes
         rereads_index=method_for(kind, method, options).rereads_index,
     )
     lower_is_better = given["lower_is_better"]
