@@ -105,6 +105,7 @@ def test_models_are_compared(write):
     html = write(study)
     assert "“new” against “prediction”: better." in text(html)
     assert f"{study.compare().value:.3f}" in text(html, "comparison")
+    assert text(html, "examples").startswith("The largest errors of")
     assert "furthest from the label" in text(html, "examples")
     assert not re.search(r"\d errors", text(html))
     assert 'id="confusion"' not in html

@@ -144,6 +144,7 @@ class LabelType(ABC):
     label_studio: ClassVar[dict[str, str]] = {"tag": "TextArea"}  # its control there
     has_bounded_errors: ClassVar[bool] = True
     ceiling_is: ClassVar[str] = "the most that one row's loss can be"
+    errors_title: ClassVar[str] = "Some errors"  # of those that `rank_errors` puts first
     worst_case: ClassVar[str] = "all wrong"  # says that some rows have their `wrong_labels`
 
     @property

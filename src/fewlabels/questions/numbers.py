@@ -38,6 +38,7 @@ class Numbers(Single):
         group="Give the lowest label and the highest with scale= (--scale)."
     )
     has_bounded_errors = False
+    errors_title = "The largest errors"
     worst_case = "all as far off as the worst so far"
     default_metric = "mae"
     sheet_cell = SheetCell(
