@@ -119,9 +119,9 @@ def test_drawn_rows_given_again_as_seed_labels_stay_in_their_strata():
     study = random_study(frame_size=300)
     drawn = answer(study, TRUTH, 100)
     study.add_labels(ERRORS, TRUTH[ERRORS])
-    stratum, find = study._file.frame().stratum, study._file.find_row
-    assert all(stratum[find(id_)] >= 0 for id_ in drawn)
-    assert all(stratum[find(id_)] == CERTAIN for id_ in ERRORS if id_ not in drawn)
+    stratum, find = study._file.frame().stratum, study._file.locate
+    assert all(stratum[find(id_)[0]] >= 0 for id_ in drawn)
+    assert all(stratum[find(id_)[0]] == CERTAIN for id_ in ERRORS if id_ not in drawn)
 
 
 def test_ids_of_another_column_are_not_taken_for_positions():
