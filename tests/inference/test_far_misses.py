@@ -61,6 +61,26 @@ def test_f1_and_its_gate_allow_for_crowded_rows_that_look_like_the_others(label_
     assert not any(study.check("micro_f1", at_least=f1).verdict == "pass" for study in studies)
 
 
+def test_recall_allows_for_crowded_rows_where_the_model_gives_one_tag():
+    truth = [[f"t{(row + k) % 20}" for k in range(7 if row < 18 else 1)] for row in range(600)]
+    pool = {"prediction": [tags[:1] for tags in truth]}
+    studies = [labeled(pool, truth, 40, features=[], rng=seed) for seed in range(8)]
+    assert_cover(600 / 708, *(one.estimate("micro_recall") for one in studies), widest=0.36)
+
+
+def test_recall_of_one_class_allows_for_a_text_that_lists_it():
+    def spans(n_a, n_b):
+        kinds = "A" * n_a + "B" * n_b
+        return [{"start": 2 * i, "end": 2 * i + 1, "label": kind} for i, kind in enumerate(kinds)]
+
+    truth = [spans(row % 6, 6 if row < 18 else 1) for row in range(600)]
+    pool = {"text": ["a " * 20] * 600, "prediction": [spans(row % 6, 1) for row in range(600)]}
+    studies = [labeled(pool, truth, 40, features=[], rng=seed) for seed in range(8)]
+    assert_cover(
+        600 / 690, *(one.estimate("recall", pos_label="B") for one in studies), widest=0.38
+    )
+
+
 def test_average_precision_reaches_down_though_its_formula_turns_back():
     score = expit(np.linspace(0.1, -6, 5000))
     truth = np.isin(np.arange(5000), [3, 1500, 2500, 3500, 4500]).astype(int)

@@ -232,7 +232,8 @@ class Spans(ItemList):
         if not len(rows):
             return []
         usual = outputs.lengths * np.mean(1 / outputs.lengths[rows]) * len(rows) / len(sizes)
-        beside = np.bincount(rows)[rows]  # each span's text's spans
+        # Each span's text's spans. In a list, half of the others may be of its class too.
+        beside = (np.bincount(rows)[rows] + sizes[rows]) / 2
         most, densest = np.quantile([beside, beside / outputs.lengths[rows]], CROWDED, axis=1)
         counts = np.rint(np.maximum(usual, np.minimum(most, densest * outputs.lengths)))
         owners, place = spread_out(lengths := np.maximum(counts.astype(np.intp), sizes))

@@ -25,6 +25,8 @@ from fewlabels.questions.lists.items import (
 from fewlabels.records import Bools, Cells, Code, Compound, Floats, Ints, Items, Outputs
 from fewlabels.values.text import as_text, is_text, match_class, quoted
 
+_LEAST_CROWD = 5  # a model that gives every row one tag says nothing of how many a row can have
+
 
 @dataclass(frozen=True)
 class Tags(ItemList):
@@ -81,8 +83,9 @@ class Tags(ItemList):
         rows, tags = predicted
         if positive is not None or not len(rows):
             return []
-        most = round(np.quantile(np.bincount(rows)[rows], CROWDED))
-        commonest = np.argsort(-np.bincount(tags), kind="stable")[: 2 * most]
+        most = max(round(np.quantile(np.bincount(rows)[rows], CROWDED)), _LEAST_CROWD)
+        offered, counts = self.offered_codes, np.bincount(tags, minlength=len(self.classes))
+        commonest = offered[np.argsort(-counts[offered], kind="stable")[: 2 * most]]
         place = np.full(len(self.classes), -1)
         place[commonest] = np.arange(len(commonest))
         lacks = np.ones((len(outputs.prediction), len(commonest) + 1), bool)
