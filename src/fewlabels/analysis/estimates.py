@@ -26,7 +26,6 @@ from fewlabels.results import Estimate, Note, Results, figures, notes_of, with_n
 from fewlabels.snapshot.columns import ByColumns, study_slices
 from fewlabels.snapshot.judge_view import with_named_judges
 from fewlabels.snapshot.quantity import Quantity, measure_of, metric_of, subject
-from fewlabels.snapshot.quantity import checked_level as checked_level
 from fewlabels.snapshot.sides import require_fixed_sides
 from fewlabels.snapshot.slicing import Bins
 from fewlabels.snapshot.snapshot import Snapshot

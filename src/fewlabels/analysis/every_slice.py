@@ -37,8 +37,8 @@ def check_each(
     """
 
     def checks(level: float) -> list[Check]:
-        each = (replace(quantity, slice=one) for one in slices)
-        return [check(snapshot, one, *limits, level, leave_out_cant_tell) for one in each]
+        each = (replace(quantity, slice=one, level=level) for one in slices)
+        return [check(snapshot, one, *limits, leave_out_cant_tell) for one in each]
 
     def rank(one: Check) -> tuple[int, float]:
         room = [one.low - x for x in [one.at_least] if x is not None]

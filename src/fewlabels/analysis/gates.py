@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 
 from fewlabels.analysis.estimates import (
-    checked_level,
     estimate_measure,
     readable_measure,
     reading_notes,
@@ -51,10 +50,9 @@ def check(
     quantity: Quantity,
     at_least: float | None,
     at_most: float | None,
-    confidence_level: float = 0.95,
     leave_out_cant_tell: bool = False,
 ) -> Check:
-    level, measure = checked_level(confidence_level), readable_measure(snapshot, quantity)
+    level, measure = quantity.level, readable_measure(snapshot, quantity)
     value, reach, n_labels, notes = gate_bounds(snapshot, measure, level, leave_out_cant_tell)
     at_least, at_most = _checked_limits(measure, at_least, at_most)
     result = Check(

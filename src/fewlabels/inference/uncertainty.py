@@ -24,6 +24,7 @@ from fewlabels.records import Floats, Ints, Tally
 # A score test shifts the ends by c**2 / 2 of the skew, where the Cornish-Fisher expansion has
 # (2 c**2 + 1) / 6. This is their ratio near 95%, and it evens the two sides' misses.
 SKEW_SHARE = 0.75
+ROUNDING = 1e-12  # of the metric's terms: residuals that are smaller tell nothing
 
 
 class Side(NamedTuple):
@@ -118,11 +119,12 @@ def assess(
         if not share.frame.is_whole_pool and np.any(share.weight)
     ]
     phases = [drawn, *frames]
-    second, seen = _skew(phases)
+    noise = (ROUNDING * float(np.abs(gradient) @ np.abs(totals))) ** 2
+    second, seen = _skew(phases, noise)
     change = np.sum([one.change for one in phases], axis=0) / (second or 1.0)
     drifted = seen
     if (parts := evidence.frame.part) is not None:
-        drifted = _skew([_less_drift(evidence, drawn, parts), *frames])[1]
+        drifted = _skew([_less_drift(evidence, drawn, parts), *frames], noise)[1]
     effects = [max(float((s * one.effects).max(initial=0)) for one in phases) for s in (-1, 1)]
     sides, changes = [], []
     for sign, path, own, other in zip((-1, 1), paths, effects, effects[::-1], strict=True):
@@ -190,11 +192,11 @@ def _steadied(
     return sampling, taper * (not measure.is_paired) if measure.is_bounded else -taper
 
 
-def _skew(phases: list[_Seen]) -> tuple[float, float]:
+def _skew(phases: list[_Seen], noise: float) -> tuple[float, float]:
     """The second moment, and the third over that: the variance's growth, by the errors seen."""
     second = sum(float(one.effects @ one.residuals) for one in phases)
     third = sum(float(one.effects**2 @ one.residuals) for one in phases)
-    return (second, third / second) if second > 0 else (0.0, 0.0)
+    return (second, third / second) if second > noise else (0.0, 0.0)
 
 
 def _draws_seen(evidence: Evidence, measure: Measure, gradient: Floats) -> _Seen:

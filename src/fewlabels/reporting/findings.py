@@ -118,7 +118,7 @@ class Findings:
         """The main model's, and that of each other model that has the metric."""
         if (at_least, at_most) == (None, None):
             return []
-        limits = at_least, at_most, self.quantity.level, leave_out_cant_tell
+        limits = at_least, at_most, leave_out_cant_tell
         gates = [check(self.snapshot, self.quantity, *limits)]
         for name in self.snapshot.model_names if gates[0].model else ():
             if name != gates[0].model:

@@ -659,7 +659,7 @@ class Study:
         if each := all_slices(snapshot, by, slices, bins):
             return check_each(snapshot, quantity, each, limits, leave_out_cant_tell)
         quantity = sliced(snapshot, quantity, by, slices)
-        return check(snapshot, quantity, *limits, quantity.level, leave_out_cant_tell)
+        return check(snapshot, quantity, *limits, leave_out_cant_tell)
 
     @displayed
     def leaderboard(

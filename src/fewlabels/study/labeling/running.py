@@ -79,13 +79,7 @@ class Goal:
         measure = readable_measure(snapshot, quantity)
         margin = None if self.margin is None else checked_margin(self.margin, measure)
         if self.wants_verdict:
-            gate = check(
-                snapshot,
-                quantity,
-                self.at_least,
-                self.at_most,
-                leave_out_cant_tell=self.leave_out_cant_tell,
-            )
+            gate = check(snapshot, quantity, self.at_least, self.at_most, self.leave_out_cant_tell)
             if gate.verdict != "undecided":
                 return True
         return margin is not None and is_within(estimate(snapshot, quantity), margin)
