@@ -12,6 +12,7 @@ import argparse
 import os
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,6 +24,7 @@ from playwright.sync_api import sync_playwright
 import fewlabels as fl
 from fewlabels.store import designs
 from fewlabels.web.server import serving
+from fewlabels.web.tickets import Tickets
 from tests.web.chromium import launch
 
 POOL = "flights_shift"  # 249,435 rows, so the frame is full; its classes 0 and 1 are their own keys
@@ -49,7 +51,7 @@ def poll_results(link: str, stop: threading.Event) -> None:
 
 
 def label_in_browser(
-    link: str, truth_by_row: dict[int, int], n_answers: int, pause: float, n_questions: int
+    link: str, label_of: Callable[[str], int], n_answers: int, pause: float, n_questions: int
 ) -> tuple[list[float], list[float], list[float]]:
     """For each row, in milliseconds: the wait, the request's part of it, and the CPU time.
 
@@ -79,7 +81,7 @@ def label_in_browser(
             )
             time.sleep(pause)
             page.locator("body[aria-busy=false]").wait_for()
-            label = str(truth_by_row[int(shown.partition("-")[0])])
+            label = str(label_of(shown))
             *keys, last = [label] if n_questions == 1 else [*label * n_questions, "Enter"]
             for key in keys:
                 page.keyboard.press(key)
@@ -123,9 +125,14 @@ def main() -> None:
             stop = threading.Event()
             owner = threading.Thread(target=poll_results, args=(links.results, stop), daemon=True)
             owner.start()
-            by_row = dict(enumerate(map(truth.get, study._file.column("id").to_pylist())))
+            by_row = list(map(truth.get, study._file.column("id").to_pylist()))
+            tickets = Tickets(study._file.database)
+
+            def label_of(ticket: str) -> int:
+                return by_row[tickets.redeem("benchmark", ticket).row]
+
             timings = label_in_browser(
-                links.labeling, by_row, arguments.answers, arguments.pause, len(names)
+                links.labeling, label_of, arguments.answers, arguments.pause, len(names)
             )
             load = os.getloadavg()[0]
             stop.set()

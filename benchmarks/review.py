@@ -70,8 +70,8 @@ def play(case, pool, truth, votes, features, repeat):
     study, n_batches = fl.create_study(None, pool, overlap=case.overlap, **options), 0
     for size in case.steps:
         if size < 0:
-            ids = study.ask(-size, review=True)["id"].to_numpy()
-            study.tell(ids, truth[ids], review=True)
+            ids = study.ask(-size, review=True, labeler="expert")["id"].to_numpy()
+            study.tell(ids, truth[ids], review=True, labeler="expert")
             continue
         who, n_batches = n_batches % 2, n_batches + 1
         ids = study.ask(size, labeler="AB"[who])["id"].to_numpy()
