@@ -248,3 +248,23 @@ def test_a_long_tail_is_allowed_for_where_the_frame_is_all_the_sampling_error(is
         results.append(study.estimate())
     assert_cover(errors.mean(), *results, misses=2, widest=1.7)
     assert all(one.high - one.value > one.value - one.low for one in results)
+
+
+@pytest.mark.parametrize(
+    ("options", "true", "widest"),
+    [
+        ({"metric": "precision_at_k", "k": 10, "rank": "place"}, 0.136, 0.2),
+        ({"metric": "mean", "features": []}, 0.256, 0.7),
+    ],
+)
+def test_a_few_rich_groups_are_allowed_for_while_the_beliefs_are_far_off(options, true, widest):
+    query, place = np.divmod(np.arange(3000), 10)
+    truth = np.where(query < 12, 4, place == 0)
+    pool, results = pa.table({"id": np.arange(3000), "query": query, "place": place}), []
+    for rng in range(8):
+        study = fl.create_study(None, pool, group="query", scale=(0, 4), rng=rng, **options)
+        ids = study.ask(30)["id"].to_pylist()
+        study.tell(ids, truth[ids])
+        results.append(study.estimate())
+    assert any(one.value < 0.8 * true for one in results)
+    assert_cover(true, *results, widest=widest)

@@ -40,8 +40,7 @@ def surprise_paths(
     if is_open and (known.labels[0] != measure.outputs.prediction[known.rows]).any():
         return [None, None]
     rows, beliefs = measure.telling_rows, working_beliefs(evidence, measure)
-    if not measure.needs_model:  # a surprise takes the place of labels like those seen
-        beliefs = measure.label_type.recentred(beliefs, evidence.d, evidence.tallies)
+    beliefs = measure.recentred(beliefs, evidence.d, evidence.tallies)
     if beliefs is not evidence.beliefs:
         moments = measure.moments(beliefs, gradient)
     unknown, leverage = (of_all[rows] for of_all in evidence.unlabeled)
