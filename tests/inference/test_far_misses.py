@@ -268,3 +268,19 @@ def test_a_few_rich_groups_are_allowed_for_while_the_beliefs_are_far_off(options
         results.append(study.estimate())
     assert any(one.value < 0.8 * true for one in results)
     assert_cover(true, *results, widest=widest)
+
+
+def test_a_win_rate_and_its_gate_hold_though_the_judge_favours_the_loser():
+    truth = np.where(np.arange(1000) < 50, "a", "b").tolist()
+    pool = {"x": ["p"] * 1000, "y": ["q"] * 1000, "verdict": ["a"] * 980 + ["b"] * 20}
+    options = {"pair": ("x", "y"), "judge": "verdict", "features": []}
+    studies = [labeled(pool, truth, 30, rng=seed, **options) for seed in range(8)]
+    assert_cover(0.05, *(one.estimate() for one in studies), widest=0.3)
+    assert not any(one.check(at_most=0.05).verdict == "pass" for one in studies)
+
+
+def test_a_poor_transcriber_may_have_got_a_few_texts_right():
+    truth = ["a b c d" if row < 36 else "e f g h" for row in range(600)]
+    pool = {"prediction": ["a b c d"] * 600}
+    studies = [labeled(pool, truth, 30, metric="wer", features=[], rng=seed) for seed in range(12)]
+    assert_cover(0.94, *(one.estimate(ceiling=4) for one in studies), widest=0.45)

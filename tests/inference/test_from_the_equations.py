@@ -111,8 +111,10 @@ def interval(draws, frame, adds, f, about=lambda row: True, power=0, scale=None,
     V += max(np.sum(q * d * (v + (best - m_h) ** 2)), q @ square(*M, m_h))
     z_best = np.where(answered[:, None], known, mean(*b))
     z_h = np.array([z_best[stratum == h].mean(0) for h in range(len(n_h))])[stratum]
+    drift = (np.bincount(t, r) / (np.bincount(t) + BELIEF_LABELS))[t] * bool(B)
     R = np.vstack([R, d[:, None] * (z_best - z_h)])
-    r, e = np.append(r, d * (best - m_h)), np.append(e, q * (best - m_h))
+    r_less, r = (np.append(own, d * (best - m_h)) for own in (r - drift, r))
+    e_less, e = (np.append(own, q * (best - m_h)) for own in (e - drift * (1 - p), e))
 
     # 2. How the variance grows
     surprises = np.array([[z(row, label) for label in row["surprises"]] for row in frame])
@@ -124,22 +126,26 @@ def interval(draws, frame, adds, f, about=lambda row: True, power=0, scale=None,
         believed = d @ mean(*b)
         shift = T[1] / T[0] - believed[1] / believed[0]
         b = b[0], np.stack([b[1][..., 0], np.clip(b[1][..., 1] + shift, *scale)], axis=-1)
-    o = mean(*b) @ slope * bool(B)
     unlabeled, lever = d - answered, L * ~answered + d - 1
 
     def extreme(sign):
         return surprises[np.arange(len(frame)), np.argmax(sign * surprises @ slope, axis=1)]
 
     def margin(sign):
-        g_seen = 0.75 * sign * (e**2 @ r) / (e @ r or np.inf)
+        skews = [(e**2 @ r) / (e @ r or np.inf), (e_less**2 @ r_less) / (e_less @ r_less or np.inf)]
+        g_seen = 0.75 * max(sign * skew for skew in skews)
         by_seen = sign * (e @ R) / (e @ r or np.inf)
         growths, g_surprise, by_surprise = [g_seen], 0, by_seen
-        h = sign * (extreme(sign) - mean(*b)) @ slope
+        ahead, room = K + unlabeled @ mean(*b) - T, unlabeled @ (mean(*b) - extreme(-sign))
+        pull = 0 if power else np.clip((ahead @ slope) / (room @ slope), 0, 1)
+        pulled = b[0], b[1] + pull * (extreme(-sign) - mean(*b))[:, None]
+        o = mean(*pulled) @ slope * bool(B)
+        h = sign * (extreme(sign) - mean(*pulled)) @ slope
         A = unlabeled * (h > 1e-6 * np.abs(surprises @ slope).max())
         if (H := A @ h) and not power:
-            added = (extreme(sign) @ slope - o) ** 2 - square(*b, o)
+            added = (extreme(sign) @ slope - o) ** 2 - square(*pulled, o)
             g_surprise = min(A * lever @ added / H, H / 2)
-            by_surprise = A @ (extreme(sign) - mean(*b)) / H
+            by_surprise = A @ (extreme(sign) - mean(*pulled)) / H
             growths.append(g_surprise)
         if power and sign > 0:
             growths.append(LONGER_TAIL * power * (max(e.max(), 0) - max(-e.min(), 0)))

@@ -26,6 +26,7 @@ class Path(NamedTuple):
 def surprise_paths(
     evidence: Evidence,
     measure: Measure,
+    totals: Floats,
     gradient: Floats,
     moments: tuple[Floats, Floats],
     suspicion: Floats | None,
@@ -40,7 +41,8 @@ def surprise_paths(
     if is_open and (known.labels[0] != measure.outputs.prediction[known.rows]).any():
         return [None, None]
     rows, beliefs = measure.telling_rows, working_beliefs(evidence, measure)
-    beliefs = measure.recentred(beliefs, evidence.d, evidence.tallies)
+    if not measure.needs_model:  # a surprise takes the place of labels like those seen
+        beliefs = measure.label_type.recentred(beliefs, evidence.d, evidence.tallies)
     if beliefs is not evidence.beliefs:
         moments = measure.moments(beliefs, gradient)
     unknown, leverage = (of_all[rows] for of_all in evidence.unlabeled)
@@ -56,32 +58,41 @@ def surprise_paths(
     total = np.maximum(own.total, 1e-30)
     mean, variance = (moment[rows] / total for moment in moments)
     variance -= np.square(mean - moments[0][rows])
+    # How far the beliefs about the unlabeled rows are above what the estimate leaves for those.
+    ahead = float(evidence.unlabeled[0] @ moments[0] - gradient @ (totals - measure.totals(known)))
 
-    def change(extreme: Floats, mass: Floats) -> Floats:
-        believed = measure.expected_totals(own, mass / total, rows)
-        return measure.totals(_taking(rows, surprises, options == extreme, mass)) - believed
+    def taken(extreme: Floats, mass: Floats) -> Floats:
+        return measure.totals(_taking(rows, surprises, options == extreme, mass))
 
     def path(sign: int) -> Path | None:
-        extreme, step = (highest, highest - mean) if sign > 0 else (lowest, mean - lowest)
+        extreme, opposite = (highest, lowest) if sign > 0 else (lowest, highest)
+        # Beliefs that already lie this way would make a surprise seem small, so pull them back.
+        room = sign * float(unknown @ (mean - opposite))
+        pull = min(max(sign * ahead, 0) / room, 1) if room > 0 and measure.is_bounded else 0
+        centre = mean + pull * (opposite - mean)
+        step = sign * (extreme - centre)
         mass = suspected * (step > least)
         if not (shift := float(mass @ step)) > 0:
             return None
         if measure.is_linear:  # whichever rows move it, it moves along its tangent
-            totals = np.array([0, sign / gradient[1]])
+            change = np.array([0, sign / gradient[1]])
         else:
-            totals = change(extreme, mass) / shift
+            believed = measure.expected_totals(own, mass / total, rows)
+            if pull:
+                believed = believed + pull * (taken(opposite, mass) - believed)
+            change = (taken(extreme, mass) - believed) / shift
         levered = mass * leverage
         growth = float((levered * step) @ step - levered @ variance)
         if not len(evidence.beliefs.labels):  # then the estimator does not subtract the mean
-            growth += 2 * sign * float((levered * step) @ mean)
+            growth += 2 * sign * float((levered * step) @ centre)
         # Where few rows can surprise, the rule of three need only reach a little past them all.
         whole = shift if suspected is unknown else float(unknown @ np.maximum(step, 0))
         growth = min(growth / shift, whole / 2)
         if suspicion is None:  # they may lie anywhere, so rows count by the harm they could do
-            return Path(growth, totals, growth)
+            return Path(growth, change, growth)
         # The bound that is exact for the assumed spread leaves no room for a few that lie anywhere.
         exact = min(shift / (mass @ (1 / (1 + leverage))), growth)
-        return Path(growth, totals, float(np.sqrt(exact * max(growth, 0))))
+        return Path(growth, change, float(np.sqrt(exact * max(growth, 0))))
 
     return [path(-1), path(1)]
 

@@ -19,7 +19,7 @@ from fewlabels.inference.surprises import disputes, surprise_paths
 from fewlabels.inference.totals import Evidence, FrameShare
 from fewlabels.metrics import constants
 from fewlabels.metrics.measure import Measure
-from fewlabels.records import Floats, Ints, Tally
+from fewlabels.records import Floats, Tally
 
 # A score test shifts the ends by c**2 / 2 of the skew, where the Cornish-Fisher expansion has
 # (2 c**2 + 1) / 6. This is their ratio near 95%, and it evens the two sides' misses.
@@ -109,7 +109,7 @@ def assess(
     """At these totals. `suspicion` is each row's assumed chance of holding a surprise."""
     gradient = measure.gradient(totals)
     mean, variance = measure.moments(evidence.beliefs, gradient)
-    paths = surprise_paths(evidence, measure, gradient, (mean, variance), suspicion)
+    paths = surprise_paths(evidence, measure, totals, gradient, (mean, variance), suspicion)
     known = evidence.known
     mean[known.rows] = measure.contributions(known.rows, known.labels, gradient)[0]
     drawn = _draws_seen(evidence, measure, gradient)
@@ -123,8 +123,8 @@ def assess(
     second, seen = _skew(phases, noise)
     change = np.sum([one.change for one in phases], axis=0) / (second or 1.0)
     drifted = seen
-    if (parts := evidence.frame.part) is not None:
-        drifted = _skew([_less_drift(evidence, drawn, parts), *frames], noise)[1]
+    if len(evidence.beliefs.labels) or evidence.frame.part is not None:
+        drifted = _skew([_less_drift(evidence, drawn), *frames], noise)[1]
     effects = [max(float((s * one.effects).max(initial=0)) for one in phases) for s in (-1, 1)]
     sides, changes = [], []
     for sign, path, own, other in zip((-1, 1), paths, effects, effects[::-1], strict=True):
@@ -207,16 +207,16 @@ def _draws_seen(evidence: Evidence, measure: Measure, gradient: Floats) -> _Seen
     return _Seen(draws.variance(np.sqrt(draws.unsampled) * residuals), residuals, effects, change)
 
 
-def _less_drift(evidence: Evidence, drawn: _Seen, parts: Ints) -> _Seen:
-    """About each added part's mean residual.
+def _less_drift(evidence: Evidence, drawn: _Seen) -> _Seen:
+    """About each round's mean residual in each part of the pool.
 
-    Beliefs that were learned on earlier rows may be off for a whole part. That is no sign of a
-    long tail, since a round's number of draws in the part is fixed.
+    The first beliefs, or those learned on earlier rows, may be off for a whole part. That is no
+    sign of a long tail, since a round's number of draws in the part is fixed.
     """
-    part = parts[evidence.draws.rows]
+    part = 0 if evidence.frame.part is None else evidence.frame.part[evidence.draws.rows]
     group = np.unique(part * len(evidence.steps) + evidence.draws.step, return_inverse=True)[1]
     means = np.bincount(group, drawn.residuals) / (np.bincount(group) + constants.BELIEF_LABELS)
-    centred = drawn.residuals - means[group] * (part > 0)
+    centred = drawn.residuals - means[group]
     return drawn._replace(residuals=centred, effects=evidence.draws.unsampled * centred)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -244,12 +244,6 @@ class Measure(ABC):
         others = self.outputs.kept("others", make, (self.label_type, error))[0]
         usual = self.label_type.nearest_labels(prediction)
         return np.vstack([usual, self.wrong_labels(error), others])
-
-    def recentred(self, beliefs: Beliefs, d: Floats, seen: Sequence[Tally]) -> Beliefs:
-        """What a surprise takes the place of: labels like those seen. Beliefs with no prediction to
-        start from may be far from those.
-        """
-        return beliefs if self.needs_model else self.label_type.recentred(beliefs, d, seen)
 
     def reach(self, rows: Rows, labels: Codes, gradient: Floats, effects: Floats) -> Floats:
         """How far each row's label could move it, given the believed labels and their effects."""

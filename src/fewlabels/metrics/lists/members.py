@@ -9,13 +9,11 @@ from typing import cast
 
 import numpy as np
 
-from fewlabels.metrics.measure import ALL, Binding, Measure
+from fewlabels.metrics.measure import Binding, Measure
 from fewlabels.questions.lists.groups import Groups, member_codes
 from fewlabels.questions.lists.imagined import Imagination, are_imagined
 from fewlabels.questions.lists.items import spread_out
-from fewlabels.records import Beliefs, Codes, Floats, Ints, Members, Outputs, Tally
-
-NEWTON_STEPS, STEEPEST = 3, 10.0  # a step is bounded, as the beliefs may not reach that far
+from fewlabels.records import Codes, Floats, Ints, Members, Outputs
 
 
 class GroupMeasure(Measure, Imagination):
@@ -52,22 +50,6 @@ class GroupMeasure(Measure, Imagination):
             return values
         sums: Floats = np.add.reduceat(values, np.cumsum(sizes) - sizes, axis=-1, dtype=np.float64)
         return sums
-
-    def recentred(self, beliefs: Beliefs, d: Floats, seen: Sequence[Tally]) -> Beliefs:
-        """Tilted by `exp(slope * effect)` until their effects sum to 0, as the seen ones do.
-
-        A group's value varies little between its imagined labels, so it may be surely wrong.
-        """
-        totals = self.feasible(self.sum(seen), np.zeros(self.n_totals))
-        effects = self.contributions(ALL, beliefs.labels, self.gradient(totals))
-        unit = (effects - effects.min(0)) / np.maximum(np.ptp(effects, axis=0), 1e-300)
-        for _ in range(NEWTON_STEPS):
-            mean = beliefs.expected(effects)
-            change = d @ beliefs.expected((effects - mean) * unit)
-            slope = np.clip(-(d @ mean) / (change or np.inf), -STEEPEST, STEEPEST)
-            odds = beliefs.probability * np.exp(slope * unit)
-            beliefs = Beliefs(beliefs.labels, odds / np.maximum(odds.sum(0), 1e-300))
-        return beliefs
 
     def imagination(self) -> Imagination:
         return self
